@@ -1,0 +1,1 @@
+"""Readers for recorded traffic. Each format becomes Evidence, and Evidence becomes exchanges."""

@@ -1,0 +1,37 @@
+"""One HTTP request and its answer, the same whatever format recorded it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+# Names are lower case. A transport credential keeps its name, with the value None.
+Headers = tuple[tuple[str, str | None], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    headers: Headers = ()
+    # Lower-case type/subtype, without parameters.
+    media_type: str | None = None
+    # Dechunked and decompressed; text is UTF-8. None when the recording does not hold the whole body.
+    body: bytes | None = b""
+
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers if key == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    ordinal: int
+    method: str
+    origin: str
+    # Path and query as recorded: still percent-encoded, dot segments kept, the query without its "?".
+    path: str
+    query: str
+    request: Message
+    # None when no answer was recorded.
+    status: int | None
+    response: Message
+    # Seconds since the Unix epoch.
+    started: float | None = None
+    ended: float | None = None

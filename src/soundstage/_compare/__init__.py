@@ -1,0 +1,1 @@
+"""Agreement between a stand-in and what the real application answered."""

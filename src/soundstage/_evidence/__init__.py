@@ -1,0 +1,1 @@
+"""Evidence: the envelope around every result, its canonical JSON and its content id."""

@@ -1,0 +1,29 @@
+"""Writing a file whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+from soundstage.errors import SoundstageError
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that a kill or a full disk leaves the old file or the whole new one."""
+    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise SoundstageError(
+            f"Cannot write {path}: {error.strerror}.",
+            "Name a file in a folder that exists, that you may write to and that has room.",
+            "access_denied" if isinstance(error, PermissionError) else "artifact_operation_failed",
+        ) from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,1 @@
+"""Exchanges to model, one pass a module."""

@@ -1,0 +1,1 @@
+"""Making recordings, and making them safe to share."""

@@ -1,0 +1,1 @@
+"""Documents about a model: the HTML report and OpenAPI."""

@@ -1,0 +1,1 @@
+"""The store, the interpreter and episodes. No I/O, no wall clock and no randomness."""

@@ -1,0 +1,1 @@
+"""The ASGI applications: a served environment, and the analysis tools."""

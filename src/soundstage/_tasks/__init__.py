@@ -1,0 +1,1 @@
+"""Tasks generated from a model, and their rewards."""

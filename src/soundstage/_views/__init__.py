@@ -1,0 +1,1 @@
+"""Views of Evidence, one module a view."""

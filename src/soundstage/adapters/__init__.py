@@ -1,0 +1,1 @@
+"""Optional framework adapters. Each imports its framework only on use."""
