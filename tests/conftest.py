@@ -1,0 +1,23 @@
+"""Settings and fixtures for every test. Plain helpers are in `support`."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("support")
+
+from support.har import label_calls, write_har  # noqa: E402  (must follow the line above, to be rewritten)
+
+# Property tests draw the same examples on every run, and a busy machine cannot fail them.
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+# Nothing that a test starts reports home.
+os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+
+
+@pytest.fixture
+def labels_har(tmp_path):
+    """A HAR file of `support.har.label_calls`, recorded from https://shop.example."""
+    return write_har(tmp_path / "labels.har", label_calls())
