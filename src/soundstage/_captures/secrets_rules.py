@@ -1,0 +1,135 @@
+"""What makes a value a credential: the name it goes by, or its shape.
+
+A name is judged by its last word, since that is the noun: `api_token` is a credential and `token_type` is not.
+ETags, revisions, ids, page tokens and cursors are not credentials: an environment needs them to work.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+Strength = Literal["certain", "possible", "none"]
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# Endings, not words, so that `csrfmiddlewaretoken` and `_wpnonce` count.
+_CREDENTIAL_ENDINGS = (
+    *("token", "secret", "password", "passwd", "pwd", "passphrase", "passcode", "jwt", "csrf", "xsrf", "nonce"),
+    *("cookie", "authorization", "apikey", "accesskey", "secretkey", "privatekey", "authkey", "sesskey"),
+    *("jsessionid", "phpsessid", "samlresponse", "codeverifier", "clientassertion", "recoverycode", "recoverycodes"),
+    *("backupcodes", "connectionstring"),
+)
+_CREDENTIAL_WORDS = frozenset({"otp", "totp", "bearer", "sessionid", "secrets", "passwords", "cvv", "cvc"})
+_KINDS_OF_KEY = frozenset(
+    {"app", "application", "admin", "master", "session", "signing", "encryption", "subscription", "license"}
+    | {"consumer", "client", "service", "functions", "account", "shared", "security"}
+)
+# As often an entity or a setting as a credential, so the value decides.
+_POSSIBLE_WORDS = frozenset(
+    {"session", "sid", "sig", "signature", "auth", "authentication", "credential", "credentials", "tokens", "pass"}
+    | {"access", "refresh", "salt", "hmac"}
+)
+# Words after the noun that leave it the same thing: `password_confirmation`.
+_TRAILERS = frozenset(
+    {"confirm", "confirmation", "confirmed", "again", "repeat", "new", "old", "current", "hash", "digest", "value"}
+    | {"plain", "plaintext", "raw", "string", "base", "b", "v"}
+)
+_PLACE_KEEPING_TOKEN = re.compile(
+    r"(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume|resumption"
+    r"|start|starting|after|before|forward|backward|change|version|revision|concurrency|idempotency|lock)token$"
+)
+
+_NOT_A_VALUE = re.compile(
+    r"(?i)true|false|null|none|undefined|[01]|[*•x.\s]*|\[?(redacted|filtered|hidden)\b.*|<\w+>|\$?\{\{?[\w .]+\}\}?"
+)
+_OPAQUE = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w+/=.~%:|-]{16,}")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+# Each shape is (text that it must hold, pattern). Group 1, if there is one, is the secret part.
+# The prefixes are those that the issuers give their keys so that scanners can find them.
+_SHAPES = tuple(
+    (needle, re.compile(pattern))
+    for needle, pattern in (
+        ("eyJ", r"eyJ(?<![A-Za-z]eyJ)[\w-]{8,}+\.[\w-]*+\.[\w-]*+(?:\.[\w-]++\.[\w-]++)?"),
+        ("_", r"gh(?<![A-Za-z]gh)[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"),
+        ("glpat-", r"glpat-[\w-]{20,}"),
+        ("xox", r"xox[abeoprs]-[A-Za-z0-9-]{10,}"),
+        ("k_", r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
+        ("_", r"\b(?:whsec|npm|hf|shpat|dop_v1)_[A-Za-z0-9]{30,}"),
+        ("sk-", r"\bsk-(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}\d)[\w-]{20,}"),
+        ("IA", r"\bA[KS]IA[A-Z0-9]{16}\b"),
+        ("AIza", r"\bAIza[\w-]{35}"),
+        ("ya29.", r"ya29\.[\w-]{20,}"),
+        ("SG.", r"\bSG\.[\w-]{20,}\.[\w-]{20,}"),
+        ("$2", r"\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}"),
+        ("hooks.slack.com", r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})"),
+        ("PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s\\]{16,})"),
+        ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)"),
+        ("@", r"://[^\s/:@\"'<>]{0,128}:([^\s/@\"'<>]{1,256})@"),
+    )
+)
+# One pass that nearly all text fails, before the shapes are tried in turn.
+_MAY_HAVE_SHAPE = re.compile(
+    r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29\."
+    r"|SG\.|\$2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
+)
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a header, parameter or member of this name holds a credential, whatever its value."""
+    return name_strength(name) == "certain"
+
+
+def looks_secret(text: str) -> bool:
+    """Whether `text` holds something shaped like a credential: a JWT, an issuer's key, a password in a URL."""
+    return next(shaped_secrets(text), None) is not None
+
+
+@functools.lru_cache(maxsize=16384)
+def name_strength(name: str) -> Strength:
+    words = [word.lower() for word in _WORD.findall(name[-96:])]
+    while len(words) > 1 and words[-1] in _TRAILERS:
+        words.pop()
+    if not words:
+        return "none"
+    last, pair = words[-1], "".join(words[-2:])
+    if _PLACE_KEEPING_TOKEN.search(pair) or words[0] in ("has", "is", "requires"):
+        return "none"
+    if last.endswith(_CREDENTIAL_ENDINGS) or pair in _CREDENTIAL_ENDINGS or last in _CREDENTIAL_WORDS:
+        return "certain"
+    if last == "key" and pair.removesuffix("key") in _KINDS_OF_KEY:
+        return "possible"
+    return "possible" if last in _POSSIBLE_WORDS or pair == "sessionid" else "none"
+
+
+def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
+    """Whether `value` is a credential, going by `name`. `answered` says that the server wrote it."""
+    strength = name_strength(name)
+    if strength == "none" or _NOT_A_VALUE.fullmatch(value):
+        return False
+    if strength == "possible":
+        return is_opaque(value) and not (name.lower().endswith("id") and _UUID.fullmatch(value))
+    return not (answered and _is_prose(value))
+
+
+def is_opaque(value: str) -> bool:
+    """Long, and made by a machine."""
+    return _OPAQUE.fullmatch(value) is not None
+
+
+def shaped_secrets(text: str) -> Iterator[str]:
+    if len(text) < 8 or not _MAY_HAVE_SHAPE.search(text):
+        return
+    for needle, shape in _SHAPES:
+        if needle in text:
+            for match in shape.finditer(text):
+                if not _NOT_A_VALUE.fullmatch(value := match[match.lastindex or 0]):
+                    yield value
+
+
+def _is_prose(value: str) -> bool:
+    # Servers file a complaint under the member at fault: {"password": ["This field is required."]}.
+    words = value.split()
+    return len(words) > 1 and words[0].isalpha() and not any(map(is_opaque, words))
