@@ -1,0 +1,174 @@
+"""The Model Context Protocol for a server of tools, in both of its generations, with no I/O.
+
+Revisions up to 2025-11-25 open with `initialize`. From 2026-07-28 there is no handshake: each request names its
+revision in `_meta`, and over HTTP repeats that, its method and its tool in headers. We keep no session in either
+generation, so one `McpServer` can answer for any number of episodes: the caller supplies `call` with each message.
+
+    server = McpServer("name", "instructions", [{"name": ..., "description": ..., "inputSchema": ...}])
+    status, reply = server.answer(message, lambda tool, arguments: ToolResult({"sum": 3}))
+
+`mcp_transports` puts one on stdio or HTTP.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from soundstage import __version__
+from soundstage._serve import jsonrpc
+from soundstage._serve.jsonrpc import Call, RpcError
+from soundstage.errors import SoundstageError
+
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+ENVELOPE_VERSIONS = ("2026-07-28",)
+
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+_SERVER_KEY = "io.modelcontextprotocol/serverInfo"
+_HEADER_MISMATCH = -32020
+_UNSUPPORTED_VERSION = -32022
+_COMPLETE = {"resultType": "complete"}
+# Another environment may be on this port a moment later, so a client must not keep our tool list.
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+
+
+class ToolResult(NamedTuple):
+    """`value` reaches the client as JSON text and, unless it is an error, as structured content too."""
+
+    value: Mapping[str, Any]
+    is_error: bool = False
+
+
+# Given a listed tool's name and its arguments. A SoundstageError becomes a tool error that the agent can read.
+CallTool = Callable[[str, dict[str, Any]], ToolResult]
+
+
+class McpServer:
+    def __init__(self, name: str, instructions: str, tools: Sequence[Mapping[str, Any]]) -> None:
+        """Each of `tools` is as `tools/list` gives it."""
+        self._names = {tool["name"] for tool in tools}
+        self._identity = {"name": name, "version": __version__}
+        self._about = {"capabilities": {"tools": {"listChanged": False}}, "instructions": instructions}
+        self._tools = list(tools)
+
+    def answer(self, content: bytes, call: CallTool, headers: Mapping[str, str] | None = None) -> tuple[int, bytes]:
+        """The HTTP status and the reply to one message. The reply is empty when none is due.
+
+        `headers` has lower-case names, and is None on stdio.
+        """
+        try:
+            message = jsonrpc.parse(content)
+        except RpcError as error:
+            return error.status, jsonrpc.failure(None, error)
+        if not (isinstance(message, list) and message):
+            return self._answer_one(message, call, headers)
+        # Revision 2025-03-26 has batches.
+        replies = [reply for each in message if (reply := self._answer_one(each, call, headers)[1])]
+        return (200, b"[%b]" % b",".join(replies)) if replies else (202, b"")
+
+    def _answer_one(self, message: Any, call: CallTool, headers: Mapping[str, str] | None) -> tuple[int, bytes]:
+        try:
+            if isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message):
+                return 202, b""  # A response, though we ask nothing.
+            request = jsonrpc.call_of(message)
+            if request.id is None:
+                return 202, b""
+            return 200, jsonrpc.success(request.id, self._result(request, call, _has_envelope(request, headers)))
+        except RpcError as error:
+            return error.status, jsonrpc.failure(jsonrpc.id_of(message), error)
+        except Exception:
+            logging.getLogger("soundstage").exception("An MCP request failed.")
+            fault = RpcError(jsonrpc.INTERNAL_ERROR, "Soundstage failed on this request; its log has the cause.")
+            return 200, jsonrpc.failure(jsonrpc.id_of(message), fault)
+
+    def _result(self, request: Call, call: CallTool, enveloped: bool) -> bytes:
+        method = request.method
+        if method == "tools/call":
+            members = _members_of(self._call(request.params, call))
+            return b'{%b,"resultType":"complete"}' % members if enveloped else b"{%b}" % members
+        if method == "tools/list":
+            return jsonrpc.encode({"tools": self._tools} | (_COMPLETE | _UNCACHED if enveloped else {}))
+        if method == "ping":
+            return jsonrpc.encode(_COMPLETE if enveloped else {})
+        if method == "initialize" and not enveloped:
+            asked = request.params.get("protocolVersion")
+            version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            return jsonrpc.encode({"protocolVersion": version, "serverInfo": self._identity, **self._about})
+        if method == "server/discover":
+            found = {"supportedVersions": ENVELOPE_VERSIONS, "_meta": {_SERVER_KEY: self._identity}}
+            return jsonrpc.encode(found | self._about | _COMPLETE | _UNCACHED)
+        # To a client of the handshake generation, 404 would mean that its session has ended.
+        raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {method!r}.", status=404 if enveloped else 200)
+
+    def _call(self, params: dict[str, Any], call: CallTool) -> ToolResult:
+        name, arguments = params.get("name"), params.get("arguments")
+        if not isinstance(name, str) or name not in self._names:
+            raise RpcError(jsonrpc.INVALID_PARAMS, f"Unknown tool: {name!r}. Call tools/list for the names.")
+        if arguments is not None and not isinstance(arguments, dict):
+            raise RpcError(jsonrpc.INVALID_PARAMS, 'The "arguments" must be an object.')
+        try:
+            return call(name, arguments or {})
+        except SoundstageError as error:
+            return ToolResult({"error": error.to_json()}, is_error=True)
+
+
+def _members_of(result: ToolResult) -> bytes:
+    """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
+    try:
+        value, structured = msgspec.json.encode(result.value), not result.is_error
+    except UnicodeEncodeError:  # The official clients refuse a whole message that has a lone surrogate, even escaped.
+        value, structured = json.dumps(result.value).encode(), False
+    content = b'"content":[{"type":"text","text":%b}]' % msgspec.json.encode(value.decode())
+    if structured:
+        return b'%b,"structuredContent":%b,"isError":false' % (content, value)
+    return b'%b,"isError":%b' % (content, b"true" if result.is_error else b"false")
+
+
+def _has_envelope(request: Call, headers: Mapping[str, str] | None) -> bool:
+    """Whether the request is of the newer generation. Refuses one that is so only in part."""
+    meta = request.params.get("_meta")
+    if not (isinstance(meta, dict) and _VERSION_KEY in meta):
+        declared = headers.get("mcp-protocol-version") if headers else None
+        if declared is None or declared in HANDSHAKE_VERSIONS or request.method == "initialize":
+            return False
+        _check_version(declared)
+        raise RpcError(jsonrpc.INVALID_PARAMS, f"params._meta lacks {_VERSION_KEY!r}.", status=400)
+    if _CAPABILITIES_KEY not in meta:
+        raise RpcError(jsonrpc.INVALID_PARAMS, f"params._meta lacks {_CAPABILITIES_KEY!r}.", status=400)
+    if headers is not None:
+        _check_header(headers, "mcp-protocol-version", meta[_VERSION_KEY])
+        _check_header(headers, "mcp-method", request.method)
+        if request.method == "tools/call" and "name" in request.params:
+            _check_header(headers, "mcp-name", request.params["name"])
+    _check_version(meta[_VERSION_KEY])
+    return True
+
+
+def _check_version(version: Any) -> None:
+    if not isinstance(version, str):
+        raise RpcError(jsonrpc.INVALID_PARAMS, "The protocol version must be a string.", status=400)
+    if version not in ENVELOPE_VERSIONS:
+        data = {"supported": ENVELOPE_VERSIONS, "requested": version}
+        raise RpcError(_UNSUPPORTED_VERSION, "Unsupported protocol version.", data, status=400)
+
+
+def _check_header(headers: Mapping[str, str], name: str, expected: Any) -> None:
+    sent = headers.get(name)
+    if sent is None or (sent != expected and _unwrapped(sent) != expected):
+        raise RpcError(_HEADER_MISMATCH, f"The {name} header does not match the request.", status=400)
+
+
+def _unwrapped(value: str) -> str:
+    """A client wraps text that a header cannot carry as =?base64?...?=."""
+    if not (value.startswith("=?base64?") and value.endswith("?=")):
+        return value
+    try:
+        return base64.b64decode(value[9:-2], validate=True).decode()
+    except ValueError:
+        return value

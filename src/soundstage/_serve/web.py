@@ -1,0 +1,121 @@
+"""ASGI at the edge, so that everything behind it is a plain function from a Request to a Response.
+
+A handler never awaits. Calls therefore run one at a time and whole, which is why episodes need no locks.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from typing import Any, NamedTuple
+
+from soundstage import _limits
+from soundstage._runtime.messages import Request
+from soundstage._serve import jsonrpc
+from soundstage.errors import SoundstageError
+
+Event = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Event]]
+App = Callable[[Event, Receive, Callable[[Event], Awaitable[None]]], Awaitable[None]]
+Header = tuple[bytes, bytes]
+
+JSON_TYPE: Header = (b"content-type", b"application/json")
+_BODILESS = (204, 304)
+
+
+class Response(NamedTuple):
+    status: int
+    headers: list[Header]  # The edge adds the length, so each response needs a list of its own.
+    body: bytes = b""
+
+
+class HttpError(Exception):
+    """Ends a request with `status`, and with the error in its usual JSON shape."""
+
+    def __init__(self, status: int, error: SoundstageError, headers: Iterable[Header] = ()) -> None:
+        super().__init__(error.message)
+        self.status = status
+        self.error = error
+        self.headers = headers
+
+    def response(self) -> Response:
+        return json_response({"error": self.error.code, **self.error.to_json()}, self.status, self.headers)
+
+
+def json_response(value: Any, status: int = 200, headers: Iterable[Header] = ()) -> Response:
+    return Response(status, [JSON_TYPE, *headers], jsonrpc.encode(value))
+
+
+def require_method(request: Request, method: str) -> None:
+    if request.method != method and (request.method, method) != ("HEAD", "GET"):
+        error = SoundstageError(f"This route does not take {request.method}.", f"Use {method}.")
+        raise HttpError(405, error, [(b"allow", method.encode())])
+
+
+def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], _limits.Name]) -> App:
+    """`body_limit` names the limit for a request whose body is not read yet. Only large bodies ask for it."""
+    smallest = min(_limits.limit(name) for name in ("request_bytes", "state_bytes", "file_bytes"))
+
+    async def app(scope: Event, receive: Receive, send: Callable[[Event], Awaitable[None]]) -> None:
+        request = _request_of(scope)
+        try:
+            if "content-length" in request.headers or "transfer-encoding" in request.headers:
+                event = await receive()
+                body = event.get("body")
+                if body is None or event.get("more_body") or len(body) > smallest:
+                    body = await _whole_body(request, event, receive, body_limit(request))
+                if body is None:
+                    return  # The client left halfway, so nothing is done.
+                request.body = body
+            status, headers, content = handle(request)
+        except HttpError as error:
+            status, headers, content = error.response()
+        except Exception:
+            status, headers, content = _fault(request)
+        if status in _BODILESS:
+            content = b""
+        else:
+            headers.append((b"content-length", b"%d" % len(content)))
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": content})
+
+    return app
+
+
+def _request_of(scope: Event) -> Request:
+    pairs = scope["headers"]
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in pairs}
+    if len(headers) != len(pairs):
+        headers = _joined(pairs)
+    path, query = scope["raw_path"].decode("latin-1"), scope["query_string"].decode("utf-8", "replace")
+    return Request(scope["method"], path, query, headers)
+
+
+def _joined(pairs: Iterable[Header]) -> dict[str, str]:
+    """Repeated headers as one value each (RFC 9110, 5.3). A doubled Host or Origin then fails its check."""
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name.decode("latin-1"), []).append(value.decode("latin-1"))
+    return {name: ("; " if name == "cookie" else ", ").join(each) for name, each in values.items()}
+
+
+async def _whole_body(request: Request, event: Event, receive: Receive, limit: _limits.Name) -> bytes | None:
+    most = _limits.limit(limit)
+    declared = int(request.headers.get("content-length", 0))
+    body = bytearray()
+    while event["type"] != "http.disconnect":
+        body += event.get("body", b"")
+        if max(declared, len(body)) > most:
+            raise HttpError(413, _limits.exceeded(limit, "The request body"))
+        if not event.get("more_body"):
+            return bytes(body)
+        event = await receive()
+    return None
+
+
+def _fault(request: Request) -> Response:
+    logging.getLogger("soundstage").exception("%s %r failed.", request.method, request.path)
+    error = SoundstageError(
+        "Soundstage failed on this request.", "The server's log has the cause.", "execution_failure"
+    )
+    return HttpError(500, error).response()
