@@ -1,0 +1,46 @@
+"""The recorded applications in corpus/apps. Each is learned at most once in a test process.
+
+@pytest.mark.parametrize("name", corpus.NAMES)
+def test_something(name):
+    episode = corpus.stage(name).episode()
+"""
+
+import functools
+import gzip
+import json
+
+import soundstage
+from support.paths import ROOT
+
+APPS = ROOT / "corpus" / "apps"
+NAMES = sorted(path.parent.name for path in APPS.glob("*/about.json"))
+
+
+def path(name, recording="train"):
+    """A gzipped HAR, which Soundstage opens as it is. `recording` is train, probe-a or probe-b."""
+    return APPS / name / f"{recording}.har.gz"
+
+
+def har(name, recording="train"):
+    """The HAR document, which the caller may edit."""
+    return json.loads(gzip.decompress(path(name, recording).read_bytes()))
+
+
+def about(name):
+    return json.loads((APPS / name / "about.json").read_text("utf-8"))
+
+
+@functools.cache
+def stage(name):
+    return soundstage.load(path(name))
+
+
+def compare(name, source=None):
+    """The application's probes against `source`: a Stage, a capture or a bundle; by default, its own stage."""
+    probes = {"probe": path(name, "probe-a"), "again": path(name, "probe-b"), "tasks": about(name)["tasks"]}
+    return soundstage.compare(stage(name) if source is None else source, **probes)
+
+
+@functools.cache
+def comparison(name):
+    return compare(name)
