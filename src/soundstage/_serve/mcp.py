@@ -39,10 +39,11 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
 class ToolResult(NamedTuple):
-    """`value` reaches the client as JSON text and, unless it is an error, as structured content too."""
+    """`value` reaches the client as JSON text and as structured content. An error is text alone, by default."""
 
     value: Mapping[str, Any]
     is_error: bool = False
+    structured_error: bool = False
 
 
 # Given a listed tool's name and its arguments. A SoundstageError becomes a tool error that the agent can read.
@@ -121,13 +122,12 @@ class McpServer:
 def _members_of(result: ToolResult) -> bytes:
     """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
     try:
-        value, structured = msgspec.json.encode(result.value), not result.is_error
+        value, structured = msgspec.json.encode(result.value), result.structured_error or not result.is_error
     except UnicodeEncodeError:  # The official clients refuse a whole message that has a lone surrogate, even escaped.
         value, structured = json.dumps(result.value).encode(), False
-    content = b'"content":[{"type":"text","text":%b}]' % msgspec.json.encode(value.decode())
-    if structured:
-        return b'%b,"structuredContent":%b,"isError":false' % (content, value)
-    return b'%b,"isError":%b' % (content, b"true" if result.is_error else b"false")
+    text, is_error = msgspec.json.encode(value.decode()), b"true" if result.is_error else b"false"
+    members = b'"content":[{"type":"text","text":%b}],"isError":%b' % (text, is_error)
+    return b'%b,"structuredContent":%b' % (members, value) if structured else members
 
 
 def _has_envelope(request: Call, headers: Mapping[str, str] | None) -> bool:

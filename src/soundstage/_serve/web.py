@@ -42,14 +42,18 @@ class HttpError(Exception):
         return json_response({"error": self.error.code, **self.error.to_json()}, self.status, self.headers)
 
 
+def status_for(error: SoundstageError) -> int:
+    return {"resource_constraint": 413, "access_denied": 403}.get(error.code, 400)
+
+
 def json_response(value: Any, status: int = 200, headers: Iterable[Header] = ()) -> Response:
     return Response(status, [JSON_TYPE, *headers], jsonrpc.encode(value))
 
 
-def require_method(request: Request, method: str) -> None:
-    if request.method != method and (request.method, method) != ("HEAD", "GET"):
-        error = SoundstageError(f"This route does not take {request.method}.", f"Use {method}.")
-        raise HttpError(405, error, [(b"allow", method.encode())])
+def require_method(request: Request, *methods: str) -> None:
+    if request.method not in methods and not (request.method == "HEAD" and "GET" in methods):
+        error = SoundstageError(f"This route does not take {request.method}.", f"Use {' or '.join(methods)}.")
+        raise HttpError(405, error, [(b"allow", ", ".join(methods).encode())])
 
 
 def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], _limits.Name]) -> App:
@@ -70,6 +74,8 @@ def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], 
             status, headers, content = handle(request)
         except HttpError as error:
             status, headers, content = error.response()
+        except SoundstageError as error:
+            status, headers, content = HttpError(status_for(error), error).response()
         except Exception:
             status, headers, content = _fault(request)
         if status in _BODILESS:

@@ -1,0 +1,128 @@
+"""The routes under /_soundstage/, with which a trainer starts, reads, resets and scores episodes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from soundstage._runtime.messages import Request
+from soundstage._serve import jsonrpc
+from soundstage._serve.episodes import DEFAULT_ID, EPISODES_PATH, Episodes, Held
+from soundstage._serve.web import HttpError, Response, json_response, require_method
+from soundstage.errors import SoundstageError
+
+if TYPE_CHECKING:
+    from soundstage._api.stage import Stage
+
+_START_MEMBERS: dict[str, tuple[tuple[type, ...], str]] = {
+    "seed": ((int,), "a whole number"),
+    "vary": ((bool,), "true or false"),
+    "fork_of": ((str,), "an episode's id"),
+    "task": ((str, int), "a task's id, or its place in the list from 0"),
+}
+
+
+class Control:
+    def __init__(self, stage: Stage, episodes: Episodes, read_tasks: Callable[[], Sequence[Any]], vary: bool) -> None:
+        self._stage = stage
+        self._episodes = episodes
+        self._read_tasks = read_tasks
+        self._vary = vary
+
+    def respond(self, name: str, held: Held, request: Request, server_url: str) -> Response:
+        """`name` is what follows /_soundstage/ in the path."""
+        if name == "episodes":
+            require_method(request, "POST")
+            return self._start(_object_in(request, _START_MEMBERS), server_url)
+        if name == "tasks":
+            require_method(request, "GET")
+            return json_response({"tasks": [{"id": task.id, "prompt": task.prompt} for task in self._tasks.values()]})
+        actions = _ACTIONS.get(name)
+        if actions is None:
+            remedy = f"Use one of: episodes, tasks, {', '.join(_ACTIONS)}."
+            raise HttpError(404, SoundstageError("There is no such route under /_soundstage/.", remedy))
+        require_method(request, *actions)
+        return json_response(actions["GET" if request.method == "HEAD" else request.method](held, request))
+
+    def _start(self, asked: dict[str, Any], server_url: str) -> Response:
+        for name, (types, meaning) in _START_MEMBERS.items():
+            if asked.get(name) is not None and type(asked[name]) not in types:
+                raise SoundstageError(f'The "{name}" has the wrong type.', f"Give {meaning}.")
+        held = self._episodes.add(*self._episode_for(**asked))
+        url = server_url + held.prefix
+        about = {"task": held.task.id, "prompt": held.task.prompt} if held.task else {}
+        return json_response({"id": held.id, "url": url, **about}, 201, [(b"location", url.encode())])
+
+    def _episode_for(
+        self, seed: int | None = None, vary: bool | None = None, fork_of: str | None = None, task: Any = None
+    ) -> tuple[Any, Any]:
+        """The new episode, and its task. A fork or a task brings its own seed."""
+        if fork_of is not None:
+            parent = self._episodes.default if fork_of == DEFAULT_ID else self._episodes.get(fork_of)
+            if task is not None and self._task(task) is not parent.task:
+                raise SoundstageError("A fork keeps the task of its parent.", 'Give "fork_of" or "task", not both.')
+            return parent.episode.fork(), parent.task
+        if task is not None:
+            chosen = self._task(task)
+            return chosen.episode(), chosen
+        return self._stage.episode(seed or 0, vary=self._vary if vary is None else vary), None
+
+    @functools.cached_property
+    def _tasks(self) -> dict[str, Any]:
+        return {task.id: task for task in self._read_tasks()}
+
+    def _task(self, wanted: str | int) -> Any:
+        if wanted in self._tasks:
+            return self._tasks[str(wanted)]
+        if isinstance(wanted, int) and 0 <= wanted < len(self._tasks):
+            return list(self._tasks.values())[wanted]
+        remedy = "GET /_soundstage/tasks lists them." if self._tasks else "Start the server with --tasks FILE."
+        raise HttpError(404, SoundstageError(f"This server has no task {wanted!r}.", remedy))
+
+
+def _reset(held: Held, request: Request) -> Any:
+    held.episode.reset()
+    return {}
+
+
+def _score(held: Held, request: Request) -> Any:
+    answer = _object_in(request, ["answer"]).get("answer")
+    if held.task is None:
+        remedy = f'Start one that has, with POST {EPISODES_PATH} and {{"task": ID}}.'
+        raise HttpError(409, SoundstageError("This episode has no task to score.", remedy))
+    return held.task.score(held.episode, answer=answer).to_json()
+
+
+def _restore(held: Held, request: Request) -> Any:
+    held.episode.restore(_object_in(request))
+    return {}
+
+
+def _load_state(held: Held, request: Request) -> Any:
+    held.episode.load_state(_object_in(request))
+    return {}
+
+
+_ACTIONS: dict[str, dict[str, Callable[[Held, Request], Any]]] = {
+    "reset": {"POST": _reset},
+    "diff": {"GET": lambda held, _: held.episode.diff()},
+    "trajectory": {"GET": lambda held, _: held.episode.trajectory()},
+    "score": {"POST": _score},
+    "snapshot": {"GET": lambda held, _: held.episode.snapshot()},
+    "restore": {"POST": _restore},
+    "state": {"GET": lambda held, _: held.episode.state(), "PUT": _load_state},
+}
+
+
+def _object_in(request: Request, members: Sequence[str] | dict[str, Any] | None = None) -> dict[str, Any]:
+    """The request's JSON object, which may hold only `members`. No body is an empty object."""
+    try:
+        value = jsonrpc.decode(request.body) if request.body.strip() else {}
+    except ValueError as error:
+        raise SoundstageError(f"The request body is not JSON: {error}.", "Send a JSON object.") from error
+    if not isinstance(value, dict):
+        raise SoundstageError("The request body is not an object.", "Send a JSON object.")
+    if members is not None and (unknown := [name for name in value if name not in members]):
+        raise SoundstageError(f"This route takes no {unknown[0]!r}.", f"Use only: {', '.join(members)}.")
+    return value
