@@ -6,7 +6,9 @@ from typing import Any
 
 from soundstage._captures.urls import without_userinfo
 
-CREDENTIAL_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "cookie2", "set-cookie", "set-cookie2"})
+CREDENTIAL_HEADERS = frozenset(
+    {"authorization", "proxy-authorization", "cookie", "cookie2", "set-cookie", "set-cookie2"}
+)
 _URL_HEADERS = frozenset({"location", "content-location", "referer", "origin", ":path"})
 _AUTHORITY_HEADERS = frozenset({"host", ":authority"})
 GUARDED_HEADERS = CREDENTIAL_HEADERS | _URL_HEADERS | _AUTHORITY_HEADERS

@@ -35,3 +35,5 @@ class Exchange:
     # Seconds since the Unix epoch.
     started: float | None = None
     ended: float | None = None
+    # An anonymous label: 0 when the request carried no credential, 1 when it carried one.
+    caller: int = 0

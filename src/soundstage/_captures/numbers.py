@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from soundstage._captures.records import child
 from soundstage._evidence.canonical import spell_number
+from soundstage._limits import exceeded, limit
 
 SAFE_INTEGER = 2**53 - 1
 # Far beyond any real number, and short enough that converting it takes no time.
@@ -43,11 +44,20 @@ def plain(number: float) -> int | float:
 
 def lift_literals(value: Any, literals: list[dict[str, str]], pointer: str = "") -> Any:
     """Replace each `Spelled` below `value`, in place, and list its literal."""
-    if type(value) is Spelled:
-        literals.append({"pointer": pointer, "producer_type": "json-number", "literal": value.literal})
-        return value.value
-    if isinstance(value, dict | list):
+    room = limit("record_bytes")
+
+    def lift(value: Any, pointer: str) -> Any:
+        nonlocal room
+        # One long name above many values would be copied into the pointer of each.
+        room -= len(pointer)
+        if room < 0:
+            raise exceeded("record_bytes", "The length of one record's pointers")
+        if type(value) is Spelled:
+            literals.append({"pointer": pointer, "producer_type": "json-number", "literal": value.literal})
+            return value.value
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             if type(item) in (dict, list, Spelled):
-                value[name] = lift_literals(item, literals, child(pointer, name))
-    return value
+                value[name] = lift(item, child(pointer, name))
+        return value
+
+    return lift(value, pointer)

@@ -69,6 +69,11 @@ def retained_bytes(record: Record, pointer: str) -> bytes | None:
     return None
 
 
+def retained_size(record: Record, pointer: str) -> int | None:
+    sizes = (sidecar.get("bytes") for sidecar in objects(record["binary_fields"]) if sidecar.get("pointer") == pointer)
+    return next((size for size in sizes if isinstance(size, int)), None)
+
+
 def redaction(pointer: str, reason: Reason = "transport-credential") -> dict[str, str]:
     return {"pointer": pointer, "reason": reason}
 

@@ -1,0 +1,169 @@
+"""A HAR record as an `Exchange`. A body that the record does not hold whole is unknown, never empty."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, decompress
+from soundstage._captures.exchange import Exchange, Headers, Message
+from soundstage._captures.messages import (
+    Headline,
+    Skipped,
+    as_utf8,
+    assemble,
+    closes,
+    declared_length,
+    has_no_body,
+    header_value,
+    instant,
+    is_text,
+    known_status,
+    media_type,
+    quantity,
+    text_or_none,
+)
+from soundstage._captures.records import Record, member, objects, retained_bytes
+
+_TEXT_ENCODINGS = ("", "none", "identity", "utf-8", "utf8")
+# A producer counts the byte-order mark, and drops it from the text.
+_MARK_BYTES = 3
+
+
+def headline(record: Record) -> Headline:
+    entry = record["reported"]
+    request, response = _object(entry, "request"), _object(entry, "response")
+    content = _object(response, "content")
+    size = content.get("size")
+    return Headline(
+        text_or_none(request.get("method")),
+        text_or_none(request.get("url")),
+        known_status(response.get("status")),
+        media_type(content.get("mimeType")),
+        size if type(size) is int and size >= 0 else None,
+        _milliseconds(record),
+    )
+
+
+def exchange(record: Record) -> Exchange | Skipped:
+    entry, line = record["reported"], headline(record)
+    if not (request := _object(entry, "request")):
+        return Skipped(record["ordinal"], "request-unavailable")
+    return assemble(
+        record["ordinal"],
+        line,
+        _request(record, request),
+        _response(record, _object(entry, "response"), line),
+        instant(entry.get("startedDateTime")),
+        sent_cookies=bool(request.get("cookies")),
+    )
+
+
+def _request(record: Record, request: dict[str, Any]) -> Message:
+    headers, posted = _headers(request), _object(request, "postData")
+    content_type = _content_type(posted, headers)
+    body = _body(record, posted, "/request/postData", headers, content_type)
+    # Several producers write an empty postData for every request, and others for a body that they did not keep.
+    if body == b"" or not ("text" in posted or "_file" in posted):
+        expected = posted.get("params") or _positive(request.get("bodySize")) or declared_length(headers)
+        body = None if expected else b""
+    return Message(headers, media_type(content_type), body)
+
+
+def _response(record: Record, response: dict[str, Any], line: Headline) -> Message:
+    headers, content = _headers(response), _object(response, "content")
+    content_type = _content_type(content, headers)
+    body = _body(record, content, "/response/content", headers, content_type)
+    if line.status is None:
+        body = None
+    elif not body and has_no_body(line):
+        body = b""
+    elif not body:
+        said_empty = line.size == 0 or (body == b"" and line.size is None) or declared_length(headers) == 0
+        body = b"" if said_empty and not declared_length(headers) else None
+    elif line.size and line.size > len(body) + _MARK_BYTES and not _is_whole(record, body, line.size):
+        body = None
+    return Message(headers, media_type(content_type), body)
+
+
+def _body(record: Record, part: dict[str, Any], at: str, headers: Headers, content_type: str | None) -> bytes | None:
+    text, encoding = part.get("text"), part.get("encoding") or part.get("_encoding") or ""
+    if "_file" in part and not text:
+        return as_utf8(retained_bytes(record, f"{at}/_file"), content_type)
+    if str(encoding).lower() not in _TEXT_ENCODINGS:
+        return as_utf8(_decompressed(retained_bytes(record, f"{at}/text"), headers), content_type)
+    if not isinstance(text, str):
+        return None
+    if not text.isascii() and _lost_in_decoding(text, media_type(content_type)):
+        return None
+    return text.removeprefix("\ufeff").encode(errors="replace")
+
+
+def _lost_in_decoding(text: str, kind: str | None) -> bool:
+    """Producers force binary bodies into text, each in a way of its own that cannot be undone."""
+    if is_text(kind):
+        return False
+    return "\ufffd" in text or (kind is not None and not kind.startswith("multipart/"))
+
+
+def _decompressed(content: bytes | None, headers: Headers) -> bytes | None:
+    """HAR bodies should be decoded already, but some producers store what crossed the wire."""
+    codings = coding_names([header_value(headers, "content-encoding") or ""])
+    if not content or not codings:
+        return content
+    decoded = decompress(content, codings)
+    return content if decoded is None and not content.startswith((GZIP_MAGIC, ZSTD_MAGIC)) else decoded
+
+
+def _is_whole(record: Record, body: bytes, size: int) -> bool:
+    return any(sidecar.get("bytes") == size for sidecar in objects(record["binary_fields"])) or closes(body)
+
+
+def _headers(message: dict[str, Any]) -> Headers:
+    listed = message.get("headers")
+    if isinstance(listed, dict):
+        listed = [listed] if "name" in listed else [{"name": name, "value": listed[name]} for name in sorted(listed)]
+    headers: list[tuple[str, str | None]] = []
+    for header in listed if isinstance(listed, list) else ():
+        if type(header) is dict:
+            name, value = header.get("name"), header.get("value")
+        elif type(header) is list and len(header) == 2:
+            name, value = header
+        else:
+            continue
+        if type(name) is not str or name[:1] == ":":
+            continue
+        if value is None or type(value) is str:
+            headers.append((name.lower(), value))
+        else:
+            values = value if isinstance(value, list) else [value]
+            headers += [(name.lower(), str(each)) for each in values if isinstance(each, str | int | float)]
+    return tuple(headers)
+
+
+def _content_type(part: dict[str, Any], headers: Headers) -> str | None:
+    # Chrome writes x-unknown, which is no media type.
+    declared = part.get("mimeType")
+    return declared if media_type(declared) else header_value(headers, "content-type")
+
+
+def _milliseconds(record: Record) -> float | None:
+    time = member(record["reported"], "time")
+    if time is None:
+        # Seventeen digits are more than a double keeps, and plenty for a duration.
+        literals = (
+            each.get("literal") for each in objects(record["numeric_literals"]) if each.get("pointer") == "/time"
+        )
+        try:
+            time = float(str(next(literals, None)))
+        except ValueError:
+            return None
+    return quantity(time)
+
+
+def _object(parent: object, name: str) -> dict[str, Any]:
+    value = parent.get(name) if isinstance(parent, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _positive(size: object) -> bool:
+    return type(size) is int and size > 0

@@ -1,0 +1,96 @@
+"""Tagged netstrings, `LENGTH:PAYLOAD` and a type mark, as mitmproxy writes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage._captures.jsonstream import Read
+from soundstage._captures.numbers import NUMBER_CHARS
+from soundstage._captures.problems import malformed
+from soundstage._limits import NESTING, exceeded, limit
+
+# mitmproxy's own bound on the digits of a length.
+_LENGTH = re.compile(rb"([0-9]{1,12}):")
+_LONGEST_PREFIX = 13
+_INTEGER = re.compile(rb"-?[0-9]+")
+_FLOAT = re.compile(rb"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_CONSTANTS = {b"true!": True, b"false!": False, b"~": None}
+# What one value costs in memory once it has a sidecar.
+_VALUE_BYTES = 600
+
+
+def read_values(read: Read, where: str) -> Iterator[tuple[Any, int, int]]:
+    """Each top-level value, with its offset and its length in bytes."""
+    offset, held, largest = 0, b"", limit("record_bytes")
+    while held := held + read(_LONGEST_PREFIX - len(held)):
+        prefix = _LENGTH.match(held)
+        if prefix is None and not held.strip() and not read(1):
+            return
+        if prefix is None and not held.isdigit():
+            raise malformed(f"{where} is not a valid flow file: no flow starts at byte {offset}.", offset=offset)
+        size = prefix.end() + int(prefix[1]) + 1 if prefix else len(held) + 1
+        if size > largest:
+            raise exceeded("record_bytes", f"The flow at byte {offset} of {where}")
+        held += read(max(size - len(held), 0))
+        if len(held) < size or prefix is None:
+            end = offset + len(held)
+            raise malformed(f"{where} is cut short: the flow at byte {offset} ends early, at byte {end}.", offset=end)
+        yield _Parser(held, offset, where).value(0, size, 0)[0], offset, size
+        offset, held = offset + size, held[size:]
+
+
+class _Parser:
+    def __init__(self, content: bytes, offset: int, where: str) -> None:
+        self._content, self._offset, self._where = content, offset, where
+        self._values_left = limit("retained_bytes") // _VALUE_BYTES
+
+    def value(self, at: int, stop: int, depth: int) -> tuple[Any, int]:
+        """The value at `at`, which must end by `stop`, and the place after it."""
+        prefix = _LENGTH.match(self._content, at, stop)
+        if prefix is None or (end := prefix.end() + int(prefix[1])) >= stop:
+            raise self._fault("a length is missing or too long", at)
+        self._values_left -= 1
+        if self._values_left < 0:
+            raise exceeded("retained_bytes", f"The memory needed for one flow in {self._where}")
+        mark = self._content[end : end + 1]
+        if mark == b",":
+            return self._content[prefix.end() : end], end + 1
+        if mark not in b"]}":
+            return self._scalar(self._content[prefix.end() : end], mark, at), end + 1
+        if depth >= NESTING:
+            raise self._fault(f"it nests deeper than {NESTING} levels", at)
+        items, position = [], prefix.end()
+        while position < end:
+            item, position = self.value(position, end, depth + 1)
+            items.append(item)
+        return items if mark == b"]" else self._dictionary(items, at), end + 1
+
+    def _scalar(self, payload: bytes, mark: bytes, at: int) -> Any:
+        if mark == b";":
+            try:
+                return payload.decode()
+            except UnicodeDecodeError:
+                raise self._fault("a string is not UTF-8", at) from None
+        if len(payload) > NUMBER_CHARS and mark in b"#^":
+            raise self._fault(f"a number has more than {NUMBER_CHARS:,} characters", at)
+        if mark == b"#" and _INTEGER.fullmatch(payload):
+            return int(payload)
+        if mark == b"^" and _FLOAT.fullmatch(payload):
+            return float(payload)
+        if payload + mark not in _CONSTANTS:
+            raise self._fault("a value does not fit its type mark", at)
+        return _CONSTANTS[payload + mark]
+
+    def _dictionary(self, items: list[Any], at: int) -> dict[str, Any]:
+        """Of two equal keys the last wins, as in mitmproxy. Files from Python 2 have bytes for keys."""
+        keys = items[::2]
+        if len(items) % 2 or any(isinstance(key, list | dict) for key in keys):
+            raise self._fault("a dictionary lacks a value, or has a container for a key", at)
+        names = [key.decode(errors="surrogateescape") if type(key) is bytes else str(key) for key in keys]
+        return dict(zip(names, items[1::2], strict=True))
+
+    def _fault(self, why: str, at: int) -> Exception:
+        offset = self._offset + at
+        return malformed(f"{self._where} is not a valid flow file: {why}, at byte {offset}.", offset=offset)

@@ -1,0 +1,1 @@
+"""Fiddler session archives."""
