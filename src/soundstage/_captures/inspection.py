@@ -26,6 +26,9 @@ from soundstage._evidence.envelope import PROVIDER, Evidence, evidence_id, unsea
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
+# Takes each selected record, with the name of its format.
+Sink = Callable[[str, Record], None]
+
 _BASE_TIMEOUT_MS = 30_000
 _BYTES_PER_MS = 500
 # What a record costs in memory, measured on HAR: a few times its text, and something even when it is empty.
@@ -42,33 +45,21 @@ def inspect_capture(path: str | os.PathLike[str], options: Options) -> Evidence:
     return evidence
 
 
-def read_capture(
-    path: str | os.PathLike[str], options: Options, sink: Callable[[Record], None] | None = None
-) -> Evidence:
+def read_capture(path: str | os.PathLike[str], options: Options, sink: Sink | None = None) -> Evidence:
     """Evidence with no id yet. With a `sink`, the records go there, in order, and the result lists none."""
     sensitive = Sensitive(options.sensitive_values)
-    try:
+    with sensitive.errors_cleaned(), _collector_paused():
         require_path(os.fspath(path))
-        with _collector_paused():
-            return _Inspection(os.path.abspath(path), options, sensitive, sink).run()
-    except MemoryError:
-        raise exceeded("retained_bytes", "Memory ran out before the capture") from None
-    except SoundstageError as error:
-        if not sensitive:
-            raise
-        cleaned = sensitive.clean_error(error)
-    # Raised out here, so that the original is not chained to it.
-    raise cleaned
+        return _Inspection(os.path.abspath(path), options, sensitive, sink).run()
 
 
 class _Inspection:
-    def __init__(
-        self, path: str, options: Options, sensitive: Sensitive, sink: Callable[[Record], None] | None
-    ) -> None:
+    def __init__(self, path: str, options: Options, sensitive: Sensitive, sink: Sink | None) -> None:
         self._path, self._options, self._sensitive, self._sink = path, options, sensitive, sink
         self._wanted = None if options.records is None else set(options.records)
         self._kept: dict[int, Record] = {}
         self._room = limit("retained_bytes")
+        self._format = ""
         self._started = time.monotonic()
         self._total = self._decoded_bytes = self._file_bytes = 0
         self._position: Callable[[], int] = int
@@ -78,14 +69,15 @@ class _Inspection:
             digest = self._hash(file)
             where = "The capture" if self._sensitive.in_text(self._path) else self._path
             content = detect(file, where, self._options.format)
+            self._format = content.format
             decoded = _decode(self._watched(content), self._take, self._options, self._sensitive)
         records = self._selection()
         if self._wanted is not None and content.format != "qlog":
             _decode_protobuf(content.format, records, decoded, self._options, self._sensitive)
         if self._sink:
-            while records:
-                self._sink(records.pop(0))
-        return self._envelope(content.format, digest, decoded, records)
+            for record in records:
+                self._sink(self._format, record)
+        return self._envelope(digest, decoded, [] if self._sink else records)
 
     def _hash(self, file: IO[bytes]) -> str:
         digest = hashlib.sha256()
@@ -119,7 +111,7 @@ class _Inspection:
         if self._sensitive:
             self._sensitive.exclude(record)
         if self._sink and self._wanted is None:
-            self._sink(record)
+            self._sink(self._format, record)
             return
         self._kept[record["ordinal"]] = record
         self._room -= size * _COST_PER_BYTE + _COST_PER_RECORD + len(record["binary_fields"]) * _COST_PER_SIDECAR
@@ -157,7 +149,7 @@ class _Inspection:
                 )
         return [self._kept[ordinal] for ordinal in self._options.records]
 
-    def _envelope(self, format_name: str, digest: str, decoded: Decoded, records: list[Record]) -> Evidence:
+    def _envelope(self, digest: str, decoded: Decoded, records: list[Record]) -> Evidence:
         hidden = self._sensitive.in_text
         path, sha256 = "" if hidden(self._path) else self._path, None if hidden(digest) else digest
         notes = [_HISTORICAL, _CREDENTIALS, *decoded.limitations]
@@ -169,8 +161,8 @@ class _Inspection:
         notes = self._sensitive.allowed(notes)
         result = {
             "artifact": {"path": path, "sha256": sha256, "bytes": self._file_bytes},
-            "format": format_name,
-            "decoder": PROVIDER | {"id": f"soundstage-{format_name}"},
+            "format": self._format,
+            "decoder": PROVIDER | {"id": f"soundstage-{self._format}"},
             "container": decoded.container,
             "total_records": self._total,
             "records": records,
@@ -184,14 +176,14 @@ class _Inspection:
                 "subject": sha256 and subject | {"format": "file", "architecture": None},
                 "analysis_profile": decoded.analysis_profile,
                 "operation": OPERATION,
-                "parameters": self._parameters(path, format_name),
+                "parameters": self._parameters(path),
                 "normalized_result": result,
                 "limitations": list(notes),
                 "locations": [{"kind": "artifact-path", "path": path}] if path else [],
             }
         )
 
-    def _parameters(self, path: str, format_name: str) -> dict[str, Any]:
+    def _parameters(self, path: str) -> dict[str, Any]:
         options = self._options
         supplied = {
             "strict": options.strict or None,
@@ -200,7 +192,7 @@ class _Inspection:
         }
         return {
             "capture_path": path,
-            "format": format_name,
+            "format": self._format,
             "record_ordinals": list(range(self._total) if options.records is None else options.records),
             "sensitive_value_count": len(options.sensitive_values),
             **{name: value for name, value in supplied.items() if value is not None},
@@ -219,6 +211,10 @@ def _decode(content: Content, emit: Emit, options: Options, sensitive: Sensitive
         from soundstage._captures.mitm.reader import read_flows
 
         return read_flows(content, emit)
+    if content.format == "qlog":
+        from soundstage._captures.qlog.reader import read_qlog
+
+        return read_qlog(content, emit, sensitive)
     from soundstage._captures.saz.reader import read_saz
 
     return read_saz(content, emit)

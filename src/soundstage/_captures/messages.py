@@ -21,7 +21,7 @@ _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _BODILESS_STATUSES = (101, 204, 205, 304)
 _MEDIA_TYPE = re.compile(rf"\s*({_TOKEN}/{_TOKEN})\s*(?:;|\Z)")
 _CHARSET = re.compile(r';\s*charset="?([\w.:-]{1,40})', re.IGNORECASE | re.ASCII)
-_TEXT_TYPE = re.compile(r"^text/|[/+-](?:json|xml|yaml|graphql|javascript|ndjson|urlencoded)$")
+_TEXT_TYPE = re.compile(r"^text/|json|[/+-](?:xml|yaml|graphql|javascript|urlencoded)$")
 # Other headers by which a client says who it is. A CSRF token does not: anonymous sessions have one too.
 _CALLER_HEADER = re.compile(r"api[-_]?key|(?:^|[-_])auth(?:$|[-_]|orization)|(?<!srf[-_])(?<!srf)token$")
 

@@ -73,10 +73,17 @@ class Sensitive:
         if any(self.in_text(str(value)) for value in _coordinates(record["location"])):
             record["location"] = {"kind": "unknown", "reason": _REASON}
 
+    @contextlib.contextmanager
+    def errors_cleaned(self) -> Iterator[None]:
+        try:
+            yield
+        except SoundstageError as error:
+            if not self:
+                raise
+            raise self.clean_error(error) from None
+
     def clean_error(self, error: SoundstageError) -> SoundstageError:
         """The same kind of error, without the parts that would show a declared value."""
-        if not self:
-            return error
         details = None if error.details is None else self.clean_details(error.details)
         message = self._first_allowed(error.message, "The reason is withheld: it holds a declared sensitive value.")
         remedy = self._first_allowed(error.remedy, "Run it again in private, without the declaration.")

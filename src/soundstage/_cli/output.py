@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import json
 import os
@@ -29,11 +30,12 @@ def print_json(document: object) -> None:
 
 
 def print_bytes(content: bytes | Iterable[bytes]) -> None:
-    """UTF-8 JSON such as `evidence_bytes` gives, byte for byte. Give whole characters in each piece."""
+    """UTF-8 JSON such as `evidence_bytes` gives, byte for byte."""
     sys.stdout.flush()
     on_terminal = sys.stdout.isatty()
-    for piece in [content] if isinstance(content, bytes) else content:
-        sys.stdout.buffer.write(_escape_json(piece) if on_terminal else piece)
+    pieces = [content] if isinstance(content, bytes) else content
+    for piece in map(_escape_json, codecs.iterdecode(pieces, "utf-8")) if on_terminal else pieces:
+        sys.stdout.buffer.write(piece)
     sys.stdout.buffer.flush()
 
 
@@ -100,9 +102,8 @@ def progress(label: str) -> Iterator[Callable[..., None]]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def _escape_json(piece: bytes) -> bytes:
+def _escape_json(text: str) -> bytes:
     """JSON allows C1 controls and reordering marks raw. Escaped, they are the same JSON and harmless on a terminal."""
-    text = piece.decode()
     return _UNSAFE.sub(lambda match: match[0] if match[0] < " " else f"\\u{ord(match[0]):04x}", text).encode()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, decompress
@@ -24,6 +25,7 @@ from soundstage._captures.messages import (
 )
 from soundstage._captures.records import Record, member, objects, retained_bytes
 
+_BINARY_TYPE = re.compile(r"^(?:image|audio|video|font)/|octet-stream|proto|grpc|msgpack|cbor|thrift|zip|pdf|wasm")
 _TEXT_ENCODINGS = ("", "none", "identity", "utf-8", "utf8")
 # A producer counts the byte-order mark, and drops it from the text.
 _MARK_BYTES = 3
@@ -100,9 +102,7 @@ def _body(record: Record, part: dict[str, Any], at: str, headers: Headers, conte
 
 def _lost_in_decoding(text: str, kind: str | None) -> bool:
     """Producers force binary bodies into text, each in a way of its own that cannot be undone."""
-    if is_text(kind):
-        return False
-    return "\ufffd" in text or (kind is not None and not kind.startswith("multipart/"))
+    return not is_text(kind) and ("\ufffd" in text or bool(_BINARY_TYPE.search(kind or "")))
 
 
 def _decompressed(content: bytes | None, headers: Headers) -> bytes | None:
