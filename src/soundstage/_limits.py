@@ -21,6 +21,7 @@ Name = Literal[
     "state_bytes",
     "trajectory_steps",
     "tool_output_chars",
+    "analysis_result_bytes",
 ]
 
 _MIB = 1024 * 1024
@@ -39,6 +40,7 @@ DEFAULTS: dict[Name, int] = {
     "state_bytes": 256 * _MIB,
     "trajectory_steps": 10_000,
     "tool_output_chars": 100_000,
+    "analysis_result_bytes": 8 * _MIB,
 }
 
 
