@@ -139,7 +139,13 @@ def test_every_action_runs_and_no_secret_reaches_the_evidence(app, chromium, run
     assert steps[0]["step_id"] == "scenario_start"
     assert {artifact["state"] for artifact in steps[-1]["artifacts"].values()} == {"captured"}
     assert app.notes[3] == {
-        "id": 3, "title": "No. 3", "parent": 3, "a": True, "b": False, "rank": "high", "zone": "Asia/Tokyo",
+        "id": 3,
+        "title": "No. 3",
+        "parent": 3,
+        "a": True,
+        "b": False,
+        "rank": "high",
+        "zone": "Asia/Tokyo",
         "seeded": ["dark", "2", "lang=de"],
     }
     _, target, sent, _ = next(seen for seen in app.seen if seen[0] == "PATCH")

@@ -21,9 +21,9 @@ from soundstage._captures.secrets import body_text
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
 # The end of an escape separates words, though it is spelled with a letter or a digit.
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=%25[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
-_WORD_END = r"(?![A-Za-z0-9])"
-_BASE64 = re.compile(rf"{_WORD_START}(?<![%\\])(?:[A-Za-z0-9+/_-]|%2[BbFf]|\\/){{8,}}+(?:=|%3[Dd]){{0,2}}")
+WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=%25[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
+WORD_END = r"(?![A-Za-z0-9])"
+_BASE64 = re.compile(rf"{WORD_START}(?<![%\\])(?:[A-Za-z0-9+/_-]|%2[BbFf]|\\/){{8,}}+(?:=|%3[Dd]){{0,2}}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _ANCHOR = 8
 _FEW_ANCHORS = 64
@@ -41,7 +41,7 @@ class Swap:
     @functools.cached_property
     def pattern(self) -> re.Pattern[str]:
         spelled = any_spelling(self.old, grouped=self._keeps_punctuation)
-        return re.compile(spelled if self.inside_words else f"{_WORD_START}{spelled}{_WORD_END}")
+        return re.compile(spelled if self.inside_words else f"{WORD_START}{spelled}{WORD_END}")
 
     def spelled_like(self, match: re.Match[str]) -> str:
         """The new value, in the encoding that the old one has in `match`."""
@@ -144,6 +144,9 @@ def _spellings(character: str) -> str:
         escapes.append(rf"\\{{1,4}}{_SHORT_ESCAPES[character]}")
     if character == " ":
         escapes.append(r"\+|%2b")
+    if character == "\ufffd":
+        # What decoding made of percent-escapes that were not UTF-8.
+        escapes.append("(?:%[89a-f][0-9a-f]){1,3}")
     backslashes = r"\\{0,7}" if character in "\"'/\\" else ""
     return f"(?i:{'|'.join(escapes)})|{backslashes}{re.escape(character)}"
 
