@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import base64
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,7 @@ from soundstage._captures.stable import require_path, stable_file
 from soundstage._evidence.envelope import Evidence
 from soundstage._record.calls import Call, Pairs, har_creator, har_entry
 
+Source = str | os.PathLike[str] | Mapping[str, Any]
 # For a record and a side: the headers whose values Evidence withholds.
 _Withheld = dict[tuple[int, str], Pairs]
 _SAZ_SIDES = {"_c.txt": "request", "_s.txt": "response"}
@@ -38,7 +40,10 @@ class Loaded:
         return entries
 
 
-def load(path: str) -> Loaded:
+def load(source: Source) -> Loaded:
+    if isinstance(source, Mapping):
+        return _converted(open_evidence(source), {})
+    path = os.fspath(source)
     require_path(path)
     with stable_file(path) as file:
         content = detect(file, path)
@@ -120,9 +125,13 @@ def _headers(message: Message, raw: Pairs) -> Pairs:
     credentials = [(name.lower(), value) for name, value in raw if name.lower() in CREDENTIAL_HEADERS]
     # An exchange's body is already decoded.
     dropped = {"content-encoding", "transfer-encoding", *(name for name, _ in credentials)}
-    headers = [(name, "redacted" if value is None else value) for name, value in message.headers if name not in dropped]
+    headers = [
+        (name, "redacted" if value is None else value)
+        for name, value in message.headers
+        if name not in dropped and (value is not None or name in CREDENTIAL_HEADERS)
+    ]
     if message.media_type and not message.header("content-type"):
-        headers = [*(pair for pair in headers if pair[0] != "content-type"), ("content-type", message.media_type)]
+        headers.append(("content-type", message.media_type))
     if message.body:
         headers = [(name, str(len(message.body)) if name == "content-length" else value) for name, value in headers]
     return headers + credentials

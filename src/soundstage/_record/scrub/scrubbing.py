@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from soundstage._record.replacing import WORD_END, WORD_START, Replacer, Swap, any_spelling, through_base64
 from soundstage._record.scrub.fields import Field, fields_of
 from soundstage._record.scrub.findings import Finding, findings_in
-from soundstage._record.scrub.loading import Loaded, load
+from soundstage._record.scrub.loading import Loaded, Source, load
 from soundstage._record.scrub.personal import named_phones, other_number, replace_personal
 from soundstage._record.scrub.stand_ins import StandIns
 from soundstage.errors import SoundstageError
@@ -40,12 +39,10 @@ class Scrubbed:
     report: dict[str, Any]
 
 
-def scrub_captures(
-    paths: Sequence[str | os.PathLike[str]], *, personal: bool = False, values: Iterable[str] = ()
-) -> list[Scrubbed]:
-    """A scrubbed copy of each HAR, mitmproxy, SAZ or Evidence file. The files are only read."""
+def scrub_captures(sources: Sequence[Source], *, personal: bool = False, values: Iterable[str] = ()) -> list[Scrubbed]:
+    """A scrubbed copy of each HAR, mitmproxy or SAZ file, or Evidence. The sources are only read."""
     scrubber = _Scrubber(personal, values)
-    captures = [load(os.fspath(path)) for path in paths]
+    captures = [load(source) for source in sources]
     surveyed = [[(at, field, scrubber.survey(field)) for at, field in _fields(each)] for each in captures]
     replacer = Replacer(scrubber.swaps.values())
     return [scrubber.scrub(each, fields, replacer) for each, fields in zip(captures, surveyed, strict=True)]
