@@ -11,8 +11,9 @@ from typing import Any
 from soundstage._captures.exchanges import capture_records
 from soundstage._captures.records import Record, objects
 from soundstage._evidence.envelope import Evidence
+from soundstage._views.kinds import OPERATION
 from soundstage._views.paging import page
-from soundstage._views.parents import OPERATION, limitations_of
+from soundstage._views.parents import limitations_of
 from soundstage._views.validation import issue, refusal
 
 Fact = dict[str, Any]

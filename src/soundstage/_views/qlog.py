@@ -7,8 +7,8 @@ from typing import Any
 from soundstage._captures.exchanges import capture_records
 from soundstage._captures.records import member, objects
 from soundstage._evidence.envelope import Evidence
+from soundstage._views.kinds import OPERATION
 from soundstage._views.paging import page
-from soundstage._views.parents import OPERATION
 from soundstage._views.validation import issue, refusal
 from soundstage.errors import SoundstageError
 

@@ -21,7 +21,7 @@ _COMPRESSED = "Compressed frames were not read; their contents are unknown, not 
 
 
 def read_body(stored: bytes, framing: str, schema: MessageType | None, budget: Budget) -> Fact:
-    content, text_fault = decode_text(stored) if framing == "grpc-web-text" else (stored, None)
+    content, text_fault = decode_text(stored, budget.step) if framing == "grpc-web-text" else (stored, None)
     reader = FieldReader(content, budget)
     frames: list[Fact] = []
     framing_fault = None

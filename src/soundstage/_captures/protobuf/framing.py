@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import binascii
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from soundstage._captures.protobuf.wire import Malformed
@@ -25,7 +25,9 @@ _RAW_TYPES = {
 _GRPC_TYPE = re.compile(r"application/(grpc(?:-web(?:-text)?)?)(?:\+(.+))?")
 _PREFIX_BYTES = 5
 _COMPRESSED, _TRAILER = 0x01, 0x80
-_BASE64_RUN = re.compile(rb"[A-Za-z0-9+/]+={0,2}")
+_BASE64_LETTERS = re.compile(rb"[A-Za-z0-9+/]+")
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=_-]", b"", bytes(range(256)))
 _TRAILER_LINE = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+):([\t\x20-\x7e\x80-\xff]*)(?:\r\n|\Z)")
 
 
@@ -88,31 +90,30 @@ def read_trailers(content: bytes, frame: Frame) -> Iterator[tuple[str, str]]:
         offset = line.end()
 
 
-def decode_text(text: bytes) -> tuple[bytes, Malformed | None]:
+def decode_text(text: bytes, on_chunk: Callable[[], None]) -> tuple[bytes, Malformed | None]:
     """Undo grpc-web-text's base64, in which each chunk has its own padding. A fault cites the decoded offset."""
     decoded = bytearray()
     text = text.translate(None, b"\r\n")
     offset = 0
-    while run := _BASE64_RUN.match(text, offset):
-        if len(run[0]) % 4:
-            decoded += binascii.a2b_base64(_unpadded(run[0]))
+    while letters := _BASE64_LETTERS.match(text, offset):
+        on_chunk()
+        spare = len(letters[0]) % 4
+        if spare and (spare == 1 or not text.startswith(b"=" * (4 - spare), letters.end())):
+            decoded += binascii.a2b_base64(letters[0][:-spare])
             break
-        decoded += binascii.a2b_base64(run[0])
-        offset = run.end()
+        offset = letters.end() + -spare % 4
+        decoded += binascii.a2b_base64(text[letters.start() : offset])
     fault = None if offset == len(text) else Malformed(len(decoded), "The body is not padded base64 from here on.")
     return bytes(decoded), fault
 
 
-def salvage_text(text: bytes) -> bytes:
+def salvage_text(text: bytes, on_chunk: Callable[[], None]) -> bytes:
     """All that a lenient reader could get out of damaged base64. For finding secrets, never for facts."""
-    chunks = re.sub(rb"[^A-Za-z0-9+/=]", b"", text.translate(bytes.maketrans(b"-_", b"+/"))).split(b"=")
-    return b"".join(binascii.a2b_base64((chunk[:-1] if len(chunk) % 4 == 1 else chunk) + b"==") for chunk in chunks)
-
-
-def _unpadded(run: bytes) -> bytes:
-    """The whole four-character groups before a run's broken end."""
-    letters = run.rstrip(b"=")
-    return letters[: len(letters) // 4 * 4]
+    decoded = bytearray()
+    for letters in _BASE64_LETTERS.finditer(text.translate(_FROM_URL_SAFE, _NOT_BASE64)):
+        on_chunk()
+        decoded += binascii.a2b_base64((letters[0][:-1] if len(letters[0]) % 4 == 1 else letters[0]) + b"==")
+    return bytes(decoded)
 
 
 def _essence(content_type: str) -> str:

@@ -77,11 +77,12 @@ def find_message_type(descriptor_set: bytes, name: str) -> MessageType:
     try:
         for file in files:
             pool.Add(file)
-        return MessageType(pool.FindMessageTypeByName(name.removeprefix(".")))
-    except KeyError:
-        raise _unknown_type(name, files) from None
-    except (TypeError, ValueError, DecodeError) as error:
+    except (TypeError, ValueError, KeyError, DecodeError) as error:
         raise _invalid("The descriptor set's definitions contradict each other or are incomplete.") from error
+    try:
+        return MessageType(pool.FindMessageTypeByName(name.removeprefix(".")))
+    except (KeyError, TypeError, UnicodeError):
+        raise _unknown_type(name, files) from None
 
 
 def _declared(descriptor: Any) -> Declared:

@@ -33,10 +33,8 @@ class Screen:
     def check(self, record: Record, carrier: Carrier, transports: set[str]) -> bool:
         """Exclude the body if it hides a secret under any of `transports`. False if its coding could not be undone."""
         stored = carrier.stored(record)
-        if stored is None:
-            content, framed = _har_text(carrier), False
-        else:
-            content, framed = _without_codings(carrier, stored), True
+        framed = stored is not None
+        content = _har_text(carrier) if stored is None else _without_codings(carrier, stored)
         for transport in sorted(transports):
             if reason := self._secret_in((stored or b"") if content is None else content, transport, framed):
                 _exclude(record, carrier, reason)
@@ -45,7 +43,7 @@ class Screen:
 
     def _secret_in(self, content: bytes, transport: str, framed: bool) -> Reason | None:
         if transport == "grpc-web-text":
-            content, framed = salvage_text(content), True
+            content, framed = salvage_text(content, self._step), True
             if self._sensitive.in_bytes(content):
                 return "explicit-sensitive-value"
         if not framed:
