@@ -28,7 +28,8 @@ class Dechunked(NamedTuple):
 
 def dechunk(stored: bytes) -> Dechunked | None:
     """None when `stored` does not start with a chunk."""
-    chunks, at = [], 0
+    chunks: list[bytes] = []
+    at = 0
     while header := _CHUNK_SIZE.match(stored, at):
         size = int(header[1], 16)
         if size == 0:
@@ -60,8 +61,15 @@ def decompress(content: bytes, codings: list[str]) -> bytes | None:
     return content
 
 
-def _gzip(content: bytes) -> bytes | None:
-    return _frames(content, lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), zlib.error, GZIP_MAGIC)
+def salvage(content: bytes) -> bytes | None:
+    """As much as can be had from gzip or zstd data, whole or not."""
+    if content.startswith(GZIP_MAGIC):
+        return _gzip(content, whole=False)
+    return _zstd(content, whole=False) if content.startswith(ZSTD_MAGIC) else None
+
+
+def _gzip(content: bytes, whole: bool = True) -> bytes | None:
+    return _frames(content, lambda: zlib.decompressobj(16 + zlib.MAX_WBITS), zlib.error, GZIP_MAGIC, whole)
 
 
 def _deflate(content: bytes) -> bytes | None:
@@ -70,16 +78,16 @@ def _deflate(content: bytes) -> bytes | None:
     return _frames(content, lambda: zlib.decompressobj(-zlib.MAX_WBITS), zlib.error) if wrapped is None else wrapped
 
 
-def _zstd(content: bytes) -> bytes | None:
+def _zstd(content: bytes, whole: bool = True) -> bytes | None:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return _frames(content, zstd.ZstdDecompressor, zstd.ZstdError, ZSTD_MAGIC)
+    return _frames(content, zstd.ZstdDecompressor, zstd.ZstdError, ZSTD_MAGIC, whole)
 
 
 def _frames(
-    content: bytes, start: Callable[[], Any], failure: type[Exception], magic: bytes | None = None
+    content: bytes, start: Callable[[], Any], failure: type[Exception], magic: bytes | None = None, whole: bool = True
 ) -> bytes | None:
     """Every frame in turn. Input goes in by steps, since a decoder copies all that follows the end of its frame."""
     room = limit("decompressed_bytes")
@@ -88,7 +96,7 @@ def _frames(
         try:
             pieces.append(decoder.decompress(step, room + 1))
         except failure:
-            return None
+            break
         room -= len(pieces[-1])
         if room < 0:
             raise exceeded("decompressed_bytes", "A decompressed body")
@@ -98,7 +106,7 @@ def _frames(
             if magic is None or not content.startswith(magic, at):
                 return b"".join(pieces)
             decoder = start()
-    return None
+    return None if whole else b"".join(pieces)
 
 
 def _brotli(content: bytes) -> bytes | None:
@@ -121,4 +129,10 @@ def _brotli(content: bytes) -> bytes | None:
     return b"".join(pieces) if decoder.is_finished() else None
 
 
-_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}
+_DECODERS: dict[str, Callable[[bytes], bytes | None]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}

@@ -24,7 +24,7 @@ _TELLING_MEMBERS = {
     **dict.fromkeys(("traces", "trace", "qlog_version", "qlog_format", "file_schema"), "qlog"),
     **dict.fromkeys(("evidence_id", "normalized_result", "analysis_profile", "predicate_type"), EVIDENCE),
 }
-_FLOW_START = re.compile(rb"[0-9]{1,12}:[0-9]{1,4}:")
+_FLOW_START = re.compile(rb"[0-9]{1,12}:[0-9]{1,12}:")
 _RECORD_SEPARATOR = "\x1e"
 _LOOKALIKES = (
     ((b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n"), "a packet capture"),

@@ -31,7 +31,9 @@ def exchanges_of(evidence: Evidence) -> list[Exchange]:
 def read_exchanges(evidence: Evidence) -> Iterator[Exchange | Skipped]:
     """The same, with the reason for each record that holds none."""
     if evidence.get("operation") == "capture_browser_scenario":
-        yield from importlib.import_module("soundstage._captures.scenario").scenario_exchanges(evidence)
+        from soundstage._captures.scenario import scenario_exchanges
+
+        yield from scenario_exchanges(evidence)
         return
     name, records = capture_records(evidence)
     if name not in _PACKAGES:

@@ -18,11 +18,12 @@ from typing import IO, Any
 from soundstage._captures.detect import EVIDENCE, Content, detect
 from soundstage._captures.jsonstream import Read
 from soundstage._captures.options import Options
-from soundstage._captures.problems import OPERATION, invalid_input, malformed
+from soundstage._captures.problems import OPERATION, PARTIAL_EVIDENCE, invalid_input, malformed
+from soundstage._captures.protobuf.decode import Decoder
 from soundstage._captures.records import Decoded, Emit, Record
 from soundstage._captures.sensitive import Sensitive
 from soundstage._captures.stable import require_path, stable_file
-from soundstage._evidence.envelope import PROVIDER, Evidence, evidence_id, unsealed
+from soundstage._evidence.envelope import PROVIDER, Evidence, evidence_id, seal, unsealed
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
@@ -57,6 +58,7 @@ class _Inspection:
     def __init__(self, path: str, options: Options, sensitive: Sensitive, sink: Sink | None) -> None:
         self._path, self._options, self._sensitive, self._sink = path, options, sensitive, sink
         self._wanted = None if options.records is None else set(options.records)
+        self._protobuf = Decoder(options.protobuf, sensitive, self._check_clock, selecting=self._wanted is not None)
         self._kept: dict[int, Record] = {}
         self._room = limit("retained_bytes")
         self._format = ""
@@ -71,13 +73,32 @@ class _Inspection:
             content = detect(file, where, self._options.format)
             self._format = content.format
             decoded = _decode(self._watched(content), self._take, self._options, self._sensitive)
+        self._position = lambda: self._file_bytes
         records = self._selection()
-        if self._wanted is not None and content.format != "qlog":
-            _decode_protobuf(content.format, records, decoded, self._options, self._sensitive)
+        if self._wanted is not None and (failure := self._decode_protobuf(records, decoded)):
+            partial = seal(self._envelope(digest, decoded, records))
+            details = {**(failure.details or {}), PARTIAL_EVIDENCE: partial}
+            raise SoundstageError(failure.message, failure.remedy, failure.code, details)
         if self._sink:
             for record in records:
                 self._sink(self._format, record)
         return self._envelope(digest, decoded, [] if self._sink else records)
+
+    def _decode_protobuf(self, records: list[Record], decoded: Decoded) -> SoundstageError | None:
+        """A failure here spoils nothing that was read before it, so it is given back to go out with the Evidence."""
+        if self._format == "qlog":
+            if self._options.protobuf is None:
+                return None
+            raise invalid_input(
+                ["protobuf"], "invalid_value", "qlog holds no bodies.", "Leave out the protobuf options."
+            )
+        try:
+            self._protobuf.decode(self._format, records)
+        except SoundstageError as failure:
+            return failure
+        finally:
+            decoded.facets["protobuf_coverage"] = self._protobuf.coverage(len(records))
+        return None
 
     def _hash(self, file: IO[bytes]) -> str:
         digest = hashlib.sha256()
@@ -106,15 +127,21 @@ class _Inspection:
         self._total += 1
         self._decoded_bytes += size
         self._check_clock()
+        # Even a record that is not kept is counted, so that millions of empty ones cannot run on for hours.
+        self._charge(_COST_PER_RECORD)
         if self._wanted is not None and record["ordinal"] not in self._wanted:
             return
+        self._protobuf.screen(self._format, record)
         if self._sensitive:
             self._sensitive.exclude(record)
         if self._sink and self._wanted is None:
             self._sink(self._format, record)
             return
         self._kept[record["ordinal"]] = record
-        self._room -= size * _COST_PER_BYTE + _COST_PER_RECORD + len(record["binary_fields"]) * _COST_PER_SIDECAR
+        self._charge(size * _COST_PER_BYTE + len(record["binary_fields"]) * _COST_PER_SIDECAR)
+
+    def _charge(self, cost: int) -> None:
+        self._room -= cost
         if self._room < 0:
             raise exceeded("retained_bytes", "The memory needed to hold this capture")
 
@@ -218,12 +245,6 @@ def _decode(content: Content, emit: Emit, options: Options, sensitive: Sensitive
     from soundstage._captures.saz.reader import read_saz
 
     return read_saz(content, emit)
-
-
-def _decode_protobuf(
-    format_name: str, records: list[Record], decoded: Decoded, options: Options, sensitive: Sensitive
-) -> None:
-    pass
 
 
 @contextlib.contextmanager

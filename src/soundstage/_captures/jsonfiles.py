@@ -12,7 +12,7 @@ from soundstage._evidence.envelope import EVIDENCE_NESTING
 from soundstage._limits import limit
 from soundstage.errors import SoundstageError
 
-# The way from the root of Evidence to its records. Taking them one by one keeps each under the limit for a record.
+# The way from the root of Evidence to its records. Taken one by one, their text is never all in memory.
 _LARGE = ("normalized_result", "records")
 
 
@@ -40,7 +40,7 @@ def parse_json(content: bytes, where: str) -> Any:
 
 def read_json(read: Read, where: str) -> Any:
     remedy = "Correct the JSON, or write the file again."
-    stream = JsonStream(capped(read, where), where, remedy=remedy, nesting=EVIDENCE_NESTING, spellings=False)
+    stream = JsonStream(capped(read, where), where, remedy=remedy, nesting=EVIDENCE_NESTING, capture=False)
     document = _piecewise(stream, _LARGE)
     stream.finish()
     return document

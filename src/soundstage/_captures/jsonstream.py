@@ -15,7 +15,8 @@ from typing import Any
 
 from soundstage._captures.numbers import NUMBER_CHARS, Spelled, json_number, lift_literals
 from soundstage._captures.problems import EXPORT_AGAIN, malformed
-from soundstage._limits import NESTING, exceeded, limit
+from soundstage._captures.records import most_values
+from soundstage._limits import NESTING, Name, exceeded, limit
 from soundstage.errors import SoundstageError
 
 Read = Callable[[int], bytes]
@@ -24,8 +25,6 @@ _CHUNK = 256 * 1024
 _SPACE = re.compile(r"[ \t\r\n]*")
 # The longest token that can be cut short without being an unterminated string: a surrogate pair of escapes.
 _TOKEN = 12
-# What the smallest parsed value costs in memory, with the reference to it.
-_VALUE_BYTES = 80
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -51,12 +50,17 @@ def text_encoding(head: bytes) -> tuple[str, int]:
 
 class JsonStream:
     def __init__(
-        self, read: Read, where: str, *, remedy: str = EXPORT_AGAIN, nesting: int = NESTING, spellings: bool = True
+        self, read: Read, where: str, *, remedy: str = EXPORT_AGAIN, nesting: int = NESTING, capture: bool = True
     ) -> None:
-        """`where` names the file in errors. Without `spellings`, numbers are Python's and there are no literals."""
+        """`where` names the file in errors.
+
+        In a `capture`, each value is held to the limit for one record, and its numbers may need sidecars.
+        In any other JSON a value may be as large as memory allows, and numbers are Python's.
+        """
         self._read, self._where, self._remedy, self._nesting = read, where, remedy, nesting
-        self._largest = limit("record_bytes")
-        self._spellings, self._spelled = spellings, False
+        self._bound: Name = "record_bytes" if capture else "retained_bytes"
+        self._largest, self._most_values = limit(self._bound), most_values(self._bound)
+        self._spellings, self._spelled = capture, False
         self._scan = json.JSONDecoder(
             object_pairs_hook=_unique, parse_int=self._integer, parse_float=self._float, parse_constant=_constant
         ).raw_decode
@@ -88,6 +92,8 @@ class JsonStream:
             if name in seen:
                 raise self._error(f"{_duplicate(name)}, at", self._at - self.length)
             seen.add(name)
+            if len(seen) > self._most_values:
+                raise exceeded(self._bound, f"The memory needed for one object in {self._where}")
             self._expect(":")
             yield name
 
@@ -104,7 +110,7 @@ class JsonStream:
         value, end = scanned
         start, self._at, self.length = self._at, end, end - self._at
         if self.length > self._largest:
-            raise exceeded("record_bytes", f"One value in {self._where}")
+            raise exceeded(self._bound, f"One value in {self._where}")
         room = self._nesting - self._depth
         # Few values have enough brackets to be too deep, and counting them is far cheaper than walking.
         brackets = self._text.count("{", start, end) + self._text.count("[", start, end)
@@ -155,11 +161,11 @@ class JsonStream:
     def _grow(self) -> None:
         held = len(self._text) - self._at
         if held > self._largest + _TOKEN:
-            raise exceeded("record_bytes", f"One value in {self._where}")
+            raise exceeded(self._bound, f"One value in {self._where}")
         # Doubling keeps the cost of scanning a large value again and again linear in its size.
         self._refill(min(held, self._largest + _TOKEN - held))
-        if held > _CHUNK and sum(map(self._text.count, ",[{")) * _VALUE_BYTES > limit("retained_bytes"):
-            raise exceeded("retained_bytes", f"The memory needed for one value in {self._where}")
+        if held > _CHUNK and _has_more_values(self._text, self._most_values):
+            raise exceeded(self._bound, f"The memory needed for one value in {self._where}")
 
     def _refill(self, wanted: int = 0) -> None:
         self._lines_before, self._columns_before = self._place(self._at)
@@ -247,6 +253,23 @@ def _duplicate(name: str) -> str:
 
 def _constant(name: str) -> None:
     raise _Refused(f"is not valid JSON: it has {name} for a number")
+
+
+def _has_more_values(text: str, most: int) -> bool:
+    """Judged by the commas and opening brackets outside strings, without building anything."""
+    if _marks(text) <= most:
+        return False
+    bare = text.replace("\\\\", "").replace('\\"', "")
+    found = in_string = 0
+    for at in range(0, len(bare), _CHUNK):
+        runs = bare[at : at + _CHUNK].split('"')
+        found += _marks("".join(runs[in_string::2]))
+        in_string = (in_string + len(runs) - 1) % 2
+    return found > most
+
+
+def _marks(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def _deeper(value: Any, room: int) -> bool:

@@ -7,6 +7,8 @@ from typing import Any
 from soundstage.errors import SoundstageError
 
 OPERATION = "inspect_web_network_capture"
+# The member of an error's details that holds what was read before a later step failed.
+PARTIAL_EVIDENCE = "partial_evidence"
 EXPORT_AGAIN = "Export the capture again from the tool that recorded it."
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import base64
 import binascii
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from soundstage._limits import Name, limit
 
 Record = dict[str, Any]
 # A reader hands over each record as soon as it is whole, with the number of bytes that it took in the file.
@@ -24,6 +26,11 @@ class Decoded:
     # Further members of the result, and of the envelope.
     facets: dict[str, Any] = field(default_factory=dict)
     analysis_profile: dict[str, Any] | None = None
+
+
+def most_values(bound: Name = "record_bytes") -> int:
+    """How many values one record may have. A value takes three bytes in a file and a hundred or more in memory."""
+    return max(limit(bound) // 64, 100_000)
 
 
 def new_record(ordinal: int, location: dict[str, Any], reported: Any) -> Record:
@@ -83,8 +90,11 @@ def child(pointer: str, name: str | int) -> str:
     return f"{pointer}/{name}" if isinstance(name, int) else f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
 
 
-def within(pointer: str, ancestor: str) -> bool:
-    return pointer == ancestor or pointer.startswith(ancestor + "/")
+def ancestors(pointer: str) -> Iterator[str]:
+    """`pointer` itself, then each one above it but the root."""
+    while pointer:
+        yield pointer
+        pointer = pointer.rpartition("/")[0]
 
 
 def member(value: object, *names: str) -> Any:

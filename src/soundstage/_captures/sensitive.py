@@ -10,16 +10,17 @@ import binascii
 import contextlib
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
-from soundstage._captures.codings import dechunk, decompress
-from soundstage._captures.records import Record, child, redact_binary_field, redaction
+from soundstage._captures.codings import dechunk, decompress, salvage
+from soundstage._captures.problems import PARTIAL_EVIDENCE
+from soundstage._captures.records import Record, ancestors, child, redact_binary_field, redaction
 from soundstage._evidence.canonical import canonical_bytes
 from soundstage.errors import SoundstageError
 
-_REASON = "explicit-sensitive-value"
-_CODINGS = ("gzip", "zstd", "deflate", "br")
+_REASON: Final = "explicit-sensitive-value"
+_CHARSETS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
 _MOST_LAYERS = 3
 # The members of an error's details that hold words of the contract, which a declaration does not rename.
 _CONTRACT_MEMBERS = ("operation", "reason", "limit", "system_code")
@@ -29,7 +30,7 @@ class Sensitive:
     def __init__(self, values: Sequence[str] = ()) -> None:
         self.values = tuple(values)
         self._texts = {spelling for value in values for spelling in _spellings(value)}
-        self._bytes = {text.encode(errors="surrogatepass") for text in self._texts}
+        self._bytes = {encoded for text in self._texts for encoded in _encodings(text)}
 
     def __bool__(self) -> bool:
         return bool(self.values)
@@ -93,6 +94,8 @@ class Sensitive:
         return next(iter(self.allowed(texts)), "")
 
     def clean_details(self, value: Any, name: str = "") -> Any:
+        if name == PARTIAL_EVIDENCE:
+            return value  # Clean already, and its id is its content.
         if isinstance(value, dict):
             return {key: self.clean_details(item, key) for key, item in value.items()}
         if isinstance(value, list) and name == "path":
@@ -130,14 +133,14 @@ class _Walk:
             for name in [name for name in value if self._holds(name)]:
                 del value[name]
                 self._dropped.add(child(pointer, name))
-                self.found.append(redaction(pointer, "explicit-sensitive-value") | {"scope": "property-name"})
+                self.found.append(redaction(pointer, _REASON) | {"scope": "property-name"})
             return {name: self.clean(item, child(pointer, name)) for name, item in value.items()}
         if isinstance(value, list):
             return [self.clean(item, child(pointer, index)) for index, item in enumerate(value)]
         text = canonical_bytes(value).decode() if type(value) in (int, float) else value
         if pointer in self._condemned or (isinstance(text, str) and self._holds(text)):
             self.nulled.add(pointer)
-            self.found.append(redaction(pointer, "explicit-sensitive-value"))
+            self.found.append(redaction(pointer, _REASON))
             return None
         return value
 
@@ -148,9 +151,7 @@ class _Walk:
         return not self._was_dropped(found["pointer"])
 
     def _was_dropped(self, pointer: str) -> bool:
-        while pointer and pointer not in self._dropped:
-            pointer = pointer.rpartition("/")[0]
-        return bool(pointer)
+        return not self._dropped.isdisjoint(ancestors(pointer))
 
 
 def _spellings(value: str) -> set[str]:
@@ -162,12 +163,21 @@ def _spellings(value: str) -> set[str]:
     return spellings
 
 
+def _encodings(text: str) -> Iterator[bytes]:
+    for charset in _CHARSETS:
+        with contextlib.suppress(UnicodeEncodeError):
+            # An argument that is not UTF-8 reaches Python as escaped surrogates.
+            yield text.encode(charset, "surrogateescape")
+
+
 def _layers(content: bytes, depth: int) -> Iterator[bytes]:
     yield content
     if not depth:
         return
     chunks = dechunk(content)
-    for inner in [chunks.body] if chunks else (decompress(content, [coding]) for coding in _CODINGS):
+    for inner in (
+        [chunks.body] if chunks else [salvage(content), *(decompress(content, [name]) for name in ("deflate", "br"))]
+    ):
         if inner:
             yield from _layers(inner, depth - 1)
 

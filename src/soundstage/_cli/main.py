@@ -16,7 +16,6 @@ from typing import NamedTuple, NoReturn
 from soundstage import __version__
 from soundstage.errors import SoundstageError
 
-
 # A shell reports a death by signal as 128 and the signal's number.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 _DESCRIPTION = "Record a web application once; get an offline, stateful, resettable stand-in for its API."

@@ -10,6 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import TextIO
 
 # C0 and C1 controls, lone surrogates, line separators, and the marks that reorder or hide text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
@@ -55,7 +56,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, rig
     lines = [list(columns), *(["-" if cell is None else safe(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if sys.stdout.isatty():
-        _fit(widths, _terminal_width(sys.stdout.fileno()))
+        _fit(widths, _terminal_width(sys.stdout))
     for line in lines:
         cells = []
         for name, width, cell in zip(columns, widths, line, strict=True):
@@ -92,7 +93,7 @@ def progress(label: str) -> Iterator[Callable[..., None]]:
             return
         due, drawn = time.monotonic() + _REDRAW_SECONDS, True
         state = f"{min(done / total, 1):.0%}" if total and isinstance(done, int) else done
-        line = safe(f"{label}: {state}")[: _terminal_width(sys.stderr.fileno()) - 1]
+        line = safe(f"{label}: {state}")[: _terminal_width(sys.stderr) - 1]
         print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
@@ -107,9 +108,9 @@ def _escape_json(text: str) -> bytes:
     return _UNSAFE.sub(lambda match: match[0] if match[0] < " " else f"\\u{ord(match[0]):04x}", text).encode()
 
 
-def _terminal_width(descriptor: int) -> int:
+def _terminal_width(stream: TextIO) -> int:
     try:
-        return os.get_terminal_size(descriptor).columns or 120
+        return os.get_terminal_size(stream.fileno()).columns or 120
     except OSError:
         return 120
 

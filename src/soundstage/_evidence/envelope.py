@@ -96,7 +96,7 @@ def evidence_bytes(evidence: Evidence) -> bytes:
 
 
 def evidence_pieces(evidence: Evidence, records: Iterable[bytes] | None = None) -> Iterator[bytes]:
-    """The canonical JSON, a record at a time. `records` stands in for the text between the result's `records` brackets."""
+    """The canonical JSON, a record at a time. `records` stands in for the text inside the list of records."""
     result = evidence.get("normalized_result")
     if not (isinstance(result, dict) and isinstance(result.get("records"), list)):
         yield canonical_bytes(evidence)

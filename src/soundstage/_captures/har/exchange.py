@@ -60,6 +60,15 @@ def exchange(record: Record) -> Exchange | Skipped:
     )
 
 
+def accounts_for(content: dict[str, Any], held: int) -> bool:
+    """Whether `held` bytes are all that a response's `content` declares."""
+    size, compression = content.get("size"), content.get("compression")
+    if type(size) is not int or size <= held or size == held + _MARK_BYTES:
+        return True
+    # mitmproxy declares the compressed size, which for a tiny body is the larger.
+    return type(compression) is int and compression < 0 and size + compression == held
+
+
 def _request(record: Record, request: dict[str, Any]) -> Message:
     headers, posted = _headers(request), _object(request, "postData")
     content_type = _content_type(posted, headers)
@@ -82,7 +91,7 @@ def _response(record: Record, response: dict[str, Any], line: Headline) -> Messa
     elif not body:
         said_empty = line.size == 0 or (body == b"" and line.size is None) or declared_length(headers) == 0
         body = b"" if said_empty and not declared_length(headers) else None
-    elif line.size and line.size > len(body) + _MARK_BYTES and not _is_whole(record, body, line.size):
+    elif not accounts_for(content, len(body)) and not _is_whole(record, body, content):
         body = None
     return Message(headers, media_type(content_type), body)
 
@@ -114,8 +123,8 @@ def _decompressed(content: bytes | None, headers: Headers) -> bytes | None:
     return content if decoded is None and not content.startswith((GZIP_MAGIC, ZSTD_MAGIC)) else decoded
 
 
-def _is_whole(record: Record, body: bytes, size: int) -> bool:
-    return any(sidecar.get("bytes") == size for sidecar in objects(record["binary_fields"])) or closes(body)
+def _is_whole(record: Record, body: bytes, content: dict[str, Any]) -> bool:
+    return any(sidecar.get("bytes") == content["size"] for sidecar in objects(record["binary_fields"])) or closes(body)
 
 
 def _headers(message: dict[str, Any]) -> Headers:

@@ -8,17 +8,21 @@ from typing import Any
 
 from soundstage._captures.detect import Content
 from soundstage._captures.har import schema
+from soundstage._captures.har.exchange import accounts_for
 from soundstage._captures.har.redaction import redact_entry, redact_pages
 from soundstage._captures.har.schema import Fault
 from soundstage._captures.jsonstream import JsonStream
 from soundstage._captures.problems import malformed
 from soundstage._captures.records import Decoded, Emit, Record, binary_field, child, member, new_container, new_record
+from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
 _ENTRIES = "/log/entries"
 _BODIES = (("request", "postData"), ("response", "content"))
 _PRODUCERS = (None, schema.MITMPROXY, schema.PLAYWRIGHT)
 _URL_SAFE = str.maketrans("-_", "+/")
+# What "[]," costs once it is parsed.
+_WORST_BYTES_PER_CHARACTER = 24
 _LIMITATIONS = [
     "HAR text is what the producer decoded. Only base64 content and attached files establish a body's bytes.",
     "Sizes and timings are as the producer declared them.",
@@ -35,6 +39,7 @@ class _Reader:
         self._stream = JsonStream(content.open(), content.where)
         self._container = new_container({}, _ENTRIES)
         self._faulty = 0
+        self._room = limit("retained_bytes")
         # The creator may follow the entries, so the first fault is kept for each producer that it might name.
         self._first_faults: dict[tuple[str, str] | None, Fault] = {}
 
@@ -48,7 +53,11 @@ class _Reader:
         return Decoded(self._container, limitations)
 
     def _metadata(self, pointer: str) -> Any:
-        return self._stream.value(self._container["numeric_literals"], pointer)
+        value = self._stream.value(self._container["numeric_literals"], pointer)
+        self._room -= self._stream.length * _WORST_BYTES_PER_CHARACTER
+        if self._room < 0:
+            raise exceeded("retained_bytes", f"The memory needed for the pages and metadata of {self._where}")
+        return value
 
     def _log(self) -> dict[str, Any]:
         self._require("{", "/log", "an object")
@@ -164,6 +173,6 @@ def _note_short_body(record: Record) -> None:
         return
     sidecars = (each["bytes"] for each in record["binary_fields"] if each["pointer"] == "/response/content/text")
     held = next(sidecars, None)
-    if size > (len(text.encode(errors="replace")) if held is None else held):
+    if not accounts_for(content, len(text.encode(errors="replace")) if held is None else held):
         kept = f"{len(text)} characters" if held is None else f"{held} bytes"
         record["limitations"].append(f"The response declares {size} bytes and retains {kept}: it may be cut short.")

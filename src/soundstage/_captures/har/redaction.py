@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from typing import Any
 
 from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url
-from soundstage._captures.records import Record, child, member, objects, redaction
+from soundstage._captures.records import Record, ancestors, child, member, objects, redaction
 
+_CARRIER = re.compile(r"/(request|response)/(headers|_?trailers|cookies)(?:/([^/]*)|\Z)")
 _Found = list[dict[str, str]]
 # What a cookie says about itself. Anything else in it may be its value.
 _COOKIE_ATTRIBUTES = frozenset({"name", "path", "domain", "expires", "httpOnly", "secure", "sameSite", "comment"})
@@ -24,11 +27,8 @@ def redact_entry(record: Record) -> None:
                 _headers(message, name, f"/{side}", found)
         if message.get("cookies"):
             _cookies(message, "cookies", f"/{side}", found)
-    if found and record["numeric_literals"]:
-        gone = tuple(f"{each['pointer']}/" for each in found)
-        record["numeric_literals"] = [
-            each for each in record["numeric_literals"] if not f"{each['pointer']}/".startswith(gone)
-        ]
+    if record["numeric_literals"]:
+        _drop_literals(record)
 
 
 def redact_pages(container: Record) -> None:
@@ -37,6 +37,33 @@ def redact_pages(container: Record) -> None:
     for index, page in enumerate(pages if objects(pages) else ()):
         if isinstance(title := member(page, "title"), str):
             _replace(page, "title", clean_url(title), f"/log/pages/{index}", container["redactions"])
+
+
+def _drop_literals(record: Record) -> None:
+    """A number too long for JSON is null already, and only its sidecar says what it was."""
+    gone = {each["pointer"] for each in record["redactions"]}
+    kept = []
+    for literal in record["numeric_literals"]:
+        pointer = literal["pointer"]
+        if not _is_credential(record["reported"], pointer):
+            kept.append(literal)
+        elif gone.isdisjoint(ancestors(pointer)):
+            record["redactions"].append(redaction(pointer))
+    record["numeric_literals"] = kept
+
+
+def _is_credential(entry: dict[str, Any], pointer: str) -> bool:
+    if not (match := _CARRIER.match(pointer)):
+        return False
+    side, carrier, key = match.groups()
+    if carrier == "cookies":
+        return pointer.rpartition("/")[2] not in _COOKIE_ATTRIBUTES
+    headers = entry[side][carrier]
+    if not isinstance(headers, list):
+        return headers is None or _is_guarded(key) or _is_guarded(member(headers, "name"))
+    header = headers[int(key)]
+    names = [*header, *header.values()] if isinstance(header, dict) else header if isinstance(header, list) else headers
+    return any(map(_is_guarded, names))
 
 
 def _replace(parent: Any, key: str | int, kept: Any, pointer: str, found: _Found) -> None:
@@ -55,7 +82,7 @@ def _headers(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
     elif isinstance(headers, list):
         for index, header in enumerate(headers):
             if type(header) is dict and type(name := header.get("name")) is str:
-                if name.strip().lower() in GUARDED_HEADERS:
+                if _guards(name):
                     _named_header(header, name, f"{here}/{index}", found)
             elif isinstance(header, str) and index and _is_guarded(headers[index - 1]):
                 _replace(headers, index, clean_header(headers[index - 1], header), here, found)
@@ -80,7 +107,12 @@ def _named_header(header: dict[str, Any], name: str, pointer: str, found: _Found
 
 
 def _is_guarded(name: object) -> bool:
-    return isinstance(name, str) and name.strip().lower() in GUARDED_HEADERS
+    return isinstance(name, str) and _guards(name)
+
+
+@functools.lru_cache(maxsize=1024)
+def _guards(name: str) -> bool:
+    return name.strip().lower() in GUARDED_HEADERS
 
 
 def _lines_hold_credential(text: str) -> bool:

@@ -30,6 +30,7 @@ _URI = re.compile(
     rf"[A-Za-z][A-Za-z0-9+.-]*:(?://(?:[{_CHARS}]*@)?\[[0-9A-Fa-f:.]+\]|[{_CHARS}/])"
     rf"[{_CHARS}/?]*(?:#[{_CHARS}/?]*)?"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 # The two producers whose known slips the strict profile lets pass.
@@ -187,7 +188,7 @@ def _convert(value: Any, kind: type[_Object]) -> Any:
     try:
         return msgspec.convert(value, kind)
     except UnicodeEncodeError:
-        return _convert(_without_surrogate_names(value), kind)
+        return _convert(_without_surrogates(value), kind)
     except msgspec.ValidationError as error:
         what, _, place = str(error).partition(" - at `$")
         pointer = re.sub(r"[.\[]", "/", place).replace("]", "").rstrip("`")
@@ -199,11 +200,13 @@ def _convert(value: Any, kind: type[_Object]) -> Any:
         return Fault(pointer, f"is {names[-1]} where {names[0]} belongs".replace("str ", "string "))
 
 
-def _without_surrogate_names(value: Any) -> Any:
-    """msgspec cannot look such a name up. No rule is about one, so it can be left out."""
+def _without_surrogates(value: Any) -> Any:
+    """msgspec cannot take a lone surrogate. To the rules, any other character outside ASCII is just the same."""
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict):
-        return {name: _without_surrogate_names(item) for name, item in value.items() if name.isascii()}
-    return [_without_surrogate_names(item) for item in value] if isinstance(value, list) else value
+        return {_without_surrogates(name): _without_surrogates(item) for name, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list) else value
 
 
 def _excused(entry: dict[str, Any], producer: tuple[str, str]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from soundstage._captures.jsonstream import Read
 from soundstage._captures.numbers import NUMBER_CHARS
 from soundstage._captures.problems import malformed
+from soundstage._captures.records import most_values
 from soundstage._limits import NESTING, exceeded, limit
 
 # mitmproxy's own bound on the digits of a length.
@@ -17,8 +18,6 @@ _LONGEST_PREFIX = 13
 _INTEGER = re.compile(rb"-?[0-9]+")
 _FLOAT = re.compile(rb"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
 _CONSTANTS = {b"true!": True, b"false!": False, b"~": None}
-# What one value costs in memory once it has a sidecar.
-_VALUE_BYTES = 600
 
 
 def read_values(read: Read, where: str) -> Iterator[tuple[Any, int, int]]:
@@ -44,7 +43,7 @@ def read_values(read: Read, where: str) -> Iterator[tuple[Any, int, int]]:
 class _Parser:
     def __init__(self, content: bytes, offset: int, where: str) -> None:
         self._content, self._offset, self._where = content, offset, where
-        self._values_left = limit("retained_bytes") // _VALUE_BYTES
+        self._values_left = most_values()
 
     def value(self, at: int, stop: int, depth: int) -> tuple[Any, int]:
         """The value at `at`, which must end by `stop`, and the place after it."""
@@ -53,7 +52,7 @@ class _Parser:
             raise self._fault("a length is missing or too long", at)
         self._values_left -= 1
         if self._values_left < 0:
-            raise exceeded("retained_bytes", f"The memory needed for one flow in {self._where}")
+            raise exceeded("record_bytes", f"The memory needed for one flow in {self._where}")
         mark = self._content[end : end + 1]
         if mark == b",":
             return self._content[prefix.end() : end], end + 1

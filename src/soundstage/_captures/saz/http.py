@@ -9,21 +9,21 @@ from typing import Any
 from soundstage._captures.codings import dechunk
 from soundstage._captures.credentials import CREDENTIAL_HEADERS, clean_authority, clean_header, clean_url
 from soundstage._captures.native import withhold
-from soundstage._limits import exceeded, limit
+from soundstage._captures.records import most_values
+from soundstage._limits import exceeded
 
 _HEAD_END = re.compile(rb"\r?\n\r?\n")
 _FIELD_END = re.compile(r"\r?\n(?![ \t])")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _REQUEST_LINE = re.compile(r"(\S+) (.+) (HTTP/\S*)", re.IGNORECASE)
 _STATUS_LINE = re.compile(r"(HTTP/\S*) +([0-9]{1,3})(?: (.*))?", re.IGNORECASE)
-_HEADER_BYTES = 600
 
 
 def read_message(content: bytes, side: str, notes: list[str]) -> dict[str, Any]:
     """`side` is "request" or "response". What is amiss is added to `notes`."""
     head, *rest = _HEAD_END.split(content.removeprefix(codecs.BOM_UTF8), maxsplit=1)
-    if head.count(b"\n") * _HEADER_BYTES > limit("retained_bytes"):
-        raise exceeded("retained_bytes", "The memory needed for one message's headers")
+    if head.count(b"\n") > most_values():
+        raise exceeded("record_bytes", "The memory needed for one message's headers")
     if not rest:
         notes.append(f"The {side} has no blank line after its headers, so it may be cut short.")
     start, _, fields = _text(head).partition("\n")

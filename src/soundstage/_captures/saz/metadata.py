@@ -7,20 +7,20 @@ from xml.parsers import expat
 
 from soundstage._captures.native import withhold
 from soundstage._captures.problems import malformed
-from soundstage._limits import NESTING, exceeded, limit
+from soundstage._captures.records import most_values
+from soundstage._limits import NESTING, exceeded
 
 Node = dict[str, Any]
 
 # Each element takes two levels of JSON, and the record above it takes some too.
 _DEEPEST = NESTING // 2 - 1
-_NODE_BYTES = 600
 # The session flag from which Fiddler answers an authentication challenge: "user:password".
 _CREDENTIAL_FLAG = "x-autoauth"
 
 
 def read_metadata(content: bytes, where: str) -> Node:
-    if (content.count(b"<") + content.count(b"=")) * _NODE_BYTES > limit("retained_bytes"):
-        raise exceeded("retained_bytes", f"The memory needed for {where}")
+    if content.count(b"<") + content.count(b"=") > most_values():
+        raise exceeded("record_bytes", f"The memory needed for {where}")
     document: Node = {"children": []}
     open_nodes = [document]
 
