@@ -1,9 +1,9 @@
 """Each template rule, seen through the manifest."""
 
 import pytest
+from support.har import call, write_har
 
 import soundstage
-from support.har import call, write_har
 
 UID, TOKEN, PAIR = "after-uid-literal", "opaque-token", "sibling-pair-variance"
 SIBLING, PREFIX = "sibling-variance", "prefix-variance"
@@ -60,8 +60,14 @@ def test_the_segment_after_uid_is_a_parameter_unless_it_is_a_stop_word(tools):
 
 @pytest.mark.parametrize(
     ("segment", "is_token"),
-    [("abcdefghijk1", True), ("abcdefghij1", False), ("abcdefghijkl", False), ("Abcdefghijk1", False)]
-    + [("v1alpha1beta22", False), ("abcdef-ghijk1", False)],
+    [
+        ("abcdefghijk1", True),
+        ("abcdefghij1", False),
+        ("abcdefghijkl", False),
+        ("Abcdefghijk1", False),
+        ("v1alpha1beta22", False),
+        ("abcdef-ghijk1", False),
+    ],
 )
 def test_opaque_tokens(tools, segment, is_token):
     assert list(tools([f"/api/x/{segment}"], TOKEN)) == [f"GET /api/x/{'{uid}' if is_token else segment}"]

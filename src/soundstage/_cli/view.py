@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             request = checked_view({"kind": arguments.kind, **members})
             parent = open_parent(arguments.source, request, progress=advance)
-        if KINDS[request["kind"]].always_inferred:
+        if KINDS[request["kind"]].learns:
             advance("learning")
         result = project(parent, request)
     _print(result, arguments.json)

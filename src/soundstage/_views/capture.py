@@ -10,13 +10,21 @@ from typing import Any
 from soundstage._captures.exchanges import capture_records, headline_of
 from soundstage._captures.records import Record, member, objects
 from soundstage._evidence.envelope import Evidence
+from soundstage._views import protobuf
 from soundstage._views.paging import page, unpaged
-from soundstage._views.parents import limitations_of
+from soundstage._views.parents import SCENARIO, limitations_of
 
 _BYTE_DESCRIPTOR = ("pointer", "representation", "state", "bytes", "sha256")
+_TRACE_COUNTS = {
+    "streams": "stream_count",
+    "loss_declarations": "loss_declaration_count",
+    "incomplete_fact_records": "incomplete_record_count",
+}
 
 
 def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
+    if request["kind"] == "summary" and evidence["operation"] == SCENARIO:
+        return _scenario_summary(evidence["normalized_result"])
     format_name, records = capture_records(evidence)
     parent = evidence["normalized_result"]
     result = {"format": format_name, "total_records": parent["total_records"], "retained_records": len(records)}
@@ -37,17 +45,31 @@ def _summary(parent: dict[str, Any], records: list[Record]) -> dict[str, Any]:
         "records_with_limitations": sum(bool(limitations_of([record])) for record in records),
         "coverage": unpaged(len(records)),
     }
-    return summary | {"qlog": _counted(parent["qlog"])} if isinstance(parent.get("qlog"), dict) else summary
+    if "protobuf_coverage" in parent:
+        summary["protobuf"] = protobuf.counts(records)
+    if isinstance(parent.get("qlog"), dict):
+        summary["qlog"] = _qlog_summary(parent["qlog"])
+    return summary
 
 
-def _counted(facts: dict[str, Any]) -> dict[str, Any]:
-    """`facts` with each list replaced by its length, and with the totals of the lists in its items."""
-    counted = {name: len(value) if isinstance(value, list) else value for name, value in facts.items()}
-    for item in (item for value in facts.values() for item in objects(value)):
-        for name, value in item.items():
-            if isinstance(value, list) and name not in facts:
-                counted[name] = counted.get(name, 0) + len(value)
-    return counted
+def _qlog_summary(facts: dict[str, Any]) -> dict[str, Any]:
+    traces = objects(facts.get("traces"))
+    counts = {
+        count: sum(len(rows) for trace in traces if isinstance(rows := trace.get(name), list))
+        for name, count in _TRACE_COUNTS.items()
+    }
+    return {name: value for name, value in facts.items() if name != "traces"} | {"trace_count": len(traces), **counts}
+
+
+def _scenario_summary(parent: Any) -> dict[str, Any]:
+    events = objects(member(parent, "events", "items"))
+    steps = objects(member(parent, "steps"))
+    return {
+        "steps": [{name: step.get(name) for name in ("step_id", "action", "status", "error")} for step in steps],
+        "events": len(events),
+        "requests": sum(event.get("kind") == "request" for event in events),
+        "coverage": unpaged(len(steps)),
+    }
 
 
 def _preview(format_name: str, record: Record) -> dict[str, Any]:
@@ -59,8 +81,8 @@ def _preview(format_name: str, record: Record) -> dict[str, Any]:
         preview["http"] = line._asdict() if line.method or line.url or line.status else None
     sidecars = objects(record["binary_fields"])
     preview["binary_fields"] = [{name: sidecar.get(name) for name in _BYTE_DESCRIPTOR} for sidecar in sidecars]
-    if isinstance(facts := record.get("protobuf"), dict):
-        preview["protobuf"] = {name: len(rows) for name, rows in facts.items() if isinstance(rows, list)}
+    if "protobuf" in record:
+        preview["protobuf"] = protobuf.counts([record])
     return preview | {"redactions": len(objects(record.get("redactions"))), "limitations": limitations_of([record])}
 
 

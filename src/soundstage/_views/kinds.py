@@ -19,7 +19,8 @@ class Kind(NamedTuple):
     required: tuple[str, ...] = ()
     # Whether it is made from HTTP exchanges, and so writes text that no sensitive value was checked against.
     reads_http: bool = False
-    always_inferred: bool = False
+    # Whether it describes a learned model, which is always an inference.
+    learns: bool = False
 
 
 def _paged(limit: int) -> dict[str, Schema]:
@@ -72,14 +73,14 @@ KINDS = {
         "An environment's starting data, and how each tool reads or writes it.",
         _ENVIRONMENT,
         reads_http=True,
-        always_inferred=True,
+        learns=True,
     ),
     "environment-coverage": Kind(
         "coverage",
         "Which tools an environment would serve, and why it would withhold the others.",
         _ENVIRONMENT,
         reads_http=True,
-        always_inferred=True,
+        learns=True,
     ),
     "qlog": Kind(
         "qlog",

@@ -104,7 +104,7 @@ def _limitations(request: dict[str, Any], recording: Recording, grouping: Groupi
     rules, skipped = request["template_rules"], len(recording.skipped)
     compares = any(rule in COMPARING_RULES for rule in rules)
     applicable = {
-        "Tools, templates and names are inferred from the recorded calls; the application's own routes may differ.": True,
+        "Tools, templates and names are inferred from recorded calls; the application's routes may differ.": True,
         "A body shape is the top level of one recorded request; it is not a schema.": any(
             _body_shape(operation.exchanges[0]) for operation in grouping.operations
         ),

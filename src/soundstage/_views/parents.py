@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.exchanges import read_exchanges
+from soundstage._captures.exchanges import capture_records, read_exchanges
 from soundstage._captures.messages import Skipped
 from soundstage._captures.records import member, objects
 from soundstage._evidence.envelope import Evidence
@@ -30,7 +30,7 @@ def require_http(evidence: Evidence) -> None:
     """Refuse a parent from which no path template may be written."""
     if evidence["operation"] == SCENARIO:
         return  # It redacted its secrets as it recorded.
-    if member(evidence["normalized_result"], "format") == "qlog":
+    if capture_records(evidence)[0] == "qlog":
         remedy = "Use the qlog and capture views, or record the application as HAR."
         raise unsupported(evidence, "format_unsupported", "A qlog file holds no HTTP exchanges.", remedy)
     if evidence["parameters"].get("sensitive_value_count") != 0:
@@ -40,6 +40,14 @@ def require_http(evidence: Evidence) -> None:
             "The Evidence does not keep its sensitive values, so this view could not check its output against them.",
             "Inspect the capture without them, or first remove them with `soundstage scrub`.",
         )
+
+
+def require_response_bodies(evidence: Evidence) -> None:
+    chose_bodies = member(evidence["parameters"], "capture", "network", "response_body")
+    if evidence["operation"] == SCENARIO and chose_bodies is False:
+        message = "This browser scenario kept no response bodies, so no state can be learned from it."
+        remedy = "Run it again with capture.network.response_body set to true."
+        raise unsupported(evidence, "response_bodies_unselected", message, remedy)
 
 
 def recording_of(evidence: Evidence) -> Recording:

@@ -12,7 +12,7 @@ from soundstage._evidence.envelope import Evidence, seal
 from soundstage._limits import exceeded
 from soundstage._views.kinds import KINDS, OPERATION, checked_view
 from soundstage._views.paging import unpaged
-from soundstage._views.parents import limitations_of, require_http
+from soundstage._views.parents import limitations_of, require_http, require_response_bodies
 
 
 def project(evidence: Evidence, request: object) -> Evidence:
@@ -21,6 +21,8 @@ def project(evidence: Evidence, request: object) -> Evidence:
     kind = KINDS[view["kind"]]
     if kind.reads_http:
         require_http(evidence)
+    if kind.learns:
+        require_response_bodies(evidence)
     try:
         members = importlib.import_module(f"soundstage._views.{kind.module}").view(evidence, view)
     except MemoryError:
@@ -32,7 +34,7 @@ def project(evidence: Evidence, request: object) -> Evidence:
         operation=OPERATION,
         parameters={"parent_evidence_id": evidence["evidence_id"], "view": view},
         normalized_result=result,
-        confidence="inferred" if kind.always_inferred or result.get("templated_groups") else "derived",
+        confidence="inferred" if kind.learns or result.get("templated_groups") else "derived",
         authority=evidence["authority"],
         limitations=list(result["limitations"]),
         locations=evidence["locations"],

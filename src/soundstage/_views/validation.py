@@ -53,7 +53,8 @@ def checked(schema: Schema, value: Any, operation: str, at: Path = ()) -> dict[s
     except ValueError:
         raise refusal(operation, [issue(at, "invalid_format", "must be JSON data, with well-formed text")]) from None
     if errors:
-        raise refusal(operation, [each for error in errors for each in _issues(schema, error, at)])
+        issues = {tuple(each["path"]): each for error in errors for each in _issues(schema, error, at)}
+        raise refusal(operation, list(issues.values()))
     normal: dict[str, Any] = _normalised(schema, value)
     return normal
 
@@ -87,7 +88,7 @@ def _issues(root: Schema, error: ValidationError, at: Path) -> Iterator[Issue]:
             _unknown(path, name, list(schema["properties"])) for name in present if name not in schema["properties"]
         )
     elif keyword == "required":
-        yield issue([*path, error.kind.property], "invalid_value", "is required")  # type: ignore[union-attr]
+        yield from (issue([*path, name], "invalid_value", "is required") for name in wanted if name not in present)
     elif keyword == "type":
         yield issue(path, "invalid_value", f"must be {_TYPE_WORDS.get(wanted, 'text')}", expected=wanted)
     elif keyword == "enum":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -56,7 +55,6 @@ def group_routes(exchanges: Sequence[Exchange], rules: Iterable[str], origins: S
     chosen = ordered_rules(rules)
     reads_bodies = any(rule in BODY_RULES for rule in chosen)
     scope = api_calls(exchanges, origins, drop_noise=reads_bodies)
-    reads_bodies = reads_bodies and importlib.util.find_spec("soundstage._dialects.recurrence") is not None
     grouper = _operations_by_body if reads_bodies else operations_by_spelling
     return Grouping(scope.origins, grouper(scope.exchanges, chosen), scope.excluded)
 
@@ -83,7 +81,7 @@ def _operation(route: Route, calls: Sequence[Exchange]) -> Operation:
 
 def _operations_by_body(calls: Sequence[Exchange], rules: Sequence[str]) -> list[Operation]:
     # Imported here because it builds on this module.
-    regroup = importlib.import_module("soundstage._dialects.recurrence").regroup
+    from soundstage._dialects.recurrence import regroup
 
     return _in_order(
         Operation(
