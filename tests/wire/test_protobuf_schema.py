@@ -142,6 +142,11 @@ def test_disagreements_stay_local_and_explicit(fields):
     assert (found[0]["value"], found[2]["schema_error"]["offset"], found[-1]["schema_value"]) == ("7", 9, "\ufeffok")
 
 
+def test_a_schema_that_meets_no_protobuf_says_so(labels_har):
+    (record,) = result(labels_har, records=[0], protobuf=schema("shop.v1.Item"))["records"]
+    assert "schema was not used" in record["limitations"][0]
+
+
 def test_groups_aliases_and_extensions(fields, tree):
     old, count, modes, extension = fields(
         b"\x13\x08\x03\x14" + field(3, b"\x01\x07\x01") + field(100, 1), "t.Node", tree

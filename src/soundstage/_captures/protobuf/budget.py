@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from soundstage._limits import exceeded, limit
 
-FACT_BYTES = 1024  # A field's dict, integers and strings measure about 800 bytes in CPython.
+FACT_BYTES = 1024  # A field's dict, integers and strings measure about 740 bytes in CPython.
 _BATCH = 4096
 
 

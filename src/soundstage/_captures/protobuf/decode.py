@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _DECODER = "soundstage-protobuf-wire-v1"
 _CHOOSE_FRAMING = "Select a framing to read it as protobuf."
+_SCHEMA_UNUSED = "The schema was not used: no selected body has a protobuf content type or a selected framing."
 _CODED = "The body is under an HTTP coding, or its coding is unknown, so it was not read. It is not empty."
 
 
@@ -138,7 +139,7 @@ class Decoder:
 
     def _bodies(self, format_name: str, record: Record) -> list[Fact]:
         shown = {carrier.pointer: carrier for carrier in carriers_of(format_name, record["reported"])}
-        bodies = []
+        bodies, notes = [], []
         for pointer, declared in self._declared.pop(record["ordinal"], {}).items():
             if pointer not in BODY_POINTERS[format_name] or not self._choices.selects(pointer):
                 continue
@@ -147,7 +148,10 @@ class Decoder:
                     bodies.append(self._body(record, shown[pointer], declared, framing))
             except _Unread as why:
                 self._whole = False
-                record["limitations"] += self._sensitive.allowed([f"{pointer} was not read as protobuf: {why}"])
+                notes.append(f"{pointer} was not read as protobuf: {why}")
+        if self._schema and not bodies and not notes:
+            notes.append(_SCHEMA_UNUSED)
+        record["limitations"] += self._sensitive.allowed(notes)
         return bodies
 
     def _framing(self, carrier: Carrier | None, declared: _Declared) -> str | None:
