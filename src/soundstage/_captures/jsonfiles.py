@@ -40,7 +40,7 @@ def parse_json(content: bytes, where: str) -> Any:
 
 def read_json(read: Read, where: str) -> Any:
     remedy = "Correct the JSON, or write the file again."
-    stream = JsonStream(capped(read, where), where, remedy=remedy, nesting=EVIDENCE_NESTING, capture=False)
+    stream = JsonStream(capped(read, where), where, remedy=remedy, nesting=EVIDENCE_NESTING, spellings=False)
     document = _piecewise(stream, _LARGE)
     stream.finish()
     return document

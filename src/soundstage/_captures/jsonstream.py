@@ -50,17 +50,17 @@ def text_encoding(head: bytes) -> tuple[str, int]:
 
 class JsonStream:
     def __init__(
-        self, read: Read, where: str, *, remedy: str = EXPORT_AGAIN, nesting: int = NESTING, capture: bool = True
+        self, read: Read, where: str, *, remedy: str = EXPORT_AGAIN, nesting: int = NESTING, spellings: bool = True
     ) -> None:
         """`where` names the file in errors.
 
-        In a `capture`, each value is held to the limit for one record, and its numbers may need sidecars.
-        In any other JSON a value may be as large as memory allows, and numbers are Python's.
+        With `spellings`, values are to become records: numbers get sidecars, and the limit for one record holds.
+        Without, numbers are Python's and a value may be as large as the limit on memory allows.
         """
         self._read, self._where, self._remedy, self._nesting = read, where, remedy, nesting
-        self._bound: Name = "record_bytes" if capture else "retained_bytes"
+        self._bound: Name = "record_bytes" if spellings else "retained_bytes"
         self._largest, self._most_values = limit(self._bound), most_values(self._bound)
-        self._spellings, self._spelled = capture, False
+        self._spellings, self._spelled = spellings, False
         self._scan = json.JSONDecoder(
             object_pairs_hook=_unique, parse_int=self._integer, parse_float=self._float, parse_constant=_constant
         ).raw_decode
