@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import pytest
 from support.cli import PATIENCE_SECONDS, command, free_port, listening
 from support.envs import environment
 from support.har import call, write_har
+from support.live_app import live_app
 
 import soundstage
 from soundstage._cli.main import main
@@ -139,6 +141,25 @@ def test_the_official_clients_get_what_the_commands_print(cli, tmp_path, labels_
     assert value_of({"result": seen["refused"]})["details"]["issues"][0]["path"] == ["view", "limit"]
     for file in seen["export"]["structuredContent"]["files"]:
         assert (tmp_path / "exported" / file["path"]).read_bytes() == (tmp_path / "built" / file["path"]).read_bytes()
+
+
+@pytest.mark.slow
+def test_a_browser_scenario_is_retained_for_the_views(stdio):
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs a system Chromium")
+    server = stdio()
+    with live_app() as app:
+        summary = server.call(
+            SCENARIO,
+            browser={"mode": "launch", "executable_path": chromium},
+            start_url={"url": app.url},
+            actions=[{"step_id": "read", "action": "request", "method": "GET", "path": "/api/notes"}],
+            capture={"network": {"response_body": True}},
+            detail="summary",
+        )
+    assert [step["step_id"] for step in summary["normalized_result"]["steps"]] == ["scenario_start", "read"]
+    manifest = server.call(VIEW, source=retained(summary), view={"kind": "environment-manifest"})
+    assert "get_notes" in [tool["name"] for tool in manifest["normalized_result"]["tools"]]
 
 
 def test_the_advertised_schemas_are_valid_and_strict(stdio):

@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.captures import session, zipped
 from support.har import ORIGIN, call, write_har
 from support.paths import shared
 
@@ -140,6 +141,16 @@ def test_a_flow_file_gives_the_surface_and_tools_of_its_har():
     for kind, rows in [("api-surface", "groups"), ("environment-manifest", "tools")]:
         expected = soundstage.view(har, kind)["normalized_result"][rows]
         assert soundstage.view(flows, kind)["normalized_result"][rows] == expected
+
+
+def test_a_fiddler_archive_has_a_surface_and_tools(tmp_path):
+    archive = tmp_path / "shop.saz"
+    archive.write_bytes(zipped(session(url=b"https://shop.example/api/items/7")))
+    assert lines(soundstage.view(archive, "api-surface")["normalized_result"])[0][:2] == (
+        ORIGIN,
+        "/api/items/{numeric}",
+    )
+    assert len(soundstage.view(archive, "environment-manifest")["normalized_result"]["tools"]) == 1
 
 
 SEGMENTS = st.sampled_from(["api", "repos", "uid", "a1", "b2", "a-b", "7", "", "v1", "search", "abcdefghijk1", "{x}"])
