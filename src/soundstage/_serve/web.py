@@ -63,11 +63,13 @@ def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], 
     async def app(scope: Event, receive: Receive, send: Callable[[Event], Awaitable[None]]) -> None:
         request = _request_of(scope)
         try:
-            if "content-length" in request.headers or "transfer-encoding" in request.headers:
+            declared = int(request.headers.get("content-length", 0))
+            if declared or "transfer-encoding" in request.headers:
+                most = smallest if 0 < declared <= smallest else _admitted(declared, body_limit(request))
                 event = await receive()
                 body = event.get("body")
-                if body is None or event.get("more_body") or len(body) > smallest:
-                    body = await _whole_body(request, event, receive, body_limit(request))
+                if body is None or event.get("more_body") or len(body) > most:
+                    body = await _whole_body(event, receive, body_limit(request))
                 if body is None:
                     return  # The client left halfway, so nothing is done.
                 request.body = body
@@ -105,18 +107,22 @@ def _joined(pairs: Iterable[Header]) -> dict[str, str]:
     return {name: ("; " if name == "cookie" else ", ").join(each) for name, each in values.items()}
 
 
-async def _whole_body(request: Request, event: Event, receive: Receive, limit: _limits.Name) -> bytes | None:
-    most = _limits.limit(limit)
-    declared = int(request.headers.get("content-length", 0))
+async def _whole_body(event: Event, receive: Receive, limit: _limits.Name) -> bytes | None:
     body = bytearray()
     while event["type"] != "http.disconnect":
         body += event.get("body", b"")
-        if max(declared, len(body)) > most:
-            raise HttpError(413, _limits.exceeded(limit, "The request body"))
+        _admitted(len(body), limit)
         if not event.get("more_body"):
             return bytes(body)
         event = await receive()
     return None
+
+
+def _admitted(size: int, limit: _limits.Name) -> int:
+    """The most that a body may hold, if `size` is within that."""
+    if size > (most := _limits.limit(limit)):
+        raise _limits.exceeded(limit, "The request body")
+    return most
 
 
 def _fault(request: Request) -> Response:

@@ -1,0 +1,95 @@
+"""What an environment is learned from: recordings, and the manifest that fixes the rules and origins."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from soundstage._captures.exchange import Exchange
+from soundstage._captures.exchanges import exchanges_of
+from soundstage._captures.jsonfiles import read_json_file
+from soundstage._captures.records import member
+from soundstage._captures.sources import open_evidence
+from soundstage._dialects.templates.scope import api_calls
+from soundstage._evidence.envelope import Evidence, authenticate
+from soundstage._learn.pipeline import learn
+from soundstage._model.model import Model
+from soundstage._views.kinds import checked_view
+from soundstage._views.parents import require_http
+from soundstage._views.registry import project
+from soundstage.errors import SoundstageError
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+_MANIFEST = "environment-manifest"
+_NEEDED = (("name", str), ("origin", str), ("tools", list), ("excluded", list))
+
+
+@dataclass(frozen=True)
+class Recording:
+    evidence: Evidence
+    # The file that the user named, or "" for Evidence in memory.
+    path: str
+
+    @classmethod
+    def open(cls, source: Source) -> Recording:
+        evidence = open_evidence(source)
+        require_http(evidence)
+        return cls(evidence, "" if isinstance(source, Mapping) else os.path.abspath(source))
+
+    @functools.cached_property
+    def exchanges(self) -> list[Exchange]:
+        return exchanges_of(self.evidence)
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    # The manifest describes the first.
+    recordings: Sequence[Recording]
+    manifest: Evidence
+    rules: Sequence[str]
+    origins: Sequence[str]
+
+    @classmethod
+    def of_recordings(cls, recordings: Sequence[Recording], rules: Sequence[str], origins: Sequence[str]) -> Inputs:
+        request = {"kind": _MANIFEST, "template_rules": list(rules), "origins": _in_first(recordings, origins)}
+        return cls(recordings, project(recordings[0].evidence, request), rules, origins)
+
+    @classmethod
+    def of_manifest(cls, manifest: Source, evidence: Source, also: Sequence[Source] = ()) -> Inputs:
+        where = "The manifest" if isinstance(manifest, Mapping) else os.fspath(manifest)
+        checked = authenticate(manifest if isinstance(manifest, Mapping) else read_json_file(manifest), where)
+        result = checked["normalized_result"]
+        if member(result, "kind") != _MANIFEST or any(type(member(result, key)) is not kind for key, kind in _NEEDED):
+            remedy = f"Give the output of `soundstage view CAPTURE {_MANIFEST} --json`."
+            raise SoundstageError(f"{where} is not an environment manifest.", remedy)
+        recordings = [Recording.open(source) for source in (evidence, *also)]
+        if member(result, "parent_evidence_id") != recordings[0].evidence["evidence_id"]:
+            raise SoundstageError(
+                f"{where} was made from other Evidence than that given.",
+                "Give --evidence the Evidence that it was made from, or make the manifest again.",
+                "evidence_integrity_mismatch",
+            )
+        view = checked_view(member(result, "view"))
+        return cls(recordings, checked, view.get("template_rules", ()), view.get("origins", ()))
+
+    @property
+    def surface(self) -> dict[str, Any]:
+        result: dict[str, Any] = self.manifest["normalized_result"]
+        return result
+
+    def learn(self, name: str) -> Model:
+        exchanges = [recording.exchanges for recording in self.recordings]
+        return learn(exchanges, name=name, rules=self.rules, origins=self.origins)
+
+
+def _in_first(recordings: Sequence[Recording], origins: Sequence[str]) -> list[str]:
+    """The `origins` that the first recording has, since one may appear only in a later recording."""
+    if len(recordings) == 1 or not origins:
+        return list(origins)
+    chosen = api_calls([exchange for recording in recordings for exchange in recording.exchanges], origins).origins
+    recorded = {exchange.origin for exchange in recordings[0].exchanges}
+    return [origin for origin in chosen if origin in recorded]

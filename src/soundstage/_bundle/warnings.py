@@ -1,0 +1,88 @@
+"""What a person should know before they share or trust a bundle. A warning names places, never values."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from soundstage._bundle.inputs import Recording
+from soundstage._captures import scenario
+from soundstage._captures.exchange import Exchange, Message
+from soundstage._captures.records import member, objects
+from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
+
+Notice = dict[str, Any]
+
+_PLACES_LISTED = 20
+
+
+def name_from_file(origin: str, name: str) -> Notice:
+    message = f"The origin {origin} gives no name, so the bundle is called {name}, after the file. --name chooses one."
+    return {"code": "name-from-file", "message": message, "pointers": []}
+
+
+def unused(recordings: Sequence[Recording], origins: Sequence[str]) -> Iterator[Notice]:
+    for recording in recordings:
+        if not any(exchange.origin in origins for exchange in recording.exchanges):
+            message = (
+                f"{recording.path} has no call to {', '.join(origins)}, so it adds nothing. --origin joins origins."
+            )
+            yield {"code": "recording-unused", "message": message, "pointers": []}
+
+
+def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:
+    found: list[str] = []
+    skipped: list[str] = []
+    for index, recording in enumerate(recordings):
+        unit, exchanges = _scanned_parts(recording)
+        unit = f"{os.path.basename(recording.path)} {unit}" if index else unit
+        found += [f"{unit} {secret.ordinal} {secret.where}" for secret in find_secrets(exchanges)]
+        skipped += [f"{unit} {ordinal} {side}" for ordinal, side in unscanned_bodies(exchanges)]
+    if found:
+        advice = "The bundle holds them. Build with --scrub before you share it."
+        yield at_places("credential-named-members", "Values that look like credentials", found, advice)
+    if skipped:
+        what = f"Text bodies over {SCAN_BYTES >> 20} MiB, which were not scanned for credentials"
+        yield at_places("credential-scan-incomplete", what, skipped, "Check them before you share the bundle.")
+
+
+def _scanned_parts(recording: Recording) -> tuple[str, list[Exchange]]:
+    if recording.evidence["operation"] != scenario.OPERATION:
+        return "record", list(_with_posted_fields(recording))
+    # A scenario also keeps events that belong to no whole call, so each event is scanned as an exchange of its own.
+    blank = Exchange(0, "", "", "", "", Message(), None, Message())
+    events = [
+        replace(blank, ordinal=index, request=message)
+        if phase == "request"
+        else replace(blank, ordinal=index, response=message)
+        for index, phase, message in scenario.content_messages(recording.evidence)
+    ]
+    for index, url in scenario.request_urls(recording.evidence):
+        path, _, query = url.partition("#")[0].partition("?")
+        events.append(replace(blank, ordinal=index, path=path, query=query))
+    return "event", sorted(events, key=lambda event: event.ordinal)
+
+
+def _with_posted_fields(recording: Recording) -> Iterator[Exchange]:
+    """A HAR may list a form's fields and hold no text. The exchange then has no body, but the bundle has them."""
+    records = {record["ordinal"]: record for record in recording.evidence["normalized_result"]["records"]}
+    for exchange in recording.exchanges:
+        fields = objects(member(records[exchange.ordinal], "reported", "request", "postData", "params"))
+        if exchange.request.body or not fields:
+            yield exchange
+        else:
+            pairs = [(str(field.get("name")), str(field.get("value") or "")) for field in fields]
+            form = urlencode(pairs, errors="replace").encode()
+            yield replace(
+                exchange, request=Message(exchange.request.headers, "application/x-www-form-urlencoded", form)
+            )
+
+
+def at_places(code: str, what: str, places: list[str], advice: str) -> Notice:
+    listed = places[:_PLACES_LISTED]
+    more = ", ..." if len(places) > len(listed) else ""
+    message = f"{what}: {len(places):,} ({', '.join(listed)}{more}). {advice}"
+    return {"code": code, "message": message, "count": len(places), "pointers": listed}

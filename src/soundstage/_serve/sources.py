@@ -1,0 +1,52 @@
+"""The files that `serve` reads besides its model: tasks, overrides, and the recordings themselves when it must."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from soundstage._api.stage import Stage
+from soundstage._bundle import reading
+from soundstage._captures.exchange import Exchange
+from soundstage.errors import SoundstageError
+
+
+def stage_of_manifest(manifest: str, evidence: str, also: Sequence[str], **modes: Any) -> Stage:
+    from soundstage._bundle.inputs import Inputs
+
+    inputs = Inputs.of_manifest(manifest, evidence, also)
+    return Stage(inputs.learn(inputs.surface["name"]), **modes)
+
+
+def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Sequence[Any]]:
+    """A named file is read now, so that a fault in it stops the start.
+
+    A bundle's own tasks wait until one is asked for: an edit to the model outdates them, and must not stop it serving.
+    """
+    if named is not None:
+        tasks = stage.load_tasks(named)
+        return lambda: tasks
+    path = reading.tasks_path(source) if reading.is_bundle(source) else None
+    return lambda: stage.load_tasks(path) if path else ()
+
+
+def page_origins(sources: Sequence[str], origins: Sequence[str]) -> set[str]:
+    """The Origin of each page that called the API while it was recorded. It is often not the API's own."""
+    found = set(origins)
+    for source in sources:
+        with contextlib.suppress(SoundstageError):  # A capture may be gone by now; then its pages are just not known.
+            found |= {each.request.header("origin") or "" for each in _exchanges(source) if each.origin in origins}
+    return found - {"", "null"}  # Any page can send "null".
+
+
+def _exchanges(source: str) -> Iterator[Exchange]:
+    from soundstage._captures.exchanges import exchanges_of
+    from soundstage._captures.sources import open_evidence
+
+    for evidence in reading.read_evidence(source) if reading.is_bundle(source) else [open_evidence(source)]:
+        yield from exchanges_of(evidence)
+
+
+def read_overrides(path: str) -> dict[str, Any]:
+    return {}
