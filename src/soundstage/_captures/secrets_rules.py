@@ -119,8 +119,12 @@ def is_opaque(value: str) -> bool:
     return _OPAQUE.fullmatch(value) is not None
 
 
+def may_have_shape(text: str) -> bool:
+    return _MAY_HAVE_SHAPE.search(text) is not None
+
+
 def shaped_secrets(text: str) -> Iterator[str]:
-    if len(text) < 8 or not _MAY_HAVE_SHAPE.search(text):
+    if not may_have_shape(text):
         return
     for needle, shape in _SHAPES:
         if needle in text:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 import msgspec
 
-from soundstage._captures.secrets_rules import holds_secret, is_opaque, name_strength, shaped_secrets
+from soundstage._captures.secrets_rules import holds_secret, is_opaque, may_have_shape, name_strength, shaped_secrets
 
 
 class Hit(NamedTuple):
@@ -64,7 +64,7 @@ def in_body(text: str, media_type: str | None, *, answered: bool) -> Iterator[Hi
     says_form = kind == "application/x-www-form-urlencoded"
     # `curl -d` calls JSON a form, so the text has the last word.
     if text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and (document := _parsed(text)) is not None:
-        yield from _in_json(document, answered)
+        yield from _in_json(document, answered, within_strings=_may_carry(text))
     elif says_form or ("json" not in kind and "=" in text and not re.search(r"[\s<]", text)):
         yield from in_form(text)
     else:
@@ -77,7 +77,15 @@ def in_string(text: str, *, answered: bool = False) -> Iterator[Hit]:
         yield from _in_free_text(text, answered, script=False)
 
 
-def _in_json(document: Any, answered: bool) -> Iterator[Hit]:
+def _may_carry(text: str) -> bool:
+    """Whether any string in this JSON text could hold a credential. One look at the whole is far quicker than many."""
+    if "\\" in text or may_have_shape(text):
+        return True
+    has_pairs = "=" in text or "<" in text or "'" in text or text.count(": ") > text.count('": ')
+    return has_pairs and _NAME_HINT.search(text.lower()) is not None
+
+
+def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator[Hit]:
     # A stack of iterators: document order, without recursion.
     stack: list[tuple[str, str, Any, Iterator[tuple[Any, Any]]]] = [("", "", document, _members(document))]
     while stack:
@@ -93,7 +101,7 @@ def _in_json(document: Any, answered: bool) -> Iterator[Hit]:
                     name = _lent_name(key, parent, parent_name)
                 if name_strength(name) != "none" and holds_secret(name, value, answered=answered):
                     yield Hit(_child(pointer, str(key)), name, value, "name")
-                elif len(value) >= _SHORTEST_CARRIER:
+                elif within_strings and len(value) >= _SHORTEST_CARRIER:
                     for hit in _in_free_text(value, answered, script=False):
                         yield hit._replace(pointer=_child(pointer, str(key)))
             elif kind is int and value > 999 and name_strength(name) == "certain":
