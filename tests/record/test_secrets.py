@@ -109,6 +109,7 @@ def test_bodies_of_every_kind(body):
     [
         {"password": ["This field is required."], "secret": False, "token": "", "api_key": "********"},
         {"session_id": "7c9e6679-7425-40de-944b-e07fc1f90ae7", "session": "morning", "key": "PROJ-1"},
+        {"errors": {"password": ["required", "too_short"], "token": "validation.invalid"}},
         "the password is wrong",
         b"\x00\xffpassword=FAKE-1",
     ],

@@ -44,6 +44,10 @@ _PLACE_KEEPING_TOKEN = re.compile(
 _NOT_A_VALUE = re.compile(
     r"(?i)true|false|null|none|undefined|[01]|[*•x.\s]*|\[?(redacted|filtered|hidden)\b.*|<\w+>|\$?\{\{?[\w .]+\}\}?"
 )
+_COMPLAINT = re.compile(
+    r"(?i)([a-z]{1,20}[_.-]){0,3}(required|invalid|missing|blank|expired|incorrect|mismatch|taken|too.?(short|long))"
+    r"([_.-][a-z]{1,20}){0,3}\.?"
+)
 _OPAQUE = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w+/=.~%:|-]{16,}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -136,4 +140,5 @@ def shaped_secrets(text: str) -> Iterator[str]:
 def _is_prose(value: str) -> bool:
     # Servers file a complaint under the member at fault: {"password": ["This field is required."]}.
     words = value.split()
-    return len(words) > 1 and words[0].isalpha() and not any(map(is_opaque, words))
+    is_sentence = len(words) > 1 and words[0].isalpha() and not any(map(is_opaque, words))
+    return is_sentence or _COMPLAINT.fullmatch(value) is not None
