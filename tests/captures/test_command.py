@@ -34,6 +34,11 @@ def test_json_is_the_evidence_that_python_gets(cli, labels_har, words):
     assert ran.stdout.encode() == evidence_bytes(soundstage.inspect(labels_har))
 
 
+def test_records_that_waited_on_disk_come_out_the_same(cli, capture):
+    path = capture.write(har(label_calls() * 100))
+    assert cli("inspect", path, "--json").stdout.encode() == evidence_bytes(soundstage.inspect(path))
+
+
 def test_a_summary_is_the_summary_view_of_the_evidence_that_it_saves(cli, capture, tmp_path):
     entries = [call("GET", "/a", b"\xff", headers={"Cookie": "a"}), call("GET", "/a[]"), call("GET", "/b")]
     path, saved = capture.write(har(entries)), tmp_path / "saved.json"

@@ -43,7 +43,23 @@ SESSION = session(body=b"2\r\n[]\r\n0\r\nA: b\r\n\r\n", answer_headers=b"Transfe
     b'<S><SessionTimers ClientBeginRequest="2020-09-01T13:57:52Z"/></S>'
 }
 SPLICES = [*(bytes([mark]) for mark in b'{}[]":,;#^!~@\\-.e09 \n\0\xff'), b"\r\n\r\n", b"\\ud800", b"1e999", b"&a;"]
-VALUES = [None, True, -1, 0, 1.5, 2**70, 1e308, "", "@", "a\0", "https://[", "0001-01-01T00:00:00+23:59", "base64"]
+VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1.5,
+    2.0,
+    1e-6,
+    2**70,
+    1e308,
+    "",
+    "@",
+    "a\0",
+    "https://[",
+    "0001-01-01T00:00:00+23:59",
+    "base64",
+]
 VALUES += [[], [None], [[]], ["Cookie", 1], {}, {"name": []}, {"name": "host", "value": 1}, {"_file": {}}]
 
 
@@ -92,6 +108,8 @@ def test_any_input_gives_evidence_or_one_of_our_errors(capture, kind):
             result = evidence["normalized_result"]
             for record in result["records"]:
                 headline_of(result["format"], record)
+            summary = soundstage.inspect(capture.path, detail="summary", **options)
+            assert summary["evidence_links"] == [evidence["evidence_id"]], seed
             saved = json.loads(evidence_bytes(evidence))
             assert saved == evidence, seed
             assert exchanges_of(authenticate(saved)) == exchanges_of(evidence), seed

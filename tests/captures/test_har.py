@@ -4,12 +4,13 @@ import hashlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support.captures import everything_in, sidecars, zipped
 from support.har import call, har, label_calls
 
 from soundstage._captures import jsonstream
+from soundstage._evidence.canonical import canonical_bytes
 
 CLEAN = json.dumps(har([call("GET", "/api/city", '{"n":"Łódź あ 🙂"}')]), indent=1, ensure_ascii=False)
 
@@ -129,9 +130,20 @@ def test_exactly_64_levels_are_read(capture):
     ],
 )
 def test_a_number_keeps_its_spelling_in_a_sidecar(capture, literal, reported):
-    (record,) = capture.records(with_extension(f'{{"a/b": [{literal}, 1e-7, 2.5]}}'))
-    assert record["reported"]["_x"] == {"a/b": [reported, 1e-7, 2.5]}
+    (record,) = capture.records(with_extension(f'{{"a/b": [{literal}, 0.001, 2.5]}}'))
+    assert record["reported"]["_x"] == {"a/b": [reported, 0.001, 2.5]}
     assert record["numeric_literals"] == [{"pointer": "/_x/a~1b/0", "producer_type": "json-number", "literal": literal}]
+
+
+@example("1e+21")
+@example("0.000001")
+@given(st.from_regex(r"-?(0|[1-9][0-9]{0,17})(\.0{0,7}[0-9]{1,17})?([eE][-+]?[0-9]{1,2})?", fullmatch=True))
+def test_any_number_can_be_had_back_exactly_as_it_was_spelled(capture, literal):
+    evidence = capture.inspect(with_extension(literal))
+    assert capture.inspect(with_extension(literal), detail="summary")["evidence_links"] == [evidence["evidence_id"]]
+    (record,) = evidence["normalized_result"]["records"]
+    literals = [each["literal"] for each in record["numeric_literals"]]
+    assert (literals or [canonical_bytes(record["reported"]["_x"]).decode()]) == [literal]
 
 
 def test_lone_surrogates_are_kept(capture):

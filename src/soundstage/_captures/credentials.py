@@ -19,6 +19,8 @@ def clean_header(name: str, value: Any) -> Any:
     name = name.strip().lower()
     if name in CREDENTIAL_HEADERS:
         return None
+    if type(value) is str and "@" not in value:
+        return value
     if name in _AUTHORITY_HEADERS:
         return clean_authority(value)
     return clean_url(value) if name in _URL_HEADERS else value

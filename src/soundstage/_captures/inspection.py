@@ -31,6 +31,7 @@ from soundstage.errors import SoundstageError
 Sink = Callable[[str, Record], None]
 
 _BASE_TIMEOUT_MS = 30_000
+_RECORDS_PER_CHECK, _LARGE_RECORD = 32, 65_536
 _BYTES_PER_MS = 500
 # What a record costs in memory, measured on HAR: a few times its text, and something even when it is empty.
 _COST_PER_BYTE, _COST_PER_RECORD, _COST_PER_SIDECAR = 4, 1000, 500
@@ -126,13 +127,14 @@ class _Inspection:
     def _take(self, record: Record, size: int) -> None:
         self._total += 1
         self._decoded_bytes += size
-        self._check_clock()
+        if self._total % _RECORDS_PER_CHECK == 1 or size > _LARGE_RECORD:
+            self._check_clock()
         # Even a record that is not kept is counted, so that millions of empty ones cannot run on for hours.
         self._charge(_COST_PER_RECORD)
         if self._wanted is not None and record["ordinal"] not in self._wanted:
             return
         self._protobuf.screen(self._format, record)
-        if self._sensitive:
+        if self._sensitive.values:
             self._sensitive.exclude(record)
         if self._sink and self._wanted is None:
             self._sink(self._format, record)

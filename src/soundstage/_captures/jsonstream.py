@@ -40,6 +40,20 @@ class _Refused(Exception):
     """Raised by a hook of the scanner, which does not know where it is."""
 
 
+class _Integers(dict[str, Any]):
+    """The scanner's hook for integers. Most of them recur, and a dict answers without a call into Python."""
+
+    def __init__(self, unusual: Callable[[str, type[int]], Any]) -> None:
+        self._unusual = unusual
+
+    def __missing__(self, literal: str) -> Any:
+        if len(literal) > 15 or literal == "-0":
+            return self._unusual(literal, int)
+        if len(literal) < 5:
+            self[literal] = int(literal)
+        return int(literal)
+
+
 def text_encoding(head: bytes) -> tuple[str, int]:
     """The encoding of JSON that starts with `head`, and the length of its byte-order mark."""
     for mark, encoding in _BOMS:
@@ -62,7 +76,10 @@ class JsonStream:
         self._largest, self._most_values = limit(self._bound), most_values(self._bound)
         self._spellings, self._spelled = spellings, False
         self._scan = json.JSONDecoder(
-            object_pairs_hook=_unique, parse_int=self._integer, parse_float=self._float, parse_constant=_constant
+            object_pairs_hook=_unique,
+            parse_int=_Integers(self._unusual).__getitem__,
+            parse_float=self._float,
+            parse_constant=_constant,
         ).raw_decode
         self._text, self._at, self._depth = "", 0, 0
         self._lines_before = self._columns_before = 0
@@ -76,6 +93,8 @@ class JsonStream:
 
     def peek(self) -> str:
         """The next character that is not white space; empty at the end of the file."""
+        if (mark := self._text[self._at : self._at + 1]) > " ":
+            return mark
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
             if self._at < len(self._text) or self._ended:
@@ -188,14 +207,11 @@ class JsonStream:
                 offset=offset,
             ) from None
 
-    def _integer(self, literal: str) -> int | float | Spelled:
-        if len(literal) < 16 and literal != "-0":
-            return int(literal)
-        return self._unusual(literal, int)
-
     def _float(self, literal: str) -> int | float | Spelled:
-        number = float(literal)
-        if repr(number) == literal and literal[-1] != "0" and "e" not in literal:
+        # A double keeps any 15 digits, so JavaScript spells such a number as it is unless it is tiny or padded.
+        if len(literal) <= 16 and literal[-1] != "0" and not ("e" in literal or "E" in literal or ".000" in literal):
+            return float(literal)
+        if repr(number := float(literal)) == literal and literal[-1] != "0" and "e" not in literal:
             return number
         return self._unusual(literal, float)
 

@@ -59,7 +59,7 @@ class _Projection:
             return None
 
     def _float(self, number: float, pointer: str) -> float | None:
-        if spell_number(number) != repr(number):
+        if spell_number(number) != repr(number) or "e" in repr(number):
             self._literal(pointer, "float", repr(number))
         return plain(number) if math.isfinite(number) else None
 

@@ -1,4 +1,7 @@
-"""Numbers that JSON data cannot hold as their producer spelled them."""
+"""Numbers that JSON data cannot hold as their producer spelled them.
+
+A float with no sidecar is never whole and never has an exponent in its repr, so every JSON writer spells it alike.
+"""
 
 from __future__ import annotations
 
@@ -23,12 +26,12 @@ class Spelled(NamedTuple):
 
 
 def json_number(literal: str) -> int | float | Spelled:
-    """The number itself, if canonical JSON spells it the same way."""
+    """The number itself, if every writer spells it the same way."""
     number = float(literal)
     integral = literal.lstrip("-").isdigit()
     if not math.isfinite(number) or (integral and abs(number) > SAFE_INTEGER):
         return Spelled(literal, None)
-    if spell_number(number) == literal:
+    if spell_number(number) == literal and "e" not in repr(number):
         return plain(number)
     try:
         exact = Decimal(literal) == Decimal(repr(number))

@@ -97,6 +97,14 @@ def ancestors(pointer: str) -> Iterator[str]:
         pointer = pointer.rpartition("/")[0]
 
 
+def value_at(value: Any, pointer: str) -> Any:
+    """What one of our own pointers names, or None where it, or something above it, was removed."""
+    for step in pointer.split("/")[1:]:
+        name = step.replace("~1", "/").replace("~0", "~")
+        value = value[int(name)] if isinstance(value, list) else member(value, name)
+    return value
+
+
 def member(value: object, *names: str) -> Any:
     """`value[a][b]...`, or None where a producer wrote something else on the way."""
     for name in names:

@@ -20,19 +20,48 @@ from soundstage._evidence.canonical import canonical_bytes
 from soundstage._evidence.envelope import Evidence, evidence_id, evidence_pieces
 from soundstage.errors import SoundstageError
 
-_IN_MEMORY = 4 * 1024 * 1024
-_BLOCK = 1024 * 1024
+_BLOCK = 256 * 1024
+
+
+class _Records:
+    """The text between the brackets of `records`. Its latest block is in memory, and the rest in the file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._latest, self._separator = file, bytearray(), b""
+
+    def add(self, record: Record, plain_floats: bool) -> None:
+        self._latest += self._separator
+        self._latest += canonical_bytes(record, plain_floats=plain_floats)
+        self._separator = b","
+        if len(self._latest) < _BLOCK:
+            return
+        try:
+            self._file.write(self._latest)
+            self._file.flush()
+        except OSError as error:
+            raise SoundstageError(
+                f"Cannot write a temporary file: {error.strerror}.",
+                "Free some space, or set TMPDIR to a folder that has room for the Evidence.",
+                "resource_constraint",
+            ) from error
+        self._latest.clear()
+
+    def blocks(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while block := self._file.read(_BLOCK):
+            yield block
+        yield bytes(self._latest)
 
 
 @dataclass(frozen=True, slots=True)
 class Spooled:
     # The Evidence with its true id, but an empty list of records.
     head: Evidence
-    _records: IO[bytes]
+    _records: _Records
 
     def pieces(self) -> Iterator[bytes]:
         """Joined, these are the `evidence_bytes` of the whole."""
-        yield from evidence_pieces(self.head, _blocks(self._records))
+        yield from evidence_pieces(self.head, self._records.blocks())
         yield b"\n"
 
 
@@ -41,33 +70,16 @@ def spool_capture(
     path: str | os.PathLike[str], options: Options, watch: Callable[[str, Record], None] | None = None
 ) -> Iterator[Spooled]:
     """`watch` is shown each selected record on its way past, with the name of the format."""
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY) as records:
-        separator = b""
+    with tempfile.SpooledTemporaryFile(_BLOCK) as file:
+        records = _Records(file)
+        # Exclusion can take a sidecar from its number, and a selection adds the numbers in protobuf bodies.
+        as_read = not options.sensitive_values and options.records is None
 
         def keep(format_name: str, record: Record) -> None:
-            nonlocal separator
-            try:
-                records.write(separator + canonical_bytes(record))
-            except OSError as error:
-                raise _no_room(error) from error
-            separator = b","
+            records.add(record, plain_floats=as_read and not record["numeric_literals"])
             if watch:
                 watch(format_name, record)
 
         head = read_capture(path, options, keep)
-        head["evidence_id"] = evidence_id(head, _blocks(records))
+        head["evidence_id"] = evidence_id(head, records.blocks())
         yield Spooled(head, records)
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    file.seek(0)
-    while block := file.read(_BLOCK):
-        yield block
-
-
-def _no_room(error: OSError) -> SoundstageError:
-    return SoundstageError(
-        f"Cannot write a temporary file: {error.strerror}.",
-        "Free some space, or set TMPDIR to a folder that has room for the Evidence.",
-        "resource_constraint",
-    )

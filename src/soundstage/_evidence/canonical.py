@@ -24,8 +24,11 @@ _EXPONENT = re.compile(rb"e(?<=[0-9]e)[-+]?[0-9]{1,3}[,\]}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def canonical_bytes(value: object) -> bytes:
-    """`value` is JSON data: dicts with string keys, lists, tuples, strings, finite numbers, booleans and None."""
+def canonical_bytes(value: object, *, plain_floats: bool = False) -> bytes:
+    """`value` is JSON data: dicts with string keys, lists, tuples, strings, finite numbers, booleans and None.
+
+    `plain_floats` promises that no float in it is whole or has an exponent in its repr, which saves two searches.
+    """
     if isinstance(value, float):
         return spell_number(value).encode()
     try:
@@ -33,8 +36,8 @@ def canonical_bytes(value: object) -> bytes:
     except UnicodeEncodeError:
         return _exact(value)
     # UTF-8 and UTF-16 order differ only between U+E000..U+FFFF and the characters above them.
-    misordered = (b"\xee" in written or b"\xef" in written) and _has_astral(written)
-    if misordered or _WHOLE_FLOAT.search(written) or _EXPONENT.search(written):
+    misordered = (0xEE in written or 0xEF in written) and _has_astral(written)
+    if misordered or (not plain_floats and (_WHOLE_FLOAT.search(written) or _EXPONENT.search(written))):
         return _exact(value)
     return written
 

@@ -13,7 +13,7 @@ from soundstage._captures.har.redaction import redact_entry, redact_pages
 from soundstage._captures.har.schema import Fault
 from soundstage._captures.jsonstream import JsonStream
 from soundstage._captures.problems import malformed
-from soundstage._captures.records import Decoded, Emit, Record, binary_field, child, member, new_container, new_record
+from soundstage._captures.records import Decoded, Emit, Record, binary_field, child, new_container, new_record
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
@@ -162,14 +162,15 @@ def _from_base64(text: str) -> bytes | None:
 
 
 def _note_short_body(record: Record) -> None:
-    content = member(record["reported"], "response", "content")
+    response = record["reported"].get("response")
+    content = response.get("content") if type(response) is dict else None
     if type(content) is not dict or type(size := content.get("size")) is not int or "_file" in content:
         return
     if type(text := content.get("text")) is not str:
         if size and content:
             record["limitations"].append("The response body was not recorded: it is unknown, not empty.")
         return
-    if size <= len(text) and not record["binary_fields"]:
+    if not record["binary_fields"] and (size <= len(text) or size == len(text.encode(errors="replace"))):
         return
     sidecars = (each["bytes"] for each in record["binary_fields"] if each["pointer"] == "/response/content/text")
     held = next(sidecars, None)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import operator
 import re
 from typing import Any
 
 from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url
-from soundstage._captures.records import Record, ancestors, child, member, objects, redaction
+from soundstage._captures.records import Record, ancestors, child, member, objects, redaction, value_at
 
 _CARRIER = re.compile(r"/(request|response)/(headers|_?trailers|cookies)(?:/([^/]*)|\Z)")
+_NAME = operator.itemgetter("name")
 _Found = list[dict[str, str]]
 # What a cookie says about itself. Anything else in it may be its value.
 _COOKIE_ATTRIBUTES = frozenset({"name", "path", "domain", "expires", "httpOnly", "secure", "sameSite", "comment"})
@@ -20,9 +23,11 @@ def redact_entry(record: Record) -> None:
     for side, url in (("request", "url"), ("response", "redirectURL")):
         if type(message := entry.get(side)) is not dict:
             continue
-        if url in message:
-            _replace(message, url, clean_url(message[url]), f"/{side}", found)
-        for name in ("headers", "trailers", "_trailers"):
+        if (text := message.get(url)) and (type(text) is not str or "@" in text):
+            _replace(message, url, clean_url(text), f"/{side}", found)
+        if "headers" in message and not _standard_headers(message["headers"], side, found):
+            _headers(message, "headers", f"/{side}", found)
+        for name in ("trailers", "_trailers"):
             if name in message:
                 _headers(message, name, f"/{side}", found)
         if message.get("cookies"):
@@ -45,7 +50,7 @@ def _drop_literals(record: Record) -> None:
     kept = []
     for literal in record["numeric_literals"]:
         pointer = literal["pointer"]
-        if not _is_credential(record["reported"], pointer):
+        if value_at(record["reported"], pointer) is not None or not _is_credential(record["reported"], pointer):
             kept.append(literal)
         elif gone.isdisjoint(ancestors(pointer)):
             record["redactions"].append(redaction(pointer))
@@ -70,6 +75,21 @@ def _replace(parent: Any, key: str | int, kept: Any, pointer: str, found: _Found
     if kept is not parent[key] and kept != parent[key]:
         parent[key] = kept
         found.append(redaction(child(pointer, key)))
+
+
+def _standard_headers(headers: Any, side: str, found: _Found) -> bool:
+    """The shape that nearly every entry has, at twice the speed of `_headers`. False at the first sign of another."""
+    if type(headers) is not list:
+        return False
+    try:
+        for index in itertools.compress(itertools.count(), map(_guards, map(_NAME, headers))):
+            header = headers[index]
+            if (kept := clean_header(header["name"], header["value"])) != header["value"]:
+                header["value"] = kept
+                found.append(redaction(f"/{side}/headers/{index}/value"))
+    except (TypeError, KeyError, AttributeError):
+        return False
+    return True
 
 
 def _headers(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
@@ -124,8 +144,12 @@ def _cookies(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
     """A list of cookies, one cookie, a map of names to values, or raw text."""
     cookies, here = parent[key], child(pointer, key)
     if isinstance(cookies, list):
-        for index in range(len(cookies)):
-            _cookies(cookies, index, here, found)
+        for index, cookie in enumerate(cookies):
+            if type(cookie) is dict and cookie.get("value") is not None:
+                cookie["value"] = None
+                found.append(redaction(f"{here}/{index}/value"))
+            else:
+                _cookies(cookies, index, here, found)
     elif not isinstance(cookies, dict):
         _replace(parent, key, None, pointer, found)
     elif "value" in cookies:

@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 _TIME = re.compile(
-    r"(\d{4}-\d\d-\d\d)[Tt\s](?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d|\d\d:\d\d:60)(?:\.\d+)?"
+    r"\d{4}-\d\d-\d\d[Tt\s](?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d|\d\d:\d\d:60)(?:\.\d+)?"
     r"(?:[Zz]|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)",
     re.ASCII,
 )
@@ -222,9 +222,13 @@ def _excused(entry: dict[str, Any], producer: tuple[str, str]) -> dict[str, Any]
 
 
 def _is_time(text: str) -> bool:
-    match = _TIME.fullmatch(text)
+    return bool(_TIME.fullmatch(text)) and _is_date(text[:10])
+
+
+@functools.lru_cache(maxsize=256)
+def _is_date(text: str) -> bool:
     try:
-        return bool(match and date.fromisoformat(match[1]))
+        return bool(date.fromisoformat(text))
     except ValueError:
         return False
 
