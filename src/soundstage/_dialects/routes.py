@@ -1,0 +1,99 @@
+"""Matching a path to a template.
+
+A path is a row of *pieces*, each a delimiter and a word. Most delimiters are slashes, but `1.json`, `Books(1)` and
+`1:archive` are two pieces each, so that the key in them can be a parameter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+from urllib.parse import quote, unquote
+
+Piece = tuple[str, str]
+Target = TypeVar("Target")
+_CALLED = re.compile(r"([\w.]+)(\((?:\w+=)?'?)(.*?)('?\))")
+_SUFFIXED = re.compile(r"(.+)(\.)(json|xml|csv|txt|ya?ml|atom)|(.+)(:)([a-z][A-Za-z]+)")
+_PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
+# The spelling rules name a parameter after its format, which a path may hold twice.
+_FORMAT_NAMES = {"{numeric}": "{id}", "{hex}": "{hash}", "{iso-date}": "{date}"}
+
+
+def pieces_of(path: str, *, suffixes: bool = True) -> list[Piece]:
+    """Words stay percent-encoded. A trailing slash makes no piece."""
+    segments = path.rstrip("/").split("/")[1:]
+    pieces: list[Piece] = []
+    for index, segment in enumerate(segments, 1):
+        if suffixes and not segment.isalnum():
+            if called := _CALLED.fullmatch(re.sub("%2[789]", lambda match: unquote(match[0]), segment)):
+                pieces += [("/", called[1]), (called[2], called[3]), (called[4], "")]
+                continue
+            if index == len(segments) and (suffixed := _SUFFIXED.fullmatch(segment)):
+                word, delimiter, suffix = (part for part in suffixed.groups() if part is not None)
+                pieces += [("/", word), (delimiter, suffix)]
+                continue
+        pieces.append(("/", segment))
+    return pieces
+
+
+def is_placeholder(word: str) -> bool:
+    return _PLACEHOLDER.fullmatch(word) is not None
+
+
+def parameter_names(template: str) -> list[str]:
+    """The argument name of each placeholder, braces included."""
+    names: list[str] = []
+    for placeholder in _PLACEHOLDER.findall(template):
+        name = first = _FORMAT_NAMES.get(placeholder, placeholder)
+        count = 1
+        while name in names:
+            count += 1
+            name = f"{first[:-1]}_{count}}}"
+        names.append(name)
+    return names
+
+
+def filled(template: str, values: list[str]) -> str:
+    remaining = iter(values)
+    return _PLACEHOLDER.sub(lambda _: quote(next(remaining), safe="@,", errors="replace"), template)
+
+
+class Router(Generic[Target]):
+    """A literal wins over a parameter at the same place."""
+
+    def __init__(self) -> None:
+        self._literals: dict[Piece, Router[Target]] = {}
+        self._parameters: dict[str, Router[Target]] = {}
+        self._targets: dict[str, Target] = {}
+
+    def add(self, method: str, template: str, target: Target) -> Target:
+        """The target of this route: the first that was added for it."""
+        node = self
+        for delimiter, word in pieces_of(template):
+            if is_placeholder(word):
+                node = node._parameters.setdefault(delimiter, Router())
+            else:
+                node = node._literals.setdefault((delimiter, unquote(word)), Router())
+        return node._targets.setdefault(method, target)
+
+    def match(self, method: str, path: str) -> tuple[Target, list[str]] | None:
+        for suffixes in (True, False):
+            pieces = pieces_of(path, suffixes=suffixes)
+            if "%" in path:
+                pieces = [(delimiter, unquote(word)) for delimiter, word in pieces]
+            for node, values in self._ends(pieces, 0, []):
+                if method in node._targets:
+                    return node._targets[method], values
+                if node._targets:
+                    return None  # The route is known, and this method of it is not.
+        return None
+
+    def _ends(self, pieces: list[Piece], at: int, values: list[str]) -> Iterator[tuple[Router[Target], list[str]]]:
+        if at == len(pieces):
+            yield self, values
+            return
+        if (literal := self._literals.get(pieces[at])) is not None:
+            yield from literal._ends(pieces, at + 1, values)
+        if (parameter := self._parameters.get(pieces[at][0])) is not None and pieces[at][1]:
+            yield from parameter._ends(pieces, at + 1, [*values, pieces[at][1]])

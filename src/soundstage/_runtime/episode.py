@@ -1,0 +1,200 @@
+"""One isolated run of the application. The same seed and calls give the same bytes, in any process."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+import msgspec
+
+from soundstage._dialects.arguments import pairs_of_tree
+from soundstage._dialects.calls import ARGUMENT_HEADERS
+from soundstage._limits import exceeded, limit
+from soundstage._model.values import ABSENT
+from soundstage._runtime import states
+from soundstage._runtime.dispatch import dispatch
+from soundstage._runtime.messages import Reply, Request
+from soundstage._runtime.store import Rows, Store
+from soundstage._runtime.tools import request_for
+from soundstage._runtime.world import World
+from soundstage.errors import SoundstageError
+
+_Step = tuple[str | None, str, str, str, bytes, int, str]
+_MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
+_SAME_METHOD = {"HEAD": "GET"}
+
+
+class Episode:
+    """Calls are answered one at a time; give each thread its own episode."""
+
+    __slots__ = ("_answers", "_limits", "_seed", "_start", "_steps", "_store", "_world", "base_url", "refusals")
+
+    def __init__(self, world: World, seed: int = 0, base_url: str | None = None, start: Rows | None = None) -> None:
+        self._world, self._seed, self._start = world, seed, start or world.start
+        # Links in answers point here, and not at the recorded origin.
+        self.base_url = base_url
+        self._limits: tuple[int, int] | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the starting state, and forget the calls."""
+        self._store = Store(self._start)
+        self._steps: list[_Step] = []
+        self._answers = self._world.answers if self._start is self._world.start else None
+        # How many calls were refused. A trainer may want to mask such a rollout.
+        self.refusals = 0
+
+    def fork(self) -> Episode:
+        other = Episode(self._world, self._seed, self.base_url, self._start)
+        other._store, other._steps, other.refusals = self._store.fork(), list(self._steps), self.refusals
+        if self._answers is not self._world.answers:
+            other._answers = None
+        return other
+
+    def request(
+        self,
+        method: str,
+        target: str,
+        *,
+        json: Any = ABSENT,
+        data: Mapping[str, Any] | bytes | str | None = None,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """Call the application by path, or by a whole URL such as a link in an answer."""
+        if self.base_url and target.startswith(self.base_url):
+            target = target[len(self.base_url) :]
+        path, _, query = target.partition("#")[0].partition("?")
+        path = urlsplit(path).path if "://" in path else path if path.startswith("/") else f"/{path}"
+        if params:
+            query = "&".join(filter(None, [query, urlencode(list(pairs_of_tree(dict(params))))]))
+        sent = {name.lower(): value for name, value in headers.items()} if headers else {}
+        body = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b""
+        if json is not ABSENT and json is not None:
+            body, sent = _encoded(json), {"content-type": "application/json", **sent}
+        elif isinstance(data, Mapping):
+            body = urlencode(list(pairs_of_tree(dict(data), indexed=True))).encode()
+            sent.setdefault("content-type", "application/x-www-form-urlencoded")
+        return self.send(Request(method.upper(), path, query, sent, body))
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Reply:
+        """Call the application by one of `stage.tools`."""
+        operation = self._world.operations.get(tool)
+        if operation is None:
+            raise SoundstageError(f"There is no tool {tool[:100]!r}.", "Choose one of the environment's tools.")
+        return self.send(request_for(operation, arguments or {}))
+
+    def send(self, request: Request) -> Reply:
+        if self._limits is None:
+            self._limits = limit("trajectory_steps"), limit("episode_entities")
+        reply, tool = self._answer(request)
+        self.refusals += reply.source == "refused"
+        if len(self._steps) >= 2 * self._limits[0]:
+            del self._steps[: self._limits[0]]
+        self._steps.append((tool, request.method, request.path, request.query, request.body, reply.status, reply.source))
+        return reply
+
+    def trajectory(self) -> list[dict[str, Any]]:
+        """The calls since the start, oldest first: the latest SOUNDSTAGE_MAX_TRAJECTORY_STEPS of them."""
+        return [
+            {
+                "tool": tool,
+                "method": method,
+                "target": f"{path}?{query}" if query else path,
+                "body": body.decode("utf-8", "replace") or None,
+                "status": status,
+                "source": source,
+            }
+            for tool, method, path, query, body, status, source in self._steps[-limit("trajectory_steps") :]
+        ]
+
+    def diff(self) -> dict[str, list[dict[str, Any]]]:
+        """The entities that were created, changed and deleted since the start."""
+        return states.diff_of(self._store)
+
+    def state(self) -> dict[str, Any]:
+        """Every entity, as JSON that `load_state` takes."""
+        return states.state_of(self._store, self._world.model_id)
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        """Replace every entity. A state that does not fit the model is refused whole."""
+        self._store, self._answers = states.store_from_state(self._start, state, self._world.model_id), None
+
+    def snapshot(self) -> dict[str, Any]:
+        """Only what differs from the starting state, as JSON that `restore` takes."""
+        own = {"seed": self._seed, "refusals": self.refusals, "varied": self._start is not self._world.start}
+        return states.snapshot_of(self._store, self._world.model_id, own)
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        """Continue from a snapshot of any episode of this model. The trajectory starts anew."""
+        store, own = states.store_from_snapshot(self._world, snapshot)
+        self._store, self._start, self._answers, self._steps = store, store.start, None, []
+        self._seed, self.refusals = own["seed"], own["refusals"]
+
+    def _answer(self, request: Request) -> tuple[Reply, str | None]:
+        key = (request.method, request.path, request.query, request.body, self.base_url)
+        plain = request.headers.keys().isdisjoint(ARGUMENT_HEADERS)
+        if plain and self._answers and (cached := self._answers.get(key)):
+            status, headers, content, source, tool = cached
+            return Reply(status, dict(headers), msgspec.json.decode(content), source), tool
+        reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
+        wrote = self._store.mark() > 0
+        if wrote:
+            self._commit()
+        content = self._outbound(reply)
+        if plain and content and not wrote and operation and len(content) + len(request.body) <= _LARGEST_CACHED:
+            self._remember(key, (reply.status, dict(reply.headers), content, reply.source, operation.name), operation)
+        return reply, operation.name if operation else None
+
+    def _remember(self, key: Any, entry: Any, operation: Any) -> None:
+        # Only answers about the starting state are kept, and shared: 10,000 episodes cannot each afford a cache.
+        shared = self._answers is self._world.answers
+        if shared and self._answers is not None and not (operation.writes or self._world.overrides or self._world.replay):
+            if len(self._answers) >= _MOST_CACHED:
+                self._answers.clear()
+            self._answers[key] = entry
+
+    def _commit(self) -> None:
+        if self._limits and sum(map(len, self._store.changed.values())) > self._limits[1]:
+            self._store.roll_back()
+            raise exceeded("episode_entities", "The number of entities that this episode has changed")
+        self._store.commit()
+        self._answers = None
+
+    def _inbound(self, request: Request) -> Request:
+        """The request as the recorded application would have got it."""
+        method, query, body = _SAME_METHOD.get(request.method, request.method), request.query, request.body
+        if self.base_url and (b"://" in body or "%2F%2F" in query or "://" in query):
+            base, origin = self.base_url, self._world.model.origin
+            body = body.replace(base.encode(), origin.encode())
+            query = query.replace(base, origin).replace(quote(base, safe=""), quote(origin, safe=""))
+        return Request(method, request.path, query, request.headers, body)
+
+    def _outbound(self, reply: Reply) -> bytes | None:
+        """Point links at this server, and give the caller a body that shares nothing with the store."""
+        model = self._world.model
+        origins = (model.origin, *model.other_origins) if self.base_url else ()
+        for origin in origins:
+            for name, value in reply.headers.items():
+                if origin in value:
+                    reply.headers[name] = value.replace(origin, self.base_url or "")
+        if reply.body is None or isinstance(reply.body, bytes):
+            return None
+        try:
+            content = msgspec.json.encode(reply.body)
+        except UnicodeEncodeError:
+            reply.body = json.loads(json.dumps(reply.body))
+            return None
+        for origin in origins:
+            content = content.replace(origin.encode(), msgspec.json.encode(self.base_url)[1:-1])
+        reply.body = msgspec.json.decode(content)
+        return content
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return json.dumps(value, allow_nan=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SoundstageError(f"The body is not JSON: {error}.", "Send objects, lists, text and numbers.") from error

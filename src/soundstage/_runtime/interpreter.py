@@ -1,0 +1,199 @@
+"""Running one call of one operation: locate, guard, list or write, and render. It both learns and serves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from soundstage._dialects.arguments import named_nodes, replaced, unclaimed
+from soundstage._dialects.selections import Selection, selection_of, words_in
+from soundstage._model.model import Answer, Operation, Program
+from soundstage._model.reasons import hint
+from soundstage._model.values import ABSENT, UNKNOWN, text
+from soundstage._runtime import conditions, effects, locating
+from soundstage._runtime.criteria import criteria_of
+from soundstage._runtime.expressions import evaluate, parts_of
+from soundstage._runtime.listing import matches
+from soundstage._runtime.paging import page_of
+from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown_value
+from soundstage._runtime.rendering import projected, shaped
+from soundstage._runtime.scope import Scope
+from soundstage._runtime.store import Store
+
+__all__ = ["Outcome", "conditions", "run"]
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: int
+    headers: dict[str, str]
+    # ABSENT for no body.
+    body: Any
+
+
+class _FailedError(Exception):
+    """The application's own error."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
+def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None) -> Outcome:
+    """A call that the application would fail changes nothing. After a refusal, it is the caller that rolls back."""
+    scope.arguments, mark = named_nodes(tree), store.mark()
+    try:
+        _read_switches(scope, operation)
+        elements = scope.arguments.get(operation.each or "")
+        if operation.each is None or not isinstance(elements, list):
+            program = _run_once(scope, store, operation, tree)
+        else:
+            program = _run_for_each(scope, store, operation, tree, elements)
+        if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
+            raise failure
+        return _outcome(scope, operation, program.answer, selection)
+    except _FailedError as failure:
+        store.roll_back(mark)
+        return _outcome(scope, operation, failure.answer, selection)
+
+
+def _run_for_each(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], elements: list[Any]) -> Program:
+    name, whole, results = operation.each or "", scope.arguments, []
+    if not elements:
+        raise unknown_value(name, "[]")
+    for element in elements:
+        single = replaced(tree, name, [element])
+        scope.arguments, scope.found = named_nodes(single), {}
+        program = _run_once(scope, store, operation, single)
+        results += [scope.found[effect.target] for effect in program.effects[:1] if effect.target in scope.found]
+    scope.arguments, scope.results = scope.arguments | whole, results
+    return program
+
+
+def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any]) -> Program:
+    _locate(scope, operation)
+    if operation.guards and (failure := _failure(scope, operation, paged=False)):
+        raise failure
+    program = _chosen(scope, operation)
+    rest = _without_role(scope, store, operation, tree)
+    if operation.listing:
+        criteria = criteria_of(scope, operation.listing, rest.items())
+        scope.page = page_of(operation.listing, criteria.paging, matches(scope, operation.listing, criteria))
+        return program
+    prefixes = tuple(effect.stores_rest for effect in program.effects if effect.stores_rest is not None)
+    for name in rest:
+        if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
+            scope.gap(unknown_argument(name))
+    for effect in program.effects:
+        effects.apply(scope, store, effect, rest)
+    scope.entity = scope.old = None
+    return program
+
+
+def _locate(scope: Scope, operation: Operation) -> None:
+    for locate in operation.locate:
+        found = locating.find(scope, locate)
+        if len(found) == 1:
+            scope.found[locate.name] = found[0]
+            continue
+        if locate.key is None and not locating.named_by(scope, locate):
+            if locate.optional:
+                continue
+            names = " or ".join(name for each in locate.by for name in each.values())
+            refusal = RefusalError("error", f"No recorded call leaves out {names}.", f"Record this call without {names}.")
+            raise _failure(scope, operation, paged=False, only="required") or refusal
+        if found or not locating.is_surely_missing(scope, locate):
+            unknown = f"The recording does not show which {locate.type} this names, or that there is none."
+            if found or not (locate.missing or locate.optional):
+                raise RefusalError("entity", unknown, f"Record a read of this {locate.type}.")
+            scope.gap(RefusalError("entity", unknown, f"Record a read of this {locate.type}, or their whole list."))
+        if locate.missing and not locate.optional:
+            raise _FailedError(locate.missing)
+        if not locate.optional:
+            unknown = f"There is no such {locate.type}, and the recording does not show how the application says so."
+            raise RefusalError("error", unknown, f"Record this call for a {locate.type} that does not exist.")
+
+
+def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | None = None) -> _FailedError | None:
+    for guard in operation.guards:
+        if (guard.kind == "page") != paged or only not in (None, guard.kind):
+            continue
+        verdict = evaluate(scope, guard.when)
+        if verdict is True and guard.answer:
+            return _FailedError(guard.answer)
+        if verdict is not False:
+            unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
+            scope.gap(RefusalError("error", unknown, f"Record this call with such a {guard.subject}."))
+    return None
+
+
+def _chosen(scope: Scope, operation: Operation) -> Program:
+    if operation.withheld is None:
+        for program in operation.programs:
+            verdict = evaluate(scope, program.when) if program.when else True
+            if verdict is True:
+                return program
+            if verdict is UNKNOWN:
+                break
+    reason = operation.withheld or "unexplained-change"
+    raise RefusalError("operation", f"{operation.name} is not served for this call ({reason}).", hint(reason))
+
+
+def _read_switches(scope: Scope, operation: Operation) -> None:
+    if not operation.switches and not operation.selects:
+        return
+    switches = set()
+    for name, known in operation.switches.items():
+        for word in words_in(scope.arguments.get(name)):
+            switches.add(f"{name}={word}")
+            if word not in known and name not in operation.selects:
+                scope.gap(unknown_value(name, word))
+    scope.switches = frozenset(switches)
+    for name, always in operation.selects.items():
+        if (names := words_in(scope.arguments.get(name))) and not scope.switches & {f"{name}={text(names)}"}:
+            scope.selection = selection_of(names + always) if names != ["*"] else None
+
+
+def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any]) -> dict[str, Any]:
+    claimed = store.memo.get(("claimed", operation.name))
+    if claimed is None:
+        claimed = store.memo["claimed", operation.name] = claimed_by(operation)
+    rest = {}
+    for name, value in unclaimed(tree, claimed):
+        if name not in operation.ignores or text(value) not in (operation.ignores[name] or ()):
+            rest[name] = value
+    return rest
+
+
+def claimed_by(operation: Operation) -> set[str]:
+    """The arguments whose every value has a meaning."""
+    names = {name for locate in operation.locate for each in locate.by for name in each.values()}
+    names |= {*operation.switches, *operation.selects, *(operation.listing.roles if operation.listing else ())}
+    names |= {name for name, values in operation.ignores.items() if values is None}
+    for program in operation.programs:
+        names |= {name for effect in program.effects for name in effect.takes}
+        exprs = [program.when, *(effect.sets for effect in program.effects), *(e.takes for e in program.effects)]
+        names |= {part[1] for expr in exprs for part in parts_of(expr) if part[0] in ("arg", "sent")}
+    return names
+
+
+def _outcome(scope: Scope, operation: Operation, answer: Answer, selection: Selection | None) -> Outcome:
+    headers = {}
+    for name, expr in answer.headers.items():
+        value = expr[1] if expr[0] == "const" else shaped(scope, expr)
+        if value is not None and value is not ABSENT:
+            headers[name] = text(value)
+    if operation.style != "graphql" or selection is None:
+        body = shaped(scope, answer.body)
+    elif answer.body[0] == "object":
+        members = answer.body[1].items()
+        body = {name: shaped(scope, each, selection if name == "data" else None) for name, each in members}
+        body = {name: value for name, value in body.items() if value is not ABSENT}
+    else:
+        body = selected_data(scope, shaped(scope, answer.body), selection)
+    return Outcome(answer.status, headers, body)
+
+
+def selected_data(scope: Scope, body: Any, selection: Selection | None) -> Any:
+    if selection is None or not isinstance(body, dict) or "data" not in body:
+        return body
+    return {**body, "data": projected(scope, body["data"], selection)}

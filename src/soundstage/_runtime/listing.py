@@ -1,0 +1,99 @@
+"""Running a list: who is in it, in what order, and whether that can be known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from soundstage._model.model import Listing
+from soundstage._model.values import UNKNOWN, Predicate, listed, text
+from soundstage._runtime.criteria import Criteria
+from soundstage._runtime.expressions import linked, value_of
+from soundstage._runtime.ordering import sorted_by
+from soundstage._runtime.paths import link_at
+from soundstage._runtime.predicates import passes, tests_in
+from soundstage._runtime.refusals import RefusalError, partial_collection, unknown_field
+from soundstage._runtime.scope import Entity, Scope
+from soundstage._runtime.store import Rows
+
+
+def matches(scope: Scope, listing: Listing, criteria: Criteria) -> list[Entity]:
+    rows = scope.rows
+    if listing.source is None and not is_complete(rows, listing.type, criteria.tests):
+        scope.gap(partial_collection(listing.type))
+    whole, found = ["and", *criteria.tests], []
+    for entity in candidates(scope, listing):
+        verdict = passes(rows, entity, whole)
+        if verdict is UNKNOWN:
+            field = next(test[1] for test in tests_in(whole) if passes(rows, entity, test) is UNKNOWN)
+            scope.gap(unknown_field(entity.type, entity.key, ".".join(field)))
+        elif verdict:
+            found.append(entity)
+        elif criteria.doubts and _may_match(rows, entity, criteria):
+            unknown = f"The recording does not show whether the search looks at every field of a {listing.type}."
+            scope.gap(RefusalError("argument", unknown, "Record searches for words that only one field holds."))
+    return in_order(scope, listing, criteria, found)
+
+
+def candidates(scope: Scope, listing: Listing) -> list[Entity]:
+    rows = scope.rows
+    if listing.source is None:
+        return [Entity(listing.type, key, row) for key, row in rows.items(listing.type)]
+    parent, field = scope.found[listing.source[0]], listing.source[1]
+    held = value_of(rows, parent.type, parent.row, field)
+    found = [linked(rows, rows.model.types[parent.type].links[field], each) for each in listed(held)]
+    if held is UNKNOWN or None in found:
+        scope.gap(unknown_field(parent.type, parent.key, field))
+    return [each for each in found if each is not None]
+
+
+def in_order(scope: Scope, listing: Listing, criteria: Criteria, found: list[Entity]) -> list[Entity]:
+    if listing.newest_first:
+        found = found[::-1]
+    if listing.recorded_order:
+        places = {key: place for place, key in enumerate(listing.recorded_order)}
+        newer = -1 if listing.newest_first else len(places)
+        found = sorted(found, key=lambda entity: places.get(entity.key, newer))
+    return sorted_by(scope, found, [*criteria.order, *listing.ties] if criteria.order else listing.order)
+
+
+def is_complete(rows: Rows, type_name: str, tests: list[Predicate]) -> bool:
+    """Whether every entity that passes the tests is known."""
+    if rows.is_tainted(type_name):
+        return False
+    entity_type = rows.model.types[type_name]
+    if any(all(_implied(need, tests) for need in clause) for clause in entity_type.complete):
+        return True
+    for at, test in enumerate(tests):
+        values = _allowed(test)
+        if values is None:
+            continue
+        link = link_at(rows.model, type_name, test[1])
+        if link and all((end := linked(rows, link, each)) and rows.is_new(end.type, end.key) for each in values):
+            return True
+        if test[1] == entity_type.key and all(rows.row(type_name, each) for each in values):
+            return True
+        if 1 < len(values) <= 200:
+            split = ([*tests[:at], ["test", test[1], "eq", each], *tests[at + 1 :]] for each in values)
+            return all(is_complete(rows, type_name, each) for each in split)
+    return False
+
+
+def _allowed(test: Predicate) -> set[str] | None:
+    if test[0] != "test" or test[2] not in ("eq", "in"):
+        return None
+    return set(map(text, test[3] if isinstance(test[3], list) else [test[3]]))
+
+
+def _implied(need: Predicate, tests: Iterable[Predicate]) -> bool:
+    wanted = _allowed(need)
+    for test in tests:
+        values = _allowed(test)
+        if test == need or (wanted is not None and values is not None and test[1] == need[1] and values <= wanted):
+            return True
+    return False
+
+
+def _may_match(rows: Rows, entity: Entity, criteria: Criteria) -> bool:
+    narrow = [test for search, _ in criteria.doubts for test in tests_in(search)]
+    others = [each for each in criteria.tests if not all(test in narrow for test in tests_in(each))]
+    return passes(rows, entity, ["and", *others, *(wide for _, wide in criteria.doubts)]) is True

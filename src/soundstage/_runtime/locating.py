@@ -1,0 +1,78 @@
+"""Finding the entities that a call's arguments name."""
+
+from __future__ import annotations
+
+from soundstage._model.model import Locate
+from soundstage._model.values import UNKNOWN, Predicate, listed, text
+from soundstage._runtime.expressions import keys_with, link_value, value_of
+from soundstage._runtime.listing import is_complete
+from soundstage._runtime.scope import Entity, Scope
+from soundstage._runtime.store import Store
+
+
+def named_by(scope: Scope, locate: Locate) -> list[dict[str, str]]:
+    """The alternatives whose arguments were sent, each as fields and the values that they must have."""
+    arguments = scope.arguments
+    return [
+        {field: text(arguments[name]) for field, name in alternative.items()}
+        for alternative in locate.by
+        if all(arguments.get(name) is not None for name in alternative.values())
+    ]
+
+
+def find(scope: Scope, locate: Locate) -> list[Entity]:
+    rows, type_name = scope.rows, locate.type
+    if locate.key is not None:
+        row = rows.row(type_name, locate.key)
+        return [] if row is None else [Entity(type_name, locate.key, row)]
+    for wanted in named_by(scope, locate):
+        (field, spelled), *others = wanted.items()
+        row = rows.row(type_name, spelled) if [field] == rows.model.types[type_name].key else None
+        keys = [spelled] if row and text(row.get(field)) == spelled else keys_with(rows, type_name, field, spelled)
+        found = [Entity(type_name, key, rows.row(type_name, key) or {}) for key in keys]
+        for field, spelled in others:
+            found = [each for each in found if text(value_of(rows, type_name, each.row, field)) == spelled]
+        if locate.within and (parent := _parent(scope, locate)) is not None:
+            held = [(each, value_of(rows, type_name, each.row, locate.within[0])) for each in found]
+            found = [each for each, value in held if parent in map(text, listed(value))]
+            if not found and len(held) == 1 and held[0][1] is UNKNOWN:
+                found = [held[0][0]]
+        if found:
+            return found
+    return []
+
+
+def is_surely_missing(scope: Scope, locate: Locate) -> bool:
+    """Whether an entity that is not in the store is not in the application either."""
+    rows, entity_type = scope.rows, scope.rows.model.types[locate.type]
+    tests: list[Predicate] = []
+    if locate.within and (parent := _parent(scope, locate)) is not None:
+        tests.append(["test", [locate.within[0]], "eq", parent])
+    for wanted in named_by(scope, locate):
+        tests += [["test", [field], "eq", value] for field, value in wanted.items() if [field] != entity_type.key]
+        for field, spelled in wanted.items():
+            is_key = [field] == entity_type.key
+            if is_key and spelled.isdecimal() and int(spelled[:30]) >= (entity_type.key_ceiling or 10**31):
+                return not rows.is_tainted(locate.type)
+            # It is, or was, the key of an entity that was deleted, renamed or has another parent.
+            if isinstance(rows, Store) and len(wanted) == 1 and (is_key or not locate.within):
+                if rows.start.having(locate.type, field, spelled) or spelled in rows.changed.get(locate.type, ()):
+                    return True
+    return is_complete(rows, locate.type, tests) or _is_listed_in_full(scope, locate, tests)
+
+
+def _is_listed_in_full(scope: Scope, locate: Locate, tests: list[Predicate]) -> bool:
+    """A list that hides some states by default still shows every name that a client could have come by."""
+    defaults = (
+        [default.test for default in operation.listing.defaults]
+        for operation in scope.rows.model.operations
+        if operation.listing and operation.listing.type == locate.type
+    )
+    return any(own and is_complete(scope.rows, locate.type, tests + own) for own in defaults)
+
+
+def _parent(scope: Scope, locate: Locate) -> str | None:
+    if locate.within is None or (parent := scope.found.get(locate.within[1])) is None:
+        return None
+    link = scope.rows.model.types[locate.type].links[locate.within[0]]
+    return text(link_value(scope.rows, parent, link.by))

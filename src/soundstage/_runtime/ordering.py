@@ -1,0 +1,53 @@
+"""Sorting entities as the application does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._model.model import Model, SortKey
+from soundstage._model.values import UNKNOWN, text
+from soundstage._runtime.paths import values_at
+from soundstage._runtime.refusals import unknown_field
+from soundstage._runtime.scope import Entity, Scope
+from soundstage._runtime.transforms import unaccented
+
+# The order in which entities came to be, whatever their fields say.
+ARRIVAL = "$arrival"
+
+
+def sorted_by(scope: Scope, entities: list[Entity], keys: Sequence[SortKey]) -> list[Entity]:
+    """Stable, so that entities that tie stay as they were given."""
+    for key in reversed(keys) if len(entities) > 1 else ():
+        ranks = [rank_of(scope, entity, key) for entity in entities]
+        entities = [entities[at] for at in sorted(range(len(ranks)), key=ranks.__getitem__, reverse=key.descending)]
+    return entities
+
+
+def rank_of(scope: Scope, entity: Entity, key: SortKey) -> tuple[int, Any]:
+    if key.path == [ARRIVAL]:
+        return 1, list(dict(scope.rows.items(entity.type))).index(entity.key)
+    values = values_at(scope.rows, entity, key.path)
+    value = values[0] if values else None
+    if value is UNKNOWN:
+        scope.gap(unknown_field(entity.type, entity.key, ".".join(key.path)))
+    model = scope.rows.model
+    if value is None or value is UNKNOWN:
+        # A member of a free-form value comes last whichever way the sort runs, as after an outer join.
+        inner = len(key.path) > 1 and key.path[0] not in model.types[entity.type].links
+        return (0, 0) if (key.descending if inner else model.nulls_first) else (3, 0)
+    return _rank(model, value)
+
+
+def _rank(model: Model, value: Any) -> tuple[int, Any]:
+    if type(value) in (int, float, bool):
+        return 1, value
+    spelled = text(value)
+    if spelled.isdecimal() and len(spelled) < 20:
+        return 1, int(spelled)
+    if moment := clocks.read(spelled):
+        return 1, moment[0]
+    if model.collation == "binary":
+        return 2, spelled
+    return 2, spelled.lower() if model.collation == "caseless" else unaccented(spelled.lower())

@@ -1,0 +1,224 @@
+"""Cutting a page out of a list, and everything that an answer may say about it: totals, cursors and links."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote_plus
+
+from soundstage._dialects.calls import query_pairs
+from soundstage._model.model import Listing
+from soundstage._model.values import UNKNOWN, Expr, text
+from soundstage._runtime.expressions import evaluate, link_value, operator
+from soundstage._runtime.refusals import unknown_value
+from soundstage._runtime.scope import Entity, Scope
+
+# How a cursor is spelled: "after" and "from" an entity's key, or an offset inside text, perhaps in base64.
+OWN_CURSOR = "base64 offset:{}"
+
+
+@dataclass(slots=True)
+class Page:
+    listing: Listing
+    matches: list[Entity]
+    items: list[Entity]
+    total: int
+    offset: int
+    limit: int | None
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.items)
+
+    @property
+    def more(self) -> bool:
+        return self.end < self.total
+
+    @property
+    def pages(self) -> int:
+        return -(-self.total // (self.limit or self.total or 1))
+
+    @property
+    def number(self) -> int:
+        return self.offset // (self.limit or 1) + self.listing.first_page
+
+
+def window(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> tuple[int, int | None]:
+    """The offset and the limit."""
+    numbers = {kind: _number(listing, kind, value) for kind, value in paging.items() if kind != "cursor"}
+    limit = listing.paged_size if "page" in numbers and listing.paged_size else listing.page_size
+    if (asked := numbers.get("limit")) is not None:
+        limit = None if asked < 0 else min(asked, listing.largest_page or asked)
+    offset = max((numbers.get("offset") or 0) - _first_offset(listing), 0)
+    if (end := numbers.get("end")) is not None:
+        limit = max(end - offset, 0)
+    if (page := numbers.get("page")) is not None and page > listing.first_page:
+        if limit is None:
+            raise unknown_value(_argument(listing, "page"), text(page))
+        offset += (page - listing.first_page) * limit
+    if paging.get("cursor") not in (None, ""):
+        offset = _offset_of(listing, text(paging["cursor"]), matches)
+    return offset, limit
+
+
+def page_of(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> Page:
+    offset, limit = window(listing, paging, matches)
+    items = matches[offset:] if limit is None else matches[offset : offset + limit]
+    return Page(listing, matches, items, len(matches), offset, limit)
+
+
+def cursor_at(scope: Scope, page: Page, offset: int) -> Any:
+    style = _cursor_style(page.listing)
+    if style in ("after", "from"):
+        at = offset - (style == "after")
+        return link_value(scope.rows, page.matches[at]) if 0 <= at < len(page.matches) else None
+    if style.startswith("base64"):
+        spelled = base64.b64encode(style.partition(" ")[2].replace("{}", str(offset)).encode()).decode()
+        return spelled.rstrip("=") if style.startswith("base64url") else spelled
+    return style.replace("{}", str(offset))
+
+
+# From the most common. None where there is no such page.
+FACTS: dict[str, Callable[[Page], Any]] = {
+    "total": lambda page: page.total,
+    "count": lambda page: len(page.items),
+    "limit": lambda page: page.limit,
+    "offset": lambda page: page.offset,
+    "page": lambda page: page.number,
+    "pages": lambda page: page.pages,
+    "pages-or-one": lambda page: max(page.pages, 1),
+    "more": lambda page: page.more,
+    "earlier": lambda page: page.offset > 0,
+    "is-last": lambda page: not page.more,
+    "is-first": lambda page: page.offset == 0,
+    "is-empty": lambda page: not page.items,
+    "next-page": lambda page: page.number + 1 if page.more else None,
+    "previous-page": lambda page: page.number - 1 if page.offset else None,
+    "next-offset": lambda page: page.end if page.more else None,
+    "previous-offset": lambda page: max(page.offset - (page.limit or 0), 0) if page.offset else None,
+    "first-number": lambda page: page.offset + 1,
+    "last-number": lambda page: page.end,
+    "last-index": lambda page: page.end - 1,
+    "remaining": lambda page: page.total - page.end,
+}
+
+
+@operator("page")
+def _fact(scope: Scope, name: str) -> Any:
+    page = scope.page
+    if page is None:
+        return UNKNOWN
+    if name in FACTS:
+        return FACTS[name](page)
+    wanted = {"next-cursor": page.more, "end-cursor": bool(page.items), "start-cursor": bool(page.items)}[name]
+    return cursor_at(scope, page, page.offset + 1 if name == "start-cursor" else page.end) if wanted else None
+
+
+@operator("link")
+def _link(scope: Scope, relation: str, style: dict[str, Any]) -> Any:
+    """The address of another page: this call's own, with its paging arguments changed."""
+    page = scope.page
+    if page is None or (base := evaluate(scope, style["base"])) is UNKNOWN:
+        return UNKNOWN
+    step = page.limit or 0
+    offset = {
+        "next": page.offset + step if page.more else None,
+        "previous": max(page.offset - step, 0) if page.offset else None,
+        "first": 0,
+        "last": max(page.pages - 1, 0) * step,
+        "self": page.offset,
+    }[relation]
+    if offset is None or (style.get("only-other") and offset == page.offset):
+        return None
+    changes = {} if style.get("as-sent") else _paging_arguments(scope, page, offset, style)
+    return f"{base}?{query}" if (query := _respelled(scope.query, changes, style)) else base
+
+
+@operator("links")
+def _links(scope: Scope, joiner: str, links: dict[str, Expr]) -> Any:
+    """An RFC 8288 Link header."""
+    found = {relation: evaluate(scope, each) for relation, each in links.items()}
+    return joiner.join(f'<{url}>; rel="{relation}"' for relation, url in found.items() if url) or None
+
+
+def _paging_arguments(scope: Scope, page: Page, offset: int, style: dict[str, Any]) -> dict[str, str | None]:
+    values = {
+        "page": offset // (page.limit or 1) + page.listing.first_page,
+        "offset": offset + _first_offset(page.listing),
+        "cursor": cursor_at(scope, page, offset) if offset else None,
+        "limit": page.limit,
+    }
+    bare = offset == 0 and style.get("bare-first")
+    chosen = {name: None if bare and kind != "limit" else values[kind] for name, kind in style["sets"].items()}
+    return {name: None if value is None else text(value) for name, value in chosen.items()}
+
+
+def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]) -> str:
+    escape = {"plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(style.get("escape", ""))
+    if escape:
+        pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
+    else:
+        pairs = [(unquote_plus(each.partition("=")[0]), each) for each in query.split("&") if each]
+    new = {name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value}
+    if style.get("order") == "sent":
+        pairs = [(name, new.pop(name, None if name in changes else each)) for name, each in pairs]  # type: ignore[misc]
+    else:
+        pairs = [(name, each) for name, each in pairs if name not in changes]
+    pairs = [*new.items(), *pairs] if style.get("order") == "paging-first" else [*pairs, *new.items()]
+    if style.get("order") == "sorted":
+        pairs.sort(key=lambda pair: pair[0])
+    return "&".join(each for _, each in pairs if each)
+
+
+def _argument(listing: Listing, kind: str) -> str:
+    return next((name for name, role in listing.roles.items() if role.kind == kind), kind)
+
+
+def _first_offset(listing: Listing) -> int:
+    role = listing.roles.get(_argument(listing, "offset"))
+    return 1 if role and role.operator == "from 1" else 0
+
+
+def _cursor_style(listing: Listing) -> str:
+    role = listing.roles.get(_argument(listing, "cursor"))
+    return role.operator if role else OWN_CURSOR
+
+
+def _number(listing: Listing, kind: str, value: Any) -> int | None:
+    spelled, name = text(value), _argument(listing, kind)
+    if value is None:
+        return None
+    if spelled in listing.roles[name].cases:
+        return int(listing.roles[name].cases[spelled])
+    lowest = 1 if kind == "limit" else listing.first_page if kind == "page" else 0
+    if not (spelled.isascii() and spelled.isdigit() and len(spelled) < 10 and int(spelled) >= lowest):
+        raise unknown_value(name, spelled)
+    return int(spelled)
+
+
+def _offset_of(listing: Listing, cursor: str, matches: list[Entity]) -> int:
+    style = _cursor_style(listing)
+    if style in ("after", "from"):
+        for at, entity in enumerate(matches):
+            if entity.key == cursor:
+                return at + (style == "after")
+    elif cursor in listing.cursors:
+        return listing.cursors[cursor]
+    else:
+        encoded = style.startswith("base64")
+        before, _, after = (style.partition(" ")[2] if encoded else style).partition("{}")
+        pattern = rf"{re.escape(before)}([0-9]{{1,9}}){re.escape(after)}"
+        if match := re.fullmatch(pattern, decoded_cursor(cursor) if encoded else cursor):
+            return int(match[1])
+    raise unknown_value(_argument(listing, "cursor"), cursor)
+
+
+def decoded_cursor(cursor: str) -> str:
+    try:
+        return base64.urlsafe_b64decode(cursor.replace(" ", "+").rstrip("=") + "==").decode()
+    except (binascii.Error, ValueError):
+        return ""

@@ -1,0 +1,173 @@
+"""Turning entities back into the application's JSON. This is where an unknown value becomes a refusal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from soundstage._dialects.selections import Pick, Selection
+from soundstage._model.model import Member
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_scalar, text
+from soundstage._runtime.expressions import OPERATORS, evaluate, operator, value_of
+from soundstage._runtime.paging import cursor_at
+from soundstage._runtime.refusals import RefusalError, unknown_field
+from soundstage._runtime.scope import Entity, Scope
+
+_EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+# The field of a member that holds its entity's place in the list, as a cursor.
+CURSOR = "$cursor"
+_DEEPEST = 40
+
+
+def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
+    """The value of an answer's expression. `selection` applies from here down."""
+    kind = expr[0]
+    if kind == "object":
+        members = expr[1]
+        picks = selection.picks.items() if selection else ((name, Pick(name)) for name in members)
+        result = {}
+        for alias, pick in picks:
+            if pick.name not in members:
+                _unselectable(scope, pick, "answer")
+            elif (value := shaped(scope, members[pick.name], pick.below)) is not ABSENT:
+                result[alias] = value
+        return result
+    if kind == "list":
+        return [value for each in expr[1:] if (value := shaped(scope, each, selection)) is not ABSENT]
+    if kind == "or":
+        value = shaped(scope, expr[1], selection)
+        return shaped(scope, expr[2], selection) if value is None or value is ABSENT or value == [] else value
+    if kind in ("show", "items"):
+        return OPERATORS[kind](scope, *expr[1:], selection=selection or scope.selection)
+    value = evaluate(scope, expr)
+    if value is UNKNOWN:
+        unknown = "Part of this answer depends on something that the recording does not explain."
+        scope.gap(RefusalError("field", unknown, "Record this call again, changing one argument at a time."))
+        return None
+    return projected(scope, value, selection)
+
+
+@operator("show")
+def _show(scope: Scope, name: str, view: str, selection: Selection | None = None) -> Any:
+    entity = scope.found.get(name)
+    return None if entity is None else render(scope, view, entity, selection)
+
+
+@operator("items")
+def _items(scope: Scope, view: str, keyed_by: str | None = None, selection: Selection | None = None) -> Any:
+    entities = scope.results if scope.results is not None else scope.page.items if scope.page else []
+    rendered = [render(scope, view, entity, selection) for entity in entities]
+    if keyed_by is None:
+        return rendered
+    return {text(entity.row.get(keyed_by)): each for entity, each in zip(entities, rendered, strict=True)}
+
+
+def render(scope: Scope, view: str, entity: Entity, selection: Selection | None, depth: int = 0) -> dict[str, Any]:
+    if depth > _DEEPEST:
+        raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
+    result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
+    rest = entity.row.get("$rest")
+    if rest and depth == 0:
+        result.update(projected(scope, rest, selection))
+    return result
+
+
+def projected(scope: Scope, value: Any, selection: Selection | None) -> Any:
+    if selection is None:
+        return value
+    if isinstance(value, list):
+        return [projected(scope, each, selection) for each in value]
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for alias, pick in selection.picks.items():
+        if pick.name in value:
+            result[alias] = projected(scope, value[pick.name], pick.below)
+        elif selection.strict:
+            _unselectable(scope, pick, "value")
+    return {**value, **result} if "*" in selection.picks else result
+
+
+def _members(
+    scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
+) -> dict[str, Any]:
+    switches = scope.switches
+    shown = {
+        member.name: member
+        for member in members
+        if not (member.when and switches.isdisjoint(member.when))
+        and not (member.unless and not switches.isdisjoint(member.unless))
+    }
+    result = {}
+    if selection is None or "*" in selection.picks:
+        for name, member in shown.items():
+            pick = selection.picks.get(name) if selection else None
+            if (value := _value(scope, member, entity, pick.below if pick else None, depth)) is not ABSENT:
+                result[name] = value
+        return result
+    own_type = entity.row.get("__typename")
+    for alias, pick in selection.picks.items():
+        if pick.name in shown:
+            if (value := _value(scope, shown[pick.name], entity, pick.below, depth)) is not ABSENT:
+                result[alias] = value
+        elif (selection.strict and (not pick.on or own_type in pick.on)) or _is_elsewhere(scope, entity, pick.name):
+            scope.gap(unknown_field(entity.type, None, pick.name))
+            result[alias] = None
+    return result
+
+
+def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
+    if member.field is None:
+        return _members(scope, member.members or [], entity, selection, depth)
+    value = entity.row.get(member.field, UNKNOWN)
+    if value is UNKNOWN:
+        value = _unstored(scope, member, entity, member.field)
+    if member.members is not None and value == {}:
+        return _members(scope, member.members, entity, selection, depth)
+    if member.view is None:
+        return value if selection is None else projected(scope, value, selection)
+    if type(value) is list:
+        return [_embedded(scope, member.view, each, selection, depth) for each in value]
+    return _embedded(scope, member.view, value, selection, depth)
+
+
+def _unstored(scope: Scope, member: Member, entity: Entity, field: str) -> Any:
+    if field == CURSOR and scope.page:
+        return cursor_at(scope, scope.page, scope.page.offset + scope.page.items.index(entity) + 1)
+    value = value_of(scope.rows, entity.type, entity.row, field)
+    if value is UNKNOWN:
+        scope.gap(unknown_field(entity.type, entity.key, field))
+        return _typical(scope, entity.type, field, embedded=member.view is not None)
+    return value
+
+
+def _embedded(scope: Scope, view: str, value: Any, selection: Selection | None, depth: int) -> Any:
+    if not is_scalar(value):
+        return value
+    type_name, key = scope.rows.model.views[view].type, text(value)
+    row = scope.rows.row(type_name, key)
+    if row is None:
+        scope.gap(unknown_field(type_name, key, "itself"))
+        return None
+    return render(scope, view, Entity(type_name, key, row), selection, depth + 1)
+
+
+def _typical(scope: Scope, type_name: str, field: str, *, embedded: bool) -> Any:
+    """For a filled gap: what most entities have, or else an empty value."""
+    values = [row[field] for _, row in scope.rows.items(type_name) if field in row]
+    common, count = Counter(map(text, values)).most_common(1)[0] if values else ("", 0)
+    if 2 * count > len(values) > 1:
+        return next(value for value in values if text(value) == common)
+    kind = scope.rows.model.types[type_name].fields.get(field, "")
+    return None if embedded and kind != "array" else _EMPTY.get(kind)
+
+
+def _is_elsewhere(scope: Scope, entity: Entity, name: str) -> bool:
+    """A field of the type that this view does not have: asking for it by name may or may not add it."""
+    return name in scope.rows.model.types[entity.type].fields
+
+
+def _unselectable(scope: Scope, pick: Pick, holder: str) -> None:
+    if not pick.on:
+        record = f"Record this call with {pick.name} selected."
+        scope.gap(RefusalError("field", f"The member {pick.name} of this {holder} was never recorded.", record))

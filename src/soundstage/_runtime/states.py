@@ -1,0 +1,174 @@
+"""An episode's store as JSON: whole (a state), as changes that can be restored (a snapshot), and as a diff."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from soundstage._limits import exceeded, limit
+from soundstage._model.model import EntityType, Model
+from soundstage._model.values import ABSENT, UNKNOWN, Row, is_scalar, listed, same
+from soundstage._runtime.store import Rows, Store, row_for_file, row_from_file
+from soundstage._runtime.world import World
+from soundstage.errors import SoundstageError
+
+STATE_VERSION = SNAPSHOT_VERSION = 1
+
+
+def state_of(store: Store, model_id: str) -> dict[str, Any]:
+    entities = {name: {key: row_for_file(row) for key, row in store.items(name)} for name in store.model.types}
+    head = {"format": "soundstage-state", "version": STATE_VERSION, "model": model_id}
+    return _copied({**head, "counters": store.counters, "entities": entities})
+
+
+def snapshot_of(store: Store, model_id: str, own: dict[str, Any]) -> dict[str, Any]:
+    changes = {
+        name: {key: row and row_for_file(row) for key, row in table.items()} for name, table in store.changed.items()
+    }
+    head = {"format": "soundstage-snapshot", "version": SNAPSHOT_VERSION, "model": model_id}
+    return _copied({**head, **own, "counters": store.counters, "changes": changes})
+
+
+def diff_of(store: Store) -> dict[str, list[dict[str, Any]]]:
+    diff: dict[str, list[dict[str, Any]]] = {"created": [], "changed": [], "deleted": []}
+    for type_name, table in store.changed.items():
+        for key, row in table.items():
+            old, head = store.start.row(type_name, key), {"type": type_name, "key": key}
+            if old is None and row is not None:
+                diff["created"].append({**head, "fields": _known(row)})
+            elif old is not None and row is None:
+                diff["deleted"].append({**head, "fields": _known(old)})
+            elif old is not None and row is not None and (fields := _differences(old, row)):
+                diff["changed"].append({**head, "fields": fields})
+    return _copied(diff)
+
+
+def store_from_state(start: Rows, state: Mapping[str, Any], model_id: str) -> Store:
+    state = _opened(state, "state", STATE_VERSION, model_id)
+    tables = _tables(start.model, state, "entities", may_delete=False)
+    store = Store(start)
+    for type_name in start.model.types:
+        rows, old = tables.get(type_name, {}), dict(start.items(type_name))
+        changes = {key: row for key, row in rows.items() if row != old.get(key)} | dict.fromkeys(old.keys() - rows.keys())
+        if changes:
+            store.changed[type_name] = changes
+    store.counters = _counters(state)
+    _pass_used_keys(store)
+    return store
+
+
+def store_from_snapshot(world: World, snapshot: Mapping[str, Any]) -> tuple[Store, dict[str, Any]]:
+    snapshot = _opened(snapshot, "snapshot", SNAPSHOT_VERSION, world.model_id)
+    for name in ("seed", "refusals"):
+        if type(snapshot.get(name)) is not int:
+            raise _unfit(f"/{name}", "must be a whole number")
+    changes = _tables(world.model, snapshot, "changes", may_delete=True)
+    store = Store(world.start)
+    store.changed, store.counters = changes, _counters(snapshot)
+    return store, snapshot
+
+
+def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, Any]:
+    if not isinstance(document, Mapping) or document.get("format") != f"soundstage-{kind}":
+        raise _unfit("/format", f'must be "soundstage-{kind}"')
+    if type(document.get("version")) is not int:
+        raise _unfit("/version", "must be a whole number")
+    if document["version"] > version:
+        message = f"The {kind} has format {document['version']}, and this Soundstage reads up to {version}."
+        raise SoundstageError(message, "Upgrade Soundstage.", "unsupported_target", {"pointer": "/version"})
+    if document.get("model") != model_id:
+        message = f"The {kind} belongs to another model, and not to {model_id}."
+        raise SoundstageError(message, "Load it into the environment that it came from.", details={"pointer": "/model"})
+    try:
+        spelled = json.dumps(dict(document), allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise _unfit("", f"is not JSON ({error})") from error
+    if len(spelled) > limit("state_bytes"):
+        raise exceeded("state_bytes", f"The {kind}")
+    return dict(json.loads(spelled))
+
+
+def _tables(model: Model, document: dict[str, Any], member: str, *, may_delete: bool) -> dict[str, dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {}
+    for type_name, rows in _object(document.get(member), f"/{member}").items():
+        at = f"/{member}/{_escaped(type_name)}"
+        if type_name not in model.types:
+            raise _unfit(at, f"is not one of the model's types ({', '.join(list(model.types)[:20])})")
+        tables[type_name] = {
+            key: None if row is None and may_delete else _row(model.types[type_name], row, f"{at}/{_escaped(key)}")
+            for key, row in _object(rows, at).items()
+        }
+    return tables
+
+
+def _row(entity_type: EntityType, stored: Any, at: str) -> Row:
+    absent = _object(stored, at).get("$absent", [])
+    if not isinstance(absent, list) or not all(isinstance(each, str) for each in absent):
+        raise _unfit(f"{at}/$absent", "must be a list of field names")
+    row = row_from_file(stored)
+    for field, value in row.items():
+        if field == "$rest":
+            _object(value, f"{at}/$rest")
+        elif field not in entity_type.fields:
+            raise _unfit(f"{at}/{_escaped(field)}", "is not a field of its type")
+        elif field in entity_type.links and any(isinstance(each, list) for each in listed(value)):
+            raise _unfit(f"{at}/{_escaped(field)}", f"must hold the key of a {entity_type.links[field].type}")
+    for field in entity_type.key:
+        if not is_scalar(row.get(field)):
+            raise _unfit(f"{at}/{_escaped(field)}", "is the key, and must be text or a whole number")
+    return row
+
+
+def _counters(document: dict[str, Any]) -> dict[str, int]:
+    counters = _object(document.get("counters", {}), "/counters")
+    for name, value in counters.items():
+        if type(value) is not int or not 0 <= value < (10**9 if name == "clock" else 10**30):
+            raise _unfit(f"/counters/{_escaped(name)}", "must be a whole number, and not a huge one")
+    return counters
+
+
+def _pass_used_keys(store: Store) -> None:
+    """Someone who adds entities to a state by hand should not have to move the serial numbers too."""
+    for type_name, table in store.changed.items():
+        sequence = f"{type_name}.{store.model.types[type_name].key[0]}"
+        numbers = [int(key) for key, row in table.items() if row and key.isdecimal() and len(key) < 30]
+        if numbers and max(numbers) >= store.counters.get(sequence, store.model.sequences.get(sequence, 10**30)):
+            store.counters[sequence] = max(numbers) + 1
+
+
+def _differences(old: Row, new: Row) -> dict[str, Any]:
+    """A side is left out where the field is absent, and "unknown" names the side on which it is not known."""
+    fields = {}
+    for name in {**old, **new}:
+        sides = {"before": old.get(name, UNKNOWN), "after": new.get(name, UNKNOWN)}
+        if not same(*sides.values()):
+            unknown = {"unknown": side for side, value in sides.items() if value is UNKNOWN}
+            fields[name] = _known(sides) | unknown
+    return fields
+
+
+def _known(row: Row) -> Row:
+    return {name: value for name, value in row.items() if value is not ABSENT and value is not UNKNOWN}
+
+
+def _copied(value: dict[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(value)))
+
+
+def _object(value: Any, pointer: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise _unfit(pointer, "must be an object")
+    return value
+
+
+def _escaped(name: str) -> str:
+    return name.replace("~", "~0").replace("/", "~1")
+
+
+def _unfit(pointer: str, fault: str) -> SoundstageError:
+    return SoundstageError(
+        f"The state does not fit the model: {pointer or 'it'} {fault}.",
+        "Start from what the episode gave out, and change only values.",
+        details={"pointer": pointer},
+    )

@@ -1,0 +1,92 @@
+"""What applications commonly do to a value before they store or show it. One that does not apply raises."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from soundstage._model.values import is_empty, listed, text
+
+_UNACCENTED = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "ł": "l", "đ": "d", "ı": "i", "œ": "oe", "þ": "th"})
+
+
+def unaccented(value: str) -> str:
+    parts = unicodedata.normalize("NFKD", value.translate(_UNACCENTED))
+    return "".join(each for each in parts if not unicodedata.combining(each))
+
+
+def _slug(value: str, joiner: str = "-") -> str:
+    return re.sub(r"[\W_]+", joiner, re.sub(r"['’]", "", unaccented(value.lower()))).strip(joiner)
+
+
+def _number(value: Any) -> int | float:
+    if type(value) is not str or not re.fullmatch(r"-?\d{1,30}(\.\d+)?", value):
+        raise ValueError(value)
+    return float(value) if "." in value else int(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list) or value is None:
+        raise ValueError(value)
+    return text(value)
+
+
+def _texts(value: dict[str, Any]) -> dict[str, str]:
+    return {name: _text(each) for name, each in value.items()}
+
+
+def _paragraphs(value: str) -> str:
+    return "".join(f"<p>{each.strip()}</p>\n" for each in re.split(r"\n\s*\n", value) if each.strip())
+
+
+def _digest(name: str) -> Callable[[Any], str]:
+    return lambda value: hashlib.new(name, value.encode(), usedforsecurity=False).hexdigest()
+
+
+_BOOLEANS = {"true": True, "1": True, "on": True, "false": False, "0": False}
+
+# From the plainest: the learner takes the first that fits.
+TRANSFORMS: dict[str, Callable[[Any], Any]] = {
+    "number": _number,
+    "text": _text,
+    "boolean": lambda value: _BOOLEANS[text(value).lower()],
+    "flag": lambda value: int(_BOOLEANS[text(value).lower()]),
+    "trim": lambda value: value.strip(),
+    "slug": _slug,
+    "lower": lambda value: value.lower(),
+    "upper": lambda value: value.upper(),
+    "snake": lambda value: _slug(value, "_"),
+    "without-hash": lambda value: value.removeprefix("#"),
+    "without-dashes": lambda value: value.replace("-", ""),
+    "escape-html": lambda value: html.escape(value, quote=False),
+    "escape-html-quotes": lambda value: html.escape(value).replace("&#x27;", "&#39;"),
+    "without-markup": lambda value: html.unescape(re.sub(r"<[^>]*>", "", value.replace("</p><p>", "\n\n"))).strip(),
+    "paragraphs": _paragraphs,
+    "percent-encode": lambda value: quote(value, safe=""),
+    "last-segment": lambda value: value.rstrip("/").rsplit("/", 1)[1],
+    "base64": lambda value: base64.b64encode(value.encode()).decode(),
+    "md5": _digest("md5"),
+    "sha1": _digest("sha1"),
+    "sha256": _digest("sha256"),
+    "two-decimals": lambda value: f"{float(value):.2f}",
+    "sorted": lambda value: sorted(value + [], key=lambda each: (type(each) is str, each)),
+    "numbers": lambda value: [_number(each) for each in value + []],
+    "texts": _texts,
+    "split": lambda value: [each.strip() for each in value.split(",") if each.strip()],
+    "joined": lambda value: ",".join(map(_text, value + [])),
+    "as-list": listed,
+    "first": lambda value: (value + [])[0],
+    "length": lambda value: len(value),
+    "bytes": lambda value: len(value.encode()),
+    "not": lambda value: {"true": False, "false": True}[text(value)],
+    "filled": lambda value: not is_empty(value),
+    "json": lambda value: json.dumps(value, separators=(",", ":"), ensure_ascii=False),
+}
+FAILURES = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)

@@ -1,0 +1,49 @@
+"""What all the episodes of one model share. Nothing here changes once it is made, but for caches."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from soundstage._dialects.routes import Router, parameter_names
+from soundstage._model.files import model_id
+from soundstage._model.model import Model, Operation
+from soundstage._runtime.messages import Reply, Request
+from soundstage._runtime.store import Rows, row_from_file
+
+
+@dataclass(slots=True)
+class Route:
+    """The operations of one method and template, by variant, each with the names of its path arguments."""
+
+    operations: dict[str | None, tuple[Operation, list[str]]] = field(default_factory=dict)
+    named: bool = False
+
+
+class World:
+    def __init__(
+        self,
+        model: Model,
+        *,
+        fill_gaps: bool = False,
+        overrides: Mapping[str, Callable[..., Any]] | None = None,
+        replay: Callable[[str, Request], Reply | None] | None = None,
+    ) -> None:
+        """With `replay`, it answers every call, given the operation's name, and the model's programs none."""
+        self.model, self.fill_gaps, self.overrides, self.replay = model, fill_gaps, overrides or {}, replay
+        tables = {name: {key: row_from_file(row) for key, row in rows.items()} for name, rows in model.entities.items()}
+        self.start = Rows(model, tables)
+        self.operations = {operation.name: operation for operation in model.operations}
+        self.router: Router[Route] = Router()
+        for operation in model.operations:
+            route = self.router.add(operation.method, operation.template, Route())
+            route.operations[operation.variant] = operation, parameter_names(operation.template)
+            route.named = route.named or operation.style != "rest"
+        # Answers to reads of the starting state.
+        self.answers: dict[Any, Any] = {}
+
+    @functools.cached_property
+    def model_id(self) -> str:
+        return model_id(self.model)
