@@ -1,0 +1,136 @@
+"""Pass 3c: sightings become facts about fields. A field whose value depends on the view is split in two."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from typing import Any
+
+from soundstage._dialects import clocks, conventions
+from soundstage._dialects.words import folded, last_part
+from soundstage._learn.sightings import PRESENT, Shape
+from soundstage._learn.study import Id, Study
+from soundstage._learn.switches import is_narrowed, switches_of
+from soundstage._model.model import Link
+from soundstage._model.values import ABSENT, is_empty, kind_of, same
+from soundstage._runtime.rendering import CURSOR
+
+
+def note_facts(study: Study, shapes: list[Shape]) -> None:
+    epochs = list(itertools.accumulate(seen.ok and seen.op.writes for seen in study.calls))
+    by_type: dict[str, list[Shape]] = defaultdict(list)
+    for shape in shapes:
+        _add_absences(shape)
+        by_type[shape.site.type or ""].append(shape)
+    for type_name, own in by_type.items():
+        own.sort(key=lambda shape: (shape.site.holder is not None, shape.site.op.writes, -len(shape.sightings)))
+        with study.locally():
+            _split_fields(study, type_name, own, epochs)
+    ordered = sorted(((s, shape) for shape in shapes for s in shape.sightings), key=lambda pair: pair[0].seen.at)
+    for sighting, shape in ordered:
+        facts, at, stored_as = study.facts.setdefault(sighting.entity, {}), sighting.seen.at, shape.stored_as
+        for name, value in sighting.values.items():
+            history = facts.setdefault(stored_as.get(name, name), [])
+            # Of a run of equal values between two writes, the first and the last say all.
+            if len(history) > 1 and history[-1][1] == value == history[-2][1] and epochs[history[-2][0]] == epochs[at]:
+                history[-1] = (at, value)
+            elif not history or history[-1][0] != at:
+                history.append((at, value))
+    describe_fields(study, shapes)
+
+
+def _add_absences(shape: Shape) -> None:
+    switches: dict[int, set[str]] = {}
+    for sighting in shape.sightings:
+        values, seen = sighting.values, sighting.seen
+        if len(values) >= len(shape.slots) + 2 or values.keys() >= shape.slots.keys() or is_narrowed(seen):
+            continue
+        on = switches.get(seen.at) or switches.setdefault(seen.at, switches_of(seen))
+        for name in shape.slots:
+            parent = name.rpartition(".")[0]
+            if name in values or name == CURSOR or (parent in shape.slots and values.get(parent) is not PRESENT):
+                continue
+            if name not in shape.gates or not on.isdisjoint(shape.gates[name]):
+                values[name] = ABSENT
+
+
+def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: list[int]) -> None:
+    moments: dict[tuple[Id, int, int], list[tuple[Shape, dict[str, Any]]]] = defaultdict(list)
+    for shape in shapes:
+        for sighting in shape.sightings:
+            own = moments[sighting.entity, sighting.seen.session, epochs[sighting.seen.at]]
+            if len(own) < 40 and not any(other is shape and values == sighting.values for other, values in own):
+                own.append((shape, sighting.values))
+    clashes: dict[str, Counter[tuple[Shape, Shape]]] = defaultdict(Counter)
+    for own in moments.values():
+        for (a, left), (b, right) in itertools.combinations(own, 2):
+            for name in [name for name, value in left.items() if name in right and value != right[name]]:
+                if a is b or _are_moments(left[name], right[name]):
+                    study.volatile.add((type_name, name))
+                else:
+                    clashes[name].update([(a, b), (b, a)])
+    for name, pairs in clashes.items():
+        if name not in study.model.types[type_name].key and (type_name, name) not in study.volatile:
+            _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
+
+
+def _are_moments(a: Any, b: Any) -> bool:
+    first, second = clocks.read(a), clocks.read(b)
+    return bool(first and second and first[1] == second[1] and 0.001 < abs(first[0] - second[0]) < 3600)
+
+
+def _split(name: str, shapes: list[Shape], clashes: Counter[tuple[Shape, Shape]], moments: dict[Any, Any]) -> None:
+    """Sites that never clash share a field. One that could join either joins those whose values it repeats."""
+    values: dict[Shape, dict[Id, Any]] = defaultdict(dict)
+    for (entity, _, _), own in moments.items():
+        for shape, row in own:
+            values[shape][entity] = row.get(name)
+    classes: list[list[Shape]] = []
+    for shape in sorted(shapes, key=lambda each: not any(each is a for a, _ in clashes)):
+        fitting = [own for own in classes if not any(clashes[shape, other] for other in own)]
+        if not fitting:
+            classes.append([shape])
+            continue
+        max(fitting, key=lambda own: max(_likeness(shape, other, values) for other in own)).append(shape)
+    classes.sort(key=lambda own: min(map(shapes.index, own)))
+    for number, own in enumerate(classes[1:], 2):
+        for shape in own:
+            shape.stored_as[name] = f"{name}@{number}"
+
+
+def _likeness(a: Shape, b: Shape, values: dict[Shape, dict[Id, Any]]) -> tuple[float, bool, bool, float]:
+    shared = [same(value, values[b][entity]) for entity, value in values[a].items() if entity in values[b]]
+    kinds = [{type(each) for each in values[shape].values()} for shape in (a, b)]
+    members = len(a.slots.keys() & b.slots.keys()) / len(a.slots.keys() | b.slots.keys())
+    holders = [shape.site.holder.type if shape.site.holder else None for shape in (a, b)]
+    return sum(shared) / len(shared) if shared else 0.5, bool(kinds[0] & kinds[1]), holders[0] == holders[1], members
+
+
+def describe_fields(study: Study, shapes: list[Shape]) -> None:
+    types = study.model.types
+    kinds: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for (type_name, _), facts in study.facts.items():
+        for name, history in facts.items():
+            value = history[-1][1]
+            kinds[type_name, name][kind_of(value)] += 0 if value is None or value is ABSENT else 2 - is_empty(value)
+    for (type_name, name), counts in kinds.items():
+        kind = counts.most_common(1)[0][0]
+        types[type_name].fields[name] = "number" if kind == "integer" and counts["number"] else kind
+    for shape in shapes:
+        entity_type = types[shape.site.type or ""]
+        for name, slot in shape.slots.items():
+            stored = shape.stored_as.get(name, name)
+            if slot.embedded and slot.embedded.type and stored in entity_type.fields:
+                entity_type.links.setdefault(stored, Link(slot.embedded.type, many=entity_type.fields[stored] == "array"))
+    for type_name, entity_type in types.items():
+        entity_type.label = _label(type_name, entity_type.fields)
+
+
+def _label(type_name: str, fields: dict[str, str]) -> str | None:
+    texts = sorted((name for name, kind in fields.items() if kind == "string" and "@" not in name), key=len)
+    for label in conventions.LABELS:
+        for name in texts:
+            spellings = (folded(last_part(name)), folded(name.partition(".")[0]))
+            if name.count(".") < 2 and (label in spellings or folded(name) == folded(type_name) + label):
+                return name
+    return None

@@ -1,0 +1,111 @@
+"""Pass 4: fields that hold another entity's key, name or address."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from soundstage._dialects import clocks, conventions, tokens
+from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, stem, words
+from soundstage._learn.sites import SCOPE
+from soundstage._learn.study import Study
+from soundstage._model.model import Link
+from soundstage._model.values import is_scalar, listed, text
+
+_PEOPLE = {"author", "owner", "creator", "assignee", "createdby", "updatedby", "reporter", "completedby", "assignedto"}
+_PERSON_TYPES = {"user", "account", "person", "member"}
+_KIN = {"parent", "child", "ancestor", "replyto", "inreplyto", "manager"}
+
+
+class Values:
+    """For each type and field, which entities ever had each value."""
+
+    def __init__(self, study: Study) -> None:
+        self.holders: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(lambda: defaultdict(dict))
+        self.counts: dict[tuple[str, str], int] = defaultdict(int)
+        for (type_name, key), facts in study.facts.items():
+            for name, history in facts.items():
+                spelled = {text(each): None for _, value in history for each in listed(value) if is_scalar(each)}
+                self.counts[type_name, name] += bool(spelled)
+                for each in spelled:
+                    self.holders[type_name][name].setdefault(each, []).append(key)
+        self.naming = {name: self._naming_fields(study, name) for name in study.model.types}
+
+    def _naming_fields(self, study: Study, type_name: str) -> list[str]:
+        """The fields that could name an entity, at least within its parent."""
+        entity_type, found = study.model.types[type_name], []
+        for name, holders in self.holders[type_name].items():
+            if name in entity_type.key or name in entity_type.links or "@" in name or not holders:
+                continue
+            first = next(iter(holders))
+            conventional = set(words(last_part(name))[-1:]) & {*conventions.LABELS, "number", "iid", "uid", "uuid"}
+            distinct = len(holders) >= (0.3 if conventional else 0.9) * self.counts[type_name, name]
+            if distinct and entity_type.fields[name] in ("string", "integer") and not clocks.read(first):
+                found.append(name)
+        return [*entity_type.key, *found]
+
+
+def find_links(study: Study, values: Values) -> None:
+    for type_name, entity_type in study.model.types.items():
+        for name, holders in values.holders[type_name].items():
+            held = set(holders) - {"0"}
+            if name in entity_type.links or [name] == entity_type.key or not held:
+                continue
+            options = [
+                (score, other, by)
+                for other in study.model.types
+                for by in values.naming[other]
+                if (score := _score(study, values, (type_name, name), held, (other, by)))
+            ]
+            if options:
+                _, other, by = max(options, key=lambda option: option[0])
+                is_key = name == SCOPE or ([by] == study.model.types[other].key and not is_natural_key(by))
+                entity_type.links[name] = Link(other, None if is_key else by, entity_type.fields[name] == "array")
+    for type_name, entity_type in study.model.types.items():
+        values.naming[type_name] = [f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links]
+
+
+def is_natural_key(field: str) -> bool:
+    """A key that can be renamed."""
+    return folded(last_part(field)).endswith(conventions.NATURAL_KEYS) and not field.startswith("$")
+
+
+def noun_affinity(study: Study, name: str, type_name: str) -> float:
+    """How well a field's or argument's name says that it is about this type."""
+    best = 0.0
+    for rank, noun in enumerate([type_name, *study.nouns[type_name][:8]]):
+        score = 1.0 if stem(name) == folded(noun) else 0.8 if stem(name).endswith(folded(noun)) else affinity(name, noun)
+        best = max(best, score * (1 if rank == 0 else 0.9))
+    return max(best, 0.7) if stem(name) in _PEOPLE and type_name in _PERSON_TYPES else best
+
+
+def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], target: tuple[str, str]) -> float:
+    other, by = target
+    entity_type, first = study.model.types[other], min(held)
+    if own[1] == SCOPE:
+        keys = {key for _, key in study.entities(other)}
+        return len(held & keys) / len(held) if own[0] != other and by == entity_type.key[0] else 0
+    known = values.holders[other][by]
+    share = sum(each in known for each in held) / len(held)
+    is_key = [by] == entity_type.key
+    if own == target or not share or any(len(keys) > 1 for keys in known.values()):
+        return 0
+    if own[0] == other and all(known.get(each) == values.holders[other][own[1]][each] for each in held if each in known):
+        return 0  # A second spelling of its own key.
+    steps = [step for step in own[1].partition("@")[0].split(".") if folded(step) not in conventions.GENERIC]
+    name = "_".join(steps[-2:] if folded(steps[-1] if steps else "") in (*ID_WORDS, "href") else steps[-1:])
+    named = noun_affinity(study, name.removesuffix(by) or name, other)
+    named = max(named, 0.8 if own[0] == other and (stem(name) in _KIN or "parent" in words(name)) else 0)
+    if "://" in first or (first.count("/") and by == "name"):
+        return share * (2 + named - len(by) / 100) if share > 0.5 and own[1] != by else 0
+    if tokens.looks_random(first):
+        return share * (2 + named + is_key) if share > 0.3 or named > 0.5 else 0
+    if not is_key:
+        return share * named * 0.9 if share > 0.7 and named > 0.7 and not first.isdigit() else 0
+    if own[1] == by and by in study.model.types[own[0]].key and share > 0.6:
+        return share
+    says_id = bool(set(words(name)[-1:]) & ID_WORDS)
+    is_count = conventions.TOTAL_WORDS & set(words(name)) or "number" in words(name)
+    enough = named >= (0.35 if says_id else 0.7) and share > (0.2 if says_id and named > 0.7 else 0.7)
+    if not first.isdigit() and len(held) > 2 and share > 0.9:
+        return 0.5 + named
+    return share + 2 * named if enough and not is_count else 0

@@ -1,0 +1,259 @@
+"""Pass 2a: the places in answers that hold entities, and the member that is each one's key."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from soundstage._dialects import conventions, tokens
+from soundstage._dialects.words import ID_WORDS, folded, last_part, stem, words
+from soundstage._learn.study import Op, Seen, Study
+from soundstage._model.values import is_scalar, text
+
+# Steps of a site's path: any element of a list, and any value of an object that is keyed by its values' own keys.
+ELEMENT, ENTRY = "*", "{}"
+# Key fields that no answer has: the end of an entity's own address, and the path arguments above it.
+OWN_ADDRESS, SCOPE = "$key", "$scope"
+_MOST_SAMPLES = 600
+_CORES = ("node", "info", "doc", "metadata", "item", "resource", "data", "record", "source")
+_RESOURCE_NAME = re.compile(r"(?:[a-z][A-Za-z]+/[^/\s]+/)*[a-z][A-Za-z]+s/[^/\s]+")
+
+
+@dataclass(eq=False)
+class Site:
+    op: Op
+    path: tuple[str, ...]
+    samples: list[tuple[Seen, dict[str, Any]]] = field(default_factory=list)
+    # The lists that its samples stood in.
+    rows: list[list[Any]] = field(default_factory=list)
+    children: dict[str, Site] = field(default_factory=dict)
+    key: tuple[str, ...] = ()
+    # Whether the key is an id, and not merely a name that might be one.
+    sure: bool = False
+    # The member that holds the key, when the entity is wrapped: {"node": {…}, "cursor": …}.
+    core: str | None = None
+    # The entity site that it is embedded in.
+    holder: Site | None = None
+    type: str | None = None
+    # A facet is more fields of a located entity, which its own route shows. This is that entity's name.
+    facet_of: str | None = None
+
+    @property
+    def in_list(self) -> bool:
+        return ELEMENT in self.path or ENTRY in self.path
+
+    @property
+    def name(self) -> str:
+        """The member that holds it, unless that is only an envelope's."""
+        own = self.path[len(self.holder.path) :] if self.holder else self.path
+        named = [step for step in own if step not in (ELEMENT, ENTRY) and folded(step) not in _ENVELOPES]
+        return named[-1] if named else ""
+
+    @cached_property
+    def nouns(self) -> list[str]:
+        own = ["_".join(words(self.name))] if words(self.name) else []
+        return own if self.holder else own + self.op.nouns[:2]
+
+    def inner(self, sample: dict[str, Any]) -> dict[str, Any]:
+        inner = sample.get(self.core) if self.core else sample
+        return inner if isinstance(inner, dict) else {}
+
+    def key_values(self, seen: Seen, sample: dict[str, Any]) -> list[Any] | None:
+        inner = self.inner(sample)
+        values = [_virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key]
+        return values if all(map(is_scalar, values)) else None
+
+    def key_of(self, seen: Seen, sample: dict[str, Any]) -> str | None:
+        values = self.key_values(seen, sample)
+        return None if values is None else "/".join(map(text, values))
+
+
+_ENVELOPES = conventions.GENERIC - {"admin"} | {"expand", "relationship", "included", "info"}
+
+
+def find_sites(study: Study) -> dict[Op, Site]:
+    """Each operation's tree of places. Those that may hold entities have a key, and are listed in `study.sites`."""
+    addressed: dict[str, set[str]] = defaultdict(set)
+    for seen in study.calls:
+        for name, value in seen.arguments.items():
+            if is_scalar(value) and (name[0] == "{" or not seen.op.writes or seen.op.operation.method == "DELETE"):
+                addressed["" if name[0] == "{" else folded(last_part(name))].add(text(value))
+    roots = {}
+    for op in study.ops:
+        roots[op] = root = Site(op, ())
+        for seen in op.successes:
+            _collect(root, seen, seen.body)
+        with study.locally(op):
+            _choose_keys(study, root, None, addressed)
+    return roots
+
+
+def is_keyed_map(value: dict[str, Any]) -> bool:
+    if not value or type(next(iter(value.values()))) is not dict:
+        return False
+    repeats = all(type(each) is dict and name in map(text, each.values()) for name, each in value.items())
+    return repeats and (len(value) > 1 or any(name.isdigit() or tokens.looks_random(name) for name in value))
+
+
+def _collect(site: Site, seen: Seen, value: Any) -> None:
+    if type(value) is dict and not is_keyed_map(value):
+        # Later calls still get a few samples in, so that entities made late are among them.
+        if len(site.samples) < _MOST_SAMPLES or (seen.op.writes and len(site.samples) < 2 * _MOST_SAMPLES):
+            site.samples.append((seen, value))
+            for name, member in value.items():
+                if member and type(member) in (dict, list):
+                    _collect(_child(site, name), seen, member)
+    elif type(value) in (dict, list):
+        elements = [each for each in (value.values() if type(value) is dict else value) if type(each) is dict]
+        if elements:
+            child = _child(site, ENTRY if type(value) is dict else ELEMENT)
+            if len(child.samples) < _MOST_SAMPLES:
+                child.rows.append(elements[:200])
+                for each in elements[:200]:
+                    _collect(child, seen, each)
+
+
+def _child(site: Site, step: str) -> Site:
+    if step not in site.children:
+        site.children[step] = Site(site.op, (*site.path, step))
+    return site.children[step]
+
+
+def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[str, set[str]]) -> None:
+    site.holder = holder
+    if site.samples and not _is_envelope(site):
+        _choose_key(site, addressed)
+        for core in [] if site.sure else _cores(site):
+            plain = site.key
+            site.core = core
+            _choose_key(site, addressed)
+            if site.key:
+                break
+            site.core, site.key = None, plain
+    if site.key:
+        study.sites.append(site)
+    for step, child in site.children.items():
+        for each in child.children.values() if step == site.core else [child]:
+            _choose_keys(study, each, site if site.key else holder, addressed)
+
+
+def _is_envelope(site: Site) -> bool:
+    """Something with a name and a list of results, such as a search with its id, is not what a read is about."""
+    lists = [name for name, child in site.children.items() if ELEMENT in child.children]
+    generic = any(folded(name) in ("result", "item", "data", "hit", "resource", "row") for name in lists)
+    counted = any(conventions.TOTAL_WORDS & set(words(name)) for name in site.samples[0][1])
+    return not site.path and generic and counted and not site.op.operation.template.rstrip("/").endswith("}")
+
+
+def _cores(site: Site) -> list[str]:
+    always = [name for name in site.children if all(type(each.get(name)) is dict for _, each in site.samples)]
+    wraps = site.in_list and site.path[-1] in (ELEMENT, ENTRY) or (site.path and len(site.samples[0][1]) > 1)
+    named = [name for name in always if folded(name) in _CORES and (wraps or folded(name) in ("metadata", "info"))]
+    is_payload = site.op.operation.style != "rest" and len(site.path) == 1
+    return [name for name in named if not (folded(name) in ("data", "record", "item") and (is_payload or not site.in_list))]
+
+
+def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
+    inners = [site.inner(sample) for _, sample in site.samples]
+    scored = [(score, name) for name in _candidates(inners) if (score := _score(site, name, inners, addressed))]
+    if not any(score >= 9 for score, _ in scored) and 2 * sum(map(bool, map(_own_address, inners))) > len(inners):
+        scored.append((9, OWN_ADDRESS))
+    site.key, site.sure = (), False
+    for score, name in sorted(scored, key=lambda each: -each[0])[:3]:
+        others = [other for other in _candidates(inners) if other != name and folded(other) in ("version", "number")]
+        nested = site.holder is None and "{" in site.op.operation.template
+        for key in [(name,), *((name, other) for other in others), *([(SCOPE, name)] if nested else [])]:
+            site.key = key
+            if _identifies(site):
+                site.sure = score >= 9
+                return
+    site.key = ()
+
+
+def _candidates(inners: list[dict[str, Any]]) -> list[str]:
+    counts: dict[str, int] = defaultdict(int)
+    for inner in inners:
+        for name, value in inner.items():
+            counts[name] += 1 if is_scalar(value) and len(text(value)) < 300 else -len(inners) // 8 - 1
+    return [name for name, count in counts.items() if 2 * count > len(inners) or folded(name) == "id" and count > 0]
+
+
+def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[str, set[str]]) -> float:
+    spelled, values = folded(name), {text(inner[name]) for inner in inners if name in inner}
+    is_id = bool(words(name)) and words(name)[-1] in ID_WORDS
+    in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
+    if spelled in conventions.ID_NAMES:
+        return 12 if spelled == "id" else 11
+    nouns = [noun.replace("_", "") for noun in site.nouns + (site.op.nouns[:2] if site.core or not site.holder else [])]
+    about = any(noun.endswith(stem(name)) or noun.startswith(stem(name) + "info") for noun in nouns)
+    if is_id and about:
+        return 10 + (words(name)[-1] == "id") / 2
+    if OWN_ADDRESS != name == "name" and all(map(_RESOURCE_NAME.fullmatch, values)):
+        return 0
+    natural = conventions.NATURAL_KEYS
+    own = next((key for key in natural if spelled == key or any(spelled == noun + key for noun in nouns)), None)
+    if own:
+        return 3 + 3 * (in_path or by_name) - natural.index(own) / 20
+    # Structure before names: whatever it is called, a member that requests are addressed by is a key.
+    random = all(map(tokens.looks_random, values))
+    if len(values) > 1 and (is_id or random) and any(len(row) > 1 for row in site.rows):
+        return 2 + 3 * in_path + random + (next(iter(inners[0]), None) == name)
+    echoed = sum(text(site.inner(each).get(name)) in _path_values(seen) for seen, each in site.samples)
+    if site.holder is None and not site.in_list and 2 * echoed > len(inners):
+        return 5
+    return 1 + len(values & addressed[""]) / len(values) if in_path and site.holder is None and len(values) > 2 else 0
+
+
+def _path_values(seen: Seen) -> list[str]:
+    return [value for name, value in seen.tree.items() if name[:1] == "{"]
+
+
+def _identifies(site: Site) -> bool:
+    """Distinct within each list, and standing for the same content wherever it recurs."""
+    contents: dict[tuple[int, str], list[dict[str, Any]]] = defaultdict(list)
+    key_by_sample = {}
+    for seen, sample in site.samples:
+        if (key := site.key_of(seen, sample)) is not None:
+            key_by_sample[id(sample)] = key
+            if not seen.op.writes and len(contents[seen.session, key]) < 3:
+                contents[seen.session, key].append(site.inner(sample))
+    keys = [[key_by_sample[id(each)] for each in row if id(each) in key_by_sample] for row in site.rows]
+    if not key_by_sample or any(len(set(row)) < len(row) for row in keys):
+        return False
+    recurring = [samples for samples in contents.values() if len(samples) > 1]
+    clashes = sum(any(_clash(samples[0], other, site.key) for other in samples[1:]) for samples in recurring)
+    if site.holder is None and site.key[0] != SCOPE:
+        # At the top of an answer, a write between two reads explains a difference, and another parent does not.
+        places: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for seen, sample in site.samples:
+            places[key_by_sample.get(id(sample), "")].add(tuple(_path_values(seen)))
+        if all(len(each) < 2 for each in places.values()):
+            return True
+    return clashes < 2 or 5 * clashes < 2 * len(recurring) if len(recurring) > 2 else not clashes or site.holder is None
+
+
+def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
+    shared = [name for name in a if name in b and name not in key and type(a[name]) not in (dict, list)]
+    return 3 * sum(a[name] != b[name] for name in shared) >= max(len(shared), 1)
+
+
+def _virtual(name: str, seen: Seen, inner: dict[str, Any], site: Site) -> Any:
+    if name == OWN_ADDRESS:
+        return _own_address(inner)
+    values, own = _path_values(seen), text(inner.get(site.key[-1]))
+    return "/".join(values[:-1] if values[-1:] == [own] and not site.in_list else values)
+
+
+def _own_address(inner: dict[str, Any]) -> Any:
+    """The last segment of a HAL self link, a hyperlinked `url`, or an AIP resource name."""
+    links = inner.get("_links")
+    own = links.get("self") if isinstance(links, dict) else None
+    address = own.get("href") if isinstance(own, dict) else inner.get("@id") or inner.get("self") or inner.get("url")
+    if isinstance(address, str) and "/" in address and "?" not in address.partition("{")[0]:
+        last = address.partition("{")[0].rstrip("/").rsplit("/", 1)[-1]
+        return last if last.isdigit() or tokens.looks_random(last) else None
+    name = inner.get("name")
+    return name.rsplit("/", 1)[1] if isinstance(name, str) and _RESOURCE_NAME.fullmatch(name) else None

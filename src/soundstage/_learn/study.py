@@ -1,0 +1,162 @@
+"""The learner's desk: the recorded calls in order, the model so far, and what the passes hand to each other."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from soundstage._dialects import conventions
+from soundstage._dialects.calls import Call
+from soundstage._dialects.routes import is_placeholder, pieces_of
+from soundstage._dialects.words import words
+from soundstage._model.model import Model, Operation
+from soundstage._model.values import leaves, text
+
+if TYPE_CHECKING:
+    from soundstage._learn.sites import Site
+
+# A type's name and a key.
+Id = tuple[str, str]
+
+
+@dataclass(eq=False)
+class Seen:
+    """One recorded call."""
+
+    # Its place in the timeline, and which recording it is from.
+    at: int
+    session: int
+    ordinal: int
+    op: Op
+    call: Call
+    tree: dict[str, Any]
+    arguments: dict[str, Any]
+    path: str
+    query: str
+    now: float
+    status: int
+    headers: dict[str, str]
+    body: Any
+    ok: bool = True
+    # Left out of every rule, to be predicted.
+    held_out: bool = False
+    # The entities that its arguments name, that its answer is about, and that it made or deleted.
+    found: dict[str, Id] = field(default_factory=dict)
+    shown: list[Id] = field(default_factory=list)
+    born: list[Id] = field(default_factory=list)
+    killed: Id | None = None
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        """Every value that was sent."""
+        return {text(value) for _, value in leaves(self.tree)}
+
+    @property
+    def targets(self) -> list[Id]:
+        return list(dict.fromkeys([*self.born, *reversed(self.found.values()), *self.shown[:1]]))
+
+
+@dataclass(eq=False)
+class Op:
+    """An operation, with its calls."""
+
+    operation: Operation
+    calls: list[Seen] = field(default_factory=list)
+    # Where its answers hold the entities that they are about.
+    site: Site | None = None
+    # How the entities at `site`, or made by it, belong to the last entity that it locates.
+    relation: Relation | None = None
+
+    @property
+    def successes(self) -> list[Seen]:
+        return [seen for seen in self.calls if seen.ok]
+
+    @property
+    def examples(self) -> list[Seen]:
+        return [seen for seen in self.calls if seen.ok and not seen.held_out]
+
+    @property
+    def writes(self) -> bool:
+        return self.operation.writes
+
+    @cached_property
+    def literals(self) -> list[str]:
+        if self.operation.variant:
+            return [self.operation.variant]
+        pieces = pieces_of(self.operation.template)
+        return [word for delimiter, word in pieces if word and delimiter != "." and not is_placeholder(word)]
+
+    @cached_property
+    def verbs(self) -> set[str]:
+        """The words of the last literal, unless a parameter follows it: then it is a noun."""
+        pieces = [word for delimiter, word in pieces_of(self.operation.template) if word and delimiter != "."]
+        named = self.operation.variant or (pieces and not is_placeholder(pieces[-1]))
+        return set(words(self.literals[-1])) if named and self.literals else set()
+
+    @cached_property
+    def nouns(self) -> list[str]:
+        """What the route may be about, most likely first."""
+        found = []
+        for literal in reversed(self.literals[-3:]):
+            own = [word for word in words(literal) if word not in _NOT_NOUNS and not word.isdigit() and len(word) > 1]
+            found += ["_".join(own)] if own else []
+        return found
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Either the child has a path to the parent, or the parent lists its children in a field."""
+
+    parent: str
+    child_type: str
+    path: tuple[str, ...] = ()
+    listed_in: str | None = None
+
+
+@dataclass(eq=False)
+class Study:
+    model: Model
+    calls: list[Seen]
+    ops: list[Op]
+    sites: list[Site] = field(default_factory=list)
+    # Each field's values in time order, with the place of the call that showed each.
+    facts: dict[Id, dict[str, list[tuple[int, Any]]]] = field(default_factory=dict)
+    # What each type is called, in routes and as a member.
+    nouns: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Fields that change with no write, such as a last-seen time.
+    volatile: set[tuple[str, str]] = field(default_factory=set)
+    # Let a fault in a pass through, for debugging.
+    strict: bool = False
+
+    @cached_property
+    def writes(self) -> list[Seen]:
+        return [seen for seen in self.calls if seen.ok and seen.op.writes]
+
+    def note(self, entity: Id, name: str, at: int, value: Any) -> None:
+        history = self.facts.setdefault(entity, {}).setdefault(name, [])
+        history.append((at, value))
+        if len(history) > 1 and history[-2][0] > at:
+            history.sort(key=lambda fact: fact[0])
+
+    def entities(self, type_name: str) -> list[Id]:
+        return [entity for entity in self.facts if entity[0] == type_name]
+
+    @contextmanager
+    def locally(self, op: Op | None = None) -> Iterator[None]:
+        """Failure is local: a pass that cannot handle one operation or type gives it up, and the build goes on."""
+        try:
+            yield
+        except Exception:
+            if self.strict:
+                raise
+            if op is not None:
+                op.operation.withheld = "learner-failed"
+
+
+_NOT_NOUNS = (
+    conventions.GENERIC | conventions.READ_VERBS | conventions.WRITE_VERBS | {"by", "to", "from", "of", "for", "many"}
+) - {"view", "log", "history", "stat", "admin", "filter", "invite", "record", "entry", "item", "document", "import"}

@@ -1,0 +1,176 @@
+"""Pass 3b: arguments that change which members an answer has: includes, expansions, contexts and field lists."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from soundstage._dialects import conventions
+from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.selections import words_in
+from soundstage._dialects.words import affinity, folded, last_part, words
+from soundstage._learn.sightings import Shape, Sighting
+from soundstage._learn.study import Op, Seen, Study
+from soundstage._model.values import is_empty
+
+_SWITCH_STARTS = {"include", "with", "expand", "embed", "show", "populate", "exclude", "hide", "return"}
+
+
+def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
+    by_op: dict[Op, list[Shape]] = defaultdict(list)
+    for shape in shapes.values():
+        by_op[shape.site.op].append(shape)
+    for op, own in by_op.items():
+        if op.operation.style == "graphql":
+            continue
+        with study.locally(op):
+            if op.site in shapes:
+                _find_selects(op, shapes[op.site])
+            if switches := _switches_by_call(op, own):
+                for shape in own:
+                    _find_gates(op, shape, switches)
+                _declare(op, own, switches)
+
+
+def is_narrowed(seen: Seen) -> bool:
+    """Whether the call chose its members, so that one that is missing says nothing."""
+    return seen.call.style == "graphql" or any(seen.arguments.get(name) for name in seen.op.operation.selects)
+
+
+def switches_of(seen: Seen) -> set[str]:
+    names = seen.op.operation.switches
+    return {f"{name}={word}" for name in names for word in words_in(seen.arguments.get(name)) or [""]}
+
+
+def _options(seen: Seen) -> dict[str, Any]:
+    """The arguments that are no part of what a write stores."""
+    headers = {name: value for name, value in seen.tree.items() if name == "@prefer"}
+    tree = {**seen.call.query, **headers} if seen.op.writes else seen.tree
+    whole = {name for name in seen.arguments if _is_conventional(name) and name[0] != "{"}
+    flat = {name: value for name, value in unclaimed(tree, whole) if name[0] != "{"}
+    return flat | {name: seen.arguments[name] for name in whole if name.split(".")[0] in tree and "." not in name} | {
+        name: seen.arguments[name] for name in whole if "." in name and not isinstance(seen.arguments[name], dict)
+        and name.split(".")[0] in tree and name.split(".")[0] not in whole
+    }  # fmt: skip
+
+
+def _is_conventional(name: str) -> bool:
+    spelled = words(last_part(name))
+    return folded(last_part(name)) in conventions.SWITCH | conventions.SELECT or bool(_SWITCH_STARTS & set(spelled[:1]))
+
+
+def _find_selects(op: Op, shape: Shape) -> None:
+    shown: dict[Seen, set[str]] = defaultdict(set)
+    for sighting in shape.sightings:
+        shown[sighting.seen] |= {name.split(".")[0] for name in sighting.values if name in shape.slots}
+    everything = set().union(*shown.values())
+    extras: dict[str, list[set[str] | None]] = defaultdict(list)
+    for seen, members in shown.items():
+        for name, value in _options(seen).items():
+            asked = {word.replace("(", ".").split(".")[0] for word in words_in(value)} if value else {"*"}
+            if "*" not in asked:
+                unasked = members - asked
+                fits = len(unasked) <= 3 and bool(members & asked) and len(unasked) <= len(everything - members) + 1
+                narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
+                extras[name].append(unasked if fits and narrows else None)
+    for name, found in extras.items():
+        fitting = [each for each in found if each is not None]
+        named = folded(last_part(name)) in conventions.SELECT or len(fitting) == len(found) > 1
+        if named and 2 * len(fitting) > len(found):
+            op.operation.selects[name] = sorted(set.intersection(*fitting))
+    # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
+    for seen in op.successes:
+        for name in _options(seen) if seen not in shown else ():
+            if name not in extras and folded(last_part(name)) in ("field", "select"):
+                op.operation.selects.setdefault(name, [])
+
+
+def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
+    members = {folded(part) for shape in shapes for slot in shape.slots.values() for part in slot.path}
+    options = {seen: _options(seen) for seen in op.successes}
+    names = set()
+    for own in options.values():
+        for name, value in own.items():
+            spelled = folded(last_part(name))
+            is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
+            names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
+            if _is_conventional(name) or (value and names_members and not is_order):
+                names.add(name)
+    spelled_out = {
+        seen: {f"{name}={word}" for name in names for word in words_in(own.get(name)) or [""]}
+        for seen, own in options.items()
+    }
+    return spelled_out if names else {}
+
+
+def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
+    by_call: dict[Seen, list[Sighting]] = defaultdict(list)
+    for sighting in shape.sightings:
+        by_call[sighting.seen].append(sighting)
+    whole = {seen: own for seen, own in by_call.items() if not is_narrowed(seen)}
+    for name, slot in shape.slots.items():
+        parent = name.rpartition(".")[0] if name.rpartition(".")[0] in shape.slots else None
+        with_it = [seen for seen, own in by_call.items() if any(name in each.values for each in own)]
+        holders = {each.entity for seen in with_it for each in by_call[seen] if name in each.values}
+        always = all(name in each.values for seen in with_it for each in by_call[seen] if not parent or parent in each.values)
+        without = [
+            seen
+            for seen, own in whole.items()
+            if seen not in with_it
+            and any((always or each.entity in holders) and (not parent or parent in each.values) for each in own)
+        ]
+        shown = [switches[seen] for seen in with_it if seen in whole]
+        narrow = [switches[seen] for seen in with_it] if without else []
+        if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
+            shape.gates[name] = gate
+        if slot.embedded:
+            expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
+            plain = [
+                switches[seen]
+                for seen in with_it
+                if seen not in expanded and any(not is_empty(each.values.get(name)) for each in by_call[seen])
+            ]
+            if plain and (gate := _gate(op, name, [switches[seen] for seen in expanded], plain, True)):
+                shape.expansions[name] = gate
+
+
+def _gate(op: Op, field: str, shown: list[set[str]], hidden: list[set[str]], outright: bool) -> list[str]:
+    """The fewest switches that were on in every call that showed the field, and in none that did not."""
+    barred = set().union(*hidden)
+    usable = {each for own in shown for each in own} - barred
+    usable = {each for each in usable if not outright or each.split("=")[0] not in op.operation.selects}
+    named = sorted(each for each in usable if _closeness(each, field) >= 0.7)
+    if not hidden:
+        return named if all(own.intersection(named) for own in shown) and shown else []
+    chosen, uncovered = named, [own for own in shown if not own.intersection(named)]
+    while uncovered:
+        best = max(
+            sorted(usable),
+            key=lambda each: (sum(each in own for own in uncovered), _closeness(each, field), not each.endswith("=")),
+            default=None,
+        )
+        if best is None or not any(best in own for own in uncovered):
+            return []
+        chosen, uncovered = [*chosen, best], [own for own in uncovered if best not in own]
+    return chosen
+
+
+def _closeness(switch: str, field: str) -> float:
+    name, _, word = switch.partition("=")
+    if word.lower() in ("true", "1", "yes"):
+        word = " ".join(each for each in words(last_part(name)) if each not in _SWITCH_STARTS)
+    steps = [step for step in field.split(".") if folded(step) not in conventions.GENERIC]
+    return max((affinity(part, step) for part in word.split(".") for step in steps[-2:] if part), default=0)
+
+
+def _declare(op: Op, shapes: list[Shape], switches: dict[Seen, set[str]]) -> None:
+    gating = {
+        switch.partition("=")[0]
+        for shape in shapes
+        for gate in (*shape.gates.values(), *shape.expansions.values())
+        for switch in gate
+    }
+    for switch in sorted({each for own in switches.values() for each in own}):
+        name, _, word = switch.partition("=")
+        if name in gating:
+            op.operation.switches.setdefault(name, []).extend([word] if word else [])
