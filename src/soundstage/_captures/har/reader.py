@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import binascii
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.detect import Content
@@ -18,6 +20,7 @@ from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
 _ENTRIES = "/log/entries"
+_BATCH_CHARACTERS = 96 * 1024
 _BODIES = (("request", "postData"), ("response", "content"))
 _PRODUCERS = (None, schema.MITMPROXY, schema.PLAYWRIGHT)
 _URL_SAFE = str.maketrans("-_", "+/")
@@ -65,8 +68,7 @@ class _Reader:
         for name in self._stream.members():
             if name == "entries":
                 self._require("[", _ENTRIES, "an array")
-                for ordinal in self._stream.items():
-                    self._entry(ordinal)
+                self._entries()
             log[name] = None if name == "entries" else self._metadata(child("/log", name))
         if "entries" not in log:
             raise malformed(f"{self._where} is not a HAR file: {_ENTRIES} is missing.", pointer=_ENTRIES)
@@ -78,34 +80,55 @@ class _Reader:
             self._stream.value()
             raise malformed(f"{self._where} is not a HAR file: {pointer} is not {kind}.", pointer=pointer)
 
-    def _entry(self, ordinal: int) -> None:
-        pointer = f"{_ENTRIES}/{ordinal}"
-        self._require("{", pointer, "an object")
-        record = new_record(ordinal, {"kind": "json-pointer", "pointer": pointer}, None)
-        entry = record["reported"] = self._stream.value(record["numeric_literals"])
-        size = self._stream.length
-        if fault := schema.entry_fault(entry):
-            self._note_fault(record, fault, pointer)
+    def _entries(self) -> None:
+        """Each step takes a few dozen entries in a row, which keeps its code in the processor's cache."""
+        for batch in self._batches():
+            for record, _ in batch:
+                if fault := schema.entry_fault(record["reported"]):
+                    self._note_fault(record, fault)
+            for record, _ in batch:
+                redact_entry(record)
+            while batch:
+                record, size = batch.popleft()
+                self._emit(record, size + self._add_bodies(record))
+
+    def _batches(self) -> Iterator[deque[tuple[Record, int]]]:
+        batch: deque[tuple[Record, int]] = deque()
+        held = 0
+        for ordinal in self._stream.items():
+            pointer = f"{_ENTRIES}/{ordinal}"
+            self._require("{", pointer, "an object")
+            record = new_record(ordinal, {"kind": "json-pointer", "pointer": pointer}, None)
+            record["reported"] = self._stream.value(record["numeric_literals"])
+            batch.append((record, self._stream.length))
+            held += self._stream.length
+            if held > _BATCH_CHARACTERS:
+                yield batch
+                batch, held = deque(), 0
+        yield batch
+
+    def _add_bodies(self, record: Record) -> int:
+        """Gives the size of the body files that it attached."""
+        entry, size = record["reported"], 0
         for side, name in _BODIES:
             if type(message := entry.get(side)) is dict and type(body := message.get(name)) is dict:
                 if "encoding" in body or "_encoding" in body:
-                    self._decode_text(record, body, f"/{side}/{name}/text", pointer)
+                    self._decode_text(record, body, f"/{side}/{name}/text")
                 if "_file" in body:
                     size += self._attach(record, body["_file"], f"/{side}/{name}/_file")
         _note_short_body(record)
-        redact_entry(record)
-        self._emit(record, size)
+        return size
 
-    def _note_fault(self, record: Record, fault: Fault, pointer: str) -> None:
+    def _note_fault(self, record: Record, fault: Fault) -> None:
         self._faulty += 1
         record["limitations"].append(f"Departs from HAR 1.2: {fault.pointer} {fault.why}.")
         if not self._strict:
             return
         for producer in _PRODUCERS:
             if producer not in self._first_faults and (left := schema.entry_fault(record["reported"], producer)):
-                self._first_faults[producer] = Fault(pointer + left.pointer, left.why)
+                self._first_faults[producer] = Fault(record["location"]["pointer"] + left.pointer, left.why)
 
-    def _decode_text(self, record: Record, body: dict[str, Any], at: str, pointer: str) -> None:
+    def _decode_text(self, record: Record, body: dict[str, Any], at: str) -> None:
         text, encoding = body.get("text"), body.get("encoding") or body.get("_encoding")
         if not isinstance(text, str) or not encoding:
             return
@@ -117,7 +140,7 @@ class _Reader:
         if sidecar is None or sidecar["content_base64"] != text:
             why = "is not canonical base64" if sidecar else "is not base64, so its bytes are unknown"
             if self._strict and at.startswith("/response"):
-                raise self._refusal(Fault(pointer + at, "is not canonical base64"))
+                raise self._refusal(Fault(record["location"]["pointer"] + at, "is not canonical base64"))
             record["limitations"].append(f"Departs from HAR 1.2: {at} {why}.")
         if sidecar:
             record["binary_fields"].append(sidecar)
