@@ -1,0 +1,53 @@
+"""What scrubbing a recording costs in agreement. Exits with status 1 if it passes one point on any application.
+
+python corpus/scrub_cost.py [APPLICATION ...]
+
+`scrubbed` holds the scrubbed recording to the probes as they are. `personal` also replaces e-mail addresses and phone
+numbers. Those are the application's data, so there the probes are scrubbed with the recording, as `scrub --also` does.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import soundstage
+from soundstage._record.scrub.scrubbing import scrub_captures
+
+APPS = Path(__file__).resolve().parent / "apps"
+ALLOWED_POINTS = 1.0
+
+
+def agreement(recording, probe, again):
+    return soundstage.compare(soundstage.load(recording), probe, again=again)["agree"]
+
+
+def scrubbed(captures, folder, **options):
+    copies = [Path(folder, f"{index}.har") for index in range(len(captures))]
+    for path, copy in zip(copies, scrub_captures(captures, **options), strict=True):
+        path.write_bytes(copy.content)
+    return copies
+
+
+def measure(name):
+    captures = [APPS / name / f"{part}.har.gz" for part in ("train", "probe-a", "probe-b")]
+    with tempfile.TemporaryDirectory() as folder:
+        return (
+            agreement(*captures),
+            agreement(*scrubbed(captures[:1], folder), *captures[1:]),
+            agreement(*scrubbed(captures, folder, personal=True)),
+        )
+
+
+def main(names):
+    print(f"{'application':16}{'raw':>10}{'scrubbed':>10}{'personal':>10}")
+    worst = 0.0
+    for name in names or sorted(folder.name for folder in APPS.iterdir() if folder.is_dir()):
+        scores = measure(name)
+        print(f"{name:16}" + "".join(f"{score:10.1f}" for score in scores), flush=True)
+        worst = max(worst, scores[0] - min(scores))
+    print(f"Largest cost: {worst:.1f} points.")
+    return int(worst > ALLOWED_POINTS)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
