@@ -17,7 +17,6 @@ from soundstage._bundle.inputs import Inputs, Recording, Source
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
 from soundstage._bundle.writing import require_vacant, write_bundle
-from soundstage._captures.records import member
 from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES, ordered_rules
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._model.files import dump_model
@@ -117,7 +116,7 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
     name, about_name = (order.name, []) if order.name else _default_name(inputs)
     directory = order.directory or _vacant(name)
     on_stage("learning")
-    model = inputs.learn(name)
+    model = inputs.learn(name, estimate=True)
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()
@@ -146,10 +145,8 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
 
 
 def _default_name(inputs: Inputs) -> tuple[str, list[Notice]]:
-    origin, first = inputs.surface["origin"], inputs.recordings[0]
-    # The capture's own path comes first, so that its Evidence gives the same name, whatever that file is called.
-    path = member(first.evidence["parameters"], "capture_path") or first.path
-    if not (names.is_local(origin) and path and isinstance(path, str)):
+    origin, path = inputs.surface["origin"], inputs.recordings[0].capture_path
+    if not (names.is_local(origin) and path):
         return names.from_manifest(inputs.surface["name"]), []
     name = names.from_file(path)
     return name, [warnings.name_from_file(origin, name)]

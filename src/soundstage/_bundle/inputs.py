@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from soundstage._bundle import names
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.exchanges import exchanges_of
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
 from soundstage._captures.sources import open_evidence
+from soundstage._dialects.templates.naming import environment_name
+from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
 from soundstage._dialects.templates.scope import api_calls
 from soundstage._evidence.envelope import Evidence, authenticate
-from soundstage._learn.pipeline import learn
 from soundstage._model.model import Model
 from soundstage._views.kinds import checked_view
 from soundstage._views.parents import require_http
@@ -39,6 +42,12 @@ class Recording:
         evidence = open_evidence(source)
         require_http(evidence)
         return cls(evidence, "" if isinstance(source, Mapping) else os.path.abspath(source))
+
+    @property
+    def capture_path(self) -> str:
+        """The capture's own path comes first, so that its Evidence gives the same name, whatever that file is called."""
+        path = member(self.evidence["parameters"], "capture_path")
+        return path if path and isinstance(path, str) else self.path
 
     @functools.cached_property
     def exchanges(self) -> list[Exchange]:
@@ -81,9 +90,25 @@ class Inputs:
         result: dict[str, Any] = self.manifest["normalized_result"]
         return result
 
-    def learn(self, name: str) -> Model:
+    def learn(self, name: str, *, estimate: bool = False) -> Model:
+        from soundstage._learn.pipeline import learn
+
         exchanges = [recording.exchanges for recording in self.recordings]
-        return learn(exchanges, name=name, rules=self.rules, origins=self.origins)
+        return learn(exchanges, name=name, rules=self.rules, origins=self.origins, estimate=estimate)
+
+
+def learn_from(sources: Sequence[Source], origins: Sequence[str]) -> tuple[Model, list[list[Exchange]]]:
+    """The model that a build would hold, without the manifest and the estimate, which only a bundle needs."""
+    recordings = [Recording.open(source) for source in sources]
+    exchanges = [recording.exchanges for recording in recordings]
+    from soundstage._learn.pipeline import learn
+
+    model = learn(exchanges, name="", rules=DEFAULT_BUILD_RULES, origins=origins)
+    model.name = names.from_manifest(environment_name(model.origin))
+    if names.is_local(model.origin) and recordings[0].capture_path:
+        with contextlib.suppress(SoundstageError):  # Only a bundle needs a name that is portable.
+            model.name = names.from_file(recordings[0].capture_path)
+    return model, exchanges
 
 
 def _in_first(recordings: Sequence[Recording], origins: Sequence[str]) -> list[str]:

@@ -64,7 +64,7 @@ def store_from_snapshot(world: World, snapshot: Mapping[str, Any]) -> tuple[Stor
         if type(snapshot.get(name)) is not int:
             raise _unfit(f"/{name}", "must be a whole number")
     changes = _tables(world.model, snapshot, "changes", may_delete=True)
-    store = Store(world.start)
+    store = Store(world.varied(snapshot["seed"]) if snapshot.get("varied") is True else world.start)
     store.changed, store.counters = changes, _counters(snapshot)
     return store, snapshot
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,8 @@ from soundstage._model.files import model_id
 from soundstage._model.model import Model, Operation
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.store import Rows, row_from_file
+
+_VARIED_KEPT = 64
 
 
 @dataclass(slots=True)
@@ -43,6 +46,12 @@ class World:
             route.named = route.named or operation.style != "rest"
         # Answers to reads of the starting state.
         self.answers: dict[Any, Any] = {}
+        # The rollouts of one group share a seed, and so one varied starting state.
+        self.varied: Callable[[int], Rows] = functools.lru_cache(_VARIED_KEPT)(self._varied)
+
+    def _varied(self, seed: int) -> Rows:
+        rows: Rows = importlib.import_module("soundstage._runtime.variation").varied_start(self, seed)
+        return rows
 
     @functools.cached_property
     def model_id(self) -> str:

@@ -1,0 +1,122 @@
+"""`soundstage.load` and `Stage`: a model that is ready to run. Opening a bundle imports no learner."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from soundstage._bundle import reading
+from soundstage._model.model import Model
+from soundstage._runtime.episode import Episode
+from soundstage._runtime.messages import Tool
+from soundstage._runtime.tools import tool_of
+from soundstage._runtime.world import World
+from soundstage.errors import SoundstageError
+
+if TYPE_CHECKING:
+    from soundstage._captures.exchange import Exchange
+
+_Path = str | os.PathLike[str]
+_Source = _Path | Mapping[str, Any]
+_Overrides = _Path | Mapping[str, Callable[..., Any]] | None
+
+
+def load(
+    path: _Source,
+    *,
+    also: Sequence[_Source] = (),
+    origins: Sequence[str] = (),
+    fill_gaps: bool = False,
+    replay_only: bool = False,
+    overrides: _Overrides = None,
+) -> Stage:
+    """Open a bundle, or learn from a capture or its Evidence.
+
+    `also` adds later recordings to a capture, and `origins` chooses or joins its hosts. With `fill_gaps`, some calls
+    that would be refused get a plausible answer, marked as estimated. With `replay_only` there is no state, and
+    answers come from the recording. `overrides` maps tool names to functions that answer for them, or names a Python
+    file of such functions.
+    """
+    also = [also] if isinstance(also, str | os.PathLike | Mapping) else also
+    origins = [origins] if isinstance(origins, str) else origins
+    modes: dict[str, Any] = {"fill_gaps": fill_gaps, "replay_only": replay_only, "overrides": overrides}
+    if isinstance(path, Mapping) or not reading.is_bundle(path):
+        from soundstage._bundle.inputs import learn_from
+
+        model, recordings = learn_from([path, *also], origins)
+    elif also or origins:
+        raise SoundstageError(
+            "A bundle has already been learned, so no recording or origin can be added to it.",
+            "Give --also and --origin to `soundstage build`, with the capture.",
+        )
+    else:
+        model, recordings = reading.read_model(path), reading.read_recordings(path) if replay_only else []
+    return Stage(model, **modes, _recordings=recordings)
+
+
+class Stage:
+    """The stand-in for one application. It never changes, so threads may share it; its episodes hold the state."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        fill_gaps: bool = False,
+        replay_only: bool = False,
+        overrides: _Overrides = None,
+        _recordings: Sequence[Sequence[Exchange]] = (),
+    ) -> None:
+        if replay_only and (fill_gaps or overrides):
+            raise SoundstageError(
+                "Replaying alone has no state, so it can neither fill gaps nor run overrides.", "Choose one mode."
+            )
+        replay, functions = None, {}
+        if replay_only:
+            from soundstage._api.replaying import Replay
+
+            replay = Replay(model, _recordings)
+        if overrides is not None:
+            from soundstage._api.overriding import checked_overrides
+
+            functions = checked_overrides(model, overrides)
+        self._model = model
+        self._world = World(model, fill_gaps=fill_gaps, overrides=functions, replay=replay)
+
+    def __repr__(self) -> str:
+        return f"<Stage {self.name}: {len(self._model.operations)} tools, recorded from {self.origin}>"
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def origin(self) -> str:
+        """Where the application was recorded."""
+        return self._model.origin
+
+    @property
+    def model_id(self) -> str:
+        """What states, snapshots and tasks name as their model."""
+        return self._world.model_id
+
+    @functools.cached_property
+    def tools(self) -> list[Tool]:
+        return [tool_of(operation) for operation in self._model.operations]
+
+    def episode(self, seed: int = 0, *, base_url: str | None = None, vary: bool = False) -> Episode:
+        """A fresh episode. Links in its answers point at `base_url`. With `vary`, the seed varies its starting state."""
+        if type(seed) is not int:
+            raise SoundstageError(f"The seed {seed!r} is not a whole number.", "Give one, such as 0.")
+        start = self._world.varied(seed) if vary else None
+        return Episode(self._world, seed, base_url and base_url.rstrip("/"), start)
+
+    def tasks(self, count: int = 50, seed: int = 0, **options: Any) -> list[Any]:
+        """Generate tasks, each proved against this model. A thin recording gives fewer than `count`."""
+        return list(importlib.import_module("soundstage._tasks.api").generate(self, count=count, seed=seed, **options))
+
+    def load_tasks(self, path: _Path) -> list[Any]:
+        """The tasks in a JSONL file that was written for this model."""
+        return list(importlib.import_module("soundstage._tasks.api").load(self, path))
