@@ -8,10 +8,13 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
 _HOMES = {
+    "Call": "_runtime.overrides",
+    "Entity": "_runtime.override_store",
     "Episode": "_runtime.episode",
     "Reply": "_runtime.messages",
     "SoundstageError": "errors",
     "Stage": "_api.stage",
+    "Store": "_runtime.override_store",
     "Tool": "_runtime.messages",
     "build": "_api.building",
     "compare": "_api.comparing",

@@ -81,6 +81,7 @@ def bundle_files(parts: Parts) -> dict[str, bytes]:
     words = {"name": name, "image": name.lower(), "package": parts.package.file_name}
     recordings = {layout.recording_name(index): content for index, content in enumerate(parts.recordings)}
     sealed = recordings | {
+        layout.LEARNED: parts.model,
         layout.MANIFEST: parts.manifest,
         f"{layout.PACKAGE}/{parts.package.file_name}": parts.package.content,
     }

@@ -6,6 +6,7 @@ artifacts/check_NAME/verify.py
 envs/NAME/                        Docker's build context
     soundstage.json               the format version, and the size and hash of each file that must not change
     model.json                    what was learned; people may edit it
+    learned.json                  the model before any edit, which `check` compares it with
     evidence.json                 the recording; later ones are evidence-2.json, ...
     manifest.json
     tasks.jsonl                   only with --tasks
@@ -19,6 +20,7 @@ FORMAT_VERSION = 1
 ENVS = "envs"
 INDEX = "soundstage.json"
 MODEL = "model.json"
+LEARNED = "learned.json"
 MANIFEST = "manifest.json"
 TASKS = "tasks.jsonl"
 PACKAGE = "package"

@@ -41,14 +41,17 @@ def is_bundle(path: _Folder) -> bool:
     return os.path.isdir(path)
 
 
-def read_model(directory: _Folder) -> Model:
+def read_model(directory: _Folder, name: str = layout.MODEL) -> Model:
     """The model as it stands, edits included, once every other data file has proved whole."""
     from soundstage._model.files import parse_model
 
     folder = environment_folder(directory)
     _checked_index(folder)
-    path = folder / layout.MODEL
-    return parse_model(_read(path), str(path))
+    return parse_model(_read(folder / name), str(folder / name))
+
+
+def read_learned_model(directory: _Folder) -> Model:
+    return read_model(directory, layout.LEARNED)
 
 
 def read_recordings(directory: _Folder) -> list[list[Exchange]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from soundstage._cli import output
 
-_MOST_LISTED = 8
+_MOST_SUGGESTED = 5
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -18,6 +18,7 @@ def print_report(report: dict[str, Any]) -> None:
     records = sum(capture["records"] for capture in (report["capture"], *report["also"]))
     output.print_line(f"{'Built' if is_built else 'Would build'} {report['name']} in {report['directory']} ({size})")
     _fact("Recorded", f"{records:,} requests; the API is at {report['manifest']['origin']}")
+    _fact("State", f"{report['state']['entities']:,} entities of {report['state']['types']:,} types")
     _fact("Tools", str(report["tool_count"]))
     if coverage:
         _print_coverage(coverage)
@@ -36,8 +37,39 @@ def _print_coverage(coverage: dict[str, Any]) -> None:
     reads, writes = coverage["reads"], coverage["writes"]
     _fact("Reads", f"{reads['state']} answered from the state, {reads['recorded']} replayed from the recording")
     _fact("Writes", f"{len(writes['served'])} served, {len(writes['withheld'])} withheld")
+    if coverage["estimate"]:
+        _print_estimate(coverage["estimate"])
     if writes["withheld"]:
         _print_withheld(writes["withheld"])
+    if coverage["record_next"]:
+        _print_suggestions(coverage["record_next"][:_MOST_SUGGESTED])
+
+
+def _print_estimate(estimate: dict[str, Any]) -> None:
+    kinds = {
+        kind: estimate[kind] for kind in ("reads", "writes", "errors", "all") if estimate.get(kind, {}).get("calls")
+    }
+    if not kinds:
+        return
+    output.print_line()
+    _wrapped("", f"Estimated fidelity ({estimate['method'].rstrip('.')}):")
+    columns = ("  Kind", "Calls", "Agree", "Refused", "Wrong")
+    rows = [
+        (f"  {kind}", each["calls"], *(f"{each[verdict]:.0f}%" for verdict in ("agree", "refused", "wrong")))
+        for kind, each in kinds.items()
+    ]
+    output.print_table(columns, rows, right=columns[1:])
+
+
+def _print_suggestions(suggestions: list[dict[str, Any]]) -> None:
+    output.print_line()
+    output.print_line("Record these next, and add them with --also:")
+    for number, each in enumerate(suggestions, 1):
+        # One path may carry many operations, as in GraphQL.
+        named = f" ({each['tool']})" if each["method"] == "POST" else ""
+        others = ", and others like it" if each["others_like_it"] else ""
+        _wrapped(f"  {number}. ", f"{each['method']} {each['target']}{named}{others}")
+        _wrapped("     ", each["why"])
 
 
 def _print_withheld(withheld: list[dict[str, Any]]) -> None:

@@ -108,7 +108,8 @@ def _examples(operation: Operation, named: dict[str, Any]) -> dict[str, Any]:
         if parameter.required and not any(each == name or each.startswith(f"{name}.") for each in named):
             offers = (operation.ignores.get(name), *map(parameter.schema.get, ("examples", "enum", "default")))
             values = [recorded[name]] if name in recorded else [each for offer in offers for each in listed(offer)]
-            examples |= {name: value for value in values[:1]}
+            if values:
+                examples[name] = values[0]
     return examples
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from soundstage._api.stage import Stage
@@ -16,7 +16,8 @@ def stage_of_manifest(manifest: str, evidence: str, also: Sequence[str], **modes
     from soundstage._bundle.inputs import Inputs
 
     inputs = Inputs.of_manifest(manifest, evidence, also)
-    return Stage(inputs.learn(inputs.surface["name"]), **modes)
+    recordings = [each.exchanges for each in inputs.recordings]
+    return Stage(inputs.learn(inputs.surface["name"]), **modes, _recordings=recordings)
 
 
 def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Sequence[Any]]:
@@ -48,5 +49,8 @@ def _exchanges(source: str) -> Iterator[Exchange]:
         yield from exchanges_of(evidence)
 
 
-def read_overrides(path: str) -> dict[str, Any]:
-    return {}
+def read_overrides(path: str) -> Mapping[str, Callable[..., Any]]:
+    """Before the model is loaded, so that a slip in the file costs no wait."""
+    from soundstage._api import overriding
+
+    return overriding.read_overrides(path)

@@ -43,7 +43,7 @@ class HttpError(Exception):
 
 
 def status_for(error: SoundstageError) -> int:
-    return {"resource_constraint": 413, "access_denied": 403}.get(error.code, 400)
+    return {"resource_constraint": 413, "access_denied": 403, "execution_failure": 500}.get(error.code, 400)
 
 
 def json_response(value: Any, status: int = 200, headers: Iterable[Header] = ()) -> Response:

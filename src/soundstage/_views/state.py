@@ -14,6 +14,7 @@ from soundstage._dialects.templates.naming import environment_name
 from soundstage._evidence.envelope import Evidence
 from soundstage._model.model import Model
 from soundstage._model.values import ABSENT, UNKNOWN, leaves, text
+from soundstage._runtime.episode import Episode
 from soundstage._runtime.expressions import value_of
 from soundstage._runtime.store import Rows
 from soundstage._runtime.world import World
@@ -26,7 +27,6 @@ _UNKNOWNS = {
     "state-transition": "A write has only the effects that its recorded calls were seen to have.",
 }
 _INFERRED = "Types, keys and plans are inferred from the recorded calls; the application's own may differ."
-_SAFE_INTEGER = 2**53 - 1
 
 
 def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
         "writes": [write_plan(each) for each in model.operations if each.writes],
         "write_clock": _clock(model),
     }
-    return {name: _portable(value) for name, value in members.items()} | shared
+    return members | shared
 
 
 def learned(evidence: Evidence, request: dict[str, Any]) -> tuple[Model, list[Exchange], dict[str, Any]]:
@@ -108,8 +108,6 @@ def _entity(rows: Rows, type_name: str, key: str) -> dict[str, Any]:
 
 
 def _documents(model: Model, reads: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    from soundstage._runtime.episode import Episode
-
     tools = {plan["tool"] for plan in reads if plan["shape"] == "document"}
     episode, documents = Episode(World(model)), []
     for operation in model.operations:
@@ -146,12 +144,3 @@ def _clock(model: Model) -> str | None:
     with contextlib.suppress(OverflowError, OSError, ValueError):
         return datetime.fromtimestamp(model.clock, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
     return None
-
-
-def _portable(value: Any) -> Any:
-    """Evidence holds only numbers that every JSON reader keeps exactly, so a larger one is given as its digits."""
-    if isinstance(value, dict):
-        return {name: _portable(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_portable(each) for each in value]
-    return str(value) if type(value) is int and abs(value) > _SAFE_INTEGER else value

@@ -1,0 +1,77 @@
+"""What an edit did: the recording is replayed through the model as it was learned, and through the model as it stands.
+
+A replay of the learned model is not perfect either, since some writes are withheld. So the two are compared, and only
+a record that the edit moved is reported.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from soundstage._api.stage import Stage
+from soundstage._bundle import reading
+from soundstage._captures.exchange import Exchange
+from soundstage._compare.comparison import Probe, comparison
+from soundstage._compare.measure import VERDICTS
+from soundstage._learn.secrets import without_credentials
+from soundstage._model.model import Model
+from soundstage.errors import SoundstageError
+
+_Miss = dict[str, Any]
+_Place = tuple[int, int]
+
+
+def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., Any]] | None = None) -> dict[str, Any]:
+    if not reading.is_bundle(bundle):
+        remedy = "Name a folder that `soundstage build` wrote. For a capture, see `soundstage compare`."
+        raise SoundstageError(f"{os.fspath(bundle)!r} is not a bundle.", remedy)
+    edited, learned = Stage(reading.read_model(bundle), overrides=overrides), Stage(reading.read_learned_model(bundle))
+    recordings = _api_calls(reading.read_recordings(bundle), learned._model)
+    is_edited = edited.model_id != learned.model_id
+    calls, before = _misses(learned, learned._model, recordings)
+    after = _misses(edited, learned._model, recordings)[1] if is_edited or overrides else before
+    changes = [_change(place, before.get(place), after.get(place)) for place in sorted(before.keys() | after.keys())]
+    broken = [change for is_worse, change in changes if is_worse]
+    return {
+        "status": "broken" if broken else "sound",
+        "name": edited.name,
+        "edited": is_edited,
+        "calls": calls,
+        "reproduced": {"learned": calls - len(before), "now": calls - len(after)},
+        "broken": broken,
+        "mended": [change for is_worse, change in changes if not is_worse and change["now"] != change["was"]],
+    }
+
+
+def _api_calls(recordings: list[list[Exchange]], model: Model) -> dict[int, list[Exchange]]:
+    """By the recording's number, with the made-up credentials that the model holds."""
+    swapped = iter(without_credentials([each for recording in recordings for each in recording]))
+    origins = (model.origin, *model.other_origins)
+    own = ([each for _ in recording if (each := next(swapped)).origin in origins] for recording in recordings)
+    return {number: exchanges for number, exchanges in enumerate(own, 1) if any(each.status for each in exchanges)}
+
+
+def _misses(
+    stage: Stage, learned: Model, recordings: Mapping[int, Sequence[Exchange]]
+) -> tuple[int, dict[_Place, _Miss]]:
+    # The measure takes every value in this model for a fixed one, and a replayed answer may hold generated ones.
+    operations = [msgspec.structs.replace(each, recordings=[], parameters={}) for each in learned.operations]
+    known, episode = msgspec.structs.replace(learned, operations=operations), stage.episode()
+    results = {number: comparison(known, episode, Probe(exchanges)) for number, exchanges in recordings.items()}
+    misses = {(number, miss["ordinal"]): miss for number, result in results.items() for miss in result["misses"]}
+    return sum(result["calls"] for result in results.values()), misses
+
+
+def _change(place: _Place, before: _Miss | None, after: _Miss | None) -> tuple[bool, dict[str, Any]]:
+    """Whether the record is answered worse than it was, and how it is answered."""
+    was, now = (miss["verdict"] if miss else "agree" for miss in (before, after))
+    old, new = (miss["difference_count"] if miss else 0 for miss in (before, after))
+    call = after or before or {}
+    change = {"recording": place[0], **{name: call[name] for name in ("ordinal", "operation", "method", "target")}}
+    change |= {"was": was, "now": now, "reason": after and after["reason"]}
+    change["differences"] = after["differences"] if after else []
+    return VERDICTS.index(now) > VERDICTS.index(was) or (now == was != "refused" and new > old), change
