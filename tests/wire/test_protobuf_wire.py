@@ -261,9 +261,27 @@ def test_depth_and_size_have_limits(decoded, monkeypatch):
             decoded(body, content_type)
 
 
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        (b"\x08\x00" * 101, PROTOBUF),
+        (field(1, b"\x08\x00" * 400), PROTOBUF),
+        (frame(b"") * 101, GRPC),
+        (frame(b"a:\r\n" * 101, 0x80), WEB),
+        (b"AA==" * 401, TEXT),
+    ],
+    ids=["fields", "candidate", "frames", "trailers", "chunks"],
+)
+def test_every_kind_of_small_part_counts_against_one_limit(decoded, monkeypatch, body, content_type):
+    monkeypatch.setenv("SOUNDSTAGE_MAX_PROTOBUF_FIELDS", "100")
+    assert len(decoded(b"\x08\x00" * 99)["fields"]) == 99
+    with pytest.raises(SoundstageError, match="SOUNDSTAGE_MAX_PROTOBUF_FIELDS"):
+        decoded(body, content_type)
+
+
 def test_the_timeout_holds_while_fields_are_decoded(tmp_path):
     with pytest.raises(SoundstageError) as caught:
-        result(write_body(tmp_path / "a", b"\x08\x00" * 1_000_000, format="saz"), records=[0], timeout_ms=100)
+        result(write_body(tmp_path / "a", b"\x08\x00" * 1_000_000, format="saz"), records=[0], timeout_ms=20)
     assert caught.value.code == "provider_timeout"
 
 

@@ -27,7 +27,7 @@ def read_body(stored: bytes, framing: str, schema: MessageType | None, budget: B
     framing_fault = None
     try:
         for frame in read_frames(content, framing):
-            budget.charge()
+            budget.fact()
             frames.append(_read_frame(content, frame, len(frames), reader, schema, budget))
     except Malformed as fault:
         framing_fault = fault
@@ -89,7 +89,8 @@ def _trailers(content: bytes, frame: Frame, budget: Budget) -> tuple[list[Fact],
     trailers = []
     try:
         for name, value in read_trailers(content, frame):
-            budget.charge(256 + len(name) + len(value))
+            budget.fact()
+            budget.hold(len(name) + len(value))
             trailers.append({"name": name, "value": value})
     except Malformed as fault:
         return trailers, fault

@@ -37,13 +37,13 @@ class FieldReader:
     ) -> wire.Malformed | None:
         if depth > NESTING:
             raise wire.TooDeep
-        fields, fault = wire.read_message(self._content, start, end, depth, self._budget.charge)
+        fields, fault = wire.read_message(self._content, start, end, depth, self._budget.fact)
         self._add(fields, schema, parent, depth)
         return fault
 
     def _add(self, fields: Iterable[wire.Field], schema: MessageType | None, parent: Fact | None, depth: int) -> None:
         for field in fields:
-            self._budget.step()
+            self._budget.step(0)  # Counted as it was read; this lets the clock run.
             fact = self._wire_fact(field, parent)
             self.facts.append(fact)
             inner = None if schema is None else self._interpret(field, fact, schema)
@@ -89,7 +89,7 @@ class FieldReader:
         }
         fact: Fact = {"interpretations": [name for name, possible in readings.items() if possible]}
         if text is not None:
-            self._budget.charge(size)
+            self._budget.hold(size)
             fact["text"] = text
         return fact
 
@@ -120,7 +120,7 @@ class FieldReader:
                 raise wire.Malformed(field.start, "A string is not UTF-8.")
             return {"schema_value": text}
         if declared.kind == "bytes":
-            self._budget.charge(2 * (field.stop - field.start))
+            self._budget.hold(2 * (field.stop - field.start))
             return {"schema_value": base64.b64encode(self._content[field.start : field.stop]).decode()}
         scalar = SCALARS[declared.kind]
         values = self._unpack(field, scalar) if field.value is None else [scalar.spell(field.value)]
@@ -132,13 +132,14 @@ class FieldReader:
     def _unpack(self, field: wire.Field, scalar: Scalar) -> list[str]:
         values = []
         for value in wire.read_packed(self._content, field.start, field.stop, scalar.wire_type):
-            self._budget.charge(_PACKED_VALUE_BYTES)
+            self._budget.step()
+            self._budget.hold(_PACKED_VALUE_BYTES)
             values.append(scalar.spell(value))
         return values
 
     def _enum_value(self, number: str, declared: Declared) -> Fact:
         names = declared.enum_names.get(number, [])
-        self._budget.charge(256 + sum(map(len, names)))
+        self._budget.hold(256 + sum(map(len, names)))
         return {"number": number, "names": list(names)}
 
 

@@ -28,10 +28,12 @@ _FRAME_CODINGS = ("gzip", "deflate", "zstd")
 class Screen:
     def __init__(self, sensitive: Sensitive, checkpoint: Callable[[], None]) -> None:
         self._sensitive, self._checkpoint = sensitive, checkpoint
-        self._step = Budget(checkpoint).step
+        self._step: Callable[[], None] = checkpoint
 
     def check(self, record: Record, carrier: Carrier, transports: set[str]) -> bool:
         """Exclude the body if it hides a secret under any of `transports`. False if its coding could not be undone."""
+        # Each body has a budget of its own: nothing is kept, and a long capture may have any number of them.
+        self._step = Budget(self._checkpoint).step
         stored = carrier.stored(record)
         framed = stored is not None
         content = _har_text(carrier) if stored is None else _without_codings(carrier, stored)
