@@ -57,8 +57,10 @@ def test_a_record_is_the_producers_entry_at_its_own_pointer(capture):
         CLEAN.replace("\n", "\r\n").encode(),
         gzip.compress(CLEAN.encode("utf-16")),
         zipped({"session.HAR": CLEAN, "__MACOSX/._session.HAR": "shadow"}),
+        f"\ufeff{CLEAN}".encode("utf-16"),
+        CLEAN.encode() + b"\r\n\x1a" + bytes(300_000),
     ],
-    ids=["bom", "utf-16", "utf-16-be", "unmarked-utf-16", "utf-32", "crlf", "gzip", "zip"],
+    ids=["bom", "utf-16", "utf-16-be", "unmarked-utf-16", "utf-32", "crlf", "gzip", "zip", "two-marks", "padded"],
 )
 def test_every_way_of_saving_gives_the_same_records(capture, saved):
     result = capture.inspect(saved)["normalized_result"]
@@ -101,6 +103,13 @@ def test_a_file_cut_anywhere_says_where_it_ends(capture):
         (b"<html>", "XML or HTML"),
         (b"\xd4\xc3\xb2\xa1", "packet capture"),
         (b"", "is empty"),
+        (b"\xef\xbb\xbf\r\n", "is empty"),
+        (CLEAN.encode()[:300] + bytes(4096), "cut short: zero bytes"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+        (f"```json\n{CLEAN}\n```".encode(), "code fence"),
+        (f"// Monday\n{CLEAN}".encode(), "comment"),
+        (f"onInputData({CLEAN});".encode(), "JSONP"),
+        (b'{"constants": {}, "events": []}', "NetLog"),
         (gzip.compress(CLEAN.encode())[:-20], "gzip file that is cut short"),
         (zipped({"a.har": CLEAN, "b.har": CLEAN}), "several HAR files"),
     ],
@@ -337,3 +346,49 @@ class TestExchanges:
         assert list(sidecars(capture.records(content)[0]).values()) == [b"\xff", b"[2]"]
         (exchange,) = capture.exchanges(content)
         assert (exchange.request.body, exchange.response.body) == (b"\xff", b"[2]")
+
+
+def test_body_files_are_found_beside_a_har_in_a_zipped_folder(capture):
+    document = json.dumps(one(response__content={"size": 3, "mimeType": "application/json", "_file": "a.json"}))
+    (exchange,) = capture.exchanges(zipped({"run/har.har": document, "run/a.json": "[7]", "a.json": "[0]"}))
+    assert exchange.response.body == b"[7]"
+
+
+def test_a_method_logged_in_small_letters_is_the_method_that_was_sent(capture):
+    document = har([call("post", "/a"), call("Purge", "/a")])
+    assert [each.method for each in capture.exchanges(document)] == ["POST", "Purge"]
+    assert capture.records(document)[0]["reported"]["request"]["method"] == "post"
+
+
+@pytest.mark.parametrize(
+    ("changes", "body"),
+    [
+        ({"request__postData__text": '{"a":', "request__bodySize": 5000}, None),
+        ({"request__postData__text": '{"a":', "request__bodySize": 5}, b'{"a":'),
+        ({"request__postData__text": "{}", "request__bodySize": 5000}, b"{}"),
+        ({"request__postData": "{}", "request__bodySize": -1}, None),
+    ],
+)
+def test_a_request_body_is_whole_or_unknown(capture, changes, body):
+    (exchange,) = capture.exchanges(one(call("POST", "/a", sent={}), request__headers=[], **changes))
+    assert exchange.request.body == body
+
+
+@pytest.mark.parametrize(
+    ("content", "changes"),
+    [
+        ({"size": 5, "text": '{"a":'}, {"response__headers": [{"name": "Content-Length", "value": "5000"}]}),
+        ({"size": "5000", "text": '{"a":'}, {}),
+        ({"size": -1, "text": ""}, {}),
+        ({"size": 0}, {"response__bodySize": 5000}),
+    ],
+)
+def test_any_declared_size_can_show_that_an_answer_was_not_kept(capture, content, changes):
+    changes = {"response__headers": [], "response__content": content | {"mimeType": "application/json"}} | changes
+    assert capture.exchanges(one(**changes))[0].response.body is None
+
+
+@pytest.mark.parametrize("name", ["Cookie:", " AUTHORIZATION : ", ["Set-Cookie"]])
+def test_a_credential_goes_whatever_is_around_its_name(capture, name):
+    evidence = capture.inspect(one(request__headers=[{"name": name, "value": "FAKE-odd"}]))
+    assert b"FAKE-odd" not in everything_in(evidence)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,7 +62,7 @@ def inspecting(capture: _Path, options: Options, output: _Path | None, watch: Si
     _check_output(capture, output)
     with spool_capture(capture, options, watch) as spooled:
         if output is not None:
-            _save(output, b"".join(spooled.pieces()), options)
+            _save(output, spooled.pieces(), options)
         yield spooled
 
 
@@ -104,6 +104,6 @@ def _check_output(capture: _Path, output: _Path | None) -> None:
             raise invalid_input(["evidence_output"], "invalid_value", message, "Name another file.")
 
 
-def _save(output: _Path, content: bytes, options: Options) -> None:
+def _save(output: _Path, content: bytes | Iterable[bytes], options: Options) -> None:
     with Sensitive(options.sensitive_values).errors_cleaned():
         write_whole(Path(output), content)

@@ -14,9 +14,14 @@ _AUTHORITY_HEADERS = frozenset({"host", ":authority"})
 GUARDED_HEADERS = CREDENTIAL_HEADERS | _URL_HEADERS | _AUTHORITY_HEADERS
 
 
+def plain_name(name: str) -> str:
+    """A producer that splits header lines by itself may leave white space or the colon on a name."""
+    return name.strip().rstrip(": ").lower()
+
+
 def clean_header(name: str, value: Any) -> Any:
     """What may be kept of a header's value: all of it, a URL less its userinfo, or None."""
-    name = name.strip().lower()
+    name = plain_name(name)
     if name in CREDENTIAL_HEADERS:
         return None
     if type(value) is str and "@" not in value:

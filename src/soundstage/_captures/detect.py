@@ -25,6 +25,7 @@ _TELLING_MEMBERS = {
     **dict.fromkeys(("evidence_id", "normalized_result", "analysis_profile", "predicate_type"), EVIDENCE),
 }
 _FLOW_START = re.compile(rb"[0-9]{1,12}:[0-9]{1,12}:")
+_HEAD = 4096
 _RECORD_SEPARATOR = "\x1e"
 _LOOKALIKES = (
     ((b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n"), "a packet capture"),
@@ -32,6 +33,13 @@ _LOOKALIKES = (
     ((b"\xac\xed",), "a Charles session"),
     ((ZSTD_MAGIC, b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", GZIP_MAGIC, b"PK\x03\x04"), "a compressed file"),
 )
+_NOT_BARE_JSON = (
+    (re.compile(r"version https://git-lfs"), "a Git LFS pointer, not the file itself", "Run `git lfs pull`."),
+    (re.compile(r"```|~~~"), "inside a Markdown code fence", "Delete the first and the last line."),
+    (re.compile(r"//|/\*|#"), "led by a comment, which JSON does not allow", "Delete the comment."),
+    (re.compile(r"[\w.$]+\(\s*\{"), "JSON inside a function call (JSONP)", "Delete the call around the JSON."),
+)
+_OTHER_DOCUMENTS = {"constants": "a Chromium NetLog", "item": "a Postman collection", "openapi": "an OpenAPI document"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +52,8 @@ class Content:
     # Gives a reader of the unwrapped bytes, from their start.
     open: Callable[[], Read]
     archive: Archive | None = None
+    # Where in the archive the capture is, ending in a slash unless that is its root.
+    folder: str = ""
 
 
 def detect(file: IO[bytes], where: str, stated: str | None = None) -> Content:
@@ -97,23 +107,26 @@ def _archived(file: IO[bytes], where: str) -> Content:
     def start() -> Read:
         return archive.stream(captures[0])
 
-    return Content(_stream_format(start, where), where, start, archive)
+    return Content(_stream_format(start, where), where, start, archive, "".join(captures[0].rpartition("/")[:2]))
 
 
 def _stream_format(start: Callable[[], Read], where: str) -> str:
-    head = start()(4096)
-    if not head:
-        raise malformed(f"{where} is empty.", "Record some traffic, and save the capture again.")
+    head = start()(_HEAD)
     if _FLOW_START.match(head):
         return "mitmproxy"
     encoding, mark = text_encoding(head)
     text = head[mark:].decode(encoding, "replace").lstrip(" \t\r\n")
+    if not text and len(head) < _HEAD:
+        raise malformed(f"{where} is empty.", "Record some traffic, and save the capture again.")
     if text.startswith(_RECORD_SEPARATOR):
         return "qlog"
     if text[:1] in ("{", ""):
         return _json_format(JsonStream(start(), where), where)
     if text.startswith("["):
         raise malformed(f"{where} starts as a JSON array, which no capture format does.", _ANY_FORMAT)
+    for opening, what, remedy in _NOT_BARE_JSON:
+        if opening.match(text):
+            raise malformed(f"{where} is {what}.", remedy)
     for starts, what in _LOOKALIKES:
         if head.startswith(starts) or text.encode().startswith(starts):
             remedy = "Unpack it first." if "compressed" in what else "Export the traffic as HAR."
@@ -122,8 +135,12 @@ def _stream_format(start: Callable[[], Read], where: str) -> str:
 
 
 def _json_format(stream: JsonStream, where: str) -> str:
+    other = None
     for name in stream.members():
         if name in _TELLING_MEMBERS:
             return _TELLING_MEMBERS[name]
+        other = _OTHER_DOCUMENTS.get(name, other)
         stream.value()
+    if other:
+        raise malformed(f"{where} is not a capture: it looks like {other}.", "Export the traffic as HAR.")
     raise malformed(f'{where} is JSON, but not a capture: it has no "log" as HAR has, and no "traces".', _ANY_FORMAT)

@@ -23,6 +23,9 @@ Read = Callable[[int], bytes]
 
 _CHUNK = 256 * 1024
 _SPACE = re.compile(r"[ \t\r\n]*")
+# Unused room in a file reads as zeros, and the `copy` of Windows ends text with Ctrl-Z.
+_PADDING_MARKS = ("\0", "\x1a")
+_PADDING = re.compile(r"[\0\x1a \t\r\n]*")
 # The longest token that can be cut short without being an unterminated string: a surrogate pair of escapes.
 _TOKEN = 12
 _BOMS = (
@@ -55,10 +58,11 @@ class _Integers(dict[str, Any]):
 
 
 def text_encoding(head: bytes) -> tuple[str, int]:
-    """The encoding of JSON that starts with `head`, and the length of its byte-order mark."""
+    """The encoding of JSON that starts with `head`, and the length of its byte-order marks."""
     for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding, len(mark)
+        # A tool that reads the mark as text saves it again, behind one of its own.
+        if marks := re.match(b"(?:%b)+" % re.escape(mark), head):
+            return encoding, marks.end()
     return next((encoding for start, encoding in _UNMARKED if start.match(head)), "utf-8"), 0
 
 
@@ -138,6 +142,8 @@ class JsonStream:
         return lift_literals(value, [] if literals is None else literals, pointer) if self._spelled else value
 
     def finish(self) -> None:
+        while self.peek() in _PADDING_MARKS:
+            self._at = _PADDING.match(self._text, self._at).end()  # type: ignore[union-attr]
         if self.peek():
             raise self._error("has more text after its JSON document, at", self._at)
 
@@ -169,6 +175,8 @@ class JsonStream:
                 return None
             if unterminated or (near_end and not re.search(r'[\s,\]}"]', self._text[error.pos :])):
                 raise self._cut_short() from None
+            if self._text.startswith("\0" * 4, error.pos):
+                raise self._error("is cut short: zero bytes take the place of its JSON from", error.pos) from None
             why = error.msg.removesuffix(" at").lower()
             raise self._error(f"is not valid JSON: {why} at", error.pos) from None
         except _Refused as refusal:

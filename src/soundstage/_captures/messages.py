@@ -18,6 +18,8 @@ from soundstage._captures.urls import split_url
 
 _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 
+# Some clients log a method as their caller spelled it, and send it in capitals.
+_METHODS = {name.lower(): name for name in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")}
 _BODILESS_STATUSES = (101, 204, 205, 304)
 _MEDIA_TYPE = re.compile(rf"\s*({_TOKEN}/{_TOKEN})\s*(?:;|\Z)")
 _CHARSET = re.compile(r';\s*charset="?([\w.:-]{1,40})', re.IGNORECASE | re.ASCII)
@@ -61,7 +63,8 @@ def assemble(
         return Skipped(ordinal, "method-unavailable")
     ended = None if started is None or line.milliseconds is None else started + line.milliseconds / 1000
     caller = sent_cookies or any(_names_caller(name) for name, value in request.headers if value != "")
-    return Exchange(ordinal, line.method, *url, request, line.status, response, started, ended, int(caller))
+    method = _METHODS.get(line.method.lower(), line.method)
+    return Exchange(ordinal, method, *url, request, line.status, response, started, ended, int(caller))
 
 
 def stored_message(headers: Headers, stored: bytes | None, *, chunked: bool, bodiless: bool) -> Message:
@@ -73,7 +76,7 @@ def stored_message(headers: Headers, stored: bytes | None, *, chunked: bool, bod
 
 def has_no_body(line: Headline) -> bool:
     """Whether HTTP gives this answer no body, whatever its headers declare."""
-    return line.status is not None and (line.method == "HEAD" or line.status in _BODILESS_STATUSES)
+    return line.status is not None and (line.method in ("HEAD", "head") or line.status in _BODILESS_STATUSES)
 
 
 def declared_length(headers: Headers) -> int | None:

@@ -29,6 +29,8 @@ _BINARY_TYPE = re.compile(r"^(?:image|audio|video|font)/|octet-stream|proto|grpc
 _TEXT_ENCODINGS = ("", "none", "identity", "utf-8", "utf8")
 # A producer counts the byte-order mark, and drops it from the text.
 _MARK_BYTES = 3
+# Nothing at all takes this much on the wire, once it is gzipped and chunked.
+_EMPTY_CODED_BYTES = 40
 
 
 def headline(record: Record) -> Headline:
@@ -75,8 +77,10 @@ def _request(record: Record, request: dict[str, Any]) -> Message:
     body = _body(record, posted, "/request/postData", headers, content_type)
     # Several producers write an empty postData for every request, and others for a body that they did not keep.
     if body == b"" or not ("text" in posted or "_file" in posted):
-        expected = posted.get("params") or _positive(request.get("bodySize")) or declared_length(headers)
-        body = None if expected else b""
+        written = posted.get("params") if posted else request.get("postData")
+        body = None if written or _exceeds(request.get("bodySize"), 0) or declared_length(headers) else b""
+    elif body and _is_cut_json(body, content_type, request.get("bodySize"), declared_length(headers)):
+        body = None
     return Message(headers, media_type(content_type), body)
 
 
@@ -89,11 +93,32 @@ def _response(record: Record, response: dict[str, Any], line: Headline) -> Messa
     elif not body and has_no_body(line):
         body = b""
     elif not body:
-        said_empty = line.size == 0 or (body == b"" and line.size is None) or declared_length(headers) == 0
-        body = b"" if said_empty and not declared_length(headers) else None
-    elif not accounts_for(content, len(body)) and not _is_whole(record, body, content):
+        body = b"" if _said_empty(response, body, declared_length(headers), content_type) else None
+    elif not accounts_for(content, len(body)):
+        body = body if _is_whole(record, body, content) else None
+    elif _is_cut_json(body, content_type, content.get("size"), declared_length(headers)):
         body = None
     return Message(headers, media_type(content_type), body)
+
+
+def _said_empty(response: dict[str, Any], body: bytes | None, length: int | None, content_type: str | None) -> bool:
+    if length is not None:
+        return length == 0
+    # Some producers give what they kept as the size, and what was sent as the bodySize.
+    if _is_json(content_type) and _exceeds(response.get("bodySize"), _EMPTY_CODED_BYTES):
+        return False
+    size = member(response, "content", "size")
+    return size == 0 or (size is None and body == b"")
+
+
+def _is_cut_json(body: bytes, content_type: str | None, *declared: object) -> bool:
+    """Other kinds of body come out shorter than declared for harmless reasons, and cannot show that they are whole."""
+    longer = any(_exceeds(size, len(body)) for size in declared)
+    return longer and _is_json(content_type) and body.lstrip()[:1] in (b"{", b"[") and not closes(body)
+
+
+def _is_json(content_type: str | None) -> bool:
+    return (media_type(content_type) or "").endswith(("/json", "+json"))
 
 
 def _body(record: Record, part: dict[str, Any], at: str, headers: Headers, content_type: str | None) -> bytes | None:
@@ -174,5 +199,7 @@ def _object(parent: object, name: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _positive(size: object) -> bool:
-    return type(size) is int and size > 0
+def _exceeds(size: object, held: int) -> bool:
+    if isinstance(size, str) and re.fullmatch("[0-9]{1,19}", size):
+        size = int(size)
+    return type(size) is int and size > held

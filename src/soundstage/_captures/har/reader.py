@@ -39,6 +39,7 @@ def read_har(content: Content, emit: Emit, *, strict: bool = False) -> Decoded:
 class _Reader:
     def __init__(self, content: Content, emit: Emit, strict: bool) -> None:
         self._where, self._archive, self._emit, self._strict = content.where, content.archive, emit, strict
+        self._folder = content.folder
         self._stream = JsonStream(content.open(), content.where)
         self._container = new_container({}, _ENTRIES)
         self._faulty = 0
@@ -147,10 +148,10 @@ class _Reader:
 
     def _attach(self, record: Record, name: object, at: str) -> int:
         """Only the archive is searched: a capture must not be able to name other files on this machine."""
-        if not (self._archive and isinstance(name, str) and name in self._archive):
+        if not (self._archive and isinstance(name, str) and self._folder + name in self._archive):
             record["limitations"].append(f"{at} names a body file that is not in this capture, so the body is unknown.")
             return 0
-        content = self._archive.read(name)
+        content = self._archive.read(self._folder + name)
         record["binary_fields"].append(binary_field(at, content))
         return len(content)
 

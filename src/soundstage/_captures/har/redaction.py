@@ -8,7 +8,7 @@ import operator
 import re
 from typing import Any
 
-from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url
+from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url, plain_name
 from soundstage._captures.records import Record, ancestors, child, member, objects, redaction, value_at
 
 _CARRIER = re.compile(r"/(request|response)/(headers|_?trailers|cookies)(?:/([^/]*)|\Z)")
@@ -114,8 +114,9 @@ def _headers(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
 
 def _header_object(header: dict[str, Any], pointer: str, found: _Found) -> None:
     for label in ("name", "key", "Name"):
-        if _is_guarded(header.get(label)):
-            _named_header(header, header[label], pointer, found)
+        names = header[label] if isinstance(header.get(label), list) else [header.get(label)]
+        for name in filter(_is_guarded, names):
+            _named_header(header, name, pointer, found)
     for name in header:
         _replace(header, name, clean_header(name, header[name]), pointer, found)
 
@@ -132,7 +133,7 @@ def _is_guarded(name: object) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _guards(name: str) -> bool:
-    return name.strip().lower() in GUARDED_HEADERS
+    return plain_name(name) in GUARDED_HEADERS
 
 
 def _lines_hold_credential(text: str) -> bool:

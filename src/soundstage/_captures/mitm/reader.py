@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from soundstage._captures.credentials import GUARDED_HEADERS, clean_authority, clean_header, clean_url
+from soundstage._captures.credentials import GUARDED_HEADERS, clean_authority, clean_header, clean_url, plain_name
 from soundstage._captures.detect import Content
 from soundstage._captures.mitm.tnetstring import read_values
 from soundstage._captures.native import report, withhold
@@ -51,7 +51,7 @@ def _redact_headers(headers: object) -> None:
         for name, value in headers.items():
             headers[name] = _cleaned(value, partial(clean_header, name))
     for header in headers if isinstance(headers, list) else ():
-        if isinstance(header, list) and header and (name := str(_text(header[0]))).strip().lower() in GUARDED_HEADERS:
+        if isinstance(header, list) and header and plain_name(name := str(_text(header[0]))) in GUARDED_HEADERS:
             header[1:] = [_cleaned(value, partial(clean_header, name)) for value in header[1:]]
 
 
