@@ -18,6 +18,7 @@ from support.cli import PATIENCE_SECONDS, command, free_port, listening
 from support.envs import environment
 from support.har import call, write_har
 from support.live_app import live_app
+from support.wire import RECORDINGS
 
 import soundstage
 from soundstage._cli.main import main
@@ -338,3 +339,57 @@ def test_a_signalled_http_server_prints_one_document(tmp_path):
         server.send_signal(signal.SIGTERM)
         assert json.loads(server.stdout.read()) == {"status": "stopped", "signal": "SIGTERM"}
     assert (answer.status_code, server.returncode) == (200, 143)
+
+
+def test_qlog_over_mcp_is_what_the_commands_print(stdio, cli, tmp_path):
+    path = Path(shutil.copy(RECORDINGS / "qlog" / "aioquic-1.9.3-loss-server.qlog", tmp_path))
+    stream = {"trace_index": 0, "stream_id": "0", "direction": "sent"}
+    views = [
+        {"facet": "traces"},
+        *({"facet": facet, "trace_index": 0} for facet in ("streams", "loss-declarations", "incomplete-records")),
+        *({"facet": facet, **stream} for facet in ("contributions", "ranges", "final-sizes")),
+    ]
+    flags = [[f"--{name.replace('_', '-')}={value}" for name, value in view.items()] for view in views]
+    printed = [cli("view", path, "qlog", *each, "--json").json for each in flags]
+    summary = cli("inspect", path, "qlog", "--detail=summary", "--json").json
+    server = stdio()
+    assert server.call(INSPECT, capture_path=path, format="qlog", detail="summary") == summary
+    path.unlink()
+    assert [server.call(VIEW, source=retained(summary), view={"kind": "qlog", **view}) for view in views] == printed
+    assert printed[2]["normalized_result"]["items"][0]["record_ordinal"] == 104
+
+
+def test_protobuf_over_mcp_is_what_the_commands_print(stdio, cli, tmp_path):
+    path, schema, saved = RECORDINGS / "grpc" / "grpc.mitm", RECORDINGS / "grpc" / "shop.pb", tmp_path / "saved.json"
+    flags = [
+        "--protobuf-schema",
+        schema,
+        "--protobuf-message=shop.v1.Item",
+        "--protobuf-body-pointer=/response/content",
+    ]
+    summary = cli("inspect", path, "--record=0", *flags, "--detail=summary", "--evidence_output", saved, "--json").json
+    printed = {
+        name: cli("view", saved, "protobuf", "--collection", name, "--json").json
+        for name in ("bodies", "frames", "fields")
+    }
+    choices = {
+        "schema": {"descriptor_set_path": schema, "message_type": "shop.v1.Item"},
+        "body_pointers": ["/response/content"],
+    }
+    server = stdio()
+    assert server.call(INSPECT, capture_path=path, record_ordinals=[0], protobuf=choices, detail="summary") == summary
+    for name, page in printed.items():
+        assert server.call(VIEW, source=retained(summary), view={"kind": "protobuf", "collection": name}) == page
+    assert printed["fields"]["normalized_result"]["items"][0]["schema_name"]
+
+
+@pytest.mark.parametrize("detail", ["summary", "complete"])
+def test_what_was_read_before_a_schema_failed_is_retained(stdio, detail):
+    schema = {"descriptor_set_path": RECORDINGS / "grpc" / "shop-missing-import.pb", "message_type": "shop.v1.Item"}
+    asked = {"capture_path": RECORDINGS / "grpc" / "grpc.mitm", "record_ordinals": [0], "protobuf": {"schema": schema}}
+    server = stdio()
+    details = server.call(INSPECT, **asked, detail=detail)["details"]
+    assert ("partial_evidence" in details) == (detail == "complete")
+    source = {"kind": "retained-evidence", "evidence_id": details["parent_evidence_id"]}
+    result = server.call(VIEW, source=source, view={"kind": "capture"})["normalized_result"]
+    assert (result["retained_records"], result["protobuf_coverage"]["status"]) == (1, "partial")

@@ -67,7 +67,8 @@ def test_a_bad_source_is_one_json_error(cli, saved, evidence):
 
 
 def test_slips_are_told_how_to_go_on(cli, saved, labels_har, evidence):
-    assert "name a view after it: summary" in cli("view", labels_har, status=1).stderr
+    assert cli("view", labels_har, "--json").json == soundstage.view(labels_har)
+    assert "--facet is required: one of traces" in cli("view", labels_har, "qlog", status=1).stderr
     assert "must be one of summary, capture" in cli("view", labels_har, "manifest", status=1).stderr
     assert "view is required" in cli("view", saved({"source": {}}), status=1).stderr
     assert "must be an object" in cli("view", saved([1]), status=1).stderr

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from typing import Any
 
 from soundstage._api.viewing import open_parent
+from soundstage._captures.detect import detect
 from soundstage._captures.jsonfiles import parse_json, read_json_file
+from soundstage._captures.stable import require_path, stable_file
 from soundstage._cli import output
 from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
 from soundstage._evidence.envelope import Evidence, evidence_bytes, is_evidence
@@ -28,6 +31,7 @@ _LIST_FLAGS = {
     "fields": "--field",
 }
 _MEMBERS = {name: schema for kind in KINDS.values() for name, schema in kind.members.items()}
+_MEMBER_NAME = re.compile(rf"(?:^|(?<=\. ))view\.(kind|{'|'.join(_MEMBERS)})\b(?:\[\d+\])?")
 _NAME_A_KIND = f"To view a capture or Evidence, name a view after it: {', '.join(KINDS)}."
 
 
@@ -35,30 +39,54 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "kinds:\n" + "\n".join(f"  {name:22}{kind.description}" for name, kind in KINDS.items())
     add = parser.add_argument
-    add("source", metavar="SOURCE", help='a capture or Evidence; with no KIND, a {"source", "view"} request, or -')
-    add("kind", metavar="KIND", nargs="?", help="one of the kinds below")
+    add("source", metavar="SOURCE", help='a capture, Evidence, or a {"source", "view"} request (- for stdin)')
+    add("kind", metavar="KIND", nargs="?", help="one of the kinds below (default: summary)")
     add("--build-rules", action="store_true", help="use the template rules that `build` uses")
     for name, schema in _MEMBERS.items():
         add(_flag(name), dest=name, **_option(name, schema))
 
 
 def run(arguments: argparse.Namespace) -> int:
+    try:
+        result = _view(arguments)
+    except SoundstageError as error:
+        raise error if arguments.kind is None or arguments.json else _in_flags(error) from None
+    _print(result, arguments.json)
+    return 0
+
+
+def _view(arguments: argparse.Namespace) -> Evidence:
     members = {name: value for name in _MEMBERS if (value := getattr(arguments, name)) is not None}
     if arguments.build_rules:
         members["template_rules"] = list(dict.fromkeys([*DEFAULT_BUILD_RULES, *members.get("template_rules", ())]))
     with output.progress("Reading") as advance:
-        if arguments.kind is None:
+        if arguments.kind is None and not _is_recording(arguments.source):
             source, request = checked_request(_read_request(arguments.source))
             request = checked_view(request | members)
             parent = evidence_of(source)
         else:
-            request = checked_view({"kind": arguments.kind, **members})
+            request = checked_view({"kind": arguments.kind or "summary", **members})
             parent = open_parent(arguments.source, request, progress=advance)
         if KINDS[request["kind"]].learns:
             advance("learning")
-        result = project(parent, request)
-    _print(result, arguments.json)
-    return 0
+        return project(parent, request)
+
+
+def _is_recording(argument: str) -> bool:
+    """Whether a file is a capture or Evidence, and so no request. A pipe is left unread."""
+    try:
+        require_path(argument)
+        with stable_file(argument) as file:
+            return bool(detect(file, argument))
+    except SoundstageError:
+        return False
+
+
+def _in_flags(error: SoundstageError) -> SoundstageError:
+    """People who typed flags are told of flags, and not of the request that was made from them."""
+    message = _MEMBER_NAME.sub(lambda found: _flag(found[1]) if found[1] in _MEMBERS else "KIND", error.message)
+    remedy = error.remedy.replace("Correct the request.", "See `soundstage view --help`.")
+    return SoundstageError(message, remedy, error.code, error.details)
 
 
 def _flag(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from soundstage._captures.inspection import inspect_capture
 from soundstage._captures.options import Options
+from soundstage._captures.problems import PARTIAL_EVIDENCE
 from soundstage._captures.sensitive import Sensitive
 from soundstage._evidence.envelope import Evidence, evidence_bytes
 from soundstage._files import write_whole
@@ -57,7 +58,22 @@ class Analysis:
                 protobuf=asked.get("protobuf") or None,
                 cancelled=cancelled,
             )
-            return self._deliver(inspect_capture(path, options), asked["detail"], output)
+            try:
+                evidence = inspect_capture(path, options)
+            except SoundstageError as error:
+                raise self._with_partial_retained(error, asked["detail"]) from None
+            return self._deliver(evidence, asked["detail"], output)
+
+    def _with_partial_retained(self, error: SoundstageError, detail: str) -> SoundstageError:
+        """What was read before a failure is delivered as a result is: by its id, and whole if wanted and small."""
+        details = dict(error.details or {})
+        if (partial := details.get(PARTIAL_EVIDENCE)) is None:
+            return error
+        if self._retention.keep(partial):
+            details["parent_evidence_id"] = partial["evidence_id"]
+        if detail == "summary" or size_of(partial) > self._most_bytes:
+            del details[PARTIAL_EVIDENCE]
+        return SoundstageError(error.message, error.remedy, error.code, details)
 
     def _view(self, arguments: _Arguments, cancelled: Cancelled) -> Evidence:
         source, request = checked_request(arguments)

@@ -88,7 +88,7 @@ def _issues(root: Schema, error: ValidationError, at: Path) -> Iterator[Issue]:
             _unknown(path, name, list(schema["properties"])) for name in present if name not in schema["properties"]
         )
     elif keyword == "required":
-        yield from (issue([*path, name], "invalid_value", "is required") for name in wanted if name not in present)
+        yield from (_missing(path, name, schema["properties"][name]) for name in wanted if name not in present)
     elif keyword == "type":
         yield issue(path, "invalid_value", f"must be {_TYPE_WORDS.get(wanted, 'text')}", expected=wanted)
     elif keyword == "enum":
@@ -102,6 +102,11 @@ def _issues(root: Schema, error: ValidationError, at: Path) -> Iterator[Issue]:
         yield issue(
             path, "invalid_value", "must not repeat a value" if keyword == "uniqueItems" else "must not be empty"
         )
+
+
+def _missing(path: Path, name: str, schema: Schema) -> Issue:
+    choices = f": one of {', '.join(schema['enum'])}" if "enum" in schema else ""
+    return issue([*path, name], "invalid_value", f"is required{choices}")
 
 
 def _unknown(path: Path, name: str, known: list[str]) -> Issue:
