@@ -44,9 +44,24 @@ def calls_of(
         own = members.get(id(exchange))
         if own and exchange.status and exchange.status != 304 and (body := answer_body(exchange.response)) is not UNKNOWN:
             _add_calls(calls, session, exchange, body, own, routers, named and list(own) != [None])
+    mount = _mount(ops)
     for op in ops:
+        op.mount = mount
         _classify(op)
     return ops, calls
+
+
+def _mount(ops: list[Op]) -> frozenset[str]:
+    routes = [op.literals for op in ops if not op.operation.variant]
+    shared: list[str] = []
+    for depth in range(6):
+        word, count = Counter(each[depth] for each in routes if len(each) > depth + 1).most_common(1)[0] if any(
+            len(each) > depth + 1 for each in routes
+        ) else ("", 0)
+        if count < max(0.75 * len(routes), 4) or word.endswith("s"):
+            break
+        shared.append(word)
+    return frozenset(shared)
 
 
 def _router_for(op: Op) -> Router[list[str]]:

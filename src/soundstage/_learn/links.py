@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from soundstage._dialects import clocks, conventions, tokens
-from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, stem, words
+from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, split, stem, words
 from soundstage._learn.sites import SCOPE
 from soundstage._learn.study import Study
 from soundstage._model.model import Link
@@ -48,7 +48,7 @@ def find_links(study: Study, values: Values) -> None:
     for type_name, entity_type in study.model.types.items():
         for name, holders in values.holders[type_name].items():
             held = set(holders) - {"0"}
-            if name in entity_type.links or [name] == entity_type.key or not held:
+            if name in entity_type.links or [name] == entity_type.key or not held or name == SCOPE:
                 continue
             options = [
                 (score, other, by)
@@ -58,7 +58,7 @@ def find_links(study: Study, values: Values) -> None:
             ]
             if options:
                 _, other, by = max(options, key=lambda option: option[0])
-                is_key = name == SCOPE or ([by] == study.model.types[other].key and not is_natural_key(by))
+                is_key = [by] == study.model.types[other].key and not is_natural_key(by)
                 entity_type.links[name] = Link(other, None if is_key else by, entity_type.fields[name] == "array")
     for type_name, entity_type in study.model.types.items():
         values.naming[type_name] = [f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links]
@@ -81,9 +81,6 @@ def noun_affinity(study: Study, name: str, type_name: str) -> float:
 def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], target: tuple[str, str]) -> float:
     other, by = target
     entity_type, first = study.model.types[other], min(held)
-    if own[1] == SCOPE:
-        keys = {key for _, key in study.entities(other)}
-        return len(held & keys) / len(held) if own[0] != other and by == entity_type.key[0] else 0
     known = values.holders[other][by]
     share = sum(each in known for each in held) / len(held)
     is_key = [by] == entity_type.key
@@ -105,7 +102,18 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
         return share
     says_id = bool(set(words(name)[-1:]) & ID_WORDS)
     is_count = conventions.TOTAL_WORDS & set(words(name)) or "number" in words(name)
+    is_single = study.model.types[own[0]].fields[own[1]] != "array"
+    is_count = is_count or (is_single and not says_id and split(name)[-1:] != words(name)[-1:])
+    # Where another type embeds the target under this very name, a bare number is a code of its own.
+    if not says_id and first.isdigit() and is_single and _is_embedded_as(study, name, other, own[0]):
+        return 0
     enough = named >= (0.35 if says_id else 0.7) and share > (0.2 if says_id and named > 0.7 else 0.7)
     if not first.isdigit() and len(held) > 2 and share > 0.9:
         return 0.5 + named
     return share + 2 * named if enough and not is_count else 0
+
+
+def _is_embedded_as(study: Study, name: str, target: str, asker: str) -> bool:
+    embedded = [site for site in study.sites if site.holder and site.type == target and site.name == name]
+    holders = {site.holder.type for site in embedded if site.holder}
+    return bool(holders) and asker not in holders and name in ("status", "state", "type", "role", "level", "kind")

@@ -58,26 +58,17 @@ class Extractor:
         self._nested: dict[tuple[str, str], bool] = {}
         self._objects: dict[tuple[str | None, str], list[Site]] = defaultdict(list)
         for site in study.sites:
-            self.admit(site)
+            self.shapes[site] = Shape(site)
+            self._index_objects(site, site, "")
         self._sent: dict[str, list[Any]] = defaultdict(list)
         for seen in study.writes:
             for name, value in seen.arguments.items():
                 if type(value) is dict and value and len(self._sent[last_part(name)]) < 50:
                     self._sent[last_part(name)].append(value)
 
-    def admit(self, site: Site, prefix: str = "") -> None:
-        self.shapes[site] = Shape(site)
-        self._index_objects(site, site, prefix)
-
     def read(self, site: Site, seen: Seen) -> list[Id]:
         found = (self._entity(site, seen, sample) for sample in values_at(seen.body, site.path) if type(sample) is dict)
         return [entity for entity, _ in filter(None, found)]
-
-    def read_facet(self, site: Site, seen: Seen, entity: Id, prefix: str) -> None:
-        shape, sighting = self.shapes[site], Sighting(seen, entity, {}, set())
-        for sample in values_at(seen.body, site.path):
-            self._members(shape, site, sample, (), prefix, sighting)
-        shape.sightings.append(sighting)
 
     def _index_objects(self, owner: Site, node: Site, prefix: str) -> None:
         for name, child in node.children.items():
@@ -178,7 +169,7 @@ def extract(study: Study) -> Extractor:
         if site.holder is None:
             tops[site.op].append(site)
     for seen in study.calls:
-        for site in tops[seen.op] if seen.ok else ():
+        for site in tops[seen.op] if seen.ok and (seen.op.writes or not seen.held_out) else ():
             shown = extractor.read(site, seen)
             seen.shown = shown if site is seen.op.site else seen.shown
     return extractor

@@ -38,8 +38,6 @@ class Site:
     # The entity site that it is embedded in.
     holder: Site | None = None
     type: str | None = None
-    # A facet is more fields of a located entity, which its own route shows. This is that entity's name.
-    facet_of: str | None = None
 
     @property
     def in_list(self) -> bool:
@@ -88,7 +86,18 @@ def find_sites(study: Study) -> dict[Op, Site]:
             _collect(root, seen, seen.body)
         with study.locally(op):
             _choose_keys(study, root, None, addressed)
+    _widen_keys(study.sites)
     return roots
+
+
+def _widen_keys(sites: list[Site]) -> None:
+    """A site with few samples cannot show that a name alone is too little; another of the same shape can."""
+    for wide in [site for site in sites if len(site.key) == 2 and site.key[0] != SCOPE]:
+        members = wide.inner(wide.samples[0][1]).keys()
+        for site in sites:
+            own = site.inner(site.samples[0][1]).keys()
+            if site.key == wide.key[:1] and wide.key[1] in own and len(own & members) >= 0.7 * len(own | members):
+                site.key = wide.key
 
 
 def is_keyed_map(value: dict[str, Any]) -> bool:
@@ -185,6 +194,12 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     spelled, values = folded(name), {text(inner[name]) for inner in inners if name in inner}
     is_id = bool(words(name)) and words(name)[-1] in ID_WORDS
     in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
+    if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
+        return 0
+    if site.holder and is_id and len(words(name)) > 1 and len(inners[0]) <= 4 and not site.core and all(
+        stem(name) not in folded(noun) for noun in site.nouns
+    ):
+        return 0  # The key of something else, in a small value.
     if spelled in conventions.ID_NAMES:
         return 12 if spelled == "id" else 11
     nouns = [noun.replace("_", "") for noun in site.nouns + (site.op.nouns[:2] if site.core or not site.holder else [])]
@@ -215,9 +230,12 @@ def _identifies(site: Site) -> bool:
     """Distinct within each list, and standing for the same content wherever it recurs."""
     contents: dict[tuple[int, str], list[dict[str, Any]]] = defaultdict(list)
     key_by_sample = {}
+    in_answer: dict[tuple[int, str], dict[str, Any]] = {}
     for seen, sample in site.samples:
         if (key := site.key_of(seen, sample)) is not None:
             key_by_sample[id(sample)] = key
+            if site.holder and not site.core and in_answer.setdefault((seen.at, key), sample) != sample:
+                return False  # Its members say something about the holder, as a line's quantity does.
             if not seen.op.writes and len(contents[seen.session, key]) < 3:
                 contents[seen.session, key].append(site.inner(sample))
     keys = [[key_by_sample[id(each)] for each in row if id(each) in key_by_sample] for row in site.rows]

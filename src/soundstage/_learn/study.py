@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from soundstage._dialects import conventions
 from soundstage._dialects.calls import Call
 from soundstage._dialects.routes import is_placeholder, pieces_of
 from soundstage._dialects.words import words
 from soundstage._model.model import Model, Operation
-from soundstage._model.values import leaves, text
+from soundstage._model.values import UNKNOWN, leaves, text
 
 if TYPE_CHECKING:
     from soundstage._learn.sites import Site
@@ -47,8 +47,9 @@ class Seen:
     # The entities that its arguments name, that its answer is about, and that it made or deleted.
     found: dict[str, Id] = field(default_factory=dict)
     shown: list[Id] = field(default_factory=list)
-    born: list[Id] = field(default_factory=list)
-    killed: Id | None = None
+    steps: list[Step] = field(default_factory=list)
+    # Entities that came to be as a side effect.
+    spawned: list[Id] = field(default_factory=list)
 
     @cached_property
     def spellings(self) -> set[str]:
@@ -57,7 +58,20 @@ class Seen:
 
     @property
     def targets(self) -> list[Id]:
-        return list(dict.fromkeys([*self.born, *reversed(self.found.values()), *self.shown[:1]]))
+        own = [entity for step in self.steps for entity in (step.target, *step.found.values()) if entity]
+        return list(dict.fromkeys([*own, *self.spawned]))
+
+
+@dataclass(eq=False)
+class Step:
+    """What a write did to one entity. A bulk call has a step for each element."""
+
+    seen: Seen
+    tree: dict[str, Any]
+    arguments: dict[str, Any]
+    found: dict[str, Id]
+    target: Id | None = None
+    kind: Literal["create", "update", "delete"] = "update"
 
 
 @dataclass(eq=False)
@@ -70,10 +84,19 @@ class Op:
     site: Site | None = None
     # How the entities at `site`, or made by it, belong to the last entity that it locates.
     relation: Relation | None = None
+    # The leading words that all routes share, such as /api/v1.
+    mount: frozenset[str] = frozenset()
+    # The type that it makes.
+    creates: str | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for seen in self.examples for step in seen.steps]
 
     @property
     def successes(self) -> list[Seen]:
-        return [seen for seen in self.calls if seen.ok]
+        """The calls whose answers are evidence. A write that is held out still happened."""
+        return [seen for seen in self.calls if seen.ok and (self.writes or not seen.held_out)]
 
     @property
     def examples(self) -> list[Seen]:
@@ -103,8 +126,14 @@ class Op:
         found = []
         for literal in reversed(self.literals[-3:]):
             own = [word for word in words(literal) if word not in _NOT_NOUNS and not word.isdigit() and len(word) > 1]
-            found += ["_".join(own)] if own else []
-        return found
+            found += ["_".join(own)] if own and literal not in self.mount else []
+        # In /books/records, it is the books that count.
+        return found[1:] if len(found) > 1 and found[0] in conventions.GENERIC and self._has_plain_pair() else found
+
+    def _has_plain_pair(self) -> bool:
+        pieces = [word for delimiter, word in pieces_of(self.operation.template) if word and delimiter != "."]
+        at = max((at for at, word in enumerate(pieces) if not is_placeholder(word)), default=0)
+        return at > 0 and not is_placeholder(pieces[at - 1])
 
 
 @dataclass(frozen=True)
@@ -129,6 +158,9 @@ class Study:
     nouns: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Fields that change with no write, such as a last-seen time.
     volatile: set[tuple[str, str]] = field(default_factory=set)
+    # When each entity came to be and ceased to be, by the place of the call. True is a birth.
+    events: dict[Id, list[tuple[int, bool]]] = field(default_factory=lambda: defaultdict(list))
+    views: dict[Site, str] = field(default_factory=dict)
     # Let a fault in a pass through, for debugging.
     strict: bool = False
 
@@ -141,6 +173,16 @@ class Study:
         history.append((at, value))
         if len(history) > 1 and history[-2][0] > at:
             history.sort(key=lambda fact: fact[0])
+
+    def latest(self, entity: Id, name: str, at: int) -> Any:
+        """The last value that was shown up to this call, or else the first after it."""
+        history = self.facts.get(entity, {}).get(name)
+        if not history:
+            return UNKNOWN
+        return next((value for when, value in reversed(history) if when <= at), history[0][1])
+
+    def sighted(self, entity: Id) -> list[int]:
+        return sorted({at for history in self.facts.get(entity, {}).values() for at, _ in history})
 
     def entities(self, type_name: str) -> list[Id]:
         return [entity for entity in self.facts if entity[0] == type_name]

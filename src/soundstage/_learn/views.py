@@ -18,8 +18,7 @@ from soundstage._runtime.rendering import CURSOR
 def build_views(study: Study, shapes: dict[Site, Shape]) -> dict[Site, str]:
     by_type: dict[str | None, list[Shape]] = defaultdict(list)
     for shape in shapes.values():
-        if not shape.site.facet_of:
-            by_type[shape.site.type].append(shape)
+        by_type[shape.site.type].append(shape)
     for own in by_type.values():
         with study.locally():
             _lend(study, own)
@@ -131,7 +130,7 @@ class _Builder:
     def _name_of(self, site: Site) -> str:
         if site in self.names:
             return self.names[site]
-        if site.op.operation.style == "graphql" and not site.facet_of:
+        if site.op.operation.style == "graphql":
             return self._graph_view(site)
         if site in self._open:
             # It embeds itself through a borrowed form, so it must have its name before it has its members.

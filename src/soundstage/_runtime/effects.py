@@ -7,7 +7,7 @@ from typing import Any
 from soundstage._model.model import Effect
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, Row, listed, text
 from soundstage._runtime import integrity
-from soundstage._runtime.expressions import GENERATORS, evaluate, linked, operator, parts_of, value_of
+from soundstage._runtime.expressions import GENERATORS, evaluate, link_value, linked, operator, parts_of, value_of
 from soundstage._runtime.refusals import RefusalError, unknown_field
 from soundstage._runtime.scope import Entity, Scope
 from soundstage._runtime.store import Store
@@ -41,6 +41,12 @@ def _create_named(scope: Scope, type_name: str, fields: dict[str, Expr], element
     made = _create(scope, scope.rows, Effect("create", type_name, sets=fields), {})
     scope.element, scope.entity, scope.old = outer
     return made
+
+
+@operator("make")
+def _make(scope: Scope, type_name: str, fields: dict[str, Expr]) -> Any:
+    """A link to a new entity, such as one line of an order."""
+    return link_value(scope.rows, _create_named(scope, type_name, fields, scope.element))
 
 
 def _create(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> Entity:

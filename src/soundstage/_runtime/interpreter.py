@@ -75,10 +75,16 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
         raise failure
     program = _chosen(scope, operation)
     rest = _without_role(scope, store, operation, tree)
+    if operation.writes or not operation.listing:
+        _write(scope, store, program, rest)
+        rest = {}
     if operation.listing:
         criteria = criteria_of(scope, operation.listing, rest.items())
         scope.page = page_of(operation.listing, criteria.paging, matches(scope, operation.listing, criteria))
-        return program
+    return program
+
+
+def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any]) -> None:
     prefixes = tuple(effect.stores_rest for effect in program.effects if effect.stores_rest is not None)
     for name in rest:
         if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
@@ -86,7 +92,6 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
     for effect in program.effects:
         effects.apply(scope, store, effect, rest)
     scope.entity = scope.old = None
-    return program
 
 
 def _locate(scope: Scope, operation: Operation) -> None:
@@ -143,9 +148,9 @@ def _read_switches(scope: Scope, operation: Operation) -> None:
         return
     switches = set()
     for name, known in operation.switches.items():
-        for word in words_in(scope.arguments.get(name)):
+        for word in words_in(scope.arguments.get(name)) or [""]:
             switches.add(f"{name}={word}")
-            if word not in known and name not in operation.selects:
+            if word and word not in known and name not in operation.selects:
                 scope.gap(unknown_value(name, word))
     scope.switches = frozenset(switches)
     for name, always in operation.selects.items():

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from soundstage._model.model import Listing
 from soundstage._model.values import UNKNOWN, Predicate, listed, text
 from soundstage._runtime.criteria import Criteria
-from soundstage._runtime.expressions import linked, value_of
+from soundstage._runtime.expressions import link_value, linked, operator, value_of
 from soundstage._runtime.ordering import sorted_by
 from soundstage._runtime.paths import link_at
 from soundstage._runtime.predicates import passes, tests_in
@@ -76,6 +76,39 @@ def is_complete(rows: Rows, type_name: str, tests: list[Predicate]) -> bool:
             split = ([*tests[:at], ["test", test[1], "eq", each], *tests[at + 1 :]] for each in values)
             return all(is_complete(rows, type_name, each) for each in split)
     return False
+
+
+@operator("children")
+def _children(scope: Scope, type_name: str, via: str, newest_first: bool = False) -> Any:
+    """Links to the entities whose `via` leads to this one, where all of them are known."""
+    found = _known_children(scope, type_name, [via], [])
+    if found is None:
+        return UNKNOWN
+    return [link_value(scope.rows, each) for each in (found[::-1] if newest_first else found)]
+
+
+@operator("tally")
+def _tally(scope: Scope, field: str) -> Any:
+    """What a tally of this entity comes to, where all that it counts are known."""
+    tally = scope.rows.model.types[scope.entity.type].tallies[field] if scope.entity else None
+    found = _known_children(scope, tally.child, tally.via, [tally.where] if tally.where else []) if tally else None
+    if tally is None or found is None:
+        return UNKNOWN
+    amounts = [value_of(scope.rows, each.type, each.row, tally.sum) if tally.sum else 1 for each in found]
+    return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
+
+
+def _known_children(scope: Scope, type_name: str, via: list[str], tests: list[Predicate]) -> list[Entity] | None:
+    rows, link = scope.rows, link_at(scope.rows.model, type_name, via)
+    if scope.entity is None or link is None:
+        return None
+    own = scope.entity.row.get(link.by or rows.model.types[link.type].key[0], UNKNOWN)
+    tests = [["test", via, "eq", own], *tests]
+    if own is UNKNOWN or not is_complete(rows, type_name, tests):
+        return None
+    entities = [Entity(type_name, key, row) for key, row in rows.items(type_name)]
+    verdicts = [passes(rows, each, ["and", *tests]) for each in entities]
+    return None if UNKNOWN in verdicts else [each for each, verdict in zip(entities, verdicts, strict=True) if verdict]
 
 
 def _allowed(test: Predicate) -> set[str] | None:

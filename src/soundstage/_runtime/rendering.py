@@ -37,7 +37,7 @@ def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
     if kind == "or":
         value = shaped(scope, expr[1], selection)
         return shaped(scope, expr[2], selection) if value is None or value is ABSENT or value == [] else value
-    if kind in ("show", "items"):
+    if kind in ("show", "items", "linked"):
         return OPERATORS[kind](scope, *expr[1:], selection=selection or scope.selection)
     value = evaluate(scope, expr)
     if value is UNKNOWN:
@@ -51,6 +51,13 @@ def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
 def _show(scope: Scope, name: str, view: str, selection: Selection | None = None) -> Any:
     entity = scope.found.get(name)
     return None if entity is None else render(scope, view, entity, selection)
+
+
+@operator("linked")
+def _linked(scope: Scope, name: str, field: str, view: str, selection: Selection | None = None) -> Any:
+    """What a link of a found entity leads to."""
+    entity = scope.found.get(name)
+    return None if entity is None else _value(scope, Member("", field, view), entity, selection, 0)
 
 
 @operator("items")

@@ -1,0 +1,81 @@
+"""Pass 5c: documents with no key, such as settings or a list of words, that a write on the same route changes.
+
+Each member becomes a hidden field of the entity that the route names, or of the application itself.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from soundstage._dialects import conventions
+from soundstage._dialects.words import folded, words
+from soundstage._learn.locators import route_of
+from soundstage._learn.relations import APPLICATION
+from soundstage._learn.sites import OWN_ADDRESS
+from soundstage._learn.study import Op, Seen, Study
+from soundstage._model.model import EntityType, Locate
+from soundstage._model.values import ABSENT, kind_of
+
+
+def find_facets(study: Study) -> None:
+    for op in study.ops:
+        if not op.writes and op.site is None and op.successes and not any(s.op is op for s in study.sites):
+            with study.locally(op):
+                _find_facet(study, op)
+
+
+def _find_facet(study: Study, read: Op) -> None:
+    writers = [op for op in study.ops if op.writes and not op.creates and _shares_route(read, op)]
+    is_own = bool(read.operation.locate) and study.model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
+    if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.successes):
+        return
+    if not read.operation.locate:
+        _locate_application(study, [read, *writers])
+    owner = read.operation.locate[-1]
+    prefix = "$" + ("_".join(words(read.literals[-1])) if read.literals else "document")
+    plainest = min(len(seen.tree) for seen in read.successes)
+    calls = [seen for seen in read.successes if len(seen.tree) == plainest]
+    names = list(dict.fromkeys(name for seen in calls for name in _members(prefix, seen.body)))
+    echoes = [s for op in writers for s in op.successes if _is_like(_members(prefix, s.body), names, s, calls[0])]
+    for seen in calls + echoes:
+        members = _members(prefix, seen.body)
+        for name in names if owner.name in seen.found else ():
+            study.note(seen.found[owner.name], name, seen.at, members.get(name, ABSENT))
+            if members.get(name) is not None:
+                study.model.types[owner.type].fields[name] = kind_of(members[name])
+    for name in names:
+        study.model.types[owner.type].fields.setdefault(name, "null")
+
+
+def _shares_route(read: Op, write: Op) -> bool:
+    if read.operation.variant or set(read.verbs) & conventions.READ_VERBS:
+        located = [[each.type for each in op.operation.locate] for op in (read, write)]
+        return bool(read.nouns) and read.nouns[:1] == write.nouns[:1] and located[0] == located[1]
+    own, other = route_of(read), route_of(write)
+    return other[: len(own)] == own and len(other) <= len(own) + 1 and (own[-1:] != ("{}",) or own == other)
+
+
+def _members(prefix: str, body: Any, depth: int = 0) -> dict[str, Any]:
+    if not isinstance(body, dict) or depth > 1:
+        return {prefix: body}
+    members = {}
+    for name, value in body.items():
+        is_envelope = isinstance(value, dict) and (len(body) == 1 or folded(name) in conventions.GENERIC)
+        members |= _members(f"{prefix}.{name}", value, depth + 1) if is_envelope else {f"{prefix}.{name}": value}
+    return members
+
+
+def _is_like(members: dict[str, Any], names: list[str], seen: Seen, read: Seen) -> bool:
+    return type(seen.body) is type(read.body) and len(members.keys() & set(names)) >= 0.8 * len(names) > 0
+
+
+def _locate_application(study: Study, ops: list[Op]) -> None:
+    study.model.types.setdefault(APPLICATION, EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"}))
+    study.note((APPLICATION, "it"), OWN_ADDRESS, 0, "it")
+    for op in ops:
+        if not any(each.type == APPLICATION for each in op.operation.locate):
+            op.operation.locate.insert(0, Locate(APPLICATION, APPLICATION, key="it"))
+        for seen in op.calls:
+            for step in seen.steps:
+                step.found[APPLICATION] = (APPLICATION, "it")
+                step.target = step.target or step.found[APPLICATION]

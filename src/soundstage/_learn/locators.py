@@ -1,0 +1,282 @@
+"""Pass 5a: which entities a call's arguments name, whether they stand in its path, its query or its body."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from soundstage._dialects import conventions, tokens
+from soundstage._dialects.arguments import named_nodes, replaced
+from soundstage._dialects.routes import is_placeholder, parameter_names, pieces_of
+from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, stem, words
+from soundstage._learn.links import Values, noun_affinity
+from soundstage._learn.sites import OWN_ADDRESS, SCOPE
+from soundstage._learn.study import Id, Op, Seen, Step, Study
+from soundstage._model.model import EntityType, Locate
+from soundstage._model.values import is_scalar, listed, text
+
+Prefix = tuple[str, ...]
+
+
+def prefixes_of(op: Op) -> list[Prefix]:
+    """The template up to each of its parameters, with their names left out."""
+    spelled = route_of(op)
+    return [spelled[: at + 1] for at, word in enumerate(spelled) if word == "{}"]
+
+
+def route_of(op: Op) -> Prefix:
+    pieces = pieces_of(op.operation.template)
+    return tuple("{}" if is_placeholder(word) else word for delimiter, word in pieces if word and delimiter != ".")
+
+
+def find_locators(study: Study, values: Values) -> None:
+    uses: dict[Prefix, list[tuple[Op, str]]] = defaultdict(list)
+    for op in study.ops:
+        for prefix, name in zip(prefixes_of(op), parameter_names(op.operation.template), strict=True):
+            uses[prefix].append((op, name))
+    for prefix in sorted(uses, key=len):
+        with study.locally():
+            _locate_prefix(study, values, prefix, uses[prefix])
+    for op in study.ops:
+        with study.locally(op):
+            _find_bulk(op)
+            for seen in op.calls:
+                seen.steps = _steps_of(seen)
+            _locate_by_arguments(study, values, op)
+            _locate_constant(op)
+            for seen in op.calls:
+                for step in seen.steps:
+                    _resolve(study, values, step)
+                seen.found = seen.steps[0].found if seen.steps else {}
+
+
+def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tuple[Op, str]]) -> None:
+    sent = {text(seen.tree[name]) for op, name in uses for seen in op.successes}
+    echoes: Counter[tuple[str, str]] = Counter()
+    for op, name in uses:
+        for seen in op.successes if route_of(op) == prefix else ():
+            for entity in seen.shown if len(seen.shown) == 1 else ():
+                own = values.holders[entity[0]]
+                fields = values.naming[entity[0]]
+                echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
+    listed_here = {op.site.type for op in study.ops if op.site and route_of(op) == prefix[:-1]}
+    literal = next((word for word in reversed(prefix) if word != "{}"), "")
+    is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
+    scores = {}
+    for type_name, fields in values.naming.items():
+        named = 0 if is_second_name else noun_affinity(study, literal, type_name)
+        for field in fields:
+            share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
+            support = 3 * bool(echoes[type_name, field]) + 2 * (type_name in listed_here) + 2 * named
+            is_key = field == study.model.types[type_name].key[-1]
+            if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
+                scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
+    best = max(scores, key=lambda each: scores[each], default=None)
+    if best is None or scores[best] < 1.5:
+        best = _stub_type(study, values, literal, bool(sent)), OWN_ADDRESS
+    type_name, fields = best[0], [best[1]]
+    for other in values.naming[type_name]:
+        covered = {each for field in fields for each in values.holders[type_name][field]}
+        if (sent - covered) & values.holders[type_name][other].keys():
+            fields.append(other)
+    for op, name in uses:
+        _add_locate(op, type_name, [{field: name} for field in fields])
+
+
+def _stub_type(study: Study, values: Values, literal: str, is_used: bool) -> str:
+    """Something that is addressed, and never shown with its key."""
+    name = "_".join(words(literal)) or "item"
+    while name in study.model.types:
+        name += "_key"
+    study.model.types[name] = EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"})
+    study.nouns[name], values.naming[name] = [name], [OWN_ADDRESS]
+    return name
+
+
+def _add_locate(op: Op, type_name: str, by: list[dict[str, str]], key: str | None = None) -> None:
+    name = type_name
+    while any(each.name == name for each in op.operation.locate):
+        name = f"other {name}"
+    op.operation.locate.append(Locate(name, type_name, by, key))
+
+
+def _find_bulk(op: Op) -> None:
+    """A write that takes a list of things, or of their ids, and little else."""
+    if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
+        return
+    for name in dict.fromkeys(name for seen in op.successes for name in seen.arguments):
+        lists = [seen.arguments.get(name) for seen in op.successes]
+        if not all(isinstance(each, list) and each for each in lists) or max(map(len, lists)) < 2:  # type: ignore[arg-type]
+            continue
+        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes)
+        of_ids = folded(last_part(name)) in ID_WORDS or any(stem(last_part(name)) == folded(n) for n in op.nouns[:1])
+        is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
+        if op.operation.locate and not is_whole:
+            continue
+        if answered or (not op.site and (of_ids or (is_whole and name.count(".") == 0 and not op.operation.locate))):
+            op.operation.each = name
+            return
+
+
+def _steps_of(seen: Seen) -> list[Step]:
+    name = seen.op.operation.each
+    elements = seen.arguments.get(name or "")
+    if name is None or not isinstance(elements, list) or not elements:
+        return [Step(seen, seen.tree, seen.arguments, {})]
+    trees = [replaced(seen.tree, name, [element]) for element in elements]
+    return [Step(seen, tree, named_nodes(tree), {}) for tree in trees]
+
+
+def shown_by(step: Step) -> Id | None:
+    """The one entity that the answer gives for this step."""
+    seen = step.seen
+    return seen.shown[seen.steps.index(step)] if len(seen.shown) == len(seen.steps) else None
+
+
+def is_about_one(op: Op) -> bool:
+    """Whether its answers hold one entity, perhaps wrapped in a list."""
+    if op.site is None or not op.site.in_list or op.operation.each:
+        return op.site is not None
+    single = all(len(seen.shown) == 1 for seen in op.successes)
+    located = op.operation.locate[-1].type if op.operation.locate else None
+    is_own = located == op.site.type and route_of(op)[-1] == "{}"
+    makes = op.writes and not any(seen.call.query.keys() & {"limit", "page"} for seen in op.successes)
+    return single and (is_own or makes)
+
+
+def says_create(op: Op) -> bool:
+    if op.verbs & conventions.CREATE_VERBS or any(seen.status == 201 for seen in op.successes):
+        return True
+    is_plain_post = op.operation.method == "POST" and not op.operation.variant and route_of(op)[-1:] != ("{}",)
+    return is_plain_post and not op.verbs & conventions.WRITE_VERBS and op.literals[-1:] != [] and _is_plural(op)
+
+
+def _is_plural(op: Op) -> bool:
+    last = op.literals[-1]
+    return len(words(last)) > 0 and not last.lower().endswith(words(last)[-1])
+
+
+def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
+    """One more entity, named in the query or the body."""
+    steps = [step for seen in op.successes or op.calls for step in seen.steps]
+    is_list = op.site is not None and not is_about_one(op)
+    if not steps or (is_list and not op.writes) or (op.operation.locate and route_of(op)[-1] == "{}"):
+        return
+    if op.operation.locate and (op.writes or not op.site):
+        return
+    if op.site and op.writes and not is_list and _shows_new(study, op, steps):
+        return
+    scores: dict[tuple[str, str, str], float] = {}
+    for name in dict.fromkeys(name for step in steps for name, value in step.arguments.items() if is_scalar(value)):
+        own = [step for step in steps if is_scalar(step.arguments.get(name))]
+        for type_name in [op.site.type or ""] if op.site and not is_list else study.model.types:
+            for field in values.naming[type_name] if name[0] not in "{@" else ():
+                if score := _argument_score(study, values, op, own, name, (type_name, field)):
+                    scores[type_name, field, name] = score + len(own) / len(steps) - name.count(".") / 20
+    if not scores:
+        return
+    type_name, field, name = max(scores, key=lambda each: scores[each])
+    others = sorted((each for each in scores if each[0] == type_name), key=lambda each: -scores[each])
+    by, key = [{field: name}], study.model.types[type_name].key
+    if field in key and len(key) > 1:
+        by[0] |= {f: other for _, f, other in reversed(others) if f in key and f != field and other != name}
+    for _, other_field, other in others:
+        used = {argument for each in by for argument in each.values()}
+        if any(other in step.arguments and used.isdisjoint(step.arguments) for step in steps):
+            by.append({other_field: other})
+    if len(key) == 1 or SCOPE in key or by[0].keys() == set(key) or field not in key:
+        _add_locate(op, type_name, by)
+
+
+def _shows_new(study: Study, op: Op, steps: list[Step]) -> bool:
+    shown = [(step, entity) for step in steps if (entity := shown_by(step))]
+    new = [(step, entity) for step, entity in shown if study.sighted(entity)[0] == step.seen.at]
+    unnamed = [step for step, entity in new if not set(entity[1].split("/")) <= step.seen.spellings]
+    return 2 * len(unnamed) > len(shown) or (says_create(op) and 2 * len(new) >= len(shown))
+
+
+def _argument_score(
+    study: Study, values: Values, op: Op, steps: list[Step], name: str, target: tuple[str, str]
+) -> float:
+    type_name, field = target
+    holders, spelled = values.holders[type_name][field], last_part(name)
+    found = [holders.get(text(step.arguments[name]), []) for step in steps]
+    is_key = field in study.model.types[type_name].key
+    about = max((noun_affinity(study, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
+    about = max(about, 0.8 if any(set(words(type_name)) <= set(words(each)) for each in op.literals[-1:]) else 0)
+    known_before = sum(
+        any(study.sighted((type_name, key))[0] < step.seen.at for key in keys[:3])
+        for step, keys in zip(steps, found, strict=True)
+    )
+    if op.site and is_about_one(op):
+        echoed = [(entity := shown_by(step)) and entity[1] in keys for step, keys in zip(steps, found, strict=True)]
+        if all(echoed) and (is_key or not op.writes):
+            return 3 + is_key + affinity(spelled, field)
+        return 4.5 if is_key and known_before == len(steps) and affinity(spelled, field) == 1 else 0
+    says_id = bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith("param") or stem(spelled) == type_name
+    own_name = affinity(spelled, last_part(field)) >= 0.9 or (is_key and says_id)
+    is_bare = folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith("param")
+    named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(study, spelled, type_name)
+    random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
+    if says_create(op) and 2 * known_before <= len(steps):
+        return 0
+    if (own_name and named >= 0.5 and (any(found) or (is_key and named > 0.8))) or (random and all(found)):
+        return named + about + is_key + sum(map(bool, found)) / len(found)
+    return 0
+
+
+def _locate_constant(op: Op) -> None:
+    """Such as /me: always the same entity, though nothing names it."""
+    shown = {entity for seen in op.successes for entity in seen.shown}
+    if len(shown) == 1 and op.site and not op.site.in_list and not op.operation.locate and not says_create(op):
+        type_name, key = shown.pop()
+        _add_locate(op, type_name, [], key)
+
+
+def _resolve(study: Study, values: Values, step: Step) -> None:
+    for locate in step.seen.op.operation.locate:
+        if (key := locate.key or _key_named(study, values, step, locate)) is not None:
+            step.found[locate.name] = (locate.type, key)
+
+
+def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str | None:
+    seen, holders = step.seen, values.holders[locate.type]
+    sent = [
+        {field: step.arguments[name] for field, name in each.items()}
+        for each in locate.by
+        if all(is_scalar(step.arguments.get(name)) for name in each.values())
+    ]
+    for wanted in sent:
+        keys = set.intersection(*(set(holders[field].get(text(value), ())) for field, value in wanted.items()))
+        if len(keys) > 1:
+            return max(sorted(keys), key=lambda key: _nearness(study, step, (locate.type, key), wanted))
+        if keys:
+            return keys.pop()
+    key_fields = study.model.types[locate.type].key
+    wanted = next((each for each in sent if set(each) == set(key_fields)), {})
+    if not wanted or not seen.ok or (seen.held_out and not seen.op.writes):
+        return None
+    # It exists, since the call succeeded, though no answer shows it.
+    key = "/".join(text(wanted[field]) for field in key_fields)
+    for field, value in wanted.items():
+        is_number = study.model.types[locate.type].fields.get(field) == "integer" and text(value).isdecimal()
+        study.note((locate.type, key), field, seen.at, int(value) if is_number else value)
+        holders[field].setdefault(text(value), []).append(key)
+    return key
+
+
+def _nearness(study: Study, step: Step, entity: Id, wanted: dict[str, Any]) -> tuple[bool, bool, bool, bool, int]:
+    """Of entities that share a number or a name, the one that this call is about."""
+    at, entity_type = step.seen.at, study.model.types[entity[0]]
+    parents = set(step.found.values())
+    held = {(link.type, text(study.latest(entity, name, at))) for name, link in entity_type.links.items()}
+    scope = text(study.latest(entity, SCOPE, at)).split("/")
+    under = any(other.found and set(other.found.values()) >= parents for other in _showing(study, entity))
+    current = all(text(study.latest(entity, field, at)) == text(value) for field, value in wanted.items())
+    is_own = bool(parents & held) or set(scope) <= step.seen.spellings
+    earlier = [when for when in study.sighted(entity) if when <= at]
+    return entity in step.seen.shown, is_own, under, current, max(earlier, default=-1)
+
+
+def _showing(study: Study, entity: Id) -> list[Seen]:
+    return [study.calls[at] for at in study.sighted(entity)[:20] if entity in study.calls[at].shown]

@@ -1,0 +1,145 @@
+"""Pass 7: the state around every call. Each change of a field is put down to the write that most likely made it."""
+
+from __future__ import annotations
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage._learn.blame import Blame
+from soundstage._learn.study import Id, Seen, Step, Study
+from soundstage._model.values import UNKNOWN, Row, same
+from soundstage._runtime.expressions import value_of
+from soundstage._runtime.scope import Entity, Scope
+from soundstage._runtime.store import Rows
+
+START = -1
+Fact = tuple[int, Any]
+
+
+class Timeline:
+    def __init__(self, study: Study) -> None:
+        self._study, self._blame = study, Blame(study)
+        self._write_places = [seen.at for seen in study.writes]
+        # For the place of each call, the fields that have another value from then on.
+        self.changes: dict[int, dict[Id, Row]] = defaultdict(lambda: defaultdict(dict))
+        # Starting values that were first shown after some write, and when.
+        self.backdated: dict[tuple[Id, str], int] = {}
+        self.memo: dict[Any, Any] = {}
+        runs = list(self._runs())
+        for entity, name, _, facts in runs:
+            self._blame.learn(entity, name, facts, self._writes_between)
+        for entity, name, born, facts in runs:
+            self._attribute(entity, name, born, facts)
+        self._places, self._moments = self._build()
+
+    def before(self, seen: Seen) -> Rows:
+        return self.at(seen.at - 1 if seen.op.writes else seen.at)
+
+    def at(self, place: int) -> Rows:
+        return self._moments[bisect.bisect_right(self._places, place) - 1]
+
+    @property
+    def moments(self) -> list[Rows]:
+        return self._moments
+
+    def entity(self, entity: Id | None, place: int) -> Entity | None:
+        row = self.at(place).row(*entity) if entity else None
+        return None if row is None or entity is None else Entity(*entity, row)
+
+    def observed(self, seen: Seen, entity: Id, name: str) -> Any:
+        """A field's value right after a write, where a later answer shows it and nothing else came between."""
+        history = self._study.facts.get(entity, {}).get(name, ())
+        shown, value = next(((at, value) for at, value in history if at >= seen.at), (None, UNKNOWN))
+        if shown is None or any(seen.at < at <= shown for at, _ in self._study.events.get(entity, ())):
+            return UNKNOWN
+        if isinstance(value, list) and name in self.changes.get(seen.at, {}).get(entity, ()):
+            return self.changes[seen.at][entity][name]
+        for later in self._writes_between(seen.at, shown):
+            if name in self.changes.get(later.at, {}).get(entity, ()):
+                return UNKNOWN
+            if name not in self.changes.get(seen.at, {}).get(entity, ()) and self._blame.may_undo(later, entity, name):
+                return UNKNOWN
+        return value
+
+    def scope(self, seen: Seen, step: Step | None = None, *, after: bool = False) -> Scope:
+        """What an expression sees in this call. A deleted entity is still as it was."""
+        place = seen.at if after or not seen.op.writes else seen.at - 1
+        found = {}
+        for name, each in (step or seen).found.items():
+            if entity := self.entity(each, place) or (self.entity(each, seen.at - 1) if after else None):
+                found[name] = entity
+        arguments = (step or seen).arguments
+        return Scope(self.at(place), arguments, found, path=seen.path, query=seen.query, now=seen.now)
+
+    def value(self, entity: Id, name: str, place: int) -> Any:
+        row = self.at(place).row(*entity)
+        return UNKNOWN if row is None else value_of(self.at(place), entity[0], row, name)
+
+    def _writes_between(self, after: int, until: int) -> list[Seen]:
+        places = self._write_places
+        return self._study.writes[bisect.bisect_right(places, after) : bisect.bisect_right(places, until)]
+
+    def _runs(self) -> Iterator[tuple[Id, str, int, list[Fact]]]:
+        """Each field's facts within one life of an entity, with the place where that life began."""
+        for entity, fields in self._study.facts.items():
+            events = self._study.events.get(entity, [])
+            starts = [at for at, born in events if born]
+            starts = starts if events and events[0][1] else [START, *starts]
+            for born, end in zip(starts, [*starts[1:], len(self._study.calls)], strict=True):
+                died = next((at for at, is_birth in events if not is_birth and born < at < end), end)
+                for name, history in fields.items():
+                    facts = [fact for fact in history if born <= fact[0] < died]
+                    if facts := facts or [(max(at - 1, born), value) for at, value in history if at == died < end]:
+                        yield entity, name, born, facts
+
+    def _attribute(self, entity: Id, name: str, born: int, facts: list[Fact]) -> None:
+        first, value = facts[0]
+        writes = self._writes_between(born, first)
+        changes, earliest = self._blame.split(entity, name, UNKNOWN, value, writes) if writes else ([], value)
+        if earliest is not UNKNOWN:
+            self.changes[born][entity][name] = earliest
+            if writes and born == START:
+                self.backdated[entity, name] = first
+        for (was_at, was), (at, now) in zip(facts, facts[1:], strict=False):
+            if same(was, now):
+                continue
+            calls = self._study.calls
+            writes = [seen for seen in self._writes_between(was_at, at) if seen.session == calls[at].session]
+            if writes and (entity[0], name) not in self._study.volatile and calls[was_at].session == calls[at].session:
+                changes += self._blame.split(entity, name, was, now, writes)[0]
+            else:
+                changes.append((at, now))
+                if calls[was_at].session == calls[at].session:
+                    self._study.volatile.add((entity[0], name))
+        for at, now in changes:
+            self.changes[at][entity][name] = now
+
+    def _build(self) -> tuple[list[int], list[Rows]]:
+        study = self._study
+        events: dict[int, dict[Id, bool]] = defaultdict(dict)
+        for entity in sorted(study.facts, key=_natural_order):
+            own = study.events.get(entity, [])
+            for at, born in own if own and own[0][1] else [(START, True), *own]:
+                events[at][entity] = born
+        tables: dict[str, dict[str, Row]] = {name: {} for name in study.model.types}
+        places, moments = sorted({START, *events, *self.changes}), []
+        for at in places:
+            changed = self.changes.get(at, {})
+            tables = tables | {name: dict(tables[name]) for name in {each[0] for each in (*events[at], *changed)}}
+            for (type_name, key), born in events[at].items():
+                tables[type_name].pop(key, None)
+                if born:
+                    tables[type_name][key] = {}
+            for (type_name, key), fields in changed.items():
+                if key in tables[type_name]:
+                    tables[type_name][key] = tables[type_name][key] | fields
+            moments.append(Rows(study.model, tables))
+            moments[-1].memo = self.memo
+        return places, moments
+
+
+def _natural_order(entity: Id) -> int:
+    """Serial numbers say in which order entities came to be. Others stay as they were first seen."""
+    return int(entity[1]) if entity[1].isdecimal() and len(entity[1]) < 19 else 0
