@@ -27,8 +27,8 @@ def read_overrides(path: str | os.PathLike[str]) -> Functions:
         names = runpy.run_path(file, run_name=_MODULE)
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        place = f" at line {lines[-1]}" if lines else ""
-        raise SoundstageError(f"{file} raised {type(error).__name__}{place}: {error}.", "Correct the file.") from error
+        place = f", line {lines[-1]}," if lines else ""
+        raise SoundstageError(f"{file}{place} raised {type(error).__name__}: {error}.", "Correct the file.") from error
     own = {name: each for name, each in names.items() if inspect.isfunction(each) and each.__module__ == _MODULE}
     functions = {name: each for name, each in own.items() if not name.startswith("_")}
     if not functions:

@@ -23,25 +23,38 @@ from soundstage.errors import SoundstageError
 
 _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
+_BODY_KEPT = 64 * 1024
 _SAME_METHOD = {"HEAD": "GET"}
 
 
 class Episode:
     """Calls are answered one at a time; give each thread its own episode."""
 
-    __slots__ = ("_answers", "_limits", "_seed", "_start", "_steps", "_store", "_world", "base_url", "refusals")
+    __slots__ = (
+        "_answers",
+        "_limits",
+        "_seed",
+        "_start",
+        "_steps",
+        "_store",
+        "_world",
+        "_written",
+        "base_url",
+        "refusals",
+    )
 
     def __init__(self, world: World, seed: int = 0, base_url: str | None = None, start: Rows | None = None) -> None:
         self._world, self._seed, self._start = world, seed, start or world.start
         # Links in answers point here, and not at the recorded origin.
         self.base_url = base_url
-        self._limits: tuple[int, int] | None = None
+        self._limits: tuple[int, int, int] | None = None
         self.reset()
 
     def reset(self) -> None:
         """Go back to the starting state, and forget the calls."""
         self._store = Store(self._start)
         self._steps: list[_Step] = []
+        self._written = 0
         self._answers = self._world.answers if self._start is self._world.start else None
         # How many calls were refused. A trainer may want to mask such a rollout.
         self.refusals = 0
@@ -49,6 +62,7 @@ class Episode:
     def fork(self) -> Episode:
         other = Episode(self._world, self._seed, self.base_url, self._start)
         other._store, other._steps, other.refusals = self._store.fork(), list(self._steps), self.refusals
+        other._written = self._written
         if self._answers is not self._world.answers:
             other._answers = None
         return other
@@ -88,12 +102,13 @@ class Episode:
 
     def send(self, request: Request) -> Reply:
         if self._limits is None:
-            self._limits = limit("trajectory_steps"), limit("episode_entities")
+            self._limits = limit("trajectory_steps"), limit("episode_entities"), limit("state_bytes")
         reply, tool = self._answer(request)
         self.refusals += reply.source == "refused"
         if len(self._steps) >= 2 * self._limits[0]:
             del self._steps[: self._limits[0]]
-        self._steps.append((tool, request.method, request.path, request.query, request.body, reply.status, reply.source))
+        body = request.body[: _BODY_KEPT + 1]
+        self._steps.append((tool, request.method, request.path, request.query, body, reply.status, reply.source))
         return reply
 
     def trajectory(self) -> list[dict[str, Any]]:
@@ -103,7 +118,8 @@ class Episode:
                 "tool": tool,
                 "method": method,
                 "target": f"{path}?{query}" if query else path,
-                "body": body.decode("utf-8", "replace") or None,
+                "body": body[:_BODY_KEPT].decode("utf-8", "replace") or None,
+                **({"truncated": True} if len(body) > _BODY_KEPT else {}),
                 "status": status,
                 "source": source,
             }
@@ -142,7 +158,7 @@ class Episode:
         reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
         wrote = self._store.mark() > 0
         if wrote:
-            self._commit()
+            self._commit(len(request.body))
         content = self._outbound(reply)
         if plain and content and not wrote and operation and len(content) + len(request.body) <= _LARGEST_CACHED:
             self._remember(key, (reply.status, dict(reply.headers), content, reply.source, operation.name), operation)
@@ -151,17 +167,24 @@ class Episode:
     def _remember(self, key: Any, entry: Any, operation: Any) -> None:
         # Only answers about the starting state are kept, and shared: 10,000 episodes cannot each afford a cache.
         shared = self._answers is self._world.answers
-        if shared and self._answers is not None and not (operation.writes or self._world.overrides or self._world.replay):
+        if (
+            shared
+            and self._answers is not None
+            and not (operation.writes or self._world.overrides or self._world.replay)
+        ):
             if len(self._answers) >= _MOST_CACHED:
                 self._answers.clear()
             self._answers[key] = entry
 
-    def _commit(self) -> None:
+    def _commit(self, size: int) -> None:
+        if self._limits and self._written + size > self._limits[2]:
+            self._store.roll_back()
+            raise exceeded("state_bytes", "The size of all that this episode has written")
         if self._limits and sum(map(len, self._store.changed.values())) > self._limits[1]:
             self._store.roll_back()
             raise exceeded("episode_entities", "The number of entities that this episode has changed")
         self._store.commit()
-        self._answers = None
+        self._answers, self._written = None, self._written + size
 
     def _inbound(self, request: Request) -> Request:
         """The request as the recorded application would have got it."""
@@ -174,23 +197,24 @@ class Episode:
 
     def _outbound(self, reply: Reply) -> bytes | None:
         """Point links at this server, and give the caller a body that shares nothing with the store."""
-        model = self._world.model
-        origins = (model.origin, *model.other_origins) if self.base_url else ()
-        for origin in origins:
-            for name, value in reply.headers.items():
-                if origin in value:
-                    reply.headers[name] = value.replace(origin, self.base_url or "")
+        base = self.base_url
+        for name, value in reply.headers.items() if base else ():
+            if "://" in value:
+                reply.headers[name] = self._relinked(value, base or "")
         if reply.body is None or isinstance(reply.body, bytes):
             return None
         try:
             content = msgspec.json.encode(reply.body)
         except UnicodeEncodeError:
-            reply.body = json.loads(json.dumps(reply.body))
+            reply.body = json.loads(self._relinked(json.dumps(reply.body), json.dumps(base or "")[1:-1]))
             return None
-        for origin in origins:
-            content = content.replace(origin.encode(), msgspec.json.encode(self.base_url)[1:-1])
+        if base and b"://" in content:
+            content = self._relinked(content.decode(), json.dumps(base)[1:-1]).encode()
         reply.body = msgspec.json.decode(content)
         return content
+
+    def _relinked(self, spelled: str, base: str) -> str:
+        return self._world.origins.sub(base.replace("\\", "\\\\"), spelled) if base else spelled
 
 
 def _encoded(value: Any) -> bytes:

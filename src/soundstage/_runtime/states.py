@@ -23,16 +23,14 @@ def state_of(store: Store, model_id: str) -> dict[str, Any]:
 
 
 def snapshot_of(store: Store, model_id: str, own: dict[str, Any]) -> dict[str, Any]:
-    changes = {
-        name: {key: row and row_for_file(row) for key, row in table.items()} for name, table in store.changed.items()
-    }
+    changes = {name: {key: row and row_for_file(row) for key, row in table.items()} for name, table in _changed(store)}
     head = {"format": "soundstage-snapshot", "version": SNAPSHOT_VERSION, "model": model_id}
     return _copied({**head, **own, "counters": store.counters, "changes": changes})
 
 
 def diff_of(store: Store) -> dict[str, list[dict[str, Any]]]:
     diff: dict[str, list[dict[str, Any]]] = {"created": [], "changed": [], "deleted": []}
-    for type_name, table in store.changed.items():
+    for type_name, table in _changed(store):
         for key, row in table.items():
             old, head = store.start.row(type_name, key), {"type": type_name, "key": key}
             if old is None and row is not None:
@@ -50,7 +48,9 @@ def store_from_state(start: Rows, state: Mapping[str, Any], model_id: str) -> St
     store = Store(start)
     for type_name in start.model.types:
         rows, old = tables.get(type_name, {}), dict(start.items(type_name))
-        changes = {key: row for key, row in rows.items() if row != old.get(key)} | dict.fromkeys(old.keys() - rows.keys())
+        changes = {key: row for key, row in rows.items() if row != old.get(key)} | dict.fromkeys(
+            old.keys() - rows.keys()
+        )
         if changes:
             store.changed[type_name] = changes
     store.counters = _counters(state)
@@ -67,6 +67,11 @@ def store_from_snapshot(world: World, snapshot: Mapping[str, Any]) -> tuple[Stor
     store = Store(world.varied(snapshot["seed"]) if snapshot.get("varied") is True else world.start)
     store.changed, store.counters = changes, _counters(snapshot)
     return store, snapshot
+
+
+def _changed(store: Store) -> list[tuple[str, dict[str, Row | None]]]:
+    """In the model's order, since a call that was rolled back leaves an empty table in the store's."""
+    return [(name, store.changed[name]) for name in store.model.types if store.changed.get(name)]
 
 
 def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,12 +47,23 @@ class World:
             route.named = route.named or operation.style != "rest"
         # Answers to reads of the starting state.
         self.answers: dict[Any, Any] = {}
-        # The rollouts of one group share a seed, and so one varied starting state.
-        self.varied: Callable[[int], Rows] = functools.lru_cache(_VARIED_KEPT)(self._varied)
+        self._varied: dict[int, Rows] = {}
 
-    def _varied(self, seed: int) -> Rows:
-        rows: Rows = importlib.import_module("soundstage._runtime.variation").varied_start(self, seed)
+    def varied(self, seed: int) -> Rows:
+        """The rollouts of one group share a seed, and so one varied starting state."""
+        rows = self._varied.get(seed)
+        if rows is None:
+            if len(self._varied) >= _VARIED_KEPT:
+                self._varied.clear()
+            varied_start = importlib.import_module("soundstage._runtime.variation").varied_start
+            rows = self._varied[seed] = varied_start(self, seed)
         return rows
+
+    @functools.cached_property
+    def origins(self) -> re.Pattern[str]:
+        """A recorded origin in text, but not as the start of another host's name or port."""
+        names = sorted((self.model.origin, *self.model.other_origins), key=len, reverse=True)
+        return re.compile(rf"(?:{'|'.join(map(re.escape, names))})(?![\w-]|\.\w|:\d)")
 
     @functools.cached_property
     def model_id(self) -> str:
