@@ -1,0 +1,68 @@
+"""`soundstage check`: what an edit of the model broke, and what it mended."""
+
+import json
+
+import pytest
+from support import corpus
+from support.har import call, label_calls, write_har
+
+import soundstage
+
+MODEL = "envs/shop-example/model.json"
+
+
+def edit(bundle, change):
+    model = json.loads((bundle / MODEL).read_text())
+    change({operation["name"]: operation for operation in model["operations"]})
+    (bundle / MODEL).write_text(json.dumps(model, indent=4))
+
+
+def test_an_unedited_bundle_is_sound_however_it_is_laid_out(cli, bundle):
+    edit(bundle, lambda operations: None)
+    result = cli("check", bundle, "--json")
+    assert (result["status"], result["edited"], result["calls"], result["reproduced"]["now"]) == (
+        "sound",
+        False,
+        12,
+        12,
+    )
+
+
+def test_a_harmless_edit_of_a_real_model_breaks_nothing(cli, tmp_path):
+    soundstage.build(corpus.path("json-server"), tmp_path / "out", name="shop-example")
+    edit(tmp_path / "out", lambda operations: [each.update(description="Mine.") for each in operations.values()])
+    result = cli("check", "out", "--json")
+    assert (result["edited"], result["broken"], result["mended"]) == (True, [], [])
+
+
+def test_a_wrong_value_is_named_by_record_and_pointer(cli, bundle):
+    (bundle / MODEL).write_text((bundle / MODEL).read_text().replace('"docs"', '"manual"'))
+    assert {each["ordinal"] for each in cli("check", bundle, "--json", status=1)["broken"]} == {0, 2, 6, 11}
+    said = cli("check", bundle, status=1)
+    assert "Broken: get_labels_by_id\n  record 2, GET /api/labels/2: agree -> wrong" in said
+    assert '/body/name: expected "docs", got "manual"' in said
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [({"status": 202}, "expected 204, got 202"), ({"body": ["no such operator"]}, "no such operator")],
+)
+def test_a_wrong_program_is_named(cli, bundle, answer, said):
+    edit(bundle, lambda operations: operations["delete_labels_by_id"]["programs"][-1]["answer"].update(answer))
+    first = cli("check", bundle, "--json", status=1)["broken"][0]
+    assert first["operation"] == "delete_labels_by_id"
+    assert said in first["reason"]
+
+
+def test_an_override_that_serves_a_withheld_write_mends_it(cli, tmp_path):
+    syncs = [call("POST", "/api/sync", {"queued": size**3}, sent={"size": size}) for size in (2, 5, 7)]
+    cli("build", write_har(tmp_path / "shop.har", [*label_calls(), *syncs]), "out")
+    (tmp_path / "mine.py").write_text('def post_sync(call, store):\n    return {"queued": call.arguments["size"] ** 3}')
+    result = cli("check", "out", "--overrides", "mine.py", "--json")
+    assert {(each["operation"], each["now"]) for each in result["mended"]} == {("post_sync", "agree")}
+
+
+def test_a_model_that_does_not_parse_or_a_capture_gets_one_message(cli, bundle, labels_har):
+    edit(bundle, lambda operations: operations["get_labels"].update(progams=[]))
+    assert "progams" in cli("check", bundle, status=1)
+    assert "is not a bundle" in cli("check", labels_har, status=1)
