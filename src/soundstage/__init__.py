@@ -4,6 +4,22 @@ from __future__ import annotations
 
 import importlib
 
+TYPE_CHECKING = False  # Type checkers take it for true, and importing `typing` would slow `--help`.
+if TYPE_CHECKING:
+    from soundstage._api.building import build as build
+    from soundstage._api.comparing import compare as compare
+    from soundstage._api.inspecting import inspect as inspect
+    from soundstage._api.stage import Stage as Stage
+    from soundstage._api.stage import load as load
+    from soundstage._api.viewing import view as view
+    from soundstage._runtime.episode import Episode as Episode
+    from soundstage._runtime.messages import Reply as Reply
+    from soundstage._runtime.messages import Tool as Tool
+    from soundstage._runtime.override_store import Entity as Entity
+    from soundstage._runtime.override_store import Store as Store
+    from soundstage._runtime.overrides import Call as Call
+    from soundstage.errors import SoundstageError as SoundstageError
+
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
@@ -22,6 +38,11 @@ _HOMES = {
     "load": "_api.stage",
     "view": "_api.viewing",
 }
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
 
 
 def __getattr__(name: str) -> object:

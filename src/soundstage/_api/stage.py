@@ -73,7 +73,7 @@ class Stage:
             raise SoundstageError(
                 "Replaying alone has no state, so it can neither fill gaps nor run overrides.", "Choose one mode."
             )
-        replay, functions = None, {}
+        replay, functions = None, None
         if replay_only:
             from soundstage._api.replaying import Replay
 

@@ -148,8 +148,8 @@ def _differences(old: Row, new: Row) -> dict[str, Any]:
     for name in {**old, **new}:
         sides = {"before": old.get(name, UNKNOWN), "after": new.get(name, UNKNOWN)}
         if not same(*sides.values()):
-            unknown = {"unknown": side for side, value in sides.items() if value is UNKNOWN}
-            fields[name] = _known(sides) | unknown
+            unknown = [side for side, value in sides.items() if value is UNKNOWN]
+            fields[name] = _known(sides) | ({"unknown": unknown[0]} if unknown else {})
     return fields
 
 

@@ -18,7 +18,7 @@ def read_plan(model: Model, operation: Operation) -> dict[str, Any]:
     view = model.views.get(part[2 if part[0] == "show" else 1]) if part else None
     if view is None:
         return head | {"shape": "list" if operation.listing else "document"}
-    plan = {"type": view.type, "pointer": pointer, "fields": [member.name for member in view.members]}
+    plan: dict[str, Any] = {"type": view.type, "pointer": pointer, "fields": [member.name for member in view.members]}
     plan["required_fields"] = [member.name for member in view.members if not member.when and not member.unless]
     plan["envelope_ordinal"] = next(iter(operation.confirmed_by or operation.records), None)
     if operation.listing:
