@@ -107,7 +107,7 @@ class Stage:
         return [tool_of(operation) for operation in self._model.operations]
 
     def episode(self, seed: int = 0, *, base_url: str | None = None, vary: bool = False) -> Episode:
-        """A fresh episode. Links in its answers point at `base_url`. With `vary`, the seed varies its starting state."""
+        """A fresh episode, whose links point at `base_url`. With `vary`, the seed varies its starting state."""
         if type(seed) is not int:
             raise SoundstageError(f"The seed {seed!r} is not a whole number.", "Give one, such as 0.")
         start = self._world.varied(seed) if vary else None
