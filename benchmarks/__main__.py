@@ -1,0 +1,63 @@
+"""Prints the table of docs/benchmarks.md. The exit status is 1 if a target is missed or a row cannot be measured."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, episodes, peers, rows, serving
+from benchmarks.bench import Bench
+
+_GROUPS = {
+    each.__name__: each
+    for each in (
+        *(commands.inspect, commands.build, commands.corpus, commands.growth),
+        *(serving.start, serving.calls, episodes.episodes, serving.memory, peers.peers),
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {', '.join(_GROUPS)}")
+    parser.add_argument("--rounds", type=int, default=3, help="how many runs each figure is the best of (default: 3)")
+    parser.add_argument("--scale", type=float, default=1, help="shrink every input, to try the benchmarks themselves")
+    parser.add_argument("--capture", type=Path, help="take this HAR for the floor, `inspect` and `build`")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - _GROUPS.keys():
+        parser.error(f"there is no group {min(unknown)!r}")
+    if sys.platform != "linux":
+        parser.error("the benchmarks read /proc, so they need Linux")
+    with tempfile.TemporaryDirectory(prefix="soundstage-bench-") as folder:
+        bench = Bench(Path(folder), round(10_000 * arguments.scale), arguments.rounds, arguments.scale)
+        if arguments.capture:
+            bench.capture = arguments.capture
+        print(f"{_machine()}\n\n{rows.HEADING}", flush=True)
+        verdicts = [_run(name, bench) for name in arguments.groups or _GROUPS]
+    return 0 if all(verdicts) else 1
+
+
+def _run(group, bench):
+    holds = True
+    try:
+        for row in _GROUPS[group](bench):
+            print(rows.markdown(row), flush=True)
+            holds &= row.holds
+    except rows.BenchmarkError as error:
+        print(f"The group {group} could not be measured: {error}", file=sys.stderr, flush=True)
+        return False
+    return holds
+
+
+def _machine():
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = named[1] if named else platform.machine()
+    python = f"{platform.python_implementation()} {platform.python_version()}"
+    return f"{python} on Linux, {len(os.sched_getaffinity(0))} cores of {processor}."
+
+
+if __name__ == "__main__":
+    sys.exit(main())
