@@ -9,6 +9,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from soundstage._cli import record_explore
 from soundstage._cli.output import print_json, print_line, print_note
 from soundstage._record.journal import recover
 from soundstage._record.session import Source, record
@@ -19,7 +20,7 @@ from soundstage.errors import SoundstageError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", metavar="URL", help="the application, such as http://localhost:3000")
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE.har", help="the file to write")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE.har", help="the file to write")
     parser.add_argument("--insecure", action="store_true", help="accept any TLS certificate from the application")
     parser.add_argument("--recover", action="store_true", help="write FILE.har from a recording that crashed")
     browser = parser.add_argument_group("in a browser (the default)")
@@ -28,41 +29,50 @@ def configure(parser: argparse.ArgumentParser) -> None:
     proxy = parser.add_argument_group("as a reverse proxy, for scripts, SDKs and curl")
     proxy.add_argument("--proxy", action="store_true", help="listen on 127.0.0.1 and pass each call on to URL")
     proxy.add_argument("--port", type=int, help="the proxy's port; implies --proxy (default: 8780, or any free one)")
+    record_explore.configure(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    output = arguments.output
+    output, exploring = arguments.output, record_explore.options_of(arguments)
+    if output is None and not (arguments.dry_run and arguments.earlier):
+        raise SoundstageError("There is no file to write.", "Name one, such as -o app.har.")
     if arguments.recover:
         calls = recover(output)
         _report(arguments, {"status": "recovered", "calls": calls}, f"Recovered {output}   calls: {calls:,}")
         return 0
+    if not arguments.url:
+        raise SoundstageError("There is no URL to record.", "Give one, such as http://localhost:3000.")
+    target = Target.parse(arguments.url)
+    if exploring and arguments.earlier:
+        return record_explore.run(arguments, arguments.earlier, target, exploring, [])
     status = _StatusLine()
     try:
-        recorded = record(_sources(arguments), output, say=status.say, show=status.show)
+        recorded = record(_source(arguments, target), output, say=status.say, show=status.show)
     finally:
         status.erase()
     coverage = recorded.coverage
+    if exploring and coverage.calls:
+        print_note(f"Wrote {output}   {coverage}")
+        return record_explore.run(arguments, output, target, exploring, recorded.warnings)
     result = {"status": "stopped", **dataclasses.asdict(coverage), "warnings": recorded.warnings}
     _report(arguments, result, f"Wrote {output}   {coverage}")
     return 0
 
 
-def _sources(arguments: argparse.Namespace) -> list[Source]:
-    if not arguments.url:
-        raise SoundstageError("There is no URL to record.", "Give one, such as http://localhost:3000.")
-    common = {"target": Target.parse(arguments.url), "insecure": arguments.insecure}
+def _source(arguments: argparse.Namespace, target: Target) -> Source:
+    common = {"target": target, "insecure": arguments.insecure}
     if not arguments.proxy and arguments.port is None:
         from soundstage._record.browser import record_in_browser
 
         options = common | {"executable": arguments.browser, "headless": arguments.headless}
-        return [functools.partial(record_in_browser, **options)]
+        return functools.partial(record_in_browser, **options)
     if arguments.browser or arguments.headless:
         raise SoundstageError("--browser and --headless do not apply to the proxy.", "Choose one way to record.")
     if not 0 <= (arguments.port or 0) <= 65535:
         raise SoundstageError(f"There is no port {arguments.port}.", "Give one from 1 to 65535, or 0 for any free one.")
     from soundstage._record.proxy import record_as_proxy
 
-    return [functools.partial(record_as_proxy, **common, port=arguments.port)]
+    return functools.partial(record_as_proxy, **common, port=arguments.port)
 
 
 def _report(arguments: argparse.Namespace, result: dict[str, object], summary: str) -> None:

@@ -1,7 +1,8 @@
 """Keeping a recording on disk as it grows.
 
 Each call is appended to FILE.journal as one line, unbuffered, so a crash loses at most the line being written. FILE
-itself appears in one step when the recording ends, and only then is the journal removed.
+itself appears in one step when the recording ends, and only then is the journal removed. A recording that extends a
+capture starts with that capture, on one line.
 """
 
 from __future__ import annotations
@@ -26,7 +27,8 @@ def journal_path(output: Path) -> Path:
 
 
 class Journal:
-    def __init__(self, output: Path) -> None:
+    def __init__(self, output: Path, earlier: dict[str, Any] | None = None) -> None:
+        """`earlier` is the `log` of a HAR document, whose entries come first."""
         self.output = output
         self._path = journal_path(output)
         if output.is_dir():
@@ -42,10 +44,10 @@ class Journal:
             raise _unwritable(self._path, error, "Name a file in a folder that exists and is writable.") from error
         self._file = os.fdopen(descriptor, "r+b", buffering=0)
         _lock(self._file, self._path)
-        self.append({"soundstage_journal": _FORMAT})
+        self.append({"soundstage_journal": _FORMAT} | ({"earlier": earlier} if earlier else {}))
 
     def append(self, entry: dict[str, Any]) -> None:
-        line = memoryview(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
+        line = memoryview(_line(entry) + b"\n")
         try:
             while line:
                 line = line[self._file.write(line) or 0 :]
@@ -54,11 +56,11 @@ class Journal:
             raise _unwritable(self._path, error, remedy) from error
 
     def finish(self, *, even_if_empty: bool) -> int:
-        """Write the HAR file and give its number of calls. An empty recording never replaces an older file."""
+        """Write the HAR file and give its number of new calls. An empty recording never replaces an older file."""
         with self._file:
-            entries = _entries(self._path)
-            if entries or (even_if_empty and not self.output.exists()):
-                _write_har(self.output, entries)
+            earlier, entries = _contents(self._path)
+            if entries or (even_if_empty and (earlier or not self.output.exists())):
+                _write_har(self.output, earlier, entries)
         self._path.unlink()
         return len(entries)
 
@@ -69,9 +71,9 @@ def recover(output: Path) -> int:
     try:
         with path.open("rb") as file:
             _lock(file, path)
-            entries = _entries(path)
+            earlier, entries = _contents(path)
             if entries or not output.exists():
-                _write_har(output, entries)
+                _write_har(output, earlier, entries)
         path.unlink()
     except FileNotFoundError:
         raise SoundstageError(
@@ -79,20 +81,27 @@ def recover(output: Path) -> int:
         ) from None
     except OSError as error:
         raise _unwritable(path, error, "Check that the journal and its folder are yours.") from error
-    return len(entries)
+    return len(earlier.get("entries", ())) + len(entries)
 
 
-def _entries(path: Path) -> list[bytes]:
-    """The whole lines, in order of start. Calls are appended as they end."""
+def _contents(path: Path) -> tuple[dict[str, Any], list[bytes]]:
+    """The earlier capture, and the whole lines in order of start. Calls are appended as they end."""
+    earlier: dict[str, Any] = {}
     dated = []
     with path.open("rb") as file:
         for line in file:
             match _parsed(line):
                 case {"soundstage_journal": int(version)} if version > _FORMAT:
                     raise SoundstageError(f"{path} was written by a newer Soundstage.", "Upgrade Soundstage.")
+                case {"soundstage_journal": _, "earlier": {"entries": list()} as log}:
+                    earlier = log
                 case {"startedDateTime": str(started)}:
                     dated.append((started, line.rstrip()))
-    return [line for _, line in sorted(dated, key=lambda pair: pair[0])]
+    return earlier, [line for _, line in sorted(dated, key=lambda pair: pair[0])]
+
+
+def _line(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def _parsed(line: bytes) -> Any:
@@ -102,8 +111,10 @@ def _parsed(line: bytes) -> Any:
         return None
 
 
-def _write_har(output: Path, entries: list[bytes]) -> None:
-    opening = f'{{"log":{{"version":"1.2","creator":{json.dumps(har_creator())},"entries":[\n'
+def _write_har(output: Path, earlier: dict[str, Any], entries: list[bytes]) -> None:
+    log = {"version": "1.2", "creator": har_creator()} | earlier
+    entries = [*map(_line, log.pop("entries", ())), *entries]
+    opening = f'{{"log":{_line(log).decode()[:-1]},"entries":[\n'
     try:
         write_whole(output, b"".join((opening.encode(), b",\n".join(entries), b"\n]}}\n")))
     except SoundstageError as error:

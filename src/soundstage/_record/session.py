@@ -1,4 +1,4 @@
-"""One run of `soundstage record`: sources feed a recorder until they end or a signal stops them."""
+"""One run of `soundstage record`: a source feeds a recorder until it ends or a signal stops it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import signal
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,17 +28,12 @@ class Recorded:
     warnings: list[str]
 
 
-def record(
-    sources: Sequence[Source], output: Path, *, say: Callable[[str], None], show: Callable[[Coverage], None]
-) -> Recorded:
-    """Run the sources in turn, into one HAR file. A signal ends the running source and starts the next.
-
-    However this ends, the calls made so far are in `output` or, if that cannot be written, in its journal.
-    """
+def record(source: Source, output: Path, *, say: Callable[[str], None], show: Callable[[Coverage], None]) -> Recorded:
+    """However this ends, the calls made so far are in `output` or, if that cannot be written, in its journal."""
     journal = Journal(output)
     recorder = Recorder(journal, say)
     try:
-        asyncio.run(_run(sources, recorder, show))
+        asyncio.run(_run(source, recorder, show))
     except BaseException as error:
         kept = journal.finish(even_if_empty=False)
         if kept and isinstance(error, SoundstageError):
@@ -50,15 +45,13 @@ def record(
     return Recorded(recorder.tally.coverage(exact=True), recorder.warnings)
 
 
-async def _run(sources: Sequence[Source], recorder: Recorder, show: Callable[[Coverage], None]) -> None:
+async def _run(source: Source, recorder: Recorder, show: Callable[[Coverage], None]) -> None:
     counting = asyncio.create_task(_count(recorder, show))
     try:
         with on_stop_signals(recorder.stopping.set):
-            for source in sources:
-                recorder.stopping.clear()
-                await source(recorder)
-                if recorder.failure:
-                    raise recorder.failure
+            await source(recorder)
+        if recorder.failure:
+            raise recorder.failure
     finally:
         counting.cancel()
 
