@@ -108,7 +108,7 @@ def _open(sources: Sequence[Source], scrub: bool) -> tuple[list[Recording], list
         from soundstage._api.scrubbed import open_scrubbed
 
         return open_scrubbed(sources)
-    recordings = [Recording.open(source) for source in sources]
+    recordings = [Recording.open(source, to_save=True) for source in sources]
     return recordings, list(warnings.credentials(recordings))
 
 
@@ -120,7 +120,7 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()
-    recordings = [evidence_bytes(recording.evidence) for recording in inputs.recordings]
+    recordings = [recording.to_bytes() for recording in inputs.recordings]
     parts = Parts(name, dump_model(model), evidence_bytes(inputs.manifest), recordings, carried, _smoke_read(stage))
     files = bundle_files(parts)
     if order.tasks:

@@ -11,17 +11,16 @@ from typing import Any
 
 from soundstage._bundle import names
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.exchanges import exchanges_of
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
 from soundstage._captures.sources import open_evidence
 from soundstage._dialects.templates.naming import environment_name
 from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
 from soundstage._dialects.templates.scope import api_calls
-from soundstage._evidence.envelope import Evidence, authenticate
+from soundstage._evidence.envelope import Evidence, authenticate, evidence_bytes
 from soundstage._model.model import Model
+from soundstage._views import parents
 from soundstage._views.kinds import checked_view
-from soundstage._views.parents import require_http
 from soundstage._views.registry import project
 from soundstage.errors import SoundstageError
 
@@ -36,22 +35,32 @@ class Recording:
     evidence: Evidence
     # The file that the user named, or "" for Evidence in memory.
     path: str
+    # The text of its records, when they were written out a moment ago for their id.
+    _hashed: Sequence[bytes] = ()
 
     @classmethod
-    def open(cls, source: Source) -> Recording:
-        evidence = open_evidence(source)
-        require_http(evidence)
-        return cls(evidence, "" if isinstance(source, Mapping) else os.path.abspath(source))
+    def open(cls, source: Source, *, to_save: bool = False) -> Recording:
+        hashed: list[bytes] = []
+        evidence = open_evidence(source, hashed=hashed.append if to_save else None)
+        parents.require_http(evidence)
+        return cls(evidence, "" if isinstance(source, Mapping) else os.path.abspath(source), hashed)
+
+    def to_bytes(self) -> bytes:
+        return evidence_bytes(self.evidence, self._hashed or None)
 
     @property
     def capture_path(self) -> str:
-        """The capture's own path comes first, so that its Evidence gives the same name, whatever that file is called."""
+        """The capture's own path comes first, so that its Evidence gives the same name, whatever that is called."""
         path = member(self.evidence["parameters"], "capture_path")
         return path if path and isinstance(path, str) else self.path
 
     @functools.cached_property
+    def read(self) -> parents.Recording:
+        return parents.recording_of(self.evidence)
+
+    @property
     def exchanges(self) -> list[Exchange]:
-        return exchanges_of(self.evidence)
+        return self.read.exchanges
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +74,7 @@ class Inputs:
     @classmethod
     def of_recordings(cls, recordings: Sequence[Recording], rules: Sequence[str], origins: Sequence[str]) -> Inputs:
         request = {"kind": _MANIFEST, "template_rules": list(rules), "origins": _in_first(recordings, origins)}
-        return cls(recordings, project(recordings[0].evidence, request), rules, origins)
+        return cls(recordings, project(recordings[0].evidence, request, recording=recordings[0].read), rules, origins)
 
     @classmethod
     def of_manifest(cls, manifest: Source, evidence: Source, also: Sequence[Source] = ()) -> Inputs:

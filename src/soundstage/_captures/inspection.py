@@ -23,6 +23,7 @@ from soundstage._captures.protobuf.decode import Decoder
 from soundstage._captures.records import Decoded, Emit, Record
 from soundstage._captures.sensitive import Sensitive
 from soundstage._captures.stable import require_path, stable_file
+from soundstage._evidence.canonical import canonical_bytes
 from soundstage._evidence.envelope import PROVIDER, Evidence, evidence_id, seal, unsealed
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
@@ -43,8 +44,23 @@ _CREDENTIALS = (
 
 def inspect_capture(path: str | os.PathLike[str], options: Options) -> Evidence:
     evidence = read_capture(path, options)
-    evidence["evidence_id"] = evidence_id(evidence)
+
+    def pieces() -> Iterator[bytes]:
+        for index, record in enumerate(evidence["normalized_result"]["records"]):
+            piece = b"," * bool(index) + record_bytes(record, options)
+            if options.hashed:
+                options.hashed(piece)
+            yield piece
+
+    evidence["evidence_id"] = evidence_id(evidence, pieces())
     return evidence
+
+
+def record_bytes(record: Record, options: Options) -> bytes:
+    """The canonical JSON of a record that was just read with these options."""
+    # Exclusion can take a sidecar from its number, and a selection adds the numbers in protobuf bodies.
+    as_read = not options.sensitive_values and options.records is None
+    return canonical_bytes(record, plain_floats=as_read and not record["numeric_literals"])
 
 
 def read_capture(path: str | os.PathLike[str], options: Options, sink: Sink | None = None) -> Evidence:

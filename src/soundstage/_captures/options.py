@@ -23,6 +23,8 @@ class Options:
     # Told the bytes read so far, and the size of the file.
     progress: Callable[[int, int], None] | None = None
     cancelled: Callable[[], bool] | None = None
+    # Given the text of the records, piece by piece, as it is hashed: who saves the Evidence need not write it again.
+    hashed: Callable[[bytes], None] | None = None
 
     def __post_init__(self) -> None:
         values = self.sensitive_values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import unquote
@@ -45,11 +45,11 @@ def find_secrets(exchanges: Iterable[Exchange]) -> list[Secret]:
 
     A header whose value was dropped when the capture was read holds nothing, and is not listed.
     """
-    header_hits = functools.cache(lambda name, value: tuple(in_header(name, value)))
+    scan = _Scan()
     return [
         Secret(exchange.ordinal, side, part, pointer, hit.found_by, hit.value)
         for exchange in exchanges
-        for side, part, pointer, hit in _hits(exchange, header_hits)
+        for side, part, pointer, hit in scan.hits(exchange)
     ]
 
 
@@ -71,21 +71,38 @@ def body_text(body: bytes) -> str | None:
         return None
 
 
-def _hits(
-    exchange: Exchange, header_hits: Callable[[str, str], tuple[Hit, ...]]
-) -> Iterator[tuple[Side, Part, str, Hit]]:
-    for hit in in_string(unquote(exchange.path)):
-        yield "request", "path", "", hit
-    if exchange.query:
-        for hit in in_form(exchange.query, url=True):
-            yield "request", "query", hit.pointer[1:].replace("~1", "/").replace("~0", "~"), hit
-    for side, message in _sides(exchange):
-        for name, value in message.headers:
-            for hit in header_hits(name, value) if value else ():
-                yield side, "header", name, hit
-        if message.body and len(message.body) <= SCAN_BYTES and (text := body_text(message.body)):
-            for hit in in_body(text, message.media_type, answered=side == "response"):
-                yield side, "body", hit.pointer, hit
+class _Scan:
+    """A recording repeats most of its headers, URLs and bodies, so each is searched once."""
+
+    def __init__(self) -> None:
+        self._in_url = functools.cache(_in_url)
+        self._in_header = functools.cache(_in_header)
+        self._in_body = functools.cache(_in_body)
+
+    def hits(self, exchange: Exchange) -> Iterator[tuple[Side, Part, str, Hit]]:
+        yield from self._in_url(exchange.path, exchange.query)
+        for side, message in _sides(exchange):
+            for hits in filter(None, map(self._in_header, message.headers)):
+                yield from ((side, "header", name, hit) for name, hit in hits)
+            if message.body and len(message.body) <= SCAN_BYTES:
+                for hit in self._in_body(message.body, message.media_type, side == "response"):
+                    yield side, "body", hit.pointer, hit
+
+
+def _in_url(path: str, query: str) -> list[tuple[Side, Part, str, Hit]]:
+    found: list[tuple[Side, Part, str, Hit]] = [("request", "path", "", hit) for hit in in_string(unquote(path))]
+    for hit in in_form(query, url=True) if query else ():
+        found.append(("request", "query", hit.pointer[1:].replace("~1", "/").replace("~0", "~"), hit))
+    return found
+
+
+def _in_header(header: tuple[str, str | None]) -> list[tuple[str, Hit]]:
+    name, value = header
+    return [(name, hit) for hit in in_header(name, value)] if value else []
+
+
+def _in_body(body: bytes, media_type: str | None, answered: bool) -> list[Hit]:
+    return list(in_body(text, media_type, answered=answered)) if (text := body_text(body)) else []
 
 
 def _sides(exchange: Exchange) -> tuple[tuple[Side, Message], ...]:

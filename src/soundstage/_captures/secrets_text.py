@@ -79,9 +79,10 @@ def in_string(text: str, *, answered: bool = False) -> Iterator[Hit]:
 
 def _may_carry(text: str) -> bool:
     """Whether any string in this JSON text could hold a credential. One look at the whole is far quicker than many."""
-    if "\\" in text or may_have_shape(text):
+    # Only these two escapes can hide a shape or a name from a search of the whole.
+    if "\\u" in text or "\\/" in text or may_have_shape(text):
         return True
-    has_pairs = "=" in text or "<" in text or "'" in text or text.count(": ") > text.count('": ')
+    has_pairs = "=" in text or "<" in text or "'" in text or "\\" in text or text.count(": ") > text.count('": ')
     return has_pairs and _NAME_HINT.search(text.lower()) is not None
 
 

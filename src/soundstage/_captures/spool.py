@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from soundstage._captures.inspection import read_capture
+from soundstage._captures.inspection import read_capture, record_bytes
 from soundstage._captures.options import Options
 from soundstage._captures.records import Record
-from soundstage._evidence.canonical import canonical_bytes
 from soundstage._evidence.envelope import Evidence, evidence_id, evidence_pieces
 from soundstage.errors import SoundstageError
 
@@ -29,9 +28,9 @@ class _Records:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._latest, self._separator = file, bytearray(), b""
 
-    def add(self, record: Record, plain_floats: bool) -> None:
+    def add(self, text: bytes) -> None:
         self._latest += self._separator
-        self._latest += canonical_bytes(record, plain_floats=plain_floats)
+        self._latest += text
         self._separator = b","
         if len(self._latest) < _BLOCK:
             return
@@ -72,11 +71,9 @@ def spool_capture(
     """`watch` is shown each selected record on its way past, with the name of the format."""
     with tempfile.SpooledTemporaryFile(_BLOCK) as file:
         records = _Records(file)
-        # Exclusion can take a sidecar from its number, and a selection adds the numbers in protobuf bodies.
-        as_read = not options.sensitive_values and options.records is None
 
         def keep(format_name: str, record: Record) -> None:
-            records.add(record, plain_floats=as_read and not record["numeric_literals"])
+            records.add(record_bytes(record, options))
             if watch:
                 watch(format_name, record)
 

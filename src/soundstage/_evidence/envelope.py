@@ -90,9 +90,9 @@ def evidence_id(evidence: Evidence, records: Iterable[bytes] | None = None) -> s
     return f"ev_{digest.hexdigest()}"
 
 
-def evidence_bytes(evidence: Evidence) -> bytes:
+def evidence_bytes(evidence: Evidence, records: Iterable[bytes] | None = None) -> bytes:
     """Evidence as every command prints it and every file holds it: canonical JSON and a newline."""
-    return b"".join([*evidence_pieces(evidence), b"\n"])
+    return b"".join([*evidence_pieces(evidence, records), b"\n"])
 
 
 def evidence_pieces(evidence: Evidence, records: Iterable[bytes] | None = None) -> Iterator[bytes]:

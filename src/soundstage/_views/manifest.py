@@ -25,8 +25,8 @@ _JSON_TYPES = {dict: "object", list: "array", str: "string", float: "number", bo
 _REDACTION_MARKER = b"[REDACTED"
 
 
-def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
-    recording = recording_of(evidence)
+def view(evidence: Evidence, request: dict[str, Any], recording: Recording | None = None) -> dict[str, Any]:
+    recording = recording or recording_of(evidence)
     grouping = group_routes(recording.exchanges, request["template_rules"], request.get("origins", ()))
     if not grouping.origins:
         message, remedy = "The capture holds no HTTP request.", "Record the application while it calls its API."

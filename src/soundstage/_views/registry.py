@@ -15,8 +15,11 @@ from soundstage._views.paging import unpaged
 from soundstage._views.parents import limitations_of, require_http, require_response_bodies
 
 
-def project(evidence: Evidence, request: object) -> Evidence:
-    """`evidence` is authenticated already. `request` is such as {"kind": "api-surface", "limit": 10}."""
+def project(evidence: Evidence, request: object, **known: Any) -> Evidence:
+    """`evidence` is authenticated already. `request` is such as {"kind": "api-surface", "limit": 10}.
+
+    `known` hands the view what the caller has already worked out from `evidence`.
+    """
     view = checked_view(request)
     kind = KINDS[view["kind"]]
     if kind.reads_http:
@@ -24,7 +27,7 @@ def project(evidence: Evidence, request: object) -> Evidence:
     if kind.learns:
         require_response_bodies(evidence)
     try:
-        members = importlib.import_module(f"soundstage._views.{kind.module}").view(evidence, view)
+        members = importlib.import_module(f"soundstage._views.{kind.module}").view(evidence, view, **known)
     except MemoryError:
         raise exceeded("retained_bytes", "Memory ran out before this view") from None
     result = _result(evidence, view, members)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from operator import itemgetter
 from typing import Any
 
 from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, decompress
@@ -26,6 +28,8 @@ from soundstage._captures.messages import (
 from soundstage._captures.records import Record, member, objects, retained_bytes
 
 _BINARY_TYPE = re.compile(r"^(?:image|audio|video|font)/|octet-stream|proto|grpc|msgpack|cbor|thrift|zip|pdf|wasm")
+_NAME, _VALUE, _FIRST = itemgetter("name"), itemgetter("value"), itemgetter(0)
+_TEXT_OR_WITHHELD = frozenset({str, type(None)})
 _TEXT_ENCODINGS = ("", "none", "identity", "utf-8", "utf8")
 # A producer counts the byte-order mark, and drops it from the text.
 _MARK_BYTES = 3
@@ -153,7 +157,23 @@ def _is_whole(record: Record, body: bytes, content: dict[str, Any]) -> bool:
 
 
 def _headers(message: dict[str, Any]) -> Headers:
-    listed = message.get("headers")
+    listed: Any = message.get("headers")
+    try:  # The shape that nearly every entry has, with no loop in Python.
+        values = list(map(_VALUE, listed))
+        if type(listed) is list and _TEXT_OR_WITHHELD.issuperset(map(type, values)):
+            return tuple(filter(_FIRST, zip(map(_header_name, map(_NAME, listed)), values, strict=True)))
+    except (TypeError, KeyError):
+        pass
+    return _irregular_headers(listed)
+
+
+@functools.lru_cache(maxsize=1024)
+def _header_name(name: object) -> str:
+    """Empty for what is no header's name, such as the :path of HTTP/2."""
+    return name.lower() if isinstance(name, str) and name[:1] != ":" else ""
+
+
+def _irregular_headers(listed: object) -> Headers:
     if isinstance(listed, dict):
         listed = [listed] if "name" in listed else [{"name": name, "value": listed[name]} for name in sorted(listed)]
     headers: list[tuple[str, str | None]] = []
@@ -164,13 +184,13 @@ def _headers(message: dict[str, Any]) -> Headers:
             name, value = header
         else:
             continue
-        if type(name) is not str or name[:1] == ":":
+        if not (name := _header_name(name) if type(name) is str else ""):
             continue
         if value is None or type(value) is str:
-            headers.append((name.lower(), value))
+            headers.append((name, value))
         else:
             values = value if isinstance(value, list) else [value]
-            headers += [(name.lower(), str(each)) for each in values if isinstance(each, str | int | float)]
+            headers += [(name, str(each)) for each in values if isinstance(each, str | int | float)]
     return tuple(headers)
 
 

@@ -114,7 +114,7 @@ def _headers(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
 
 def _header_object(header: dict[str, Any], pointer: str, found: _Found) -> None:
     for label in ("name", "key", "Name"):
-        names = header[label] if isinstance(header.get(label), list) else [header.get(label)]
+        names: list[Any] = header[label] if isinstance(header.get(label), list) else [header.get(label)]
         for name in filter(_is_guarded, names):
             _named_header(header, name, pointer, found)
     for name in header:
