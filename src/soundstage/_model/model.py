@@ -139,7 +139,7 @@ class Role(_Part):
     operator: str = ""
     # filter: several values must all match.
     every: bool = False
-    # Values with a meaning of their own: a predicate, or for a sort its keys.
+    # Values with a meaning of their own: a predicate, or for a sort its keys. Null is a meaning that is not known.
     cases: dict[str, Any] = {}
 
 
@@ -184,6 +184,8 @@ class Effect(_Part):
     type: str
     # create: the new entity's name. Otherwise the name of a located or created entity.
     target: str = ""
+    # Instead of a target: links to the entities to change.
+    among: Expr = []
     # Links to follow from the target first.
     path: list[str] = []
     # For each argument that is sent, the fields that it sets.

@@ -69,9 +69,9 @@ def criteria_of(scope: Scope, listing: Listing, others: Iterable[tuple[str, Any]
 
 
 def predicate_of(rows: Rows, listing: Listing, name: str, role: Role, value: Any) -> Predicate:
-    if text(value) in role.cases:
+    if role.cases.get(text(value)) is not None:
         return list(role.cases[text(value)])
-    if role.kind == "table":
+    if role.kind == "table" or text(value) in role.cases:
         raise unknown_value(name, text(value))
     if value is None or value == "":
         return ["and"]
@@ -89,6 +89,8 @@ def sort_keys(rows: Rows, listing: Listing, name: str, role: Role, value: Any) -
     if role.paths:
         return [(role.paths[0], direction_of(value))]
     if text(value) in role.cases:
+        if role.cases[text(value)] is None:
+            raise unknown_value(name, text(value))
         return [(key["path"], key.get("descending")) for key in role.cases[text(value)]]
     keys = []
     for spelled, descends in read_sort(value):

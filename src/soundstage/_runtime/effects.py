@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from soundstage._model.model import Effect
+from soundstage._model.model import Effect, Link
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, Row, listed, text
 from soundstage._runtime import integrity
 from soundstage._runtime.expressions import GENERATORS, evaluate, link_value, linked, operator, parts_of, value_of
@@ -95,6 +95,8 @@ def _computed(scope: Scope, entity: Entity, field: str, expr: Expr) -> Any:
 
 def _targets(scope: Scope, effect: Effect) -> list[Entity]:
     entities = [scope.found[effect.target]] if effect.target in scope.found else []
+    for each in listed(evaluate(scope, effect.among)) if effect.among else ():
+        entities += [end] if (end := linked(scope.rows, Link(effect.type), each)) else []
     for step in effect.path:
         ends = [
             linked(scope.rows, scope.rows.model.types[entity.type].links[step], each)

@@ -181,6 +181,12 @@ def _or(scope: Scope, first: Expr, second: Expr) -> Any:
     return evaluate(scope, second) if is_empty(value) else value
 
 
+@operator("unless-empty")
+def _unless_empty(scope: Scope, tested: Expr, then: Expr, otherwise: Expr) -> Any:
+    value = evaluate(scope, tested)
+    return UNKNOWN if value is UNKNOWN else evaluate(scope, otherwise if is_empty(value) or value == 0 else then)
+
+
 @operator("cases")
 def _cases(scope: Scope, operand: Expr, cases: dict[str, Expr], otherwise: Expr) -> Any:
     value = evaluate(scope, operand)

@@ -176,7 +176,7 @@ def claimed_by(operation: Operation) -> set[str]:
     names |= {name for name, values in operation.ignores.items() if values is None}
     for program in operation.programs:
         names |= {name for effect in program.effects for name in effect.takes}
-        exprs = [program.when, *(effect.sets for effect in program.effects), *(e.takes for e in program.effects)]
+        exprs = [program.when, *(each for effect in program.effects for each in (effect.sets, effect.takes, effect.among))]
         names |= {part[1] for expr in exprs for part in parts_of(expr) if part[0] in ("arg", "sent")}
     return names
 

@@ -1,0 +1,200 @@
+"""Pass 8a: fields that follow from others, in every entity and at every moment: copies, addresses and flags."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._dialects.words import affinity, last_part, words
+from soundstage._learn.columns import Column, entity_columns
+from soundstage._learn.explain import Explainer, constant, gives, known, telling
+from soundstage._learn.sites import OWN_ADDRESS, SCOPE
+from soundstage._learn.study import Id, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, text
+from soundstage._runtime.expressions import parts_of
+from soundstage._runtime.scope import Scope
+
+_MOST_EXAMPLES = 60
+
+
+def find_derived(study: Study, timeline: Timeline) -> None:
+    for type_name in study.model.types:
+        with study.locally():
+            _Deriver(study, timeline, type_name).run()
+
+
+def versions(study: Study, timeline: Timeline, type_name: str) -> Iterator[tuple[Id, int, dict[str, Any]]]:
+    """Each different thing that an answer showed of an entity: only fields that are known to hold together."""
+    for entity in study.entities(type_name):
+        shown: dict[int, dict[str, Any]] = defaultdict(dict)
+        for name, history in study.facts[entity].items():
+            for at, value in history:
+                shown[at][name] = value
+        earlier: list[dict[str, Any]] = []
+        for at, fields in shown.items():
+            if timeline.entity(entity, at) and not any(fields.items() <= each.items() for each in earlier[-4:]):
+                earlier.append(fields)
+                yield entity, at, fields
+
+
+class _Deriver:
+    def __init__(self, study: Study, timeline: Timeline, type_name: str) -> None:
+        self._study, self._name, self._type = study, type_name, study.model.types[type_name]
+        found = list(versions(study, timeline, type_name))
+        # Entities that were made or changed tell most, and so do full views.
+        found.sort(key=lambda each: (each[0] not in study.events and each[1] < _first_write(study), -len(each[2])))
+        found = found[: _MOST_EXAMPLES // 2] + found[_MOST_EXAMPLES // 2 :][:: 1 + 2 * len(found) // _MOST_EXAMPLES]
+        self._examples = found
+        self._scopes = [Scope(timeline.at(at), entity=timeline.entity(entity, at)) for entity, at, _ in found]
+        self._sent = _sent_fields(study, type_name)
+
+    def run(self) -> None:
+        entities = [scope.entity for scope in self._scopes]
+        columns = entity_columns(self._scopes, entities, ["field"], hops=2)
+        columns = [each for each in columns if each.distance < 1 or _may_name(each)]
+        used: set[str] = set()
+        explainer = Explainer(self._scopes, columns, 2.5)
+        # The longer is made of the shorter, and what was sent is no one's copy.
+        for name in sorted(self._type.fields, key=self._dependence, reverse=True):
+            wanted = [fields.get(name, UNKNOWN) for _, _, fields in self._examples]
+            is_key = name in self._type.key or name in (OWN_ADDRESS, SCOPE)
+            if is_key or name in used or name in self._sent or name in self._type.tallies or not known(wanted):
+                continue
+            rule = self._rule(explainer, name, wanted)
+            if rule and not self._reads(rule) & {name, *self._type.derived}:
+                self._type.derived[name] = rule
+                used |= self._reads(rule)
+                explainer = explainer.without(name)
+
+    def _reads(self, rule: Expr) -> set[str]:
+        return {part[1] for part in parts_of(rule) if part[0] == "field"}
+
+    def _dependence(self, name: str) -> tuple[bool, bool, int, int]:
+        values = [text(fields[name]) for _, _, fields in self._examples if name in fields]
+        link = self._type.links.get(name)
+        return "@" in name, link is None or not link.many, -len(values) if link else 0, max(map(len, values), default=0)
+
+    def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
+        values = known(wanted)
+        if all(map(is_empty, values)) or name.startswith("$") or (self._name, name) in self._study.volatile:
+            return None
+        if name in self._type.links and self._type.links[name].by is None:
+            return self._link_rule(explainer, name, wanted)
+        if any(map(clocks.read, values)) and not self._has_twin(name):
+            return None
+        rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
+        rule = rule or (explainer.structured(name, wanted) if isinstance(values[0], dict | list) else None)
+        if rule is None or rule[0] == "const":
+            return self._by_cases(explainer, name, wanted)
+        is_slug = any(part[:2] in (["apply", "slug"], ["apply", "snake"], ["apply", "lower"]) for part in parts_of(rule))
+        # A slug, or a copy of a name, is usually made once. It follows only if it was seen to.
+        is_copy = rule[0] == "field" and len(rule) == 2 and affinity(name.partition("@")[0], rule[1]) < 0.4
+        return rule if not (rule[0] == "apply" and is_slug or is_copy and name == self._type.label) or self._moved(name) else None
+
+    def _has_twin(self, name: str) -> bool:
+        """Such as `date_gmt` beside `date`."""
+        own = set(words(name))
+        return any(set(words(other)) < own for other in self._type.fields if other != name) or "@" in name
+
+    def _moved(self, name: str) -> bool:
+        histories = (self._study.facts[entity].get(name, ()) for entity in self._study.entities(self._name))
+        return any(len({text(value) for _, value in history}) > 1 for history in histories)
+
+    def _partly(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
+        """A rule for the entities that have a value, where the others are empty or follow another rule."""
+        filled = [UNKNOWN if is_empty(each) else each for each in wanted]
+        empties = [each for each in known(wanted) if is_empty(each)]
+        rule = explainer.computed(name, filled, skip=name) if empties and telling(known(filled)) >= 2 else None
+        if rule and gives(whole := ["unless-empty", _first_field(rule), rule, constant(empties[0])], self._scopes, wanted):
+            return whole
+        for column in self._selectors(explainer, name) if type(known(wanted)[0]) is str and telling(known(filled)) > 4 else ():
+            cases = {}
+            for case in dict.fromkeys(text(v) for v, w in zip(column.values, wanted, strict=True) if w is not UNKNOWN):
+                own = [w if text(v) == case else UNKNOWN for v, w in zip(column.values, wanted, strict=True)]
+                flat = len(set(map(text, known(own)))) == 1 and len(known(own)) > 1
+                cases[case] = constant(known(own)[0]) if flat else explainer.computed(name, own, skip=name)
+                if cases[case] is None:
+                    break
+            else:
+                return ["cases", column.expr, cases, ["unknown"]] if UNKNOWN not in column.values else None
+        return None
+
+    def _selectors(self, explainer: Explainer, name: str) -> list[Column]:
+        own = [each for each in explainer.columns if len(each.expr) == 2 and each.expr[1] != name]
+        stateful = [each for each in own if set(words(each.name)) & {"status", "state", "type", "kind", "visibility"}]
+        return [each for each in stateful if 1 < len(set(map(text, known(each.values)))) <= 6][:3]
+
+    def _link_rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
+        link = self._type.links[name]
+        for other, own in self._type.links.items():
+            named = affinity(last_part(name.partition("@")[0]), last_part(other)) >= 0.4
+            if other == name or own.type != link.type or own.by or not named:
+                continue
+            values = known(wanted)
+            spare = constant(next((each for each in values if is_empty(each)), ABSENT if name.count(".") else None))
+            options: list[Expr] = [["field", other]] if own.many == link.many else []
+            options += [["or", ["field", other], spare]] if own.many == link.many else []
+            options += [["unless-empty", ["field", other], ["apply", "first", ["field", other]], spare]] * own.many
+            if rule := next((each for each in options if gives(each, self._scopes, wanted)), None):
+                return rule
+        return None
+
+    def _by_cases(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
+        """A flag or a word that another field's word decides, as `is_closed` follows `state`."""
+        if not 1 < len(set(map(text, known(wanted)))) <= 6 or not all(is_scalar(e) or type(e) is bool for e in known(wanted)):
+            return None
+        for column in explainer.columns:
+            pairs = [(text(v), w) for v, w in zip(column.values, wanted, strict=True) if UNKNOWN not in (v, w)]
+            cases = dict(pairs)
+            is_named = affinity(name, column.name) >= 0.4 or any(affinity(name, each[:20]) >= 0.7 for each in cases)
+            if len(column.expr) == 2 and column.expr[1] != name and is_named and 1 < len(cases) <= len(pairs) / 3:
+                if all(text(cases[case]) == text(value) for case, value in pairs):
+                    return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
+        return None
+
+
+def _first_field(rule: Expr) -> Expr:
+    fields = [part[:2] for part in parts_of(rule) if part[0] == "field"]
+    return fields[-1] if fields else rule
+
+
+def _first_write(study: Study) -> int:
+    return study.writes[0].at if study.writes else len(study.calls)
+
+
+def _may_name(column: Column) -> bool:
+    """Only what names a linked entity is likely to be copied from it."""
+    return any(is_scalar(value) and not clocks.read(value) for value in column.values[:8])
+
+
+def _sent_fields(study: Study, type_name: str) -> set[str]:
+    """For each argument that a write stores as it is, the field whose name is closest."""
+    fields, found = study.model.types[type_name].fields, set()
+    for seen in study.writes[:400]:
+        for step in seen.steps:
+            facts = study.facts.get(step.target, {}) if step.target and step.target[0] == type_name else {}
+            for name, value in step.arguments.items() if facts else ():
+                holders = [f for f in fields if any(text(v) == text(value) for at, v in facts.get(f, ()) if at >= seen.at)]
+                scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}
+                best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
+                if best and name[0] != "{" and (scores[best] >= 0.7 or telling([value]) >= 1):
+                    found.add(best)
+    return found
+
+
+def fill_constants(study: Study, timeline: Timeline) -> None:
+    """A field that every entity shows alike is taken to be so in those that do not show it."""
+    for type_name, entity_type in study.model.types.items():
+        entities = study.entities(type_name)
+        for name in entity_type.fields:
+            if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[0] == "$":
+                continue
+            histories = [study.facts[each][name] for each in entities if name in study.facts[each]]
+            old = [each for each in entities if each not in study.events and name in study.facts[each]]
+            first = histories[0][0][1] if histories else UNKNOWN
+            alike = all(text(value) == text(first) for history in histories for _, value in history)
+            if alike and len(histories) < len(entities) and len(histories) >= 3 and (old or first == {}):
+                entity_type.derived[name] = constant(first)

@@ -1,0 +1,168 @@
+"""Pass 9d: what a list leaves out unasked, and argument values that have a meaning of their own."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from soundstage._dialects import conventions
+from soundstage._dialects.words import affinity, folded, last_part, words
+from soundstage._learn.samples import Sample
+from soundstage._learn.study import Op, Study
+from soundstage._model.model import Default, Listing, Role
+from soundstage._model.values import UNKNOWN, Predicate, is_empty, text
+from soundstage._runtime.paths import Path, values_at
+from soundstage._runtime.predicates import passes, tests_in
+
+_STATES = frozenset(
+    words("state status archived deleted closed active enabled stage trashed draft hidden visible visibility type "
+          "published done completed removed kind locked private lifecycle parent owner")
+)  # fmt: skip
+DEFAULT = "$default"
+
+
+def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+    for _ in range(2):
+        if not _find_default(study, listing, samples):
+            break
+    by_value: dict[tuple[str, str], list[Sample]] = defaultdict(list)
+    for sample in samples:
+        _apply_defaults(listing, sample)
+        for name in _open_arguments(listing, sample):
+            by_value[name, text(sample.arguments[name])].append(sample)
+    for (name, spelled), own in sorted(by_value.items(), key=lambda each: min(len(s.arguments) for s in each[1])):
+        _find_meaning(study, op, listing, name, spelled, own)
+
+
+def _open_arguments(listing: Listing, sample: Sample) -> list[str]:
+    filtering = ("filter", "table")
+    roles = listing.roles
+    return [n for n in sample.arguments if n not in sample.tests and (n not in roles or roles[n].kind in filtering)]
+
+
+def _is_understood(listing: Listing, sample: Sample) -> bool:
+    unread = [n for n in sample.arguments if n in listing.roles and listing.roles[n].kind in ("search", "expression")]
+    return not _open_arguments(listing, sample) and all(name in sample.tests for name in unread)
+
+
+def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> bool:
+    understood = [each for each in samples if _is_understood(listing, each)]
+    before = {each: each.surplus() for each in understood}
+    if not any(before.values()):
+        return False
+    best: tuple[float, Default] | None = None
+    for path in _state_paths(study, listing.type):
+        free = [each for each in understood if not _tests_field(each, path[0])]
+        wrong = sum(before[each] for each in free)
+        for test in _separators(path, free) if wrong else ():
+            gain = wrong - sum(each.surplus(test) for each in free)
+            is_named = bool(_STATES & set(words(" ".join(path))))
+            score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
+            if gain and (is_named or gain == wrong > 2) and 2 * gain >= wrong and (best is None or score > best[0]):
+                best = score, Default(test)
+    if best is None:
+        return False
+    listing.defaults.append(best[1])
+    for sample in understood:
+        _apply_defaults(listing, sample)
+    return True
+
+
+def _tests_field(sample: Sample, field: str) -> bool:
+    return any(test[1][0] == field for name, each in sample.tests.items() for test in tests_in(each))
+
+
+def _apply_defaults(listing: Listing, sample: Sample) -> None:
+    for at, default in enumerate(listing.defaults):
+        sample.tests.pop(f"{DEFAULT}{at}", None)
+        is_lifted = any(name in sample.arguments for name in default.unless)
+        if not is_lifted and not _tests_field(sample, default.test[1][0]):
+            sample.tests[f"{DEFAULT}{at}"] = default.test
+
+
+def _state_paths(study: Study, type_name: str) -> list[Path]:
+    entity_type, paths = study.model.types[type_name], list[Path]()
+    for name, kind in entity_type.fields.items():
+        if "@" not in name and name not in entity_type.key and kind != "object":
+            paths.append([name])
+        if (link := entity_type.links.get(name)) and not link.many and "@" not in name:
+            inner = study.model.types[link.type].fields
+            paths += [[name, each] for each in inner if inner[each] == "boolean" or folded(each) in ("status", "state")]
+    return paths
+
+
+def _separators(path: Path, samples: Sequence[Sample]) -> Iterator[Predicate]:
+    """Tests of one field that all the shown entities pass."""
+    shown = [values_at(each.scope.rows, entity, path) for each in samples for entity in each.shown[:40]]
+    shown = [values for values in shown if UNKNOWN not in values]
+    if not shown:
+        return
+    emptiness = {all(map(is_empty, values)) for values in shown}
+    if len(emptiness) == 1:
+        yield ["test", path, "null" if True in emptiness else "present", True]
+    allowed = {text(values[0]): values[0] for values in shown if len(values) == 1}
+    if emptiness == {False} and 0 < len(allowed) <= 5 and not any(isinstance(v, dict | list) for v in allowed.values()):
+        if len(allowed) == 1:
+            yield ["test", path, "eq", *allowed.values()]
+            return
+        rest = (values_at(each.scope.rows, entity, path) for each in samples for entity in each.unshown())
+        barred = {text(v): v for values in rest for v in values if v is not UNKNOWN and text(v) not in allowed}
+        if 0 < len(barred) <= 2 and len(shown) > 2 * len(allowed):
+            yield ["test", path, "nin", list(barred.values())]
+
+
+def _find_meaning(study: Study, op: Op, listing: Listing, name: str, spelled: str, samples: list[Sample]) -> None:
+    alone = [each for each in samples if _open_arguments(listing, each) == [name]] or samples
+    is_noise = folded(last_part(name)) in conventions.NOISE
+    lifted = [d for at, d in enumerate(listing.defaults) if any(not s.is_sound(s.tests.get(f"{DEFAULT}{at}", ["and"])) for s in alone)]
+    is_own = any(affinity(last_part(name), d.test[1][0]) >= 0.4 for d in listing.defaults)
+    for default in lifted or ([d for d in listing.defaults if affinity(last_part(name), d.test[1][0]) >= 0.4]):
+        default.unless += [name] if name not in default.unless else []
+    for sample in samples:
+        _apply_defaults(listing, sample)
+    meaning: Predicate | None = None
+    if any(each.surplus() for each in alone):
+        meaning = _test_for(study, listing, name, spelled, alone)
+    elif lifted or is_own or name in listing.roles or spelled in conventions.SPECIAL_VALUES:
+        meaning = _test_for(study, listing, name, spelled, alone, only_named=True) or ["and"]
+    elif not any(each.is_whole or each.total is not None for each in alone):
+        meaning = _test_for(study, listing, name, spelled, alone, only_named=True)
+    if meaning is not None:
+        listing.roles.setdefault(name, Role("table")).cases[spelled] = meaning
+        _add_opposite(listing.roles[name], spelled, meaning)
+    elif name in listing.roles:
+        listing.roles[name].cases[spelled] = None
+        return
+    elif is_noise or not any(each.surplus() for each in alone):
+        values = op.operation.ignores.setdefault(name, None if is_noise else [])
+        values += [spelled] if values is not None else []  # type: ignore[operator]
+    else:
+        return
+    for sample in samples:
+        sample.tests[name] = meaning or ["and"]
+        _apply_defaults(listing, sample)
+
+
+def _add_opposite(role: Role, spelled: str, meaning: Predicate) -> None:
+    opposite = {"true": "false", "false": "true"}.get(spelled)
+    if opposite and meaning[0] == "test" and text(meaning[3]) == spelled and meaning[2] == "eq":
+        role.cases.setdefault(opposite, [*meaning[:3], not meaning[3]])
+
+
+def _test_for(
+    study: Study, listing: Listing, name: str, spelled: str, samples: list[Sample], *, only_named: bool = False
+) -> Predicate | None:
+    best: tuple[float, Predicate] | None = None
+    own: list[Any] = [d.test[1] for d in listing.defaults if name in d.unless] + (listing.roles[name].paths if name in listing.roles else [])
+    for path in _state_paths(study, listing.type):
+        for test in _separators(path, samples):
+            said = " ".join([*path, text(test[3])])
+            named = max(affinity(word, each) for word in (*words(last_part(name)), *words(spelled[:30]), "") for each in words(said))
+            named = max(named if named >= 0.7 else 0, 0.6 * any(path[0] == each[0] for each in own))
+            enough = named or (not only_named and sum(len(each.shown) for each in samples) > 2 and _STATES & set(words(said)))
+            excludes = any(passes(s.scope.rows, e, test) is False for s in samples for e in s.pool)
+            if enough and excludes and not any(each.surplus(test) for each in samples):
+                score = named - len(path) / 20 + (test[2] == "eq") / 10
+                best = (score, test) if best is None or score > best[0] else best
+    return best[1] if best else None

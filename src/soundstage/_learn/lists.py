@@ -1,0 +1,190 @@
+"""Pass 9: each list's program, what lists lend each other, and which collections are known in full."""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+
+from soundstage._dialects.words import words
+from soundstage._learn import filters, hidden, sorts, windows
+from soundstage._learn.links import noun_affinity
+from soundstage._learn.locators import is_about_one, route_of
+from soundstage._learn.orders import choose_collation
+from soundstage._learn.samples import Sample, samples_of
+from soundstage._learn.study import Op, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._model.model import Listing
+from soundstage._model.values import Predicate, leaves, text
+from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
+from soundstage._runtime.paths import readings
+from soundstage._runtime.predicates import passes
+
+
+def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
+    samples: dict[Op, list[Sample]] = {}
+    for op in study.ops:
+        if op.site and op.site.type and not is_about_one(op) and not (op.creates or op.operation.each):
+            with study.locally(op):
+                op.operation.listing = _listing_of(op, op.site.type)
+                samples[op] = samples_of(op, op.operation.listing, timeline)
+    choose_collation(study, [(each.scope, each.shown) for own in samples.values() for each in own])
+    for op, own in samples.items():
+        with study.locally(op):
+            if listing := op.operation.listing:
+                windows.find_windows(listing, own)
+                sorts.find_sort_roles(listing, own)
+                filters.find_filters(study, listing, own)
+                hidden.find_hidden(study, op, listing, own)
+                sorts.find_orders(study, listing, own)
+    with study.locally():
+        _lend(study, samples)
+    for op, own in samples.items():
+        with study.locally(op):
+            _note_complete(study, op, own)
+    for type_name in study.model.types:
+        with study.locally():
+            _infer_complete(study, timeline, type_name)
+    for op in study.ops:
+        if not op.writes and op.site is None and op.examples:
+            with study.locally(op):
+                _borrow_listing(study, op, list(samples))
+    return samples
+
+
+def _listing_of(op: Op, type_name: str) -> Listing:
+    relation = op.relation
+    if relation is None or relation.child_type != type_name:
+        return Listing(type_name)
+    if relation.listed_in:
+        return Listing(type_name, source=(relation.parent, relation.listed_in))
+    return Listing(type_name, within=(list(relation.path), relation.parent))
+
+
+def _lend(study: Study, samples: dict[Op, list[Sample]]) -> None:
+    listings = [(op, op.operation.listing) for op in samples if op.operation.listing and not op.writes]
+    patterns = set()
+    for _, listing in listings:
+        for name, role in listing.roles.items():
+            for pattern, path, operator in readings(study.model, listing.type, name) if role.kind == "filter" else ():
+                if [path] == role.paths and role.operator in (operator, "spelled"):
+                    patterns |= {pattern, *([f"{pattern}=op"] if role.operator == "spelled" else [])}
+    originals = {op: copy.deepcopy(listing) for op, listing in listings}
+    for op, listing in listings:
+        listing.patterns = sorted(patterns)
+        sent = {name for each in samples[op] for name in each.arguments}
+        for other in sorted(originals, key=lambda each: (originals[each].type != listing.type, -len(samples[each]))):
+            if other is not op and other.operation.method == op.operation.method:
+                _borrow(op, listing, originals[other], sent, samples[op])
+
+
+def _borrow(op: Op, listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
+    is_kin = other.type == listing.type
+    for name, role in other.roles.items():
+        is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
+        is_taken = role.kind in PAGING_KINDS and any(each.kind == role.kind for each in listing.roles.values())
+        if name not in sent and name not in listing.roles and (is_kin or is_general) and not is_taken:
+            listing.roles[name] = copy.deepcopy(role)
+            if not is_kin and role.kind == "sort":
+                listing.roles[name].cases = {}
+            listing.first_page = other.first_page if role.kind == "page" else listing.first_page
+        elif is_kin and name in listing.roles and role.kind == listing.roles[name].kind:
+            listing.roles[name].cases = role.cases | listing.roles[name].cases
+    longest = max((len(each.shown) for each in samples if not windows.paging_of(listing, each)), default=0)
+    if listing.page_size is None and other.page_size and longest < other.page_size:
+        listing.page_size = other.page_size
+    listing.paged_size = listing.paged_size or other.paged_size
+    if not is_kin:
+        return
+    listing.aliases = other.aliases | listing.aliases
+    if not listing.order and not listing.recorded_order and listing.source is None:
+        listing.order, listing.newest_first = other.order, other.newest_first
+    for default in other.defaults if listing.source is None else ():
+        free = [each for each in samples if not each.arguments.keys() & set(default.unless) and not each.tests]
+        if not listing.defaults and all(each.is_sound(default.test) for each in free):
+            listing.defaults.append(default)
+
+
+def _note_complete(study: Study, op: Op, samples: list[Sample]) -> None:
+    listing = op.operation.listing
+    if listing is None or listing.source is not None:
+        return
+    clauses = study.model.types[listing.type].complete
+    runs: dict[str, list[Sample]] = defaultdict(list)
+    tests_of: dict[str, list[Predicate]] = {}
+    for sample in samples:
+        roles = listing.roles
+        if all(n in sample.tests or (n in roles and roles[n].kind in (*PAGING_KINDS, "sort", "direction")) for n in sample.arguments):
+            tests = criteria_of(sample.scope, listing).tests
+            runs[text(tests)].append(sample)
+            tests_of[text(tests)] = tests
+    for spelled, own in runs.items():
+        if any(_saw_all(listing, each, own, tests_of[spelled]) for each in own) and tests_of[spelled] not in clauses:
+            clauses.append(tests_of[spelled])
+
+
+def _saw_all(listing: Listing, sample: Sample, run: list[Sample], tests: list[Predicate]) -> bool:
+    if sample.is_whole:
+        return True
+    if sample.total is not None and sample.total > len(sample.shown):
+        return sum(passes(sample.scope.rows, each, ["and", *tests]) is not False for each in sample.pool) >= sample.total
+    # With no total, the pages must have been read from the first to a short one.
+    pages = [each for each in run if each.seen.at <= sample.seen.at]
+    paging = windows.paging_of(listing, sample)
+    size = int(paging["limit"]) if paging.get("limit", "").isdecimal() else listing.paged_size or listing.page_size
+    keys = {entity.key for each in pages for entity in each.shown}
+    page = int(paging["page"]) - listing.first_page if paging.get("page", "").isdecimal() else 0
+    skipped = page * (size or 0) + (int(paging["offset"]) if paging.get("offset", "").isdecimal() else 0)
+    is_last = len(sample.shown) < (size or max(len(each.shown) for each in pages)) or _has_no_cursor(sample, pages)
+    return is_last and len(pages) > 1 and len(keys) >= skipped + len(sample.shown)
+
+
+def _has_no_cursor(sample: Sample, pages: list[Sample]) -> bool:
+    def onward(each: Sample) -> bool:
+        outside = {n: v for n, v in each.seen.body.items() if not isinstance(v, list)} if isinstance(each.seen.body, dict) else {}
+        return any(value and {"next", "more"} & set(words(str(path[-1]))) for path, value in leaves(outside))
+
+    return onward(pages[0]) and not onward(sample)
+
+
+def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
+    entity_type, entities = study.model.types[type_name], study.entities(type_name)
+    clauses = entity_type.complete
+    # Both halves of a flag, or every state that was ever seen, make the whole.
+    for clause in list(clauses):
+        for test in [each for each in clause if each[0] == "test" and each[2] == "eq" and len(each[1]) == 1]:
+            rest = [each for each in clause if each is not test]
+            held = {text(value) for each in entities for _, value in study.facts[each].get(test[1][0], ())}
+            covered = {text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest}
+            if len(covered) > 1 and held <= covered and test[1][0] not in entity_type.links and rest not in clauses:
+                clauses.append(rest)
+    numbers = {int(key) for _, key in entities if key.isdecimal() and len(key) < 12}
+    born = [int(key) for _, key in entities if key.isdecimal() and study.events.get((type_name, key), [(0, False)])[0][1]]
+    if born and len(numbers) == len(entities):
+        entity_type.key_ceiling = min(born)
+        if numbers >= set(range(1, min(min(born), 100_000))):
+            clauses.append([])
+    for parent_name, parent_type in study.model.types.items():
+        for name, tally in parent_type.tallies.items():
+            for parent in study.entities(parent_name) if tally.child == type_name and not tally.sum else ():
+                for at, value in study.facts[parent].get(name, ())[:1]:
+                    tests = [["test", tally.via, "eq", parent[1]], *([tally.where] if tally.where else [])]
+                    rows = timeline.at(at)
+                    own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
+                    if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
+                        clauses.append(tests)
+    entity_type.complete = [[]] if [] in clauses else clauses
+
+
+def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
+    """A count, or a list that was always empty, runs as the list beside it does."""
+    is_count = bool(op.verbs & {"count", "total"})
+    is_empty_list = all(seen.body == [] for seen in op.examples)
+    located = [each.type for each in op.operation.locate]
+    for other in sorted(lists, key=lambda each: route_of(each) != route_of(op)[:-1]):
+        listing = other.operation.listing
+        if listing is None or other.writes or [each.type for each in other.operation.locate] != located or is_empty_list:
+            continue
+        is_beside = route_of(other) == route_of(op)[:-1] or route_of(other)[:-1] == route_of(op)[:-1] and op.nouns[:1] == other.nouns[:1]
+        if is_count and (is_beside and not op.operation.variant or any(noun_affinity(study, n, listing.type) > 0.8 for n in op.nouns[:1])):
+            op.operation.listing = copy.deepcopy(listing)
+            return

@@ -1,0 +1,124 @@
+"""Pass 8b: counters and sums. Children are only partly known, so changes across writes count as well as totals."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage._dialects import clocks, conventions
+from soundstage._dialects.words import affinity, words
+from soundstage._learn.relations import link_paths
+from soundstage._learn.study import Id, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._model.model import Tally
+from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, text
+from soundstage._runtime.integrity import share_of
+from soundstage._runtime.scope import Entity
+from soundstage._runtime.store import Rows
+
+_COUNTING = conventions.TOTAL_WORDS | {"number", "sum", "nb", "n", "quantity"}
+_MOST_MOMENTS = 60
+
+
+def find_tallies(study: Study, timeline: Timeline) -> None:
+    counter = _Counter(timeline)
+    for type_name, entity_type in study.model.types.items():
+        for name, kind in entity_type.fields.items():
+            if kind in ("integer", "number") and name not in entity_type.key and name not in entity_type.links:
+                with study.locally():
+                    _find_tally(study, counter, type_name, name)
+
+
+class _Counter:
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self._sums: dict[tuple[str, int], dict[str, Any]] = {}
+
+    def sums(self, tally: Tally, at: int) -> dict[str, Any]:
+        rows = self.timeline.at(at)
+        key = (repr(tally), id(rows.tables[tally.child]) if len(tally.via) == 1 else id(rows))
+        if key not in self._sums:
+            sums = self._sums[key] = defaultdict(int)
+            for child, row in rows.items(tally.child):
+                for parent, amount in share_of(rows, tally, Entity(tally.child, child, row)).items():
+                    sums[parent] = UNKNOWN if UNKNOWN in (amount, sums[parent]) else round(sums[parent] + amount, 9)
+        return self._sums[key]
+
+
+def _find_tally(study: Study, counter: _Counter, type_name: str, name: str) -> None:
+    shown: dict[Id, list[tuple[int, Any]]] = {}
+    for entity in study.entities(type_name):
+        facts = [(at, value or 0) for at, value in study.facts[entity].get(name, ()) if is_number(value) or value is None]
+        shown[entity] = [fact for at, fact in enumerate(facts) if not at or fact[1] != facts[at - 1][1] or at == len(facts) - 1]
+    values = [value for facts in shown.values() for _, value in facts]
+    if not any(values) or any(map(clocks.read, values)):
+        return
+    places = sorted({at for facts in shown.values() for at, _ in facts})
+    kept = set(places if len(places) < _MOST_MOMENTS else places[:: len(places) // _MOST_MOMENTS + 1])
+    shown = {entity: [fact for fact in facts if fact[0] in kept] for entity, facts in shown.items()}
+    best, best_score = None, 0.0
+    for tally, named in _candidates(study, counter.timeline.moments[-1], type_name, name):
+        if (score := _score(counter, tally, shown, named)) > best_score:
+            best, best_score = tally, score
+    if best is not None:
+        study.model.types[type_name].tallies[name] = best
+        study.model.types[type_name].derived[name] = ["tally", name]
+
+
+def _candidates(study: Study, rows: Rows, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
+    own = set(words(name.partition("@")[0]))
+    says_count = bool(own & _COUNTING)
+    for child, child_type in study.model.types.items():
+        nouns = {word for noun in (child, *study.nouns[child][:3]) for word in words(noun)}
+        about = 1.0 if any(affinity(a, b) >= 0.7 for a in own for b in nouns) else 0.5 if own <= _COUNTING else 0.2 * says_count
+        paths = [path for path in link_paths(study, child, parent) if path[0] not in child_type.derived]
+        for path in paths if about else ():
+            yield Tally(child, list(path)), about - len(path) / 20
+            for test, said in _conditions(study, child, own) if about >= 0.5 else ():
+                yield Tally(child, list(path), test), about - len(path) / 20 + (0.3 if said else -0.4)
+        for field, kind in child_type.fields.items() if paths else ():
+            is_amount = kind in ("integer", "number") and field not in child_type.key and field not in child_type.links
+            if is_amount and own & set(words(field)) - {"id"} and (child, field) != (parent, name):
+                yield from ((Tally(child, list(path), sum=field), 0.8 - len(path) / 20) for path in paths)
+
+
+def _conditions(study: Study, child: str, said: set[str]) -> Iterator[tuple[Predicate, bool]]:
+    entities = study.entities(child)
+    for field, kind in study.model.types[child].fields.items():
+        is_said = any(affinity(a, b) >= 0.7 for a in said for b in words(field) if b not in words(child))
+        is_state = bool(set(words(field)) & {"status", "state", "type", "kind"})
+        if "@" in field or not (is_said or is_state or kind == "boolean"):
+            continue
+        held = [value for each in entities[:300] for _, value in study.facts[each].get(field, ())]
+        counts = Counter(text(value) for value in held if not isinstance(value, dict | list))
+        if 1 < len(counts) <= 6 and kind in ("string", "boolean"):
+            for value in {text(each): each for each in held}.values():
+                yield ["test", [field], "eq", value], is_said or any(affinity(a, text(value)) >= 0.7 for a in said)
+        elif is_said and any(map(is_empty, held)):
+            yield ["test", [field], "present", True], True
+
+
+def _score(counter: _Counter, tally: Tally, shown: dict[Id, list[tuple[int, Any]]], named: float) -> float:
+    right = wrong = moves = 0
+    exact: set[Any] = set()
+    totals = 0
+    for entity, facts in shown.items():
+        gaps = []
+        for at, value in facts:
+            counted = counter.sums(tally, at).get(entity[1], 0)
+            if counted is not UNKNOWN and counter.timeline.entity(entity, at):
+                gaps.append((round(value - counted, 6), value))
+        for (gap, value), (next_gap, next_value) in zip(gaps, gaps[1:], strict=False):
+            wrong += gap != next_gap
+            moves += gap == next_gap and value != next_value
+        wrong += any(gap < 0 for gap, _ in gaps)
+        totals += any(value for _, value in gaps)
+        right += any(gap == 0 and value for gap, value in gaps)
+        exact |= {value for gap, value in gaps if gap == 0 and value}
+        if wrong > 3 + moves:
+            return 0
+    evidence = moves + min(len(exact), 3) * right / max(totals, 1)
+    if 3 * wrong > evidence or evidence < (0.5 if named >= 0.9 else 1.5 if named >= 0.4 else 3.5):
+        return 0
+    return evidence - 2 * wrong + 2 * named

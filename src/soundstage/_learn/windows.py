@@ -1,0 +1,167 @@
+"""Pass 9a: the arguments that cut a page out of a list."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from soundstage._dialects import conventions
+from soundstage._dialects.words import folded, last_part
+from soundstage._learn.samples import Sample
+from soundstage._model.model import Listing, Role
+from soundstage._model.values import leaves, text
+from soundstage._runtime.criteria import PAGING_KINDS
+from soundstage._runtime.paging import OWN_CURSOR, decoded_cursor
+
+_USUAL_SIZES = (10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000)
+_NAMES = {
+    "limit": conventions.LIMIT,
+    "page": conventions.PAGE,
+    "offset": conventions.OFFSET,
+    "end": conventions.END,
+}
+
+
+def find_windows(listing: Listing, samples: Sequence[Sample]) -> None:
+    for name in dict.fromkeys(name for sample in samples for name in sample.arguments):
+        own = [sample for sample in samples if name in sample.arguments]
+        if kind := _kind(listing, name, own):
+            listing.roles[name] = Role(kind)  # type: ignore[arg-type]
+    _find_unusual_values(listing, samples)
+    _find_sizes(listing, samples)
+    _find_cursor_style(listing, samples)
+    for sample in samples:
+        sample.is_whole = _is_whole(listing, sample)
+
+
+def paging_of(listing: Listing, sample: Sample) -> dict[str, str]:
+    sent = ((role.kind, sample.arguments.get(name)) for name, role in listing.roles.items())
+    return {kind: text(value) for kind, value in sent if kind in PAGING_KINDS and value not in (None, "")}
+
+
+def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
+    spelled = folded(last_part(name))
+    numbers = [(int(text(s.arguments[name])), s) for s in samples if text(s.arguments[name]).isdecimal()]
+    taken = {role.kind for other, role in listing.roles.items() if any(other in each.arguments for each in samples)}
+    caps = bool(numbers) and all(len(s.shown) <= number for number, s in numbers if number)
+    fills = sum(len(s.shown) == number for number, s in numbers)
+    is_numeric = 2 * len(numbers) >= len(samples)
+    if spelled in conventions.LIMIT and "limit" not in taken and (caps or not numbers):
+        if fills or spelled not in conventions.OFFSET:
+            return "limit" if numbers or all(text(s.arguments[name]) in ("all", "-1") for s in samples) else None
+    for kind in ("page", "offset", "end") if is_numeric else ():
+        if spelled in _NAMES[kind] and kind not in taken:
+            return kind
+    if spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers):
+        given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
+        return "cursor" if any(given) or spelled not in ("after", "next", "token") else None
+    return _kind_by_behaviour(numbers, taken, caps and fills == len(numbers)) if len(numbers) == len(samples) else None
+
+
+def _kind_by_behaviour(numbers: list[tuple[int, Sample]], taken: set[str], fills: bool) -> str | None:
+    """For a name that no convention has."""
+    if fills and "limit" not in taken and all(number > 1 for number, _ in numbers):
+        is_cut = all(s.total is None or s.total > number for number, s in numbers)
+        return "limit" if is_cut and all(len(s.pool) > number for number, s in numbers) else None
+    keeps_total = all(s.total is not None and s.total == len(s.pool) and len(s.shown) < s.total for _, s in numbers)
+    if keeps_total and not taken & {"page", "offset"}:
+        return "page" if all(0 < number <= 3 for number, _ in numbers) else "offset"
+    return None
+
+
+def _was_given(value: str, sample: Sample) -> bool:
+    earlier = [seen for seen in sample.seen.op.calls if seen.at < sample.seen.at][-5:]
+    given = (text(each) for seen in earlier for _, each in leaves([seen.body, seen.headers]))
+    return any(value == each or (len(value) > 3 and value.rstrip("=") in each) for each in given)
+
+
+def _find_unusual_values(listing: Listing, samples: Sequence[Sample]) -> None:
+    for name, role in listing.roles.items():
+        for sample in samples:
+            spelled = text(sample.arguments.get(name, "1"))
+            if role.kind == "limit" and spelled in ("all", "-1", "0"):
+                role.cases[spelled] = 0 if spelled == "0" and not sample.shown else -1
+            elif role.kind == "page" and spelled == "0" and sample.shown:
+                listing.first_page = 0
+
+
+def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
+    for sample in samples:
+        paging, count = paging_of(listing, sample), len(sample.shown)
+        is_first = _is_first(listing, paging)
+        is_cut = sample.total is not None and sample.total > count and is_first
+        if "limit" in paging or "end" in paging:
+            if is_cut and paging.get("limit", "").isdecimal() and 10 <= count < int(paging["limit"]):
+                listing.largest_page = count
+            continue
+        unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
+        has_more = len(sample.pool) > count and count in _USUAL_SIZES and count == max(unlimited) and sample.total is None
+        if count and (is_cut or has_more or (count in _USUAL_SIZES and not is_first and count == max(unlimited))):
+            listing.paged_size = count if "page" in paging else listing.paged_size
+            listing.page_size = listing.page_size if "page" in paging else count
+    plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
+    if listing.paged_size and not listing.page_size and max(plain, default=0) <= listing.paged_size:
+        listing.page_size = listing.paged_size
+    if listing.page_size is None:
+        listing.page_size = _stated_size(listing, samples)
+    listing.paged_size = None if listing.paged_size == listing.page_size else listing.paged_size
+
+
+def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
+    for sample in samples:
+        if "limit" not in paging_of(listing, sample) and isinstance(sample.seen.body, dict):
+            for path, value in leaves({name: v for name, v in sample.seen.body.items() if not isinstance(v, list)}):
+                says_size = folded(str(path[-1])) in ("limit", "perpage", "pagesize", "itemperpage", "maxresult")
+                if says_size and type(value) is int and value > len(sample.shown) and len(path) <= 3:
+                    return value
+    return None
+
+
+def _is_first(listing: Listing, paging: dict[str, str]) -> bool:
+    page = paging.get("page", "0")
+    return "cursor" not in paging and paging.get("offset", "0") == "0" and page in ("0", str(listing.first_page))
+
+
+def _is_whole(listing: Listing, sample: Sample) -> bool:
+    paging, count = paging_of(listing, sample), len(sample.shown)
+    if not _is_first(listing, paging) or "end" in paging and text(count) == paging["end"]:
+        return False
+    if sample.total is not None and (sample.total > count or _total_is_of_all(sample)):
+        return sample.total == count
+    size = listing.paged_size if "page" in paging and listing.paged_size else listing.page_size
+    limit = int(paging["limit"]) if paging.get("limit", "").isdecimal() else None if "limit" in paging else size
+    return not limit or count < limit
+
+
+def _total_is_of_all(sample: Sample) -> bool:
+    """A `count` may be only that of this page."""
+    return "total" in text([sample.seen.headers, sample.seen.body])[:20_000].lower()
+
+
+def _find_cursor_style(listing: Listing, samples: Sequence[Sample]) -> None:
+    for name, role in listing.roles.items():
+        if role.kind != "cursor":
+            continue
+        role.operator, offsets = OWN_CURSOR, {}
+        for at, sample in enumerate(samples):
+            cursor = text(sample.arguments.get(name) or "")
+            others = {k: v for k, v in sample.arguments.items() if k != name}
+            alike = [s for s in samples[:at] if {k: v for k, v in s.arguments.items() if k != name} == others]
+            if cursor and alike:
+                before = alike[-1]
+                offset = offsets[cursor] = offsets.get(text(before.arguments.get(name) or ""), 0) + len(before.shown)
+                role.operator = _style(cursor, offset, before, sample) or role.operator
+        if role.operator == OWN_CURSOR:
+            listing.cursors = offsets
+
+
+def _style(cursor: str, offset: int, before: Sample, sample: Sample) -> str | None:
+    if before.shown and cursor == before.shown[-1].key:
+        return "after"
+    if sample.shown and cursor == sample.shown[0].key:
+        return "from"
+    kind = "base64 " if len(cursor) % 4 == 0 else "base64url "
+    for prefix, spelled in (("", cursor), (kind, decoded_cursor(cursor))):
+        if len(re.findall(r"\d+", spelled)) == 1 and re.search(rf"(?<!\d){offset}(?!\d)", spelled):
+            return prefix + spelled.replace(str(offset), "{}")
+    return None
