@@ -1,0 +1,88 @@
+"""The first screen: how far to trust the stand-in, how much it serves, and whether the recording is safe to share."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from soundstage._report.page.markup import Element, h
+from soundstage._report.page.parts import VERDICTS, anchor, percent, shares_bar
+from soundstage._report.subject import Subject
+from soundstage._report.words.operations import standing
+from soundstage._report.words.phrases import counted
+
+STANDINGS = {"state": "computed", "replayed": "replayed", "refused": "refused"}
+_KINDS = ("reads", "writes", "errors")
+_MOST_SQUARES = 240
+_LAST_YEAR_9999 = 253_402_300_799
+
+
+def overview(subject: Subject, comparison: Mapping[str, Any] | None, credentials: int) -> Element:
+    model = subject.model
+    calls = sum(bool(record.calls) for record in subject.records)
+    day = time.strftime(" on %Y-%m-%d", time.gmtime(model.clock)) if 0 < model.clock < _LAST_YEAR_9999 else ""
+    lead = [
+        "A stateful stand-in for ",
+        h("code", model.origin),
+        f", learned from {counted(calls, 'call')} recorded{day}.",
+    ]
+    cards = [_fidelity(model.estimate or {}, comparison), _operations(subject), _holdings(subject, credentials)]
+    return h("section", h("header", h("h1", model.name), h("p.lead", lead)), h("div.cards", cards), id="overview")
+
+
+def _fidelity(estimate: Mapping[str, Any], comparison: Mapping[str, Any] | None) -> Element:
+    estimated = estimate.get("all") if estimate.get("all", {}).get("calls") else None
+    note: Any
+    if comparison:
+        title, whole, kinds = "Fidelity, measured", comparison, comparison["kinds"]
+        claim = f"of {counted(comparison['calls'], 'new call')} got the real application’s answer"
+        note = estimated and f"The estimate from the recording alone is {percent(estimated['agree'])}."
+    elif estimated:
+        title, whole, kinds = "Fidelity, estimated", estimated, estimate
+        claim = "of new calls should get the real application’s answer"
+        method = str(estimate.get("method", "")).rstrip(".")
+        note = method and f"{method[:1].upper()}{method[1:]}."
+    else:
+        advice = "The recording is too short to leave calls out of. Record a second one, and give it as --probe."
+        return h("div.card", h("h2", "Fidelity"), h("p.figure", h("b", "Not known")), h("p.note", advice))
+    rows = [
+        (h("span", kind.capitalize()), shares_bar(kinds[kind]), h("span.number", percent(kinds[kind]["agree"])))
+        for kind in _KINDS
+        if kinds.get(kind, {}).get("calls")
+    ]
+    shown = (verdict for verdict in VERDICTS if verdict != "near" or whole.get(verdict))
+    legend = (h(f"li.{verdict}", h("b", percent(whole.get(verdict, 0))), f" {VERDICTS[verdict]}") for verdict in shown)
+    figure = h("p.figure", h("b", percent(whole["agree"])), h("span", claim))
+    return h(
+        "div.card", h("h2", title), figure, h("div.bars", rows), h("ul.legend", legend), note and h("p.note", note)
+    )
+
+
+def _operations(subject: Subject) -> Element:
+    operations = sorted(subject.model.operations, key=lambda each: list(STANDINGS).index(standing(each)))
+    counts = Counter(map(standing, operations))
+    # The list below has the same links, in an order that suits a keyboard.
+    squares = [
+        h(f"a.{standing(each)}", href=f"#{anchor(subject, each)}", title=subject.name_of(each), tabindex="-1")
+        for each in (operations if len(operations) <= _MOST_SQUARES else ())
+    ]
+    figure = h(
+        "p.figure", h("b", f"{counts['state']:,}"), h("span", f"of {len(operations):,} are computed from the state")
+    )
+    legend = (h(f"li.{name}", h("b", f"{counts[name]:,}"), f" {word}") for name, word in STANDINGS.items())  # type: ignore[index]
+    return h(
+        "div.card", h("h2", "Operations"), figure, h("div.squares", squares, aria_hidden="true"), h("ul.legend", legend)
+    )
+
+
+def _holdings(subject: Subject, credentials: int) -> Element:
+    model = subject.model
+    entities = sum(map(len, model.entities.values()))
+    state = h("p.figure", h("b", f"{entities:,}"), h("span", f"entities of {counted(len(model.types), 'type')}"))
+    verdict = (
+        f"Found in {counted(credentials, 'place')} in the recording" if credentials else "None found in the recording"
+    )
+    note = h(f"a.verdict.{'warning' if credentials else 'clear'}", verdict, href="#credentials")
+    return h("div.stack", h("div.card", h("h2", "Starting state"), state), h("div.card", h("h2", "Credentials"), note))

@@ -1,0 +1,237 @@
+"""What an operation does, and what each of its arguments is for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from soundstage._model.model import Effect, Listing, Locate, Model, Operation, Program, Role
+from soundstage._model.reasons import hint
+from soundstage._model.values import Expr
+from soundstage._report.hiding import Hider
+from soundstage._report.words.expressions import COMPARISONS, UNEXPECTED, Wording, argument, order, path
+from soundstage._report.words.phrases import a, code, counted, noun, nouns, sentence, series
+from soundstage._runtime.expressions import parts_of
+
+Standing = Literal["state", "replayed", "refused"]
+
+_CAUSES = {
+    "no-call": "no recorded call of it succeeded",
+    "body-unusable": "its bodies are not whole JSON or forms",
+    "no-state-target": "no read shows what it changes",
+    "no-observation": "nothing was read after it",
+    "unexplained-change": "no rule explains what it changed",
+    "contradicted": "the recording contradicts the best rule that was found",
+    "side-effect": "it also changed something that no rule explains",
+    "unconfirmed": "no later read confirms what it did",
+    "incomplete-entities": "its answer needs fields that were never shown",
+    "no-identity": "its answers hold no entity that can be told from others",
+    "no-init-recording": "it was first recorded after a write",
+    "envelope-varies": "the rest of its answer varies in a way that no rule explains",
+    "fields-differ": "its answers differ from the entities that they show",
+    "list-differs": "no rule gives the lists that it answered",
+    "learner-failed": "learning it failed",
+}
+_PAGING = {
+    "limit": "sets the size of a page",
+    "offset": "says how many to skip",
+    "end": "says where the page ends",
+    "page": "chooses the page",
+    "cursor": "goes on from an earlier page",
+    "direction": "sets the direction of the sort",
+    "expression": "is a filter expression over the fields",
+}
+
+
+def standing(operation: Operation) -> Standing:
+    if operation.withheld is None and operation.programs:
+        return "state"
+    return "replayed" if operation.recordings else "refused"
+
+
+class Rule:
+    """One operation in words. Each part is a list of sentences."""
+
+    def __init__(self, model: Model, operation: Operation, hide: Hider) -> None:
+        self._model, self._operation = model, operation
+        self._programs = operation.programs if standing(operation) == "state" else []
+        self._effects = [effect for program in self._programs for effect in program.effects]
+        found = {each.name: each.type for each in operation.locate}
+        found |= {each.target: each.type for each in self._effects if each.kind == "create"}
+        self._say = Wording(model, hide, found)
+
+    def summary(self) -> str:
+        """A few words, with nothing in them that needs marks."""
+        operation = self._operation
+        if not self._programs:
+            return "Replays what was recorded" if operation.recordings else "Not served"
+        if listing := operation.listing:
+            parent = listing.source[0] if listing.source else listing.within[1] if listing.within else None
+            own = f" of {a(noun(self._say.found[parent]))}" if parent in self._say.found else ""
+            return f"Lists {'the ' * bool(own)}{nouns(listing.type)}{own}"
+        firsts = [program.effects[0] for program in self._programs if program.effects]
+        if firsts := [effect for effect in firsts if effect.kind != "forget"]:
+            thing = nouns(firsts[0].type) if operation.each else a(noun(firsts[0].type))
+            return f"{series((f'{effect.kind}s' for effect in firsts), 'or').capitalize()} {thing}"
+        shown = [part[1] for each in self._programs for part in parts_of(each.answer.body) if part[0] in ("show", "of")]
+        if shown and not operation.writes:
+            return f"Reads {a(noun(self._say.found.get(shown[0], shown[0])))}"
+        return "Accepts the call" if operation.writes else "Gives a fixed answer"
+
+    def steps(self) -> list[str]:
+        return [sentence(each) for each in self._steps()]
+
+    def errors(self) -> list[tuple[int | None, str]]:
+        """When the call fails, and with what status. With none, it is refused: the error was never seen."""
+        operation = self._operation
+        missing = [each for each in operation.locate if each.missing and not each.optional]
+        found: list[tuple[int | None, str]] = [
+            (each.missing.status, f"there is no such {noun(each.type)}") for each in missing if each.missing
+        ]
+        found += [(each.answer.status if each.answer else None, self._say(each.when)) for each in operation.guards]
+        return [(status, sentence(cause)) for status, cause in dict.fromkeys(found)]
+
+    def arguments(self) -> dict[str, str]:
+        """By the argument's name in the model."""
+        uses: dict[str, list[str]] = defaultdict(list)
+        for name, use in self._uses():
+            uses[name].append(use)
+        return {name: sentence("; ".join(dict.fromkeys(own))) for name, own in uses.items()}
+
+    def advice(self) -> str | None:
+        return hint(self._operation.withheld) if self._operation.withheld else None
+
+    def _steps(self) -> Iterator[str]:
+        operation = self._operation
+        if not self._programs:
+            cause = _CAUSES.get(operation.withheld or "no-call") or code(operation.withheld)
+            yield f"it has no rule, because {cause}"
+        if self._programs and operation.each:
+            yield f"runs once for each element of {argument(operation.each)}"
+        if self._programs:
+            yield from map(self._located, operation.locate)
+            yield from self._listed(operation.listing) if operation.listing else ()
+        for program in self._programs:
+            yield from self._program(program)
+        if operation.recordings:
+            types = series((a(noun(name)) for each in operation.recordings for name in each.types), "or", 4)
+            until = f", until {types} changes" if types else ""
+            yield f"replays {counted(len(operation.recordings), 'recorded call')} to the same arguments{until}"
+        if not self._programs:
+            yield f"{'any other' if operation.recordings else 'every'} call is refused, and changes nothing"
+
+    def _located(self, locate: Locate) -> str:
+        if locate.key is not None:
+            return f"is always about the same {noun(locate.type)}"
+        ways = (series(f"{path([field])} is {argument(name)}" for field, name in each.items()) for each in locate.by)
+        within = f" in {self._say.entity(locate.within[1])}" if locate.within else ""
+        return f"finds the {noun(locate.type)}{within} whose {', or whose '.join(ways)}{', if any' * locate.optional}"
+
+    def _listed(self, listing: Listing) -> Iterator[str]:
+        if listing.source:
+            parent, field = listing.source
+            yield f"takes the {nouns(listing.type)} in {self._say.entity(parent)}’s {path([field])}"
+        elif listing.within:
+            steps, parent = listing.within
+            yield f"takes the {nouns(listing.type)} whose {path(steps)} is {self._say.entity(parent)}"
+        else:
+            yield f"takes every {noun(listing.type)}"
+        for default in listing.defaults:
+            unless = f", unless {series(map(argument, default.unless), 'or')} is sent" if default.unless else ""
+            yield f"keeps those whose {self._say.test(default.test)}{unless}"
+        if listing.patterns:
+            yield f"filters by any field, with arguments spelled {series(map(code, listing.patterns), 'or', 4)}"
+        age = f"{'newest' if listing.newest_first else 'oldest'} first"
+        yield "orders them " + (
+            f"by {order(listing.order)}" if listing.order else "as recorded" if listing.recorded_order else age
+        )
+        if size := listing.page_size or listing.paged_size:
+            yield f"gives {size:,} a page" + (f", and {listing.largest_page:,} at most" if listing.largest_page else "")
+
+    def _program(self, program: Program) -> Iterator[str]:
+        steps = [step for effect in program.effects for step in self._effect(effect)]
+        steps.append(f"answers {program.answer.status}{self._answered(program.answer.body)}")
+        if program.when:
+            steps[0] = f"if {self._say(program.when)}: {steps[0]}"
+        elif program is not self._programs[0]:
+            steps[0] = f"otherwise: {steps[0]}"
+        yield from steps
+
+    def _effect(self, effect: Effect) -> Iterator[str]:
+        target = self._say.entity(effect.target) + (f"’s {path(effect.path)}" if effect.path else "")
+        if effect.kind == "forget":
+            yield f"may change any {noun(effect.type)}, so their lists are refused from then on"
+        else:
+            yield f"creates {a(noun(effect.type))}" if effect.kind == "create" else f"{effect.kind}s {target}"
+        if effect.kind == "delete":
+            links = [(name, link) for name, each in self._model.types.items() for link in each.links.values()]
+            if gone := [
+                nouns(name) for name, link in links if link.type == effect.type and link.on_delete == "cascade"
+            ]:
+                yield f"its {series(gone)} go with it"
+        by_value: dict[str, list[str]] = defaultdict(list)
+        for field, expr in effect.sets.items():
+            if not field.startswith("$rest") and expr[:1] not in (["const"], ["absent"]):
+                by_value[self._say.of_field(field)(expr)].append(path([field]))
+        for value, fields in by_value.items():
+            yield f"sets {series(fields, most=6)} to {value}"
+        fixed = [(field, expr) for field, expr in effect.sets.items() if expr[:1] == ["const"] and field[:1] != "$"]
+        # An empty default says the least, so it is the first to be left out.
+        fixed.sort(key=lambda pair: not pair[1][-1])
+        if spelled := [f"{path([field])} to {self._say.of_field(field)(expr)}" for field, expr in fixed]:
+            yield f"{'defaults' if effect.kind == 'create' else 'sets'} {series(spelled, most=6)}"
+        if effect.stores_rest is not None:
+            yield "keeps any other member as it is sent"
+
+    def _answered(self, body: Expr) -> str:
+        for part in parts_of(body):
+            if part[0] == "show":
+                return f" with {self._say.entity(part[1])}"
+            if part[0] == "items" and part[1] in self._model.views:
+                return f" with the {nouns(self._model.views[part[1]].type)}"
+        return " with no body" if body == ["absent"] else " with a fixed body" if body[:1] == ["const"] else ""
+
+    def _uses(self) -> Iterator[tuple[str, str]]:
+        operation = self._operation
+        for locate in operation.locate:
+            for field, name in (pair for each in locate.by for pair in each.items()):
+                yield name, f"names the {noun(locate.type)} by its {path([field])}"
+        for name, role in operation.listing.roles.items() if operation.listing and self._programs else ():
+            try:
+                yield name, self._role(name, role)
+            except UNEXPECTED:
+                yield name, f"has the role {code(role.kind)}"
+        for effect in self._effects:
+            for name, fields in effect.takes.items():
+                for field, expr in fields.items():
+                    value = "" if expr == ["arg", name] else f" to {self._say.of_field(field)(expr)}"
+                    yield name, f"sets {path([field])}{value}"
+        for name, words in operation.switches.items():
+            yield name, f"adds members to the answer: {series(map(code, words))}" if any(words) else "adds members"
+        for name in operation.selects:
+            yield name, "chooses the members of the answer"
+        for name, values in operation.ignores.items():
+            known = series((self._say.quote(each, name) for each in values or ()), "or", 4)
+            yield name, "has no effect" + (f" when it is {known}" if known else "")
+
+    def _role(self, name: str, role: Role) -> str:
+        fields = series(map(path, role.paths), "or")
+        if role.kind in ("filter", "table"):
+            cases = [f"{self._say.quote(key, name)} keeps {self._kept(test)}" for key, test in role.cases.items()]
+            return "; ".join([*([_filter(role, fields)] if role.kind == "filter" else []), *cases[:6]]) or "filters"
+        if role.kind == "search":
+            return f"searches {fields}"
+        if role.kind == "sort":
+            known = f", or {series(map(code, role.cases), 'or', 8)}" if role.cases else ""
+            return f"sorts by {fields}" if fields else f"sorts by the field that it names{known}"
+        return _PAGING[role.kind]
+
+    def _kept(self, test: Expr) -> str:
+        return "all" if test == ["and"] else f"those whose {self._say.test(test)}"
+
+
+def _filter(role: Role, fields: str) -> str:
+    if role.operator in COMPARISONS:
+        return f"keeps those whose {fields} {COMPARISONS[role.operator]} its value"
+    return f"filters by {fields}" + (", with an operator before the value" if role.operator == "spelled" else "")
