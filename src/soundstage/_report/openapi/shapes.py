@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 from soundstage._dialects.tokens import UUID, looks_random
@@ -12,7 +13,7 @@ from soundstage._model.values import kind_of
 from soundstage._report.hiding import Hider
 
 # Stricter than their RFCs, so that a validator which asserts formats agrees.
-_DATE = r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+_DATE = r"[12]\d{3}-\d\d-\d\d"
 _FORMATS = {
     "date-time": re.compile(rf"{_DATE}T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-][01]\d:[0-5]\d)", re.A),
     "date": re.compile(_DATE, re.A),
@@ -76,7 +77,7 @@ class Shape:
             for each in value:
                 self.element().add(each, recognise)
         elif kind == "string" and self._formats:
-            self._formats = [name for name in self._formats if _FORMATS[name].fullmatch(value)]
+            self._formats = [name for name in self._formats if _has_format(value, name)]
         if (
             self._example is None
             and kind in ("string", "integer", "number")
@@ -138,6 +139,13 @@ class Shape:
 def likeness(shape: Shape, value: dict[str, Any]) -> float:
     usual = shape.members.keys() - shape.optional
     return len(value.keys() & shape.members.keys()) / max(len(value.keys() | usual), 1)
+
+
+def _has_format(text: str, name: str) -> bool:
+    try:
+        return bool(_FORMATS[name].fullmatch(text) and (not name.startswith("date") or date.fromisoformat(text[:10])))
+    except ValueError:
+        return False
 
 
 def _telling(holder: str, member: str) -> str:
