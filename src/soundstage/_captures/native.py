@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 from soundstage._captures.numbers import SAFE_INTEGER, plain
 from soundstage._captures.records import Record, binary_field, child, redact_binary_field, redaction
-from soundstage._evidence.canonical import spell_number
 from soundstage._limits import exceeded, limit
+
+_AS_IT_IS = frozenset({str, bool, type(None)})
 
 
 class Withheld(NamedTuple):
@@ -27,6 +29,19 @@ def report(record: Record, native: Any) -> None:
     record["reported"] = _Projection(record).project(native, "")
 
 
+def _described(content: bytes) -> tuple[dict[str, Any], str | None]:
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = None
+    return binary_field("", content), text
+
+
+# Most byte strings in a flow are the names and values of headers, and recur in every other.
+_described_again = functools.lru_cache(maxsize=1024)(_described)
+_SHORT = 256
+
+
 class _Projection:
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -43,7 +58,10 @@ class _Projection:
         if kind is list:
             return [self.project(item, f"{pointer}/{index}") for index, item in enumerate(value)]
         if kind is dict:
-            return {name: self.project(item, child(pointer, name)) for name, item in value.items()}
+            return {
+                name: item if type(item) in _AS_IT_IS else self.project(item, child(pointer, name))
+                for name, item in value.items()
+            }
         if kind is float:
             return self._float(value, pointer)
         if kind is int and abs(value) > SAFE_INTEGER:
@@ -52,14 +70,12 @@ class _Projection:
         return self._withheld(value, pointer) if kind is Withheld else value
 
     def _bytes(self, content: bytes, pointer: str) -> str | None:
-        self._record["binary_fields"].append(binary_field(pointer, content))
-        try:
-            return content.decode()
-        except UnicodeDecodeError:
-            return None
+        sidecar, text = (_described_again if len(content) <= _SHORT else _described)(content)
+        self._record["binary_fields"].append(sidecar | {"pointer": pointer})
+        return text
 
     def _float(self, number: float, pointer: str) -> float | None:
-        if spell_number(number) != repr(number) or "e" in repr(number):
+        if not math.isfinite(number) or number.is_integer() or "e" in repr(number):
             self._literal(pointer, "float", repr(number))
         return plain(number) if math.isfinite(number) else None
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import binascii
 import contextlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 from urllib.parse import quote, quote_plus
@@ -30,13 +31,14 @@ class Sensitive:
     def __init__(self, values: Sequence[str] = ()) -> None:
         self.values = tuple(values)
         self._texts = {spelling for value in values for spelling in _spellings(value)}
+        self._search = re.compile("|".join(map(re.escape, self._texts))).search
         self._bytes = {encoded for text in self._texts for encoded in _encodings(text)}
 
     def __bool__(self) -> bool:
         return bool(self.values)
 
     def in_text(self, text: str) -> bool:
-        return any(each in text for each in self._texts)
+        return bool(self._texts) and self._search(text) is not None
 
     def in_bytes(self, content: bytes) -> bool:
         """Also looks under HTTP's codings, which any reader of the Evidence can undo."""
@@ -151,7 +153,7 @@ class _Walk:
         return not self._was_dropped(found["pointer"])
 
     def _was_dropped(self, pointer: str) -> bool:
-        return not self._dropped.isdisjoint(ancestors(pointer))
+        return bool(self._dropped) and not self._dropped.isdisjoint(ancestors(pointer))
 
 
 def _spellings(value: str) -> set[str]:

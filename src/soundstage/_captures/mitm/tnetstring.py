@@ -17,6 +17,7 @@ _LENGTH = re.compile(rb"([0-9]{1,12}):")
 _LONGEST_PREFIX = 13
 _INTEGER = re.compile(rb"-?[0-9]+")
 _FLOAT = re.compile(rb"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_BYTES, _LIST, _DICTIONARY = b",]}"
 _CONSTANTS = {b"true!": True, b"false!": False, b"~": None}
 
 
@@ -36,7 +37,7 @@ def read_values(read: Read, where: str) -> Iterator[tuple[Any, int, int]]:
         if len(held) < size or prefix is None:
             end = offset + len(held)
             raise malformed(f"{where} is cut short: the flow at byte {offset} ends early, at byte {end}.", offset=end)
-        yield _Parser(held, offset, where).value(0, size, 0)[0], offset, size
+        yield _Parser(held, offset, where).values(0, size, 0)[0], offset, size
         offset, held = offset + size, held[size:]
 
 
@@ -45,26 +46,30 @@ class _Parser:
         self._content, self._offset, self._where = content, offset, where
         self._values_left = most_values()
 
-    def value(self, at: int, stop: int, depth: int) -> tuple[Any, int]:
-        """The value at `at`, which must end by `stop`, and the place after it."""
-        prefix = _LENGTH.match(self._content, at, stop)
-        if prefix is None or (end := prefix.end() + int(prefix[1])) >= stop:
-            raise self._fault("a length is missing or too long", at)
-        self._values_left -= 1
-        if self._values_left < 0:
-            raise exceeded("record_bytes", f"The memory needed for one flow in {self._where}")
-        mark = self._content[end : end + 1]
-        if mark == b",":
-            return self._content[prefix.end() : end], end + 1
-        if mark not in b"]}":
-            return self._scalar(self._content[prefix.end() : end], mark, at), end + 1
-        if depth >= NESTING:
-            raise self._fault(f"it nests deeper than {NESTING} levels", at)
-        items, position = [], prefix.end()
-        while position < end:
-            item, position = self.value(position, end, depth + 1)
-            items.append(item)
-        return items if mark == b"]" else self._dictionary(items, at), end + 1
+    def values(self, at: int, stop: int, depth: int) -> list[Any]:
+        """The values that fill `at:stop`."""
+        content, match, values = self._content, _LENGTH.match, []
+        while at < stop:
+            prefix = match(content, at, stop)
+            if prefix is None or (end := (start := prefix.end()) + int(prefix[1])) >= stop:
+                raise self._fault("a length is missing or too long", at)
+            self._values_left -= 1
+            if self._values_left < 0:
+                raise exceeded("record_bytes", f"The memory needed for one flow in {self._where}")
+            mark = content[end]
+            value: Any
+            if mark == _BYTES:
+                value = content[start:end]
+            elif mark not in (_LIST, _DICTIONARY):
+                value = self._scalar(content[start:end], content[end : end + 1], at)
+            elif depth >= NESTING:
+                raise self._fault(f"it nests deeper than {NESTING} levels", at)
+            else:
+                items = self.values(start, end, depth + 1)
+                value = items if mark == _LIST else self._dictionary(items, at)
+            values.append(value)
+            at = end + 1
+        return values
 
     def _scalar(self, payload: bytes, mark: bytes, at: int) -> Any:
         if mark == b";":
@@ -85,10 +90,12 @@ class _Parser:
     def _dictionary(self, items: list[Any], at: int) -> dict[str, Any]:
         """Of two equal keys the last wins, as in mitmproxy. Files from Python 2 have bytes for keys."""
         keys = items[::2]
-        if len(items) % 2 or any(isinstance(key, list | dict) for key in keys):
+        kinds = set(map(type, keys))
+        if len(items) % 2 or list in kinds or dict in kinds:
             raise self._fault("a dictionary lacks a value, or has a container for a key", at)
-        names = [key.decode(errors="surrogateescape") if type(key) is bytes else str(key) for key in keys]
-        return dict(zip(names, items[1::2], strict=True))
+        if kinds != {str}:
+            keys = [key.decode(errors="surrogateescape") if type(key) is bytes else str(key) for key in keys]
+        return dict(zip(keys, items[1::2], strict=True))
 
     def _fault(self, why: str, at: int) -> Exception:
         offset = self._offset + at
