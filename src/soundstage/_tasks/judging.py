@@ -6,6 +6,7 @@ A bundle's verifiers carry this file's text, so it uses only the standard librar
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from soundstage._tasks.answers import answer_fault
@@ -67,7 +68,7 @@ class _Judgement:
         return self._fits(change.get("after"), wanted)
 
     def _fits(self, value: Any, wanted: Any) -> bool:
-        return wanted == _ANYTHING or _spelled(value) == _spelled(self._resolved(wanted))
+        return wanted == _ANYTHING or spelling(value) == spelling(self._resolved(wanted))
 
     def _resolved(self, wanted: Any) -> Any:
         """With what {"$new": ID} stands for: the key, or the field `by`, of the entity that satisfied that check."""
@@ -99,7 +100,7 @@ class _Judgement:
             own = [rule for rule in rules if _same_entity(entity, rule)]
             ignored = check.get("ignored", {}).get(entity["type"], ())
             for name, change in entity["fields"].items():
-                if "unknown" not in change and _spelled(change.get("before")) == _spelled(change.get("after")):
+                if "unknown" not in change and spelling(change.get("before")) == spelling(change.get("after")):
                     continue
                 # The stand-in forgets what it cannot work out. On an entity that had to change, nobody is to blame.
                 if name in ignored or (own and change.get("unknown") == "after"):
@@ -118,13 +119,21 @@ def _same_entity(entity: Mapping[str, Any], rule: Check) -> bool:
     return bool(entity["type"] == rule["type"] and entity["key"] == str(rule["key"]))
 
 
-def _spelled(value: Any) -> str:
-    """Routes to one result differ in the order of lists, in 7 or "7", and in how they leave a field empty."""
+def spelling(value: Any) -> str:
+    """Routes to one result differ in the order of lists, in 7 or "7", in time zones, and in how a field is empty."""
     if isinstance(value, list):
-        return json.dumps(sorted(map(_spelled, value))) if value else ""
+        return json.dumps(sorted(map(spelling, value))) if value else ""
     if isinstance(value, dict):
-        members = sorted((name, spelled) for name, each in value.items() if (spelled := _spelled(each)))
+        members = sorted((name, spelled) for name, each in value.items() if (spelled := spelling(each)))
         return json.dumps(members) if members else ""
     if value is None or isinstance(value, str):
-        return (value or "").strip()
+        return _moment(value or "") or (value or "").strip()
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _moment(value: str) -> str | None:
+    try:
+        moment = datetime.fromisoformat(value) if value[4:5] == "-" and value[13:14] == ":" else None
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat() if moment else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,169 @@
+"""`soundstage tasks [generate] SOURCE`, `tasks list SOURCE [FILE]` and `tasks check SOURCE [FILE]`"""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from soundstage._cli import output
+from soundstage._cli.destination import checked_output
+from soundstage._files import write_whole
+from soundstage.errors import SoundstageError
+
+if TYPE_CHECKING:
+    from soundstage._api.stage import Stage
+    from soundstage._tasks.task import Task
+
+_USAGE = """\
+%(prog)s SOURCE [-n N] [--seed N] [--vary] [--kind KIND] [--split SPLIT] [-o FILE]
+       %(prog)s list SOURCE [FILE] [--kind KIND] [--split SPLIT] [-o FILE]
+       %(prog)s check SOURCE [FILE] [--adopt] [-o FILE]"""
+# The flags that each action has no use for.
+_UNUSED = {
+    "generate": ("adopt",),
+    "list": ("count", "seed", "vary", "adopt"),
+    "check": ("count", "seed", "vary", "kind", "split"),
+}
+_DEFAULT_COUNT = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = _USAGE
+    add = parser.add_argument
+    add(
+        "words",
+        nargs="+",
+        metavar="SOURCE",
+        help="a bundle, or a capture to learn from; FILE defaults to a bundle's own",
+    )
+    add("-o", "--output", metavar="FILE", help="write the tasks as JSONL; with check, those that are proved")
+    add("-n", "--count", type=int, metavar="N", help=f"how many to generate (default: {_DEFAULT_COUNT})")
+    add("--seed", type=int, metavar="N", help="another seed gives other tasks (default: 0)")
+    add("--vary", action="store_true", default=None, help="start the tasks from the seed's varied state")
+    add("--kind", action="append", help="lookup, count, compare, create, change, link, delete or chain; repeatable")
+    add("--split", choices=("train", "test"), help="only the tasks of this split")
+    add("--adopt", action="store_true", default=None, help="with check: also prove tasks written for another model")
+    add("--also", action="append", default=[], metavar="CAPTURE", help="a later recording to learn from; repeatable")
+    add("--origin", action="append", default=[], help="an origin to learn; repeat it to join several")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from soundstage._api.stage import load
+
+    action, source, file = _parsed(arguments)
+    inputs = [source, file, *arguments.also]
+    path = None if arguments.output is None else checked_output(arguments.output, inputs, "tasks.jsonl")
+    with output.progress("Opening") as advance:
+        advance(source)
+        stage = load(source, also=arguments.also, origins=arguments.origin)
+    if action == "generate":
+        return _generate(stage, arguments, path)
+    return (_list if action == "list" else _check)(stage, file or _own_tasks(source), arguments, path)
+
+
+def _parsed(arguments: argparse.Namespace) -> tuple[str, str, str | None]:
+    action, *names = arguments.words if arguments.words[0] in _UNUSED else ["generate", *arguments.words]
+    if not 1 <= len(names) <= (1 if action == "generate" else 2):
+        wanted = "one SOURCE, and -o for the file to write" if action == "generate" else "a SOURCE, and perhaps a FILE"
+        raise SoundstageError(f"To {action} tasks, give {wanted}.", "See `soundstage tasks --help`.")
+    for flag in (each for each in _UNUSED[action] if getattr(arguments, each) is not None):
+        raise SoundstageError(f"--{flag} has no meaning when you {action} tasks.", "See `soundstage tasks --help`.")
+    if names[0].endswith(".jsonl") and len(names) == 1:
+        message = f"Tasks are read against their model, and {names[0]} looks like the tasks alone."
+        raise SoundstageError(message, "Name the bundle or the capture first: `soundstage tasks list SOURCE FILE`.")
+    return action, names[0], names[1] if names[1:] else None
+
+
+def _own_tasks(source: str) -> str:
+    from soundstage._bundle import reading
+
+    path = reading.tasks_path(source) if reading.is_bundle(source) else None
+    if path is None:
+        raise SoundstageError(
+            f"{source} has no tasks of its own.", "Name a task file after it, or build with --tasks N."
+        )
+    return str(path)
+
+
+def _generate(stage: Stage, arguments: argparse.Namespace, path: Path | None) -> int:
+    from soundstage._tasks import advice, api
+
+    count = api.checked_count(_DEFAULT_COUNT if arguments.count is None else arguments.count)
+    options = {"kinds": arguments.kind, "split": arguments.split, "vary": arguments.vary}
+    tasks: list[Task] = []
+    with output.progress("Proving tasks") as advance:
+        for _, task in zip(range(count), api.stream(stage._world, arguments.seed or 0, **options), strict=False):
+            tasks.append(task)
+            advance(len(tasks), count)
+    note = advice.shortfall(stage._world, len(tasks), count) if len(tasks) < count else None
+    if not tasks and note:
+        raise SoundstageError(note, "Then build again, or add the new recording with --also.", "unsupported_target")
+    _show(stage, tasks, arguments, path, {"asked": count, "shortfall": note})
+    if note and not arguments.json:
+        output.print_note(note)
+    return 0
+
+
+def _list(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | None) -> int:
+    tasks = stage.load_tasks(file)
+    chosen = [
+        each for each in tasks if each.kind in (arguments.kind or [each.kind]) and arguments.split in (None, each.split)
+    ]
+    if not chosen:
+        kinds = ", ".join(dict.fromkeys(each.kind for each in tasks))
+        raise SoundstageError(
+            f"None of the {len(tasks)} tasks is of that kind and split.", f"Their kinds are: {kinds}."
+        )
+    _show(stage, chosen, arguments, path, {})
+    return 0
+
+
+def _check(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | None) -> int:
+    from soundstage._tasks import api, files
+
+    with output.progress("Proving tasks") as advance:
+        advance(file)
+        verdicts = api.check(stage, file, adopt=bool(arguments.adopt))
+    proved = [each.task for each in verdicts if each.task and not each.faults]
+    written = str(path) if path and proved else None
+    if path and proved:
+        write_whole(path, files.dump(proved))
+    failed = [{"task": each.name, "faults": each.faults} for each in verdicts if each.faults]
+    if arguments.json:
+        output.print_json({"model": stage.model_id, "proved": len(proved), "failed": failed, "path": written})
+        return 1 if failed else 0
+    for verdict in verdicts:
+        for fault in verdict.faults:
+            output.print_line(f"{verdict.name}: {fault}" if verdict.task else fault)
+    output.print_line(
+        f"Proved {len(proved):,} of {len(verdicts):,} tasks.{f' Wrote them to {path}.' if written else ''}"
+    )
+    return 1 if failed else 0
+
+
+def _show(
+    stage: Stage, tasks: Sequence[Task], arguments: argparse.Namespace, path: Path | None, more: dict[str, Any]
+) -> None:
+    from soundstage._tasks import files
+
+    kinds, splits = Counter(each.kind for each in tasks), Counter(each.split for each in tasks)
+    changing = sum(any(check["kind"] in ("created", "changed", "deleted") for check in each.checks) for each in tasks)
+    if path:
+        write_whole(path, files.dump(tasks))
+    if arguments.json:
+        counts = {"count": len(tasks), "changing_state": changing, "kinds": kinds, "splits": splits}
+        where = {"path": str(path)} if path else {"tasks": [each.to_json() for each in tasks]}
+        output.print_json({"model": stage.model_id, **counts, **more, **where})
+        return
+    if not path:
+        for task in tasks:
+            output.print_line(f"{task.id:<19}{task.split:<7}{task.difficulty:<8}{task.prompt}")
+        output.print_line()
+    by_kind = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    output.print_line(f"{'Wrote ' * bool(path)}{len(tasks):,} tasks{f' to {path}' * bool(path)}: {by_kind}.")
+    output.print_line(
+        f"{changing:,} change state. {splits['train']:,} are for training and {splits['test']:,} for testing."
+    )

@@ -1,0 +1,110 @@
+"""Generating, reading and checking the tasks of a stage."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from soundstage._runtime.world import World
+from soundstage._tasks.advice import shortfall
+from soundstage._tasks.files import documents_in, malformed
+from soundstage._tasks.generating import KINDS, Generator
+from soundstage._tasks.loading import Loader
+from soundstage._tasks.task import Task
+from soundstage._tasks.workshop import Workshop
+from soundstage.errors import SoundstageError
+
+_Path = str | os.PathLike[str]
+
+
+class HasWorld(Protocol):
+    _world: World
+
+
+class Verdict(NamedTuple):
+    """`task` is None where a line could not be made into one. A proved task has no faults."""
+
+    name: str
+    task: Task | None
+    faults: list[str]
+
+
+def generate(
+    stage: HasWorld,
+    count: int = 50,
+    seed: int = 0,
+    *,
+    kinds: Sequence[str] | None = None,
+    split: str | None = None,
+    vary: bool = False,
+) -> list[Task]:
+    """The same model and arguments give the same tasks, and a larger `count` only adds to them."""
+    count = checked_count(count)
+    tasks = list(itertools.islice(stream(stage._world, seed, kinds=kinds, split=split, vary=vary), min(count, 10**9)))
+    if len(tasks) < count:
+        warnings.warn(shortfall(stage._world, len(tasks), count), stacklevel=3)
+    return tasks
+
+
+def checked_count(count: Any) -> int:
+    if type(count) is not int or count < 1:
+        raise SoundstageError(f"Cannot generate {count!r} tasks.", "Ask for a whole number of them, from 1.")
+    return count
+
+
+def stream(
+    world: World, seed: int = 0, *, kinds: Sequence[str] | None = None, split: str | None = None, vary: bool = False
+) -> Iterator[Task]:
+    kinds = KINDS if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
+    if type(seed) is not int:
+        raise SoundstageError(f"The seed {seed!r} is not a whole number.", "Give one, such as 0.")
+    for kind in (each for each in kinds or [""] if each not in KINDS):
+        raise SoundstageError(f"There is no kind of task called {kind!r}.", f"Choose from: {', '.join(KINDS)}.")
+    if split not in (None, "train", "test"):
+        raise SoundstageError(f"There is no split called {split!r}.", "Choose train or test.")
+    _require_state(world)
+    tasks = Generator(Workshop(world, seed, bool(vary)), kinds).tasks()
+    return (task for task in tasks if split in (None, task.split))
+
+
+def from_json(stage: HasWorld, document: Any) -> Task:
+    _require_state(stage._world)
+    return Loader(stage._world).task(document, "The JSON")
+
+
+def load(stage: HasWorld, path: _Path) -> list[Task]:
+    """All of a file's tasks, or an error. They are not proved again."""
+    _require_state(stage._world)
+    loader, tasks = Loader(stage._world), dict[str, Task]()
+    for document, where in documents_in(path):
+        task = loader.task(document, where)
+        if tasks.setdefault(task.id, task) is not task:
+            raise malformed(where, f"an earlier task has the id {task.id} too")
+    return list(tasks.values())
+
+
+def check(stage: HasWorld, path: _Path, *, adopt: bool = False) -> list[Verdict]:
+    """Prove each of a file's tasks. With `adopt`, also those that name another model."""
+    loader, verdicts = Loader(stage._world), list[Verdict]()
+    ids: set[str] = set()
+    splits: dict[str, str] = {}
+    for document, where in documents_in(path):
+        try:
+            task = loader.task(document, where, any_model=adopt)
+        except SoundstageError as error:
+            verdicts.append(Verdict(where, None, [str(error)]))
+            continue
+        faults = loader.faults(task) + ["An earlier task has the same id."] * (task.id in ids)
+        shared = [target for target in task.targets if splits.setdefault(target, task.split) != task.split]
+        faults += [f"A task of the other split is about {target} too." for target in shared]
+        ids.add(task.id)
+        verdicts.append(Verdict(task.id, task, faults))
+    return verdicts
+
+
+def _require_state(world: World) -> None:
+    if world.replay is not None:
+        raise SoundstageError("Replaying alone has no state, so no task can be scored.", "Leave out replay-only.")

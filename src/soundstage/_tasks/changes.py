@@ -1,0 +1,199 @@
+"""Recipes for tasks that change, link or delete what exists."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from soundstage._dialects.routes import is_placeholder, pieces_of
+from soundstage._dialects.words import split
+from soundstage._model.model import Operation
+from soundstage._model.values import ABSENT, UNKNOWN, is_empty, is_number, listed, text
+from soundstage._runtime.drafting.calls import ends_of, held, locating, named_locates
+from soundstage._runtime.drafting.inventing import invented
+from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.writes import Write, updates
+from soundstage._runtime.expressions import link_value
+from soundstage._runtime.scope import Entity
+from soundstage._tasks import groups, requests, wording
+from soundstage._tasks.editing import Edits, operand_for
+from soundstage._tasks.references import Reference, named
+from soundstage._tasks.running import changes_to
+from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+
+_Finder = Callable[[Workshop, str], Reference]
+_LINKS = ("link", "links", "words")
+
+
+def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
+    traits = changeable(shop, type_name)
+    for trait in traits:
+        kind, make = ("link", _link) if trait.kind in _LINKS else ("change", _change)
+        yield kind, partial(make, shop, trait, groups.reference)
+        yield "chain", partial(make, shop, trait, groups.riddle)
+        if trait.kind == "number":
+            yield "chain", partial(_adjust, shop, trait)
+        if trait.kind in ("link", "choice", "number", "colour"):
+            yield "chain", partial(_copy, shop, trait)
+        if trait.kind in ("choice", "flag"):
+            yield "chain", partial(_change_all, shop, trait)
+    if len(plain := [trait for trait in traits if trait.kind not in (*_LINKS, "flag")]) > 1:
+        yield "change", partial(_change_two, shop, plain)
+    if shop.drafter.writes_to(type_name, "delete"):
+        yield "delete", partial(_delete, shop, type_name, groups.reference)
+        yield "chain", partial(_delete, shop, type_name, groups.riddle)
+    for write in shop.drafter.writes:
+        locates, verb = named_locates(write.operation), _verb_of(write.operation)
+        if write.effect.kind == "update" and not write.slots and verb and locates and locates[-1].type == type_name:
+            yield "delete" if verb == "delete" else "change", partial(_act, shop, write, verb)
+
+
+def changeable(shop: Workshop, type_name: str) -> list[Trait]:
+    editable = {trait.field.partition(".")[0] for trait in shop.drafter.editable(type_name)}
+    return [trait for trait in shop.plain_traits(type_name) if trait.field.partition(".")[0] in editable]
+
+
+def _new_value(shop: Workshop, entity: Entity, trait: Trait) -> tuple[Any, Any]:
+    old = held(shop.rows, entity, trait.field)
+    need(old is not UNKNOWN and not (trait.kind == "flag" and old is ABSENT))
+    label = shop.model.types[entity.type].label
+    name = held(shop.rows, entity, label) if label and trait.kind in ("email", "url") else None
+    value = invented(trait, shop.random, old, name if isinstance(name, str) else None)
+    need(value is not None and (type(value) is not str or wording.is_quotable(value)))
+    return old, value
+
+
+def _kind(found: Reference, own: str) -> str:
+    return "chain" if found.is_riddle else own
+
+
+def _change(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
+    found, edits = find(shop, trait.type), Edits(shop)
+    old, value = _new_value(shop, found.entity, trait)
+    edits.set(edits.find(found), trait.field, value)
+    edits.implied.append(value)
+    template = shop.pick(requests.to_set(trait, value, is_label=trait.field == found.field, is_new=is_empty(old)))
+    prompt = found.say(template, name=wording.field_name(trait))
+    return edits.proposal(_kind(found, "change"), prompt, f"{target_of(found.entity)} {trait.field} {value}")
+
+
+def _change_two(shop: Workshop, traits: list[Trait]) -> Proposal:
+    first, second = shop.random.sample(traits, 2)
+    found, edits = groups.reference(shop, first.type), Edits(shop)
+    values = [_new_value(shop, edits.find(found), trait)[1] for trait in (first, second)]
+    edits.set(found.entity, first.field, values[0])
+    edits.set(found.entity, second.field, values[1])
+    edits.implied += values
+    whose = "their" if wording.is_person(first.type) else "its"
+    also = f"{whose} {wording.field_name(second)} to {wording.said(second, values[1])}"
+    template = f"change {{its}} to {wording.said(first, values[0])}, and {also}"
+    prompt = found.say(template, name=wording.field_name(first))
+    return edits.proposal("change", prompt, f"{target_of(found.entity)} {values}")
+
+
+def _adjust(shop: Workshop, trait: Trait) -> Proposal:
+    need(trait in groups.measures(shop, trait.type) and len(trait.distinct) > 6)
+    found, edits = groups.reference(shop, trait.type), Edits(shop)
+    old = held(shop.rows, edits.find(found), trait.field)
+    need(is_number(old))
+    step = shop.pick([each for each in (1, 2, 3, 5, 10, 20, 50, 100, 250, 500) if old / 20 <= each <= old / 2])
+    verb, sign = shop.pick([("raise", 1), ("lower", -1)])
+    edits.reads += need(shop.survey.reads_of(found.entity, trait.field, found.known))
+    edits.implied.append(round(old + sign * step, 6))
+    edits.set(found.entity, trait.field, edits.implied[0])
+    prompt = found.say(f"{verb} {{its}} by {step}", name=wording.field_name(trait))
+    return edits.proposal("chain", prompt, f"{target_of(found.entity)} {trait.field} {edits.implied}")
+
+
+def _copy(shop: Workshop, trait: Trait) -> Proposal:
+    found, edits = named(shop, shop.some(trait.type)), Edits(shop)
+    other = named(shop, shop.some(trait.type))
+    need(found.known - {found.entity[:2]} == other.known - {other.entity[:2]})
+    value = held(shop.rows, other.entity, trait.field)
+    need(value is not UNKNOWN and not is_empty(value) and held(shop.rows, found.entity, trait.field) is not UNKNOWN)
+    if trait.kind == "link":
+        need(ends_of(shop.rows, other.entity, trait.field))
+        operand_for(shop, found.entity, trait, among=ends_of(shop.rows, other.entity, trait.field))
+    edits.reads += [*other.steps, *need(shop.survey.reads_of(other.entity, trait.field, other.known))]
+    edits.set(edits.find(found), trait.field, value)
+    prompt = found.say(f"give {{it}} the same {wording.field_name(trait)} as {other.phrase(found.known)}")
+    return edits.proposal("chain", prompt, f"{target_of(found.entity)} {trait.field} {value}")
+
+
+def _change_all(shop: Workshop, trait: Trait) -> Proposal:
+    group, edits = groups.some_group(shop, trait.type, shop.pick([1, 2])), Edits(shop)
+    need(1 < len(group.members) <= 4 and not group.caveat)
+    _, value = _new_value(shop, group.members[0], trait)
+    edits.reads, edits.implied = list(group.steps), [value]
+    for member in group.members:
+        edits.set(member, trait.field, value)
+    everyone = Reference(group.members[0], f"every {group.phrase(one=True)}", [])
+    prompt = everyone.say(shop.pick(requests.to_set(trait, value)), name=wording.field_name(trait))
+    return edits.proposal("chain", prompt, f"{groups.digest(group)} {trait.field} {value}")
+
+
+def _link(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
+    found, edits = find(shop, trait.type), Edits(shop)
+    entity = edits.find(found)
+    old = held(shop.rows, entity, trait.field)
+    need(old is not UNKNOWN)
+    is_removal = trait.kind != "link" and bool(listed(old)) and shop.random.random() < 0.35
+    if trait.kind == "words":
+        others = [word for own in trait.values for word in own if word not in listed(old)]
+        part = shop.pick(listed(old) if is_removal else others)
+        need(wording.is_quotable(part))
+        words, end_type = f"the {wording.one_of_field(trait)} {wording.quoted(part)}", None
+    else:
+        end = shop.pick(ends_of(shop.rows, entity, trait.field)) if is_removal else operand_for(shop, entity, trait)
+        operand = named(shop, end, found.known)
+        part = link_value(shop.rows, edits.find(operand), shop.model.types[trait.type].links[trait.field].by)
+        words, end_type = operand.phrase(found.known), end.type
+    rest = [each for each in listed(old) if text(each) != text(part)]
+    edits.set(entity, trait.field, part if trait.kind == "link" else rest if is_removal else [*rest, part])
+    is_plain = end_type is None or groups.is_plain_link(shop, trait)
+    template = requests.to_link(
+        trait, words, end_type, is_plain=is_plain, is_removal=is_removal, had_some=not is_empty(old)
+    )
+    prompt = found.say(template, name=wording.field_name(trait))
+    return edits.proposal(_kind(found, "link"), prompt, f"{target_of(entity)} {trait.field} {part}")
+
+
+def _delete(shop: Workshop, type_name: str, find: _Finder) -> Proposal:
+    found, edits = find(shop, type_name), Edits(shop)
+    # The caller's own account, and other things that calls lead to without naming them.
+    need(not any((each.type, each.key) == found.entity[:2] for op in shop.model.operations for each in op.locate))
+    edits.delete(edits.find(found))
+    has_bin = any(
+        not each.slots and _verb_of(each.operation) == "delete" for each in shop.drafter.writes_to(type_name, "update")
+    )
+    templates = ["delete {it}", "delete {it}", "please delete {it}", "we no longer need {it}, so delete it"]
+    is_plain = not (found.is_riddle or wording.is_person(type_name))
+    template = "delete {it} permanently" if has_bin else shop.pick(templates[: 4 if is_plain else 2])
+    return edits.proposal(_kind(found, "delete"), found.say(template), f"{target_of(found.entity)} gone")
+
+
+def _act(shop: Workshop, write: Write, verb: str) -> Proposal:
+    """A call that takes no values, such as one that pins or archives."""
+    subject = named_locates(write.operation)[-1]
+    found, edits = groups.reference(shop, subject.type), Edits(shop)
+    entity = edits.find(found)
+    if write.effect.target == subject.name:
+        edits.act(updates(shop.rows, write, entity, {}), entity)
+    else:
+        need(verb != "delete")
+        edits.act([need(locating(shop.rows, write.operation, {subject.name: entity}))], entity)
+    is_trashed = any("trash" in text(each.get("after")) for each in changes_to(edits.episode.diff(), entity).values())
+    template = "move {it} to the trash" if is_trashed else f"{verb} {{it}}"
+    return edits.proposal(
+        "delete" if verb == "delete" else "change", found.say(template), f"{target_of(entity)} {verb}"
+    )
+
+
+def _verb_of(operation: Operation) -> str | None:
+    literals = [word for _, word in pieces_of(operation.template) if word and not is_placeholder(word)]
+    said = split(operation.variant or (literals[-1] if literals else ""))
+    verb = next((requests.VERBS[word] for word in said if word in requests.VERBS), None)
+    if operation.method != "DELETE" or verb == "delete":
+        return verb
+    return requests.OPPOSITES.get(verb) if verb else "delete"

@@ -1,0 +1,217 @@
+"""Sets of entities that a prompt can describe and an agent can list in full, and entities described through them."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._dialects.words import affinity, singular
+from soundstage._model.values import UNKNOWN, is_empty, listed, text
+from soundstage._runtime.drafting.calls import ends_of, entities, held
+from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.expressions import link_value
+from soundstage._runtime.paths import link_at, values_at
+from soundstage._runtime.scope import Entity
+from soundstage._tasks import wording
+from soundstage._tasks.references import Reference, named, numbered
+from soundstage._tasks.running import Ident
+from soundstage._tasks.survey import Shelf
+from soundstage._tasks.task import Step
+from soundstage._tasks.workshop import UnfitError, Workshop, need
+
+# Numbers that place or name a thing, and measure nothing.
+_ORDINALS = {"number", "index", "position", "order", "version", "code", "sequence", "rank", "level", "depth", "type"}
+_COUNTING = {"count", "total", "number", "of"}
+_STATES = ("status", "state", "priority", "type", "tracker", "role", "tier")
+_ROLES = {
+    "assignee": "assigned to", "author": "written by", "creator": "created by", "owner": "owned by",
+    "poster": "posted by", "reporter": "reported by",
+}  # fmt: skip
+
+
+@dataclass(slots=True)
+class Group:
+    type: str
+    members: list[Entity]
+    shelf: Shelf
+    steps: list[Step]
+    known: set[Ident] = field(default_factory=set)
+    adjectives: list[str] = field(default_factory=list)
+    # Each condition twice: "with the label “bug”", and "have the label “bug”".
+    clauses: list[tuple[str, str]] = field(default_factory=list)
+    tested: list[str] = field(default_factory=list)
+
+    def phrase(self, *, one: bool = False, clauses: int | None = None) -> str:
+        noun = wording.noun(self.type) if one else wording.nouns(self.type)
+        return " ".join([*self.adjectives, noun, *(clause for clause, _ in self.clauses[:clauses])])
+
+    @property
+    def caveat(self) -> str:
+        """Lists that hide some entities by default leave a reader in doubt about those."""
+        hidden = self.shelf.widened
+        return (
+            f", whatever their {hidden.split('.')[0].replace('_', ' ')}" if hidden and hidden not in self.tested else ""
+        )
+
+
+def some_group(shop: Workshop, type_name: str, conditions: int) -> Group:
+    shelves = [each for each in shop.survey.shelves if each.listing.type == type_name and (each.path or not each.via)]
+    shelf = shop.random.choices(need(shelves), [len(each.keys) for each in shelves])[0]
+    group = Group(type_name, entities(shop.rows, type_name), shelf, list(shelf.steps))
+    if shelf.via and shelf.path:
+        _narrow_to_link(shop, group, shelf.path, shelf.via)
+    traits = [each for each in shop.plain_traits(type_name) if each.field in shelf.fields]
+    like = shop.pick([each for each in group.members if each.key in shelf.keys])
+    for _ in range(conditions):
+        usable = [each for each in traits if each.field not in group.tested and _divides(shop, group, each, like)]
+        _narrow(shop, group, shop.pick(usable), like)
+    need(all(each.key in shelf.keys for each in group.members))
+    return group
+
+
+def digest(group: Group) -> str:
+    """Names the members, however they are described."""
+    return "set-" + hashlib.sha256(repr(sorted(each.key for each in group.members)).encode()).hexdigest()[:8]
+
+
+def measures(shop: Workshop, type_name: str) -> list[Trait]:
+    generated = shop.drafter.generated[type_name]
+    own = [
+        each for each in shop.plain_traits(type_name) if each.kind in ("number", "moment") and len(each.distinct) > 2
+    ]
+    return [each for each in own if each.words[-1] not in _ORDINALS and each.field not in generated]
+
+
+def counted_things(shop: Workshop, trait: Trait) -> str | None:
+    """`open issues` for `open_issues_count`, and None for a number that is no count."""
+    own = [word for word in wording.field_name(trait).split() if word not in _COUNTING]
+    is_count = trait.field in shop.model.types[trait.type].tallies or trait.words[-1] == "count"
+    if not own or not (is_count or singular(own[-1]) != own[-1]):
+        return None
+    return " ".join([*own[:-1], wording.nouns(singular(own[-1]))])
+
+
+def extreme(shop: Workshop, group: Group) -> tuple[Entity, str, Trait]:
+    """The one member that leads by some measure, and how: "the highest price"."""
+    trait = shop.pick([each for each in measures(shop, group.type) if each.field in group.shelf.fields])
+    values = [(held(shop.rows, each, trait.field), each) for each in group.members]
+    need(all(value is not UNKNOWN for value, _ in values))
+    ranked = sorted(((_size(trait, value), each) for value, each in values if not is_empty(value)), key=lambda p: p[0])
+    # With values missing, "the lowest" has two readings.
+    highest = len(ranked) < len(values) or shop.random.random() < 0.6
+    ranked = ranked[::-1] if highest else ranked
+    need(len(ranked) > 2 and ranked[0][0] != ranked[1][0])
+    if trait.kind == "moment":
+        return ranked[0][1], f"the {'latest' if highest else 'earliest'} {wording.field_name(trait)}", trait
+    if things := counted_things(shop, trait):
+        return ranked[0][1], f"the {'most' if highest else 'fewest'} {things}", trait
+    return ranked[0][1], f"the {'highest' if highest else 'lowest'} {wording.field_name(trait)}", trait
+
+
+def reference(shop: Workshop, type_name: str) -> Reference:
+    """Some entity by its name, or if it has none by what sets it apart."""
+    entity = shop.some(type_name)
+    try:
+        return named(shop, entity)
+    except UnfitError:
+        return numbered(shop, entity)
+
+
+def riddle(shop: Workshop, type_name: str) -> Reference:
+    """Some entity that a prompt describes, and that takes a step of its own to find."""
+    return shop.pick([_by_extreme, _by_conditions, _by_link, _by_link])(shop, type_name)
+
+
+def _by_extreme(shop: Workshop, type_name: str) -> Reference:
+    group = some_group(shop, type_name, shop.pick([0, 1]))
+    entity, how, _ = extreme(shop, group)
+    need(not group.caveat)
+    return Reference(entity, f"the {group.phrase(one=True)} that has {how}", group.steps, is_riddle=True)
+
+
+def _by_conditions(shop: Workshop, type_name: str) -> Reference:
+    group = some_group(shop, type_name, shop.pick([1, 2]))
+    need(len(group.members) == 1)
+    return Reference(group.members[0], f"the only {group.phrase(one=True)}", group.steps, is_riddle=True)
+
+
+def _by_link(shop: Workshop, type_name: str) -> Reference:
+    holders = [trait for name in shop.model.types if shop.survey.found[name] for trait in shop.plain_traits(name)]
+    trait = shop.pick([each for each in holders if each.kind == "link" and _end_type(shop, each) == type_name])
+    holder = named(shop, shop.some(trait.type))
+    end = need(ends_of(shop.rows, holder.entity, trait.field))[0]
+    need((end.type, end.key) not in holder.known and end.key in shop.survey.found[type_name])
+    reads = [*holder.steps, *need(shop.survey.reads_of(holder.entity, trait.field, holder.known))]
+    words = f"the {wording.field_name(trait)} of {holder.phrase()}"
+    if is_plain_link(shop, trait) and wording.is_container(type_name):
+        words = f"the {wording.noun(type_name)} that holds {holder.phrase()}"
+    elif is_plain_link(shop, trait):
+        words = f"the {wording.noun(type_name)} {'behind' if wording.is_person(type_name) else 'for'} {holder.phrase()}"
+    return Reference(end, words, [*reads, *named(shop, end, holder.known).steps], is_riddle=True)
+
+
+def is_plain_link(shop: Workshop, trait: Trait) -> bool:
+    """Its name says no more than the type that it leads to."""
+    return affinity(wording.one_of_field(trait), wording.noun(_end_type(shop, trait))) >= 0.8
+
+
+def _end_type(shop: Workshop, trait: Trait) -> str:
+    return shop.model.types[trait.type].links[trait.field].type
+
+
+def _size(trait: Trait, value: Any) -> float:
+    return (clocks.read(value) or (0, ""))[0] if trait.kind == "moment" else float(value)
+
+
+def _divides(shop: Workshop, group: Group, trait: Trait, like: Entity) -> bool:
+    value = held(shop.rows, like, trait.field)
+    is_sayable = trait.kind in ("link", "links", "choice", "words") or (
+        trait.kind == "flag" and wording.is_adjective(wording.field_name(trait))
+    )
+    if not is_sayable or value is UNKNOWN or is_empty(value) or trait.field in shop.model.types[trait.type].inverses:
+        return False
+    return any(text(held(shop.rows, each, trait.field)) != text(value) for each in group.members)
+
+
+def _narrow(shop: Workshop, group: Group, trait: Trait, like: Entity) -> None:
+    if trait.kind in ("link", "links"):
+        _narrow_to_link(shop, group, [trait.field], shop.pick(ends_of(shop.rows, like, trait.field)))
+        return
+    value, name = shop.pick(listed(held(shop.rows, like, trait.field))), wording.one_of_field(trait)
+    _keep(shop, group, [trait.field], value)
+    if trait.kind == "flag":
+        group.adjectives += [name] * value
+        group.clauses += [(f"not marked as {name}", f"are not {name}")] * (not value)
+    elif name in ("state", "status") and wording.is_adjective(text(value)):
+        group.adjectives.append(text(value))
+    else:
+        said = f"the {name if trait.kind == 'words' else wording.field_name(trait)} {wording.quoted(value)}"
+        need(wording.is_quotable(value))
+        group.clauses.append((f"with {said}", f"have {said}"))
+
+
+def _narrow_to_link(shop: Workshop, group: Group, path: list[str], end: Entity) -> None:
+    link, trait = need(link_at(shop.model, group.type, path)), need(shop.drafter.traits[group.type].get(path[0]))
+    _keep(shop, group, path, link_value(shop.rows, end, link.by))
+    found = named(shop, end, group.known)
+    phrase, name = found.phrase(group.known), wording.one_of_field(trait)
+    group.steps, group.known = [*found.steps, *group.steps], group.known | found.known
+    if name in _ROLES and len(path) == 1:
+        group.clauses.append((f"{_ROLES[name]} {phrase}", f"are {_ROLES[name]} {phrase}"))
+    elif len(path) == 1 and not is_plain_link(shop, trait):
+        role = f"{phrase} as {wording.with_article(name) if link.many else name}"
+        group.clauses.append((f"with {role}", f"have {role}"))
+    elif wording.preposition(group.type, end.type) == "of" and (link.many or not wording.is_person(end.type)):
+        group.clauses.append((f"{'with' if link.many or name in _STATES else 'for'} {phrase}", f"have {phrase}"))
+    else:
+        where = f"{wording.preposition(group.type, end.type)} {phrase}"
+        group.clauses.append((where, f"belong to {phrase}" if where.startswith("of") else f"are {where}"))
+
+
+def _keep(shop: Workshop, group: Group, path: list[str], value: Any) -> None:
+    values = [values_at(shop.rows, each, path) for each in group.members]
+    need(not any(each is UNKNOWN for own in values for each in own))
+    group.members = [each for each, own in zip(group.members, values, strict=True) if text(value) in map(text, own)]
+    group.tested.append(path[0])

@@ -1,0 +1,240 @@
+"""Recipes for tasks that only read: look something up, count, and compare."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._model.values import UNKNOWN, is_empty, is_number, text
+from soundstage._runtime.drafting.calls import ends_of, entities, held
+from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.scope import Entity
+from soundstage._tasks import groups, wording
+from soundstage._tasks.references import Reference, named, naming_traits
+from soundstage._tasks.task import Step
+from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+
+_ASKABLE = ("link", "links", "number", "moment", "choice", "name", "text", "email", "colour", "code", "words")
+_ADDITIVE = {"total", "amount", "hours", "quantity", "stock", "price", "cost", "points", "count", "size", "minutes"}
+_MOST_RIVALS = 200
+_NUMBER_ONLY = "Reply with just the number."
+
+
+def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
+    naming = [trait.field for trait in naming_traits(shop, type_name)]
+    for trait in shop.plain_traits(type_name):
+        if trait.kind in _ASKABLE and trait.field not in shop.drafter.generated[type_name] and _is_varied(trait):
+            yield "chain", partial(_lookup, shop, trait, "chain")
+            if naming[:1] != [trait.field]:
+                yield "lookup", partial(_lookup, shop, trait, "lookup")
+            if trait.kind in ("email", "code", "text") and trait.field not in naming:
+                yield "lookup", partial(_whose, shop, trait)
+    for conditions in (0, 1, 1, 2):
+        yield "count", partial(_count, shop, type_name, conditions)
+    yield "count", partial(_sum, shop, type_name)
+    yield "compare", partial(_leader, shop, type_name)
+    yield "compare", partial(_commonest, shop, type_name)
+
+
+def _is_varied(trait: Trait) -> bool:
+    """Otherwise the usual answer could be guessed."""
+    counts = Counter(text(_answer_form(trait, value)) for value in trait.values)
+    return len(counts) > 2 and 2 * max(counts.values()) <= len(trait.values)
+
+
+def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
+    found = groups.riddle(shop, trait.type) if kind == "chain" else groups.reference(shop, trait.type)
+    value, name = held(shop.rows, found.entity, trait.field), wording.field_name(trait)
+    need(value is not UNKNOWN and not is_empty(value) and value != 0)
+    reads = [*found.steps, *_showing(shop, found, trait.field)]
+    if trait.kind in ("link", "links"):
+        ends = need(ends_of(shop.rows, found.entity, trait.field))
+        need(len(ends) == (len(value) if isinstance(value, list) else 1) <= 4)
+        question, more = _naming(shop, ends, found)
+        prompt = f"{_about_link(shop, found, trait)} {_name_only(shop, ends[0].type, trait.kind == 'links')}"
+        reads += more
+    else:
+        question = _valued(trait, value)
+        prompt = f"{_about_value(shop, found, trait)} {_how_to_answer(trait, name)}"
+    target = target_of(found.entity)
+    gist = f"{found.words if found.is_riddle else target} {trait.field}"
+    return Proposal(kind=kind, prompt=prompt, gist=gist, targets=[target], reads=reads, question=question)
+
+
+def _showing(shop: Workshop, found: Reference, field: str) -> list[Step]:
+    if any(sight.steps[-1] in found.steps for sight in shop.survey.sights(found.entity, field)):
+        return []
+    return need(shop.survey.reads_of(found.entity, field, found.known))
+
+
+def _about_value(shop: Workshop, found: Reference, trait: Trait) -> str:
+    name = wording.field_name(trait)
+    things = groups.counted_things(shop, trait) if trait.kind == "number" else None
+    if things and not (found.is_riddle and wording.is_person(trait.type)):
+        return found.say(f"how many {things} does {{it}} have", "?")
+    if trait.kind == "words":
+        return found.say("what are {its}", "?", name)
+    template, end = shop.pick(
+        [("what is {its}", "?"), ("what is {its}", "?"), ("look up {its}", "."), ("tell me {its}", ".")]
+    )
+    return found.say(template, end, name)
+
+
+def _about_link(shop: Workshop, found: Reference, trait: Trait) -> str:
+    name, end_type = wording.field_name(trait), shop.model.types[trait.type].links[trait.field].type
+    is_many, is_plain = trait.kind == "links", groups.is_plain_link(shop, trait)
+    if wording.is_person(end_type) and not is_plain:
+        return found.say(f"who {'are' if is_many else 'is'} {{its}}", "?", name)
+    if not is_plain or (found.is_riddle and wording.is_person(trait.type)):
+        return found.say(f"what {'are' if is_many else 'is'} {{its}}", "?", name)
+    if wording.is_container(end_type) and not is_many:
+        return found.say(f"which {name} is {{it}} in", "?")
+    link = wording.preposition(trait.type, end_type)
+    if not is_many and link in ("by", "on"):
+        return found.say(f"which {name} wrote {{it}}" if link == "by" else f"which {name} is {{it}} on", "?")
+    return found.say(
+        f"which {name} does {{it}} {'belong to' if wording.is_person(end_type) and not is_many else 'have'}", "?"
+    )
+
+
+def _how_to_answer(trait: Trait, name: str) -> str:
+    if trait.kind == "moment":
+        return "Reply with just the date, as YYYY-MM-DD."
+    if trait.kind == "text":
+        return "Reply with just its exact words."
+    return _NUMBER_ONLY if trait.kind == "number" else f"Reply with just the {name}."
+
+
+def _name_only(shop: Workshop, type_name: str, is_many: bool = False) -> str:
+    name = wording.field_name(need(naming_traits(shop, type_name))[0])
+    return f"Reply with just {'their' if is_many else 'the'} {wording.nouns(name) if is_many else name}."
+
+
+def _answer_form(trait: Trait, value: Any) -> Any:
+    moment = clocks.read(value) if trait.kind == "moment" else None
+    return time.strftime("%Y-%m-%d", time.gmtime(moment[0])) if moment else value
+
+
+def _valued(trait: Trait, value: Any) -> dict[str, Any]:
+    answer = _answer_form(trait, value)
+    if is_number(answer):
+        return {"equals": answer}
+    # In a zone far from UTC, the date that is shown may be another.
+    need(trait.kind != "moment" or type(value) is not str or value.isdigit() or value.startswith(answer))
+    need(
+        all(
+            wording.is_quotable(each) and len(text(each)) > 1 for each in (answer if type(answer) is list else [answer])
+        )
+    )
+    others = [_answer_form(trait, each) for own in trait.values for each in (own if type(own) is list else [own])]
+    return {"equals": answer, "rivals": _rivals(others)}
+
+
+def _naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple[dict[str, Any], list[Step]]:
+    """The answer that names these entities, and the reads that show their names."""
+    trait = need(naming_traits(shop, ends[0].type))[0]
+    names = [held(shop.rows, end, trait.field) for end in ends]
+    need(all(wording.is_quotable(name) and type(name) is str for name in names))
+    seen = near.steps if near else []
+    unseen = [end for end in ends if not any(each.steps[-1] in seen for each in shop.survey.sights(end, trait.field))]
+    reads = [step for end in unseen for step in named(shop, end, near.known if near else ()).steps]
+    return {"equals": names if len(names) > 1 else names[0], "rivals": _rivals(trait.values)}, reads
+
+
+def _rivals(values: list[Any]) -> list[str]:
+    return list(dict.fromkeys(text(each) for each in values if wording.is_quotable(each)))[:_MOST_RIVALS]
+
+
+def _whose(shop: Workshop, trait: Trait) -> Proposal:
+    found = named(shop, shop.some(trait.type))
+    value = held(shop.rows, found.entity, trait.field)
+    need(
+        wording.is_quotable(value)
+        and [text(each).casefold() for each in trait.values].count(text(value).casefold()) == 1
+    )
+    need(any(sight.steps[-1] in found.steps for sight in shop.survey.sights(found.entity, trait.field)))
+    question, _ = _naming(shop, [found.entity], found)
+    # A slug or an address that spells the name gives it away.
+    need(not any(word in text(value).casefold() for word in re.findall(r"\w{4,}", question["equals"].casefold())))
+    place = f" {wording.preposition(trait.type, found.place.entity.type)} {found.place.phrase()}" if found.place else ""
+    asked = f"Which {wording.noun(trait.type)}{place} has the {wording.field_name(trait)} {wording.said(trait, value)}?"
+    target = target_of(found.entity)
+    prompt = f"{asked} {_name_only(shop, trait.type)}"
+    return Proposal(
+        kind="lookup",
+        prompt=prompt,
+        gist=f"{target} by {trait.field}",
+        targets=[target],
+        reads=found.steps,
+        question=question,
+    )
+
+
+def _count(shop: Workshop, type_name: str, conditions: int) -> Proposal:
+    group = groups.some_group(shop, type_name, conditions)
+    need(len(group.members) > 1)
+    if group.clauses:
+        asked = f"How many {group.phrase(clauses=-1)} {group.clauses[-1][1]}{group.caveat}?"
+    else:
+        asked = f"How many {group.phrase()} are there{group.caveat or ' in all' * (not group.adjectives)}?"
+    return _about_group("count", f"{asked} {_NUMBER_ONLY}", group, "count", {"equals": len(group.members)})
+
+
+def _sum(shop: Workshop, type_name: str) -> Proposal:
+    group = groups.some_group(shop, type_name, shop.pick([0, 1]))
+    traits = [each for each in groups.measures(shop, type_name) if _ADDITIVE & set(each.words)]
+    trait = shop.pick([each for each in traits if each.kind == "number" and each.field in group.shelf.fields])
+    values = [held(shop.rows, each, trait.field) for each in group.members]
+    need(1 < len(values) <= 12 and all(map(is_number, values)) and sum(map(bool, values)) > 1)
+    total = round(math.fsum(values), 6)
+    name = groups.counted_things(shop, trait) or wording.field_name(trait)
+    prompt = f"Add up the {name} of all the {group.phrase()}{group.caveat}. {_NUMBER_ONLY}"
+    return _about_group("count", prompt, group, trait.field, {"equals": int(total) if total.is_integer() else total})
+
+
+def _leader(shop: Workshop, type_name: str) -> Proposal:
+    group = groups.some_group(shop, type_name, shop.pick([0, 1, 1]))
+    entity, how, _ = groups.extreme(shop, group)
+    question, _ = _naming(shop, [entity], None)
+    need(naming_traits(shop, type_name)[0].field in group.shelf.fields)
+    asked = f"Of all the {group.phrase()}{group.caveat}, which has {how}?" if group.caveat else None
+    prompt = f"{asked or f'Which {group.phrase(one=True)} has {how}?'} {_name_only(shop, type_name)}"
+    proposal = _about_group("compare", prompt, group, how, question)
+    proposal.targets = [target_of(entity)]
+    return proposal
+
+
+def _commonest(shop: Workshop, type_name: str) -> Proposal:
+    group = groups.some_group(shop, type_name, shop.pick([0, 0, 1]))
+    links = [
+        each
+        for each in shop.plain_traits(type_name)
+        if each.kind in ("link", "links") and each.field not in group.tested
+    ]
+    trait = shop.pick([each for each in links if each.field in group.shelf.fields])
+    need(all(held(shop.rows, each, trait.field) is not UNKNOWN for each in group.members))
+    ends = [end for each in group.members for end in ends_of(shop.rows, each, trait.field)]
+    counts = Counter(end.key for end in ends).most_common()
+    need(len(counts) > 2 and counts[0][1] > counts[1][1])
+    winner = next(each for each in entities(shop.rows, ends[0].type) if each.key == counts[0][0])
+    question, reads = _naming(shop, [winner], Reference(winner, "", group.steps))
+    asked = f"Which {wording.one_of_field(trait)} has the most {group.phrase()}{group.caveat}?"
+    if group.clauses:
+        asked = f"Among the {group.phrase()}{group.caveat}, which {wording.one_of_field(trait)} comes up most often?"
+    proposal = _about_group("compare", f"{asked} {_name_only(shop, winner.type)}", group, trait.field, question)
+    proposal.targets, proposal.reads = [target_of(winner)], [*group.steps, *reads]
+    return proposal
+
+
+def _about_group(kind: str, prompt: str, group: groups.Group, what: str, question: dict[str, Any]) -> Proposal:
+    """The target is the set itself, so that no two splits ask about the same members."""
+    target = f"{group.type}/{groups.digest(group)}"
+    return Proposal(
+        kind=kind, prompt=prompt, gist=f"{target} {what}", targets=[target], reads=group.steps, question=question
+    )

@@ -1,0 +1,148 @@
+"""Naming one entity as a person would, so that the words fit no other, with the reads that find it from them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from soundstage._dialects.words import folded
+from soundstage._model.values import text
+from soundstage._runtime.drafting.calls import ends_of, entities, held
+from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.vocabulary import sort_of
+from soundstage._runtime.scope import Entity
+from soundstage._tasks import wording
+from soundstage._tasks.running import Ident, ident
+from soundstage._tasks.task import Step
+from soundstage._tasks.workshop import UnfitError, Workshop
+
+_DEEPEST = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    entity: Entity
+    # the issue “Add a dark style”
+    words: str
+    steps: list[Step]
+    # The field that the words quote.
+    field: str | None = None
+    # Where it is, when that must be said.
+    place: Reference | None = None
+    # It is described, and must be worked out: the prompt says "Find …", and from then on "it".
+    is_riddle: bool = False
+
+    @property
+    def chain(self) -> list[Reference]:
+        return [self, *(self.place.chain if self.place else ())]
+
+    @property
+    def known(self) -> set[Ident]:
+        return {ident(each.entity) for each in self.chain}
+
+    def phrase(self, understood: Collection[Ident] = ()) -> str:
+        """Without the places that the prompt has already named."""
+        if self.place is None or ident(self.place.entity) in understood:
+            return self.words
+        link = wording.preposition(self.entity.type, self.place.entity.type)
+        return f"{self.words} {link} {self.place.phrase(understood)}"
+
+    def setting(self) -> tuple[str, set[Ident]]:
+        """ "In the project “X”, ", and what that makes understood."""
+        outer = self.chain[-1]
+        if outer is self or not wording.is_container(outer.entity.type):
+            return "", set()
+        return f"in {outer.words}, ", {ident(outer.entity)}
+
+    def say(self, template: str, end: str = ".", name: str = "") -> str:
+        """A sentence from a template, in which {it} is the entity and {its} is its field `name`."""
+        lead, understood = self.setting()
+        phrase, is_person = self.phrase(understood), wording.is_person(self.entity.type)
+        if self.is_riddle:
+            lead = wording.sentence(f"{lead}find {phrase}") + " "
+            it, its = ("them", f"their {name}") if is_person else ("it", f"its {name}")
+        else:
+            it, its = phrase, f"the {name} of {phrase}"
+        # Recorded names may hold braces, so the template is not formatted: only its first slot is filled.
+        slot = min((each for each in ("{it}", "{its}") if each in template), key=template.index)
+        body = template.replace(slot, it if slot == "{it}" else its, 1)
+        return lead + wording.sentence(body, end) if self.is_riddle else wording.sentence(lead + body, end)
+
+
+def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: int = _DEEPEST) -> Reference:
+    """`near` are entities that the reader has already found."""
+    for trait in naming_traits(shop, entity.type) if depth else ():
+        value = held(shop.rows, entity, trait.field)
+        if not wording.is_quotable(value):
+            continue
+        twins = _twins(shop, entity, trait.field)
+        for sight in shop.survey.sights(entity, trait.field):
+            found = Reference(entity, _words(shop, trait, value), sight.steps, trait.field)
+            is_free = sight.via is None or (sight.embedded and ident(sight.via) in near)
+            if is_free and not twins:
+                return found
+            places = ancestors(shop, entity) if is_free else [sight.via]
+            for place in places:
+                if place and _sets_apart(shop, place, entity, twins) and (placed := _placed(shop, found, place, depth)):
+                    return placed
+    raise UnfitError
+
+
+def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
+    traits, label = shop.drafter.traits[type_name], shop.model.types[type_name].label
+    if label in traits:
+        return [traits[label]]
+    kinds = ("name", "text", "email", "code")
+    own = [each for each in traits.values() if each.kind in kinds and each.field[0] != "$" and len(each.distinct) > 1]
+    return sorted(own, key=lambda each: (-len(each.values), kinds.index(each.kind)))[:2]
+
+
+def numbered(shop: Workshop, entity: Entity) -> Reference:
+    """For things such as orders, which have no name and which people do call by number."""
+    key = shop.model.types[entity.type].key[0]
+    sights = [sight for sight in shop.survey.sights(entity, key) if sight.via is None and not sight.embedded]
+    if not sights or not entity.key.isdigit() or len(entity.key) > 6 or shop.model.types[entity.type].label:
+        raise UnfitError
+    return Reference(entity, f"{wording.noun(entity.type)} {entity.key}", sights[0].steps, key)
+
+
+def ancestors(shop: Workshop, entity: Entity, depth: int = 2) -> list[Entity]:
+    """What it belongs to: containers first, people last."""
+    links = shop.model.types[entity.type].links
+    direct = [end for name, link in links.items() if not link.many for end in ends_of(shop.rows, entity, name)]
+    direct = [end for end in direct if end.type != entity.type]
+    direct.sort(key=lambda end: (wording.is_person(end.type), sort_of(end.type) != "place"))
+    return direct + [far for end in direct if depth > 1 for far in ancestors(shop, end, depth - 1)]
+
+
+def _words(shop: Workshop, trait: Trait, value: object) -> str:
+    noun, name = wording.noun(trait.type), wording.field_name(trait)
+    if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
+        return f"the {noun} that says {wording.quoted(value)}"
+    if trait.kind == "name" and (
+        trait.field == shop.model.types[trait.type].label or folded(name) in ("name", "title")
+    ):
+        return f"the {noun} {wording.quoted(value)}"
+    return f"the {noun} with the {name} {wording.said(trait, value)}"
+
+
+def _twins(shop: Workshop, entity: Entity, field: str) -> list[Entity]:
+    own = text(held(shop.rows, entity, field)).casefold()
+    others = (each for each in entities(shop.rows, entity.type) if each.key != entity.key)
+    return [each for each in others if text(held(shop.rows, each, field)).casefold() == own]
+
+
+def _sets_apart(shop: Workshop, place: Entity, entity: Entity, twins: list[Entity]) -> bool:
+    def is_there(each: Entity) -> bool:
+        listed_there = (sight.via for sight in shop.survey.sights(each) if sight.via and not sight.embedded)
+        return ident(place) in map(ident, [*ancestors(shop, each), *listed_there])
+
+    return place.type != entity.type and is_there(entity) and not any(map(is_there, twins))
+
+
+def _placed(shop: Workshop, found: Reference, place: Entity, depth: int) -> Reference | None:
+    try:
+        outer = named(shop, place, depth=depth - 1)
+    except UnfitError:
+        return None
+    return replace(found, place=outer, steps=[*outer.steps, *found.steps])

@@ -1,0 +1,211 @@
+"""Exploring the starting state as an agent would: from the lists that need no argument, down through what they show.
+
+Tasks are about only what this finds, and their solutions begin with the reads that found it.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from soundstage._dialects.calls import query_pairs
+from soundstage._model.model import Listing, Operation
+from soundstage._model.values import leaves, text
+from soundstage._runtime.drafting.calls import Draft, lacking, locating, named_locates, schema_at, suggested
+from soundstage._runtime.episode import Episode
+from soundstage._runtime.expressions import link_value
+from soundstage._runtime.messages import Reply
+from soundstage._runtime.paging import FACTS
+from soundstage._runtime.paths import link_at
+from soundstage._runtime.scope import Entity
+from soundstage._runtime.store import Rows
+from soundstage._tasks.running import Ident, answered, ident, step_of
+from soundstage._tasks.sightings import Sighting, sightings_in
+from soundstage._tasks.task import Step
+
+# They bound the work on a large recording, and the length of a solution.
+_MOST_CALLS_OF_ONE_TOOL, _MOST_PAGES, _MOST_SIGHTS = 40, 8, 12
+_PAGE_SIZE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """Reads that show these fields of an entity, to whoever has already found `via`."""
+
+    steps: list[Step]
+    via: Entity | None
+    fields: frozenset[str]
+    embedded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """One list, read to its end."""
+
+    listing: Listing
+    via: Entity | None
+    # From an item to `via`. None when it is `via` that holds the items.
+    path: list[str] | None
+    steps: list[Step]
+    keys: frozenset[str]
+    fields: frozenset[str]
+    # The field whose usual filter had to be lifted, as with state=all.
+    widened: str | None
+
+
+class Survey:
+    def __init__(self, rows: Rows, new_episode: Callable[[], Episode]) -> None:
+        self._rows, self._episode = rows, new_episode()
+        self.found: dict[str, dict[str, Entity]] = defaultdict(dict)
+        self.shelves: list[Shelf] = []
+        self._sights: dict[Ident, list[Sight]] = defaultdict(list)
+        self._waiting: deque[Entity | None] = deque([None])
+        reads = [each for each in rows.model.operations if not each.writes and each.programs and not each.withheld]
+        needs = {each.name: self._needed_type(each) for each in reads}
+        calls: Counter[str] = Counter()
+        while self._waiting:
+            via = self._waiting.popleft()
+            for operation in reads:
+                if needs[operation.name] == (via and via.type) and calls[operation.name] < _MOST_CALLS_OF_ONE_TOOL:
+                    calls[operation.name] += 1
+                    self._read(operation, via)
+
+    def sights(self, entity: Entity, field: str | None = None) -> list[Sight]:
+        """The most direct first."""
+        own = (sight for sight in self._sights.get(ident(entity), ()) if field is None or field in sight.fields)
+        return sorted(own, key=_directness)
+
+    def reads_of(self, entity: Entity, field: str, known: Collection[Ident]) -> list[Step] | None:
+        """The reads that show a field, to whoever has found the `known` entities."""
+        usable = (each for each in self.sights(entity, field) if each.via is None or ident(each.via) in known)
+        return next((each.steps for each in usable), None)
+
+    def _needed_type(self, operation: Operation) -> str | None:
+        if locates := named_locates(operation):
+            return locates[-1].type
+        parent = self._parent_filter(operation)
+        return parent[2] if parent else None
+
+    def _parent_filter(self, operation: Operation) -> tuple[str, list[str], str] | None:
+        """A filter by a link that the list cannot do without: its argument, its path and the linked type."""
+        listing, required = operation.listing, lacking(Draft(operation, {}))
+        for name, role in listing.roles.items() if listing else ():
+            is_required = any(f"{name}.".startswith(f"{each}.") for each in required)
+            is_filter = is_required and role.kind == "filter" and role.paths
+            if listing and is_filter and (link := link_at(self._rows.model, listing.type, role.paths[0])):
+                return name, role.paths[0], link.type
+        return None
+
+    def _read(self, operation: Operation, via: Entity | None) -> None:
+        locates, listing = named_locates(operation), operation.listing
+        draft = locating(self._rows, operation, {locates[-1].name: via} if locates and via else {})
+        if draft is None:
+            return
+        path = listing.within[0] if listing and listing.within else None
+        if via and not locates and (parent := self._parent_filter(operation)):
+            draft, path = draft.adding({parent[0]: link_value(self._rows, via)}), parent[1]
+        draft = _completed(draft)
+        if listing is None:
+            self._call(draft, via, [])
+            return
+        for name, word, field in _widenings(operation, listing):
+            if self._page_through(draft.adding({name: word}), listing, via, path, field):
+                return
+        self._page_through(draft, listing, via, path, None)
+
+    def _page_through(
+        self, first: Draft, listing: Listing, via: Entity | None, path: list[str] | None, widened: str | None
+    ) -> bool:
+        steps: list[Step] = []
+        items: dict[str, frozenset[str]] = {}
+        draft: Draft | None = first
+        size = _page_size(first, listing)
+        while draft is not None and len(steps) < _MOST_PAGES:
+            outcome = self._call(draft, via, steps)
+            if outcome is None:
+                return bool(steps)
+            steps = [*steps, step_of(draft)]
+            page = {each.entity.key: each.fields for each in outcome[1] if not each.embedded}
+            is_full = len(page) == size and not page.keys() <= items.keys()
+            items |= page
+            draft = _next_page(first, listing, outcome[0], len(steps), len(items)) if is_full else None
+        if items and draft is None:
+            fields = frozenset.union(*items.values())
+            self.shelves.append(Shelf(listing, via, path, steps, frozenset(items), fields, widened))
+        return True
+
+    def _call(self, draft: Draft, via: Entity | None, before: list[Step]) -> tuple[Reply, list[Sighting]] | None:
+        step = step_of(draft)
+        reply = answered(self._episode, step)
+        if reply is None:
+            return None
+        sightings = sightings_in(self._rows, draft.operation, reply.body, None if draft.operation.listing else via)
+        for entity, fields, embedded in sightings:
+            if entity.key not in self.found[entity.type]:
+                self.found[entity.type][entity.key] = entity
+                self._waiting.append(entity)
+            own = self._sights[ident(entity)]
+            is_repeat = embedded and any(each.via in (via, None) and each.fields >= fields for each in own)
+            if not is_repeat and (not embedded or len(own) < _MOST_SIGHTS):
+                own.append(Sight([*before, step], via, fields, embedded))
+        return reply, sightings
+
+
+def _directness(sight: Sight) -> tuple[bool, bool, int]:
+    return sight.embedded, sight.via is not None, len(sight.steps)
+
+
+def _completed(draft: Draft) -> Draft:
+    """With the arguments that the tool requires, and large pages."""
+    operation, listing = draft.operation, draft.operation.listing
+    if listing and (name := _argument_for(listing, "limit")):
+        draft = draft.adding({name: min(_PAGE_SIZE, listing.largest_page or _PAGE_SIZE)})
+    for name in lacking(draft):
+        kind = listing.roles[name].kind if listing and name in listing.roles else None
+        offered = [listing.first_page] if listing and kind == "page" else [0] if kind == "offset" else []
+        offered = offered or suggested(schema_at(operation, name))
+        if offered and kind not in ("filter", "search", "expression", "cursor"):
+            draft = draft.adding({name: offered[0]})
+    return draft
+
+
+def _widenings(operation: Operation, listing: Listing) -> Iterator[tuple[str, str, str]]:
+    """Arguments that the tool tells of, which show what the list hides by default; each with the field concerned."""
+    for default in listing.defaults if listing.defaults else ():
+        field = next((text(leaf) for path, leaf in leaves(default.test) if path[-2:] == (1, 0)), "")
+        for name in default.unless:
+            cases = listing.roles[name].cases if name in listing.roles else {}
+            told = json.dumps(schema_at(operation, name))
+            yield from ((name, word, field) for word, test in cases.items() if test == ["and"] and word in told)
+
+
+def _argument_for(listing: Listing, kind: str) -> str | None:
+    return next((name for name, role in listing.roles.items() if role.kind == kind), None)
+
+
+def _page_size(draft: Draft, listing: Listing) -> Any:
+    return draft.arguments.get(_argument_for(listing, "limit") or "", listing.page_size)
+
+
+def _next_page(first: Draft, listing: Listing, reply: Reply, pages: int, count: int) -> Draft | None:
+    if name := _argument_for(listing, "page"):
+        value: Any = listing.first_page + pages
+    elif name := _argument_for(listing, "offset"):
+        value = count + (listing.roles[name].operator == "from 1")
+    elif name := _argument_for(listing, "cursor"):
+        value = _cursor_in(first.operation.programs[0].answer.body, reply.body, name)
+    return Draft(first.operation, {**first.arguments, name: value}) if name and value is not None else None
+
+
+def _cursor_in(expr: Any, value: Any, argument: str) -> Any:
+    if expr[0] == "page" and expr[1] not in (*FACTS, "start-cursor"):
+        return value
+    if expr[:2] == ["link", "next"] and isinstance(value, str):
+        return dict(query_pairs(value.partition("?")[2])).get(argument)
+    if expr[0] == "or":
+        return _cursor_in(expr[1], value, argument)
+    members = expr[1].items() if expr[0] == "object" and isinstance(value, dict) else ()
+    return next((found for name, each in members if (found := _cursor_in(each, value.get(name), argument))), None)

@@ -1,0 +1,122 @@
+"""The model's names and values in plain English."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._dialects.words import ID_WORDS, plural, singular, split
+from soundstage._model.values import is_number, text
+from soundstage._runtime.drafting.traits import MARKUP, Trait
+from soundstage._runtime.drafting.vocabulary import sort_of
+
+_LONGEST_QUOTED = 90
+_SPELLED_OUT = {
+    "repo": "repository", "org": "organization", "desc": "description", "qty": "quantity", "sku": "SKU", "url": "URL",
+    "html": "HTML", "api": "API", "ip": "IP", "isbn": "ISBN", "seo": "SEO", "num": "number of",
+}  # fmt: skip
+_DATES = {
+    "created": "creation",
+    "published": "publication",
+    "placed": "order",
+    "updated": "update",
+    "closed": "closing",
+}
+_ADJECTIVES = {
+    "private", "public", "sticky", "active", "inactive", "exclusive", "done", "complete", "open", "draft", "pending",
+    "new", "hidden", "internal", "urgent", "paid", "sent", "read", "unread", "live", "ready", "official", "billable",
+}  # fmt: skip
+_CONTAINERS = ("place", "shelf", "release", "study")
+
+
+def noun(type_name: str) -> str:
+    return " ".join(_SPELLED_OUT.get(word, word) for word in split(type_name) if not word.isdigit()) or "item"
+
+
+def nouns(type_name: str) -> str:
+    own = noun(type_name)
+    return own.removesuffix("person") + "people" if own.endswith("person") else plural(own)
+
+
+def is_person(type_name: str) -> bool:
+    return sort_of(type_name) == "person"
+
+
+def is_container(type_name: str) -> bool:
+    return sort_of(type_name) in _CONTAINERS
+
+
+def preposition(child_type: str, parent_type: str) -> str:
+    if is_person(parent_type):
+        return "by" if sort_of(child_type) in ("remark", "article") else "of"
+    if is_container(parent_type):
+        return "in"
+    return "on" if sort_of(child_type) == "remark" and "review" not in child_type else "of"
+
+
+def field_name(trait: Trait) -> str:
+    own = list(trait.words)
+    if len(own) > 1 and singular(own[-1]) in ID_WORDS:
+        own = [*own[:-2], plural(singular(own[-2])) if trait.kind == "links" else own[-2]]
+    if len(own) > 1 and own[0] in ("is", "has", *split(trait.type)[-1:]):
+        own = own[1:]
+    if trait.kind == "moment":
+        own = [_DATES.get(word, word) for word in own if word not in ("at", "on", "date", "time", "timestamp")] + [
+            "date"
+        ]
+    said = " ".join(_SPELLED_OUT.get(word, word) for word in own)
+    return {"assigned to": "assignee", "created by": "creator", "body": "text"}.get(said, said)
+
+
+def one_of_field(trait: Trait) -> str:
+    """`label` for `labels`."""
+    *before, last = field_name(trait).split() or [""]
+    return " ".join([*before, singular(last)])
+
+
+def is_adjective(words: str) -> bool:
+    return " " not in words and (words in _ADJECTIVES or (len(words) > 4 and words.endswith(("ed", "able", "ible"))))
+
+
+def is_quotable(value: Any) -> bool:
+    """Whether a person could say it, and a reader tell where it ends."""
+    spelled = text(value)
+    plain = (
+        spelled.isprintable() and spelled == spelled.strip() and not any(mark in spelled for mark in ("“", "”", "{it"))
+    )
+    return type(value) in (str, int) and 0 < len(spelled) <= _LONGEST_QUOTED and plain and not MARKUP.search(spelled)
+
+
+def quoted(value: Any) -> str:
+    return f"“{text(value)}”"
+
+
+def said(trait: Trait, value: Any) -> str:
+    if trait.kind == "moment" and (moment := clocks.read(value)):
+        year, month, day, hour, minute = time.gmtime(moment[0])[:5]
+        date = f"{day} {_MONTHS[month - 1]} {year}"
+        return date if moment[1] == clocks.DATE else f"{date} at {hour:02}:{minute:02} UTC"
+    return text(value) if is_number(value) or trait.kind in ("email", "url") else quoted(value)
+
+
+def with_article(words: str) -> str:
+    is_vowel = words[:1] in "aeio" or (words[:1] == "u" and not words.startswith(("us", "uni")))
+    return f"{'an' if is_vowel else 'a'} {words}"
+
+
+def series(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def sentence(words: str, end: str = ".") -> str:
+    """A quoted sentence at the end keeps its own full stop, and gets no second one."""
+    is_closed = end == "." and words.endswith((".”", "?”", "!”"))
+    return words[:1].upper() + words[1:] + ("" if is_closed else end)
+
+
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "December",
+)  # fmt: skip
