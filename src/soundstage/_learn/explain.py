@@ -80,7 +80,7 @@ class Explainer:
             or (generated(self.scopes, wanted) if generates else None)
             or self.structured(name, wanted, generates)
             or constant_of(wanted)
-            or self._unless_empty(name, wanted, generates)
+            or self.unless_empty(name, wanted)
         )
 
     def computed(self, name: str, wanted: Sequence[Any], skip: str = "") -> Expr | None:
@@ -190,11 +190,11 @@ class Explainer:
             outer = [each for each in outer if not text(each.expr[1:2]).startswith(text(column.expr[1:2])[:-2])]
             inner = Explainer(scopes, element_columns([each for _, each in spread]) + outer, 0.5)
             body = inner.explain(name, [each for at in places for each in wanted[at]], generates=generates)
-            if body and "element" in text(body):
+            if body and ("element" in text(body) or len(set(lengths)) > 1):
                 return ["each", column.expr, body]
         return None
 
-    def _unless_empty(self, name: str, wanted: Sequence[Any], generates: bool) -> Expr | None:
+    def unless_empty(self, name: str, wanted: Sequence[Any]) -> Expr | None:
         """A value that has a stand-in for when what it is made from is empty."""
         for fallback in dict.fromkeys(text(each) for each in known(wanted) if not isinstance(each, dict | list) or not each):
             others = [UNKNOWN if text(each) == fallback else each for each in wanted]

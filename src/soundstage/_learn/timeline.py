@@ -48,6 +48,12 @@ class Timeline:
         row = self.at(place).row(*entity) if entity else None
         return None if row is None or entity is None else Entity(*entity, row)
 
+    def is_born(self, entity: Id, place: int) -> bool:
+        return (place, True) in self._study.events.get(entity, ())
+
+    def fields_of(self, entity: Id) -> list[str]:
+        return list(self._study.facts.get(entity, ()))
+
     def observed(self, seen: Seen, entity: Id, name: str) -> Any:
         """A field's value right after a write, where a later answer shows it and nothing else came between."""
         history = self._study.facts.get(entity, {}).get(name, ())

@@ -1,0 +1,229 @@
+"""Pass 12: each program's answer: where the entities stand in it, and what everything around them says."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.words import affinity, words
+from soundstage._learn.columns import Column, argument_columns, found_columns
+from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
+from soundstage._learn.navigation import link_header, page_link
+from soundstage._learn.sites import ELEMENT, ENTRY, Site
+from soundstage._learn.study import Id, Op, Seen, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._learn.writes import NEW, Plan
+from soundstage._model.model import Answer, Locate, Program
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, listed, same, text
+from soundstage._runtime.criteria import criteria_of
+from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.interpreter import claimed_by
+from soundstage._runtime.listing import matches
+from soundstage._runtime.paging import FACTS, page_of
+from soundstage._runtime.refusals import RefusalError
+from soundstage._runtime.scope import Scope
+
+_CURSORS = ("next-cursor", "end-cursor", "start-cursor")
+_TIMINGS = {"took", "time", "duration", "elapsed", "ms", "latency", "runtime"}
+_PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offset", "next": "next", "prev": "previous"}
+
+
+def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
+    for op in study.ops:
+        if not op.writes and op.examples:
+            op.operation.programs = [Program(Answer(0, ["absent"]))]
+            plans = [*plans, Plan(op, op.operation.programs[0], op.examples)]
+    for plan in plans:
+        with study.locally(plan.op):
+            if not plan.op.writes and not plan.op.operation.listing:
+                _ignore_options(plan.op)
+            plan.program.answer = _Answerer(study, timeline, plan).answer()
+
+
+def _ignore_options(op: Op) -> None:
+    """Arguments of an item read that no rule uses. Replay shows whether they did make a difference."""
+    claimed = claimed_by(op.operation)
+    for seen in op.examples if op.site else ():
+        for name, value in unclaimed(seen.tree, claimed):
+            values = op.operation.ignores.setdefault(name, [])
+            if values is not None and text(value) not in values:
+                values.append(text(value))
+
+
+class _Answerer:
+    def __init__(self, study: Study, timeline: Timeline, plan: Plan) -> None:
+        self._study, self._op = study, plan.op
+        self._sites = {site.path: site for site in study.sites if site.op is plan.op and site in study.views}
+        status = Counter(seen.status for seen in plan.calls).most_common(1)[0][0]
+        calls = plan.calls[:40] + plan.calls[40:][-20:]
+        pairs = [(seen, self._scope(timeline, seen)) for seen in calls if seen.status // 100 == status // 100]
+        paged = [pair for pair in pairs if pair[1].page is not None]
+        self._calls, self._scopes = map(list, zip(*(paged or pairs), strict=True))
+        self._status = status
+        columns = argument_columns(self._scopes, distance=0.5) + found_columns(self._scopes, hops=1)
+        columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
+        self._explainer = Explainer(self._scopes, columns, 0.7)
+        self._facts = _page_columns(self._scopes) if paged else []
+
+    def answer(self) -> Answer:
+        headers = {}
+        for name in dict.fromkeys(name for seen in self._calls for name in seen.headers):
+            wanted = [seen.headers.get(name, ABSENT) for seen in self._calls]
+            if name == "content-type":
+                headers[name] = constant(next(each for each in wanted if each is not ABSENT))
+            elif expr := self._header(name, wanted):
+                headers[name] = expr
+        return Answer(self._status, self._value((), [seen.body for seen in self._calls]), headers)
+
+    def _scope(self, timeline: Timeline, seen: Seen) -> Scope:
+        step = seen.steps[-1]
+        scope, listing = timeline.scope(seen, step, after=True), self._op.operation.listing
+        scope.arguments = scope.arguments | seen.arguments
+        if step.kind == "create" and (made := timeline.entity(step.target, seen.at)):
+            scope.found[NEW] = made
+        if listing is not None:
+            try:
+                rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
+                criteria = criteria_of(scope, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
+                page = page_of(listing, criteria.paging, matches(scope, listing, criteria))
+                is_right = len(page.items) == len(seen.shown) or not self._op.site or bool(self._op.operation.selects)
+                scope.page = page if is_right else None
+            except (RefusalError, KeyError):
+                pass
+        return scope
+
+    def _header(self, name: str, wanted: list[Any]) -> Expr | None:
+        if name == "link":
+            return link_header(self._study, self._op, self._scopes, wanted)
+        if name == "etag":
+            holder = next((n for n, e in self._scopes[0].found.items() if "$etag" in self._study.model.types[e.type].fields), None)
+            return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
+        numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
+        expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
+        expr = expr or self._explainer.explain(name, wanted)
+        return expr or (["unknown"] if "total" in name else None)
+
+    def _page_text(self, wanted: list[Any]) -> Expr | None:
+        facts = [replace(each, values=["*" if v is None else v for v in each.values]) for each in self._facts]
+        return Explainer(self._scopes, facts).computed("", wanted)
+
+    def _value(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
+        if expr := self._entities(path, wanted):
+            return expr
+        values = [each for each in known(wanted) if each is not ABSENT]
+        if path and (expr := self._page_fact(path[-1], wanted)):
+            return expr
+        inside = any(each[: len(path)] == path for each in self._sites)
+        if values and all(type(each) is dict for each in values) and (inside or self._facts or not path or len(values[0]) < 30):
+            if not inside and not self._facts and (whole := self._explainer.computed(path[-1] if path else "", wanted)):
+                return whole
+            members = {
+                name: self._value((*path, name), [each.get(name, ABSENT) if type(each) is dict else UNKNOWN for each in wanted])
+                for name in dict.fromkeys(name for each in values for name in each)
+            }
+            is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
+            return constant(values[0]) if is_fixed else ["object", members]
+        if inside and values and all(type(each) is list and len(each) == 1 for each in values):
+            return ["list", self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted])]
+        return self._leaf(path, wanted)
+
+    def _leaf(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
+        name, values = path[-1] if path else "", known(wanted)
+        expr = page_link(self._study, self._op, self._scopes, wanted, " ".join(path[-2:])) if self._facts else None
+        expr = expr or (None if path else self._page_fact("total", wanted))
+        expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
+        expr = expr or self._explainer.explain(name, wanted, generates=True)
+        if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
+            return constant(values[0])
+        if expr and expr[0] == "const" and self._op.operation.listing and self._op.site is None and is_number(expr[1]):
+            return ["unknown"]
+        return expr or ["unknown"]
+
+    def _facet(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
+        for column in self._explainer.columns:
+            field = column.expr[-1]
+            is_here = column.expr[0] == "of" and field[0] == "$" and field.split(".")[1:] == list(path) and field != "$key"
+            if is_here and gives(column.expr, self._scopes, wanted):
+                return column.expr
+        return None
+
+    def _receipt(self, name: str, wanted: list[Any]) -> Expr | None:
+        """The key of what the call made or named, however small the number."""
+        for column in self._explainer.columns:
+            entity = self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
+            if entity and column.expr[2] in self._study.model.types[entity.type].key:
+                is_named = column.expr[1] == NEW or affinity(name, column.name) >= 0.5 or name == column.expr[2]
+                options = [column.expr, ["apply", "text", column.expr], ["apply", "number", column.expr]] * is_named
+                if expr := next((each for each in options if gives(each, self._scopes, wanted)), None):
+                    return expr
+        return None
+
+    def _page_fact(self, name: str, wanted: list[Any]) -> Expr | None:
+        best: tuple[float, Expr] | None = None
+        said = {_PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
+        for place, column in enumerate(self._facts):
+            pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN]
+            spares = {text(b): b for a, b in pairs if a is None}
+            is_cursor = column.name in _CURSORS
+            fits = all(same(a, b) or (is_cursor and type(b) is str and b) for a, b in pairs if a is not None)
+            if not fits or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
+                continue
+            own = set(column.name.split("-"))
+            named = len(said & own) / len(said | own) + 0.6 * (column.name == "total" and bool(said & {"count", "hit", "found", "num"}))
+            varies = len({text(b) for _, b in pairs}) > 1
+            if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
+                spare = next(iter(spares.values()), None if not is_cursor or None in wanted else ABSENT)
+                expr = column.expr if spare is None else ["or", column.expr, constant(spare)]
+                score = named - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
+                best = (score, expr) if best is None or score > best[0] else best
+        return best[1] if best else None
+
+    def _entities(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
+        many = self._sites.get((*path, ELEMENT)) or self._sites.get((*path, ENTRY))
+        site = many or self._sites.get(path)
+        if site is None:
+            return None
+        view, empties = self._study.views[site], [each for each in known(wanted) if is_empty(each)]
+        operation = self._op.operation
+        if many and site is self._op.site and (operation.listing or operation.each):
+            items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
+            usual = [] if site.path[-1] == ELEMENT else {}
+            return ["or", items, constant(empties[0])] if empties and usual not in empties else items
+        samples = [listed(each) if many else [each] for each in wanted]
+        keys = [
+            [site.key_of(seen, each) for each in own if type(each) is dict] if own != [UNKNOWN] else None
+            for seen, own in zip(self._calls, samples, strict=True)
+        ]
+        if not any(each and each[0] for each in keys) and not (operation.selects or operation.style == "graphql"):
+            return None
+        return self._shown(site, view, keys, bool(many))
+
+    def _shown(self, site: Site, view: str, keys: Sequence[list[str | None] | None], many: bool) -> Expr | None:
+        shown = [
+            (scope, [(site.type, key) for key in own if key] if site is not self._op.site else list[Any](seen.shown))
+            for scope, own, seen in zip(self._scopes, keys, self._calls, strict=True)
+            if own is not None and None not in own
+        ]
+        for name in reversed(dict.fromkeys(name for scope in self._scopes for name in scope.found)):
+            own = [(scope.found[name], entities) for scope, entities in shown if name in scope.found]
+            if own and 2 * sum([each[:2]] == entities for each, entities in own) > len(own):
+                return ["list", ["show", name, view]] if many else ["show", name, view]
+        for name, entity in self._scopes[0].found.items():
+            for field, link in self._study.model.types[entity.type].links.items():
+                held = [(listed(evaluate(scope, ["of", name, field])), entities) for scope, entities in shown]
+                if link.type == site.type and link.many == many and shown:
+                    if all(sorted(map(text, links)) == sorted(key for _, key in entities) for links, entities in held):
+                        return ["linked", name, field, view]
+        fixed: set[Id] = {entity for _, entities in shown for entity in entities}
+        if len(fixed) == 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
+            name = f"the {entity_id[0]}"
+            self._op.operation.locate.insert(0, Locate(name, entity_id[0], key=entity_id[1]))
+            return ["show", name, view]
+        return ["unknown"] if many or constant_of(keys) is None else None
+
+
+def _page_columns(scopes: Sequence[Scope]) -> list[Column]:
+    return [Column(["page", name], name, [evaluate(scope, ["page", name]) for scope in scopes]) for name in (*FACTS, *_CURSORS)]

@@ -1,0 +1,189 @@
+"""Pass 10b: the fields of a new entity that no argument sets."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from soundstage._dialects import clocks
+from soundstage._dialects.words import words
+from soundstage._learn.columns import Column, argument_columns, element_columns, entity_columns, found_columns
+from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
+from soundstage._learn.generated import now_of, revision_of, serial_of, token_of
+from soundstage._learn.links import is_natural_key
+from soundstage._learn.study import Study
+from soundstage._learn.takes import Takes
+from soundstage._learn.trials import Trial, scopes_of
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, text
+from soundstage._runtime.expressions import parts_of
+
+
+def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_element: bool = False) -> dict[str, Expr]:
+    """In the order in which they must be worked out."""
+    type_name = trials[0].entity[0]
+    entity_type, scopes = study.model.types[type_name], scopes_of(trials)
+    wanted = {
+        name: [UNKNOWN if _is_taken(trial, takes, name) else trial.after.get(name, UNKNOWN) for trial in trials]
+        for name in dict.fromkeys([*entity_type.key, *entity_type.fields])
+        if name not in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses
+    }
+    sets: dict[str, Expr] = {}
+    for name, values in wanted.items():
+        if known(values) and (expr := _independent(study, trials, name, values)):
+            sets[name] = expr
+    outer = argument_columns(scopes, distance=0.5) + found_columns(scopes, hops=1)
+    outer += element_columns([scope.element for scope in scopes]) if by_element else []
+    own = entity_columns(scopes, [scope.entity for scope in scopes], ["field"], hops=1)
+    left = sorted((name for name in wanted if name not in sets and known(wanted[name])), key=lambda n: _effort(study, type_name, n, wanted[n]))
+    for name in left:
+        ready = [each for each in own if each.expr[1] in wanted and (each.expr[1] in sets or each.expr[1] not in left)]
+        if expr := _dependent(study, trials, name, wanted[name], ready + outer):
+            sets[name] = expr
+    return sets
+
+
+def _is_taken(trial: Trial, takes: Takes, field: str) -> bool:
+    return any(field in fields and name in trial.scope.arguments for name, fields in takes.items())
+
+
+def _effort(study: Study, type_name: str, name: str, values: list[Any]) -> tuple[bool, bool, int]:
+    entity_type = study.model.types[type_name]
+    return name not in entity_type.links, name != entity_type.label, max(len(text(each)) for each in known(values))
+
+
+def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+    type_name, values = trials[0].entity[0], known(wanted)
+    entity_type = study.model.types[type_name]
+    if all(is_empty(each) or type(each) is bool or each == 0 for each in values):
+        return constant_of(wanted)
+    if name in entity_type.links or any(text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in trials):
+        return None
+    made = [(trial.entity, value) for trial, value in zip(trials, wanted, strict=True) if value is not UNKNOWN]
+    mine = {entity for entity, _ in made}
+    others = [study.latest(each, name, 0) for each in study.entities(type_name) if each not in mine]
+    others = [each for each in known(others) if not is_empty(each)]
+    is_fresh = not any(each in others for each in values)
+    counted = serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
+    is_place = name not in entity_type.key and name not in entity_type.tallies
+    if counted and (name in entity_type.key or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))):
+        return counted
+    stamp = now_of(scopes_of(trials), wanted)
+    token = (revision_of(name, values) or token_of(values, others)) if is_fresh and not stamp else None
+    return stamp or (None if token and _is_made_of_others(trials, name) else token)
+
+
+def _is_made_of_others(trials: Sequence[Trial], name: str) -> bool:
+    trial = next(each for each in trials if name in each.after)
+    whole = text(trial.after[name])
+    parts = [text(v) for n, v in trial.after.items() if n != name and type(v) is str]
+    earlier = list(trial.after)[: list(trial.after).index(name)]
+    return any(len(each) > 5 and each in whole and each != whole for each in parts) or any(trial.after[n] == whole for n in earlier)
+
+
+def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any], columns: list[Column]) -> Expr | None:
+    type_name, scopes = trials[0].entity[0], scopes_of(trials)
+    entity_type = study.model.types[type_name]
+    if name in entity_type.links and (expr := link_default(study, trials, name, wanted)):
+        return expr
+    if name in entity_type.links and entity_type.links[name].by is None:
+        return constant_of(wanted) if _are_old(study, entity_type.links[name].type, wanted) else None
+    explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
+    expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
+    if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):
+        return None
+    if expr is None and is_natural_key(name):
+        plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
+        expr = explainer.computed(name, plain)
+    is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
+    return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
+    ends = [(type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])]
+    return not any(born for end in ends for _, born in study.events.get(end, ()))
+
+
+def _may_be_usual(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> bool:
+    """One example of a value that no other entity has is no default."""
+    values = known(wanted)
+    if len(values) > 1 or is_empty(values[0]):
+        return True
+    held = Counter(text(study.latest(each, name, 0)) for each in study.entities(trials[0].entity[0]))
+    held.pop(text(UNKNOWN), None)
+    return held[text(values[0])] > 1 or len(held) < 3 or len(held) < sum(held.values()) / 2
+
+
+def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+    """A link to an entity that the call names, or one that is passed down from such an entity."""
+    types, scopes = study.model.types, scopes_of(trials)
+    own_type = types[trials[0].entity[0]]
+    link, options = own_type.links[name], list[Expr]()
+    for found, entity in {name: entity for scope in scopes for name, entity in scope.found.items()}.items():
+        options += [["of", found, *([link.by] if link.by else [])]] if entity.type == link.type else []
+        options += [["of", found, f] for f, each in types[entity.type].links.items() if (each.type, each.by) == (link.type, link.by)]
+    for first, step in own_type.links.items():
+        further = types[step.type].links.items() if not step.many and first != name else ()
+        options += [["field", first, f] for f, each in further if (each.type, each.by) == (link.type, link.by)]
+        options += [["field", first]] if (step.type, step.by) == (link.type, link.by) and first < name else []
+    options.sort(key=len)
+    options += [["list", each] for each in options] if link.many else []
+    is_flat = constant_of(wanted) is not None and _are_old(study, link.type, wanted)
+    for expr in options:
+        is_direct = expr[0] == "of" and len(expr) == 2 + bool(link.by)
+        is_usual = is_flat and len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3
+        if gives(expr, scopes, wanted) and (is_direct or not is_usual and (expr[-1] == name or not is_flat)):
+            return expr
+    return None
+
+
+def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
+    """A default that depends on another field's word, such as a date that only a published post gets."""
+    places = [at for at, value in enumerate(wanted) if value is not UNKNOWN]
+    for column in explainer.columns:
+        spelled = [text(column.values[at]) for at in places]
+        is_word = all(type(column.values[at]) in (str, bool) or column.values[at] is ABSENT for at in places)
+        is_state = bool({"status", "state", "type", "kind"} & set(words(column.name)))
+        if column.distance > 0.9 or not is_word or len(set(spelled)) > (len(places) if is_state else len(places) - 2):
+            continue
+        cases = {}
+        for case in dict.fromkeys(spelled):
+            own = [value if text(column.values[at]) == case else UNKNOWN for at, value in enumerate(wanted)]
+            cases[case] = now_of(explainer.scopes, own) or explainer.computed("", own) or constant_of(own)
+        if len(cases) > 1 and None not in cases.values() and not any(clocks.read(e[1]) for e in cases.values() if e and e[0] == "const"):
+            return ["cases", column.expr, cases, ["unknown"]]
+    return None
+
+
+def fill_unseen(study: Study, type_name: str, sets: dict[str, Expr], siblings: list[dict[str, Expr]], shown: set[str]) -> None:
+    """Fields that no example shows left to themselves: as another way of making the type sets them, or else empty."""
+    entity_type = study.model.types[type_name]
+    for name, kind in entity_type.fields.items():
+        is_kept = name in entity_type.tallies or name in entity_type.inverses
+        if name in sets or name in shown or (name in entity_type.derived and not is_kept):
+            continue
+        lent = (own[name] for own in siblings if name in own)
+        expr = next((each for each in lent if not any(p[0] in ("arg", "of", "element") for p in parts_of(each))), None)
+        if expr := expr or _empty_value(study, type_name, name, kind):
+            sets[name] = expr
+
+
+def _empty_value(study: Study, type_name: str, name: str, kind: str) -> Expr | None:
+    entity_type = study.model.types[type_name]
+    held = [value for each in study.entities(type_name) for _, value in study.facts[each].get(name, ())[:1]]
+    empties = [each for each in held if is_empty(each) or each is False or (each == 0 and name not in entity_type.key)]
+    if name in entity_type.tallies:
+        return ["const", 0]
+    if kind == "array":
+        return entity_type.when_empty.get(name, ["const", []]) if empties or name in entity_type.links else None
+    if empties:
+        usual = Counter(map(text, empties)).most_common(1)[0][0]
+        return constant(next(each for each in empties if text(each) == usual))
+    moment = clocks.read(held[0]) if held else None
+    is_stamp = any(word.startswith(("creat", "updat", "modif")) for word in words(name))
+    return ["now", moment[1]] if moment and is_stamp else None
+
+
+def spread(trial: Trial, element: Any) -> Trial:
+    return replace(trial, scope=replace(trial.scope, element=element))

@@ -1,0 +1,151 @@
+"""Pass 13: each recorded error's cause, and its words with this call's values in them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from soundstage._dialects.words import last_part, words
+from soundstage._learn import causes
+from soundstage._learn.columns import Column, argument_columns, found_columns
+from soundstage._learn.explain import Explainer, constant
+from soundstage._learn.links import Values
+from soundstage._learn.study import Op, Seen, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._model.model import Answer, Guard, Locate
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, leaves, text
+from soundstage._runtime import locating
+from soundstage._runtime.criteria import criteria_of
+from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.listing import matches
+from soundstage._runtime.paging import page_of
+from soundstage._runtime.refusals import RefusalError
+from soundstage._runtime.scope import Scope
+
+# These say something about the caller or the server, and nothing about the call.
+_NOT_THE_CALLS = (401, 407, 408, 429, 502, 503, 504)
+_SAYINGS = {
+    "required": "required missing blank empty provide must specify supply mandatory null",
+    "blank": "required blank empty missing",
+    "duplicate": "already exist taken duplicate unique conflict use used 409",
+    "reference": "found exist unknown invalid relation foreign 404",
+    "stale": "conflict collision precondition modified stale version 409 412",
+    "form": "invalid valid format type must expected parse cast",
+    "choice": "invalid choice one allowed enum valid included unknown unsupported",
+    "range": "range greater less least most maximum minimum between positive exceed",
+    "length": "long short length character",
+    "page": "page",
+    "referenced": "referenced use used constraint foreign depend still contain empty ha 409",
+    "unlinked": "found no 404",
+    "state": "already state cannot only",
+}
+Failure = tuple[Seen, Scope]
+
+
+def find_guards(study: Study, timeline: Timeline, values: Values) -> None:
+    for op in study.ops:
+        failed = [seen for seen in op.calls if not seen.ok and not seen.held_out and seen.status not in _NOT_THE_CALLS]
+        if failed:
+            with study.locally(op):
+                _find_for(causes.Context(study, values, op), timeline, failed[:60])
+
+
+def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -> None:
+    op = context.op
+    missing: dict[str, list[Failure]] = defaultdict(list)
+    explained: dict[str, tuple[Guard, list[Failure]]] = {}
+    passed = [_located(op, timeline, seen)[0] for seen in op.examples[:80]]
+    for seen in failed:
+        scope, lost = _located(op, timeline, seen)
+        if lost is not None and locating.named_by(scope, lost):
+            missing[lost.name].append((seen, scope))
+        elif guard := _cause(context, seen, scope, passed):
+            explained.setdefault(text(guard.when), (guard, []))[1].append((seen, scope))
+    for locate in op.operation.locate:
+        if own := missing.get(locate.name):
+            # The commonest wording wins: an id that is malformed is often rejected in other words.
+            usual = max({seen.status for seen, _ in own}, key=lambda status: (status == 404, status))
+            locate.missing = answer_of([each for each in own if each[0].status == usual], set())
+    for guard, own in explained.values():
+        op.operation.guards.append(replace(guard, answer=answer_of(own, {guard.subject, f"{guard.subject}.0"})))
+
+
+def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | None]:
+    """The call as it stood before it ran, and the first entity that it names in vain."""
+    scope = Scope(timeline.before(seen), seen.steps[0].arguments, path=seen.path, query=seen.query, now=seen.now)
+    for locate in op.operation.locate:
+        if found := locating.find(scope, locate):
+            scope.found[locate.name] = found[0]
+        elif not locate.optional:
+            return scope, locate
+    if (listing := op.operation.listing) and not op.writes:
+        try:
+            lenient = replace(scope, fill_gaps=True)
+            criteria = criteria_of(lenient, listing)
+            scope.page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
+        except RefusalError:
+            pass
+    return scope, None
+
+
+def holds(scope: Scope, guard: Guard) -> bool:
+    try:
+        return evaluate(scope, guard.when) is True
+    except RefusalError:
+        return False
+
+
+def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope]) -> Guard | None:
+    spelled = " ".join(f"{' '.join(map(str, path))} {text(value)}" for path, value in leaves(seen.body))[:3000]
+    said = {*words(spelled), str(seen.status)}
+    best: tuple[float, Guard] | None = None
+    for place, guard in enumerate(causes.candidates(context, seen, scope)):
+        if not holds(scope, guard) or any(holds(each, guard) for each in passed):
+            continue
+        subject = set(words(last_part(guard.subject))) - {"id"}
+        value = text(scope.arguments.get(guard.subject, UNKNOWN))
+        score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
+        score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
+        score += {"blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
+        if score > -0.1 and (best is None or score > best[0]):
+            best = score, guard
+    if best and best[1].kind == "duplicate":
+        holds(scope, best[1])  # Finds the other entity again, for the answer to name.
+    return best[1] if best else None
+
+
+def answer_of(failures: Sequence[Failure], subjects: set[str]) -> Answer:
+    calls, scopes = [seen for seen, _ in failures], [scope for _, scope in failures]
+    locating_names = {n for each in calls[0].op.operation.locate for by in each.by for n in by.values()}
+    names = [name for name in scopes[0].arguments if name in subjects or name in locating_names]
+    columns = argument_columns(scopes, names) + [each for each in found_columns(scopes) if _is_nameable(each)]
+    columns += argument_columns(scopes, [n for n, v in scopes[0].arguments.items() if n not in names and len(text(v)) > 5], 1.2)
+    columns.append(Column(["path"], "path", [scope.path for scope in scopes], 0.5))
+    bodies = [seen.body for seen in calls]
+    body = _worded(Explainer(scopes, columns, 0.7), "", bodies)
+    headers = {"content-type": constant(calls[0].headers["content-type"])} if "content-type" in calls[0].headers else {}
+    return Answer(calls[0].status, body, headers)
+
+
+def _is_nameable(column: Column) -> bool:
+    return bool({"id", "name", "title", "key", "slug", "updated", "rev", "version"} & set(words(column.name)))
+
+
+def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
+    first = wanted[0]
+    alike = [each if type(each) is type(first) else UNKNOWN for each in wanted]
+    if isinstance(first, dict):
+        members = {key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike]) for key in first}
+        return constant(first) if all(each[0] == "const" for each in members.values()) else ["object", members]
+    if isinstance(first, list):
+        alike = [each if each is not UNKNOWN and len(each) == len(first) else UNKNOWN for each in alike]
+        elements = [_worded(explainer, name, [e if e is UNKNOWN else e[at] for e in alike]) for at in range(len(first))]
+        return constant(first) if all(each[0] == "const" for each in elements) else ["list", *elements]
+    if isinstance(first, bytes):
+        return ["absent"]
+    if first is ABSENT or first is None or type(first) is bool or name in ("status", "statusCode", "code"):
+        return constant(first)
+    alone = [first, *[UNKNOWN] * (len(wanted) - 1)]
+    return explainer.explain(name, alike, generates=True) or explainer.explain(name, alone) or constant(first)

@@ -1,0 +1,87 @@
+"""Pass 12b: the addresses of a list's other pages, spelled as the application spells them."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from soundstage._dialects import conventions
+from soundstage._dialects.calls import query_pairs
+from soundstage._dialects.words import folded, last_part
+from soundstage._learn.explain import constant, known
+from soundstage._learn.study import Op, Study
+from soundstage._model.model import Listing, Role
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty
+from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.scope import Scope
+
+_RELATIONS = ("next", "previous", "first", "last", "self")
+_KINDS = (("limit", conventions.LIMIT), ("page", conventions.PAGE), ("offset", conventions.OFFSET), ("cursor", conventions.CURSOR))
+
+
+def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any], name: str) -> Expr | None:
+    listing, values = op.operation.listing, known(wanted)
+    addresses = [(s, w) for s, w in zip(scopes, wanted, strict=True) if type(w) is str and w]
+    named = [each for each in _RELATIONS if each[:4] in name.lower()]
+    if listing is None or not all(is_empty(each) or type(each) is str for each in values):
+        return None
+    if not addresses:
+        # It was never needed here, so it is spelled as the list's own arguments are.
+        sets = _usual_sets(listing)
+        is_link = named[:1] in (["next"], ["previous"]) and sets and values[:1] == [None] and "page" not in name.lower()
+        return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
+    scope, example = addresses[0]
+    head = example.partition("?")[0]
+    if not (head.rstrip("/").endswith(scope.path.rstrip("/")) or ("?" in example and named)):
+        return None
+    before = head[: -len(scope.path)] if head.endswith(scope.path) else None
+    base = constant(head) if before is None else ["join", before, ["path"]]
+    best: tuple[int, Expr] | None = None
+    for relation, style in itertools.product(named or _RELATIONS, _styles(listing, base, addresses)):
+        expr: Expr = ["link", relation, style]
+        got = [(evaluate(s, expr), w) for s, w in zip(scopes, wanted, strict=True) if w is not UNKNOWN]
+        score = sum(2 * (a == b) + (is_empty(a) == is_empty(b)) for a, b in got if not is_empty(b)) + 3 * sum(is_empty(a) for a, b in got if is_empty(b))
+        best = (score, expr) if best is None or score > best[0] else best
+        if score == 3 * len(got):
+            break
+    spare = next((each for each in values if is_empty(each)), None)
+    return None if best is None else best[1] if spare is None else ["or", best[1], constant(spare)]
+
+
+def _usual_sets(listing: Listing) -> dict[str, str]:
+    return {_spelled(name): role.kind for name, role in listing.roles.items() if role.kind in ("page", "offset", "cursor")}
+
+
+def _spelled(name: str) -> str:
+    head, *rest = name.split(".")
+    return head + "".join(f"[{each}]" for each in rest)
+
+
+def _styles(listing: Listing, base: Expr, addresses: list[tuple[Scope, str]]) -> Iterator[dict[str, Any]]:
+    sets: dict[str, str] = {}
+    for scope, address in addresses:
+        sent = dict(query_pairs(scope.query))
+        for name, value in query_pairs(address.partition("?")[2]):
+            dotted = name.replace("[", ".").replace("]", "")
+            role = listing.roles.get(dotted)
+            kind = role.kind if role else next((k for k, names in _KINDS if folded(last_part(dotted)) in names), None)
+            if kind in dict(_KINDS) and (kind != "limit" or sent.get(name) != value):
+                sets[name] = kind or ""
+                listing.roles.setdefault(dotted, Role(kind, operator="base64 offset:{}" if kind == "cursor" else ""))  # type: ignore[arg-type]
+    yield {"base": base, "sets": {}, "as-sent": True, "order": "sent"}
+    for order, escape, bare, other in itertools.product(("sent", "", "sorted", "paging-first"), ("", "plus", "percent"), (0, 1), (0, 1)):
+        options = {"order": order, "escape": escape, "bare-first": bool(bare), "only-other": bool(other)}
+        yield {"base": base, "sets": sets or _usual_sets(listing)} | {name: each for name, each in options.items() if each}
+
+
+def link_header(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:
+    found = [dict((rel, url) for url, rel in re.findall(r'<([^>]*)>; *rel="?([^",;]+)', each or "")) for each in wanted]
+    links = {}
+    for relation in dict.fromkeys(name for each in found for name in each):
+        if any(each[:4] == relation[:4] for each in _RELATIONS) and all(scope.page for scope in scopes):
+            own = [each.get(relation, ABSENT) for each in found]
+            links[relation] = page_link(study, op, scopes, own, relation)
+    joiner = ", " if any(", <" in each for each in wanted if each) else ","
+    return ["links", joiner, links] if links and None not in links.values() else None

@@ -1,0 +1,137 @@
+"""From recorded exchanges to a model, pass by pass. docs/architecture.md says what each pass is for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+
+from soundstage._captures.exchange import Exchange
+from soundstage._dialects.templates.grouping import Grouping, group_routes
+from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
+from soundstage._learn import (
+    answers,
+    births,
+    calls,
+    deaths,
+    derived,
+    facets,
+    facts,
+    guards,
+    inverses,
+    lending,
+    links,
+    lists,
+    locators,
+    parameters,
+    precedents,
+    proof,
+    relations,
+    secrets,
+    sightings,
+    sites,
+    start,
+    switches,
+    tallies,
+    typing,
+    views,
+    writes,
+)
+from soundstage._learn.estimate import estimate_of
+from soundstage._learn.replay import Verdict
+from soundstage._learn.study import Seen, Study
+from soundstage._learn.timeline import Timeline
+from soundstage._model.model import FORMAT_VERSION, Model
+from soundstage._runtime.store import row_for_file
+from soundstage.errors import SoundstageError
+
+# The estimate of a long recording is made from this many of its first calls.
+_MOST_ESTIMATED = 600
+
+
+def learn(
+    recordings: Sequence[Sequence[Exchange]],
+    *,
+    name: str,
+    rules: Iterable[str] | None = None,
+    origins: Sequence[str] = (),
+    estimate: bool = False,
+) -> Model:
+    sessions = [number for number, recording in enumerate(recordings) for _ in recording]
+    exchanges = secrets.without_credentials([exchange for recording in recordings for exchange in recording])
+    grouping = group_routes(exchanges, DEFAULT_BUILD_RULES if rules is None else rules, origins)
+    if not grouping.operations:
+        remedy = "Record the application while it calls its API, or choose the API's host with --origin."
+        raise SoundstageError("The capture holds no API calls.", remedy)
+    timeline = list(zip(sessions, exchanges, strict=True))
+    study = _study_of(grouping, timeline, name)
+    _run(study)
+    with study.locally():
+        parameters.describe_operations(study)
+    if estimate:
+
+        def without(is_left_out: Callable[[Seen], bool]) -> dict[Seen, Verdict]:
+            fold = _study_of(grouping, timeline[:_MOST_ESTIMATED], name)
+            for seen in fold.calls:
+                seen.held_out = is_left_out(seen)
+            return _run(fold)
+
+        study.model.estimate = estimate_of(without)
+    return study.model
+
+
+def _study_of(grouping: Grouping, timeline: Sequence[tuple[int, Exchange]], name: str) -> Study:
+    ops, seen = calls.calls_of(grouping.operations, timeline, named=True)
+    origin, *others = grouping.origins
+    model = Model(format="soundstage-model", version=FORMAT_VERSION, name=name, origin=origin, other_origins=others)
+    model.operations = [op.operation for op in ops]
+    return Study(model, seen, ops, strict=bool(os.environ.get("SOUNDSTAGE_DEBUG")))
+
+
+def _run(study: Study) -> dict[Seen, Verdict]:
+    values = _learn_schema(study)
+    _learn_history(study, values)
+    timeline = Timeline(study)
+    _learn_programs(study, timeline, values)
+    proof.prove(study, timeline, values)
+    start.set_counters(study)
+    tables = start.starting_rows(study, timeline)
+    verdicts = proof.run_through(study, timeline, tables)
+    study.model.entities = {name: {key: row_for_file(row) for key, row in own.items()} for name, own in tables.items()}
+    return verdicts
+
+
+def _learn_schema(study: Study) -> links.Values:
+    typing.find_types(study, sites.find_sites(study))
+    shapes = sightings.extract(study).shapes
+    switches.find_switches(study, shapes)
+    facts.note_facts(study, list(shapes.values()))
+    study.views = views.build_views(study, shapes)
+    values = links.Values(study)
+    with study.locally():
+        links.find_links(study, values)
+    return values
+
+
+def _learn_history(study: Study, values: links.Values) -> None:
+    locators.find_locators(study, values)
+    births.Births(study, values).find()
+    with study.locally():
+        deaths.find_renames(study, values)
+    relations.find_relations(study)
+    facets.find_facets(study)
+    with study.locally():
+        births.find_side_births(study)
+    deaths.find_deaths(study)
+
+
+def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> None:
+    tallies.find_tallies(study, timeline)
+    derived.find_derived(study, timeline)
+    inverses.find_inverses(study, timeline)
+    lists.find_lists(study, timeline)
+    plans = writes.find_writes(study, timeline, values)
+    lending.lend(study, plans)
+    derived.fill_constants(study, timeline)
+    answers.find_answers(study, timeline, plans)
+    guards.find_guards(study, timeline, values)
+    precedents.share_errors(study, values)

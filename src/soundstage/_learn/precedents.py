@@ -1,0 +1,166 @@
+"""Pass 14: errors that one operation showed and another would share, and likely errors that none showed.
+
+A guard with no answer makes the call a refusal: it may well fail, and the words are not known.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from soundstage._dialects.words import last_part, plural, split, words
+from soundstage._learn import causes
+from soundstage._learn.lending import renamed
+from soundstage._learn.links import Values
+from soundstage._learn.study import Op, Study
+from soundstage._model.model import Answer, Effect, Guard, Locate
+from soundstage._model.values import Expr, is_empty, text
+from soundstage._runtime.conditions import form_of
+from soundstage._runtime.expressions import parts_of
+
+_FORMS = {"string": ["string"], "integer": ["number", "numeral"], "number": ["number", "numeral"]}
+
+
+@dataclass(frozen=True)
+class _Precedent:
+    op: Op
+    type: str
+    field: str
+    guard: Guard
+
+
+def share_errors(study: Study, values: Values) -> None:
+    missing = [(op, locate) for op in study.ops for locate in op.operation.locate if locate.missing]
+    contexts = [causes.Context(study, values, op) for op in study.ops]
+    precedents = [
+        _Precedent(context.op, effect.type, field, guard)
+        for context in contexts
+        for name, effect, field, _ in context.stored()
+        for guard in context.op.operation.guards
+        if guard.subject == name
+    ]
+    is_uniform = all(_carries_over(study, a, b) for a in missing[:12] for b in missing[:12] if _is_comparable(a, b))
+    for context in contexts:
+        with study.locally(context.op):
+            for locate in context.op.operation.locate:
+                if locate.missing is None and locate.by:
+                    locate.missing = _lent_missing(study, context.op, locate, missing, is_uniform)
+            _add_guards(context, precedents)
+
+
+def _is_comparable(a: tuple[Op, Locate], b: tuple[Op, Locate]) -> bool:
+    return a[1].type != b[1].type and a[0].operation.method == b[0].operation.method and a[0].writes == b[0].writes
+
+
+def _carries_over(study: Study, donor: tuple[Op, Locate], taker: tuple[Op, Locate]) -> bool:
+    lent, own = _for_locate(study, donor[1], taker[1]), taker[1].missing
+    return lent is not None and own is not None and (lent.status, lent.body) == (own.status, own.body)
+
+
+def _lent_missing(study: Study, op: Op, locate: Locate, donors: list[tuple[Op, Locate]], is_uniform: bool) -> Answer | None:
+    def nearness(donor: tuple[Op, Locate]) -> tuple[bool, ...]:
+        is_last = (donor[1] is donor[0].operation.locate[-1]) == (locate is op.operation.locate[-1])
+        same_method = donor[0].operation.method == op.operation.method and donor[0].writes == op.writes
+        same_type = donor[1].type == locate.type
+        return same_type and same_method, same_method and is_uniform, same_type, list(donor[1].by[0]) == list(locate.by[0]), is_last
+
+    for other, donor in sorted(donors, key=nearness, reverse=True)[:1]:
+        is_silent = donor.missing is not None and donor.missing.status < 400 and "error" not in text(donor.missing.body)
+        if (donor.type == locate.type or is_uniform) and not (is_silent and other.writes != op.writes):
+            return _for_locate(study, donor, locate)
+    return None
+
+
+def _for_locate(study: Study, donor: Locate, taker: Locate) -> Answer | None:
+    if donor.missing is None:
+        return None
+    names = dict(zip(donor.by[0].values(), taker.by[0].values(), strict=False))
+    return _lent(donor.missing, names, [(donor.type, taker.type)], set())
+
+
+def _lent(answer: Answer, names: dict[str, str], nouns: list[tuple[str, str]], found: set[str]) -> Answer | None:
+    for part in parts_of(answer.body):
+        if (part[0] == "arg" and part[1] not in names) or (part[0] == "of" and part[1] not in {"other", *found}):
+            return None
+    swaps = {old: new for a, b in nouns if a != b for old, new in zip(_spellings(a), _spellings(b), strict=True)}
+    return replace(answer, body=_respelled(renamed(answer.body, names), swaps) if swaps else renamed(answer.body, names))
+
+
+def _spellings(name: str) -> Iterator[str]:
+    for parts in ([*split(name)[:-1], plural(words(name)[-1])], list(split(name))) if split(name) else ([name], [name]):
+        yield from (" ".join(parts), " ".join(parts).capitalize(), "_".join(parts).upper())
+        yield from ("".join(map(str.capitalize, parts)), parts[0] + "".join(map(str.capitalize, parts[1:])), "_".join(parts))
+    yield name
+
+
+def _respelled(node: Any, swaps: dict[str, str]) -> Any:
+    def swap(value: Any) -> Any:
+        if isinstance(value, str):
+            return re.sub(pattern, lambda match: swaps[match[0]], value)
+        if isinstance(value, dict):
+            return {swap(name): swap(each) for name, each in value.items()}
+        return [swap(each) for each in value] if isinstance(value, list) else value
+
+    pattern = "(?<![A-Za-z])(?:" + "|".join(map(re.escape, sorted(swaps, key=len, reverse=True))) + ")(?![a-z])"
+    if node[0] == "const":
+        return ["const", swap(node[1])]
+    if node[0] == "object":
+        return ["object", {swap(name): _respelled(each, swaps) for name, each in node[1].items()}]
+    if node[0] in ("join", "list"):
+        return [node[0], *(swap(each) if isinstance(each, str) else _respelled(each, swaps) for each in node[1:])]
+    return node
+
+
+def _add_guards(context: causes.Context, precedents: list[_Precedent]) -> None:
+    guards = context.op.operation.guards
+    for name, effect, field, expr in list(context.stored()):
+        for guard in _likely(context, name, effect, field, expr, precedents):
+            if not any((each.kind, each.subject) == (guard.kind, name) for each in guards):
+                guards.append(guard)
+    # A missing value is noticed before anything is made of it, and what is known before what is only feared.
+    guards.sort(key=lambda guard: (guard.answer is None, guard.kind not in ("required", "blank")))
+
+
+def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr: Expr, precedents: list[_Precedent]) -> Iterator[Guard]:
+    study, op = context.study, context.op
+    entity_type, found = study.model.types[effect.type], {each.name for each in op.operation.locate}
+    own = [each for each in precedents if (each.type, each.field) == (effect.type, field)]
+    held, accepted = context.held(effect.type, field), context.accepted(name)
+
+    def answered(guard: Guard, *kinds: str, widely: bool = False) -> Guard:
+        near = [each for kind in kinds for each in own if each.guard.kind == kind]
+        far = [each for each in precedents if widely and each.guard.kind == kinds[0] and _names_subject(each)]
+        for each in sorted(near or far, key=lambda e: (e.type != effect.type, e.op.creates is None != (op.creates is None)))[:1]:
+            nouns = [(last_part(each.guard.subject), last_part(name)), (each.type, effect.type)]
+            answer = _lent(each.guard.answer, {each.guard.subject: name}, nouns, found) if each.guard.answer else None
+            return replace(guard, answer=answer)
+        return guard
+
+    is_needed = bool(held) and not any(map(is_empty, held)) and effect.stores_rest is None
+    is_known = any(each.guard.kind in ("required", "blank") for each in own)
+    always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
+    if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
+        yield answered(causes.required(name), "required", "blank", widely=field == entity_type.label)
+    if is_known or (is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))):
+        yield answered(causes.blank(name), "blank", "required")
+    if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:
+        yield guard
+    is_checked = any(each.guard.kind == "duplicate" for each in own)
+    if is_checked or (causes.is_naming(field) and effect.stores_rest is None and expr[0] != "unique"):
+        yield from [answered(each, "duplicate") for each in causes.duplicates(context, name, effect, field, expr)][:1]
+    for each in own:
+        if each.guard.kind in ("form", "choice", "range", "length"):
+            when = renamed(each.guard.when, {each.guard.subject: name})
+            yield answered(Guard(each.guard.kind, name, when), each.guard.kind)
+    forms = _FORMS.get(entity_type.fields.get(field, ""))
+    if forms and expr == ["arg", name] and effect.stores_rest is None:
+        seen_forms = {form_of(each) for each in held if not is_empty(each)}
+        forms = list(seen_forms) if len(held) > 2 and seen_forms in ({"email"}, {"clock"}) and forms == ["string"] else forms
+        yield Guard("form", name, ["misshapen", name, forms])
+
+
+def _names_subject(precedent: _Precedent) -> bool:
+    answer = precedent.guard.answer
+    return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(words(text(answer.body)))

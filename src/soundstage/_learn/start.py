@@ -1,0 +1,55 @@
+"""Pass 15: the starting state, the next serial numbers and the clock."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from soundstage._dialects import clocks
+from soundstage._learn.study import Study
+from soundstage._learn.timeline import START, Timeline
+from soundstage._model.values import Row, same, text
+from soundstage._runtime.expressions import evaluate, parts_of
+from soundstage._runtime.scope import Entity, Scope
+from soundstage._runtime.store import Rows
+
+Tables = dict[str, dict[str, Row]]
+
+
+def starting_rows(study: Study, timeline: Timeline) -> Tables:
+    """A field that its rule gives is left to the rule, so that it follows later changes."""
+    rows = timeline.at(START)
+    return {
+        type_name: {key: _without_derived(rows, Entity(type_name, key, row)) for key, row in rows.items(type_name)}
+        for type_name in study.model.types
+    }
+
+
+def _without_derived(rows: Rows, entity: Entity) -> Row:
+    entity_type, row = rows.model.types[entity.type], dict(entity.row)
+    for name, rule in entity_type.derived.items():
+        if name in row and name not in entity_type.tallies and name not in entity_type.inverses and rule[0] not in ("const", "absent"):
+            if same(evaluate(Scope(rows, entity=entity), rule), row[name]):
+                del row[name]
+    return row
+
+
+def set_counters(study: Study) -> None:
+    model = study.model
+    first = study.writes[0].now if study.writes else max((seen.now for seen in study.calls), default=0)
+    model.clock = int(first) + 1 if first else 1_750_000_000
+    born: dict[str, list[int]] = defaultdict(list)
+    old: dict[str, list[int]] = defaultdict(list)
+    for entity, facts in study.facts.items():
+        is_born = any(is_birth for _, is_birth in study.events.get(entity, ())[:1])
+        for name, history in facts.items():
+            spelled = text(history[0][1])
+            if spelled.isdecimal() and len(spelled) < 19 and not clocks.read(spelled):
+                (born if is_born else old)[f"{entity[0]}.{name}"].append(int(spelled))
+    for name in sorted(_sequences(study)):
+        # The recording's first new number is where the application stood, unless an older entity is higher still.
+        model.sequences[name] = max(min(born[name], default=1), max(old[name], default=0) + 1)
+
+
+def _sequences(study: Study) -> set[str]:
+    effects = [effect for op in study.ops for program in op.operation.programs for effect in program.effects]
+    return {part[1] for each in effects for part in parts_of({"a": each.sets, "b": each.takes}) if part[0] == "serial"}
