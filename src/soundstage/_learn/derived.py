@@ -13,6 +13,7 @@ from soundstage._learn.explain import Explainer, constant, gives, known, telling
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
 from soundstage._learn.study import Id, Study
 from soundstage._learn.timeline import Timeline
+from soundstage._model.model import Model
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, text
 from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Scope
@@ -64,7 +65,7 @@ class _Deriver:
             if is_key or name in used or name in self._sent or name in self._type.tallies or not known(wanted):
                 continue
             rule = self._rule(explainer, name, wanted)
-            if rule and not self._reads(rule) & {name, *self._type.derived}:
+            if rule and not is_circular(self._study.model, self._name, name, rule):
                 self._type.derived[name] = rule
                 used |= self._reads(rule)
                 explainer = explainer.without(name)
@@ -198,3 +199,20 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             alike = all(text(value) == text(first) for history in histories for _, value in history)
             if alike and len(histories) < len(entities) and len(histories) >= 3 and (old or first == {}):
                 entity_type.derived[name] = constant(first)
+
+
+def is_circular(model: Model, type_name: str, name: str, rule: Expr) -> bool:
+    """Whether working a rule out could come back to its own field, in this entity or a linked one."""
+    waiting, met = [(type_name, rule)], set[tuple[str, str]]()
+    while waiting:
+        owner, expr = waiting.pop()
+        for part in parts_of(expr):
+            at, steps = (part[1], part[2:3]) if part[0] == "children" else (owner, part[1:] if part[0] == "field" else [])
+            for step in steps:
+                if (at, step) == (type_name, name):
+                    return True
+                if (at, step) not in met and step in model.types[at].derived:
+                    met.add((at, step))
+                    waiting.append((at, model.types[at].derived[step]))
+                at = model.types[at].links[step].type if step in model.types[at].links else at
+    return False

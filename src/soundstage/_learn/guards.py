@@ -69,7 +69,7 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
             usual = max({seen.status for seen, _ in own}, key=lambda status: (status == 404, status))
             locate.missing = answer_of([each for each in own if each[0].status == usual], set())
     for guard, own in explained.values():
-        op.operation.guards.append(replace(guard, answer=answer_of(own, {guard.subject, f"{guard.subject}.0"})))
+        op.operation.guards.append(Guard(guard.kind, guard.subject, guard.when, answer_of(own, {guard.subject, f"{guard.subject}.0"})))
 
 
 def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | None]:

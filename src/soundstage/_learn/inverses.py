@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage._dialects import clocks
 from soundstage._dialects.words import affinity, words
-from soundstage._learn.derived import versions
+from soundstage._learn.derived import is_circular, versions
 from soundstage._learn.explain import constant
 from soundstage._learn.orders import order_of
 from soundstage._learn.study import Id, Study
@@ -73,15 +73,9 @@ def _find_inverse(study: Study, timeline: Timeline, type_name: str, name: str, s
     via = max(scores, key=lambda each: scores[each])
     newest_first = bool(link.order) and link.order[0].descending
     entity_type.inverses[name] = Inverse(link.type, via, newest_first)
-    if name not in [rule.via for rule in child_type.inverses.values() if rule.child == type_name] and not child_type.links[via].many or _is_primary(study, link.type, via):
-        rule: Expr = ["children", link.type, via, *([True] if newest_first else [])]
+    rule: Expr = ["children", link.type, via, *([True] if newest_first else [])]
+    if not is_circular(study.model, type_name, name, rule):
         entity_type.derived[name] = ["or", rule, entity_type.when_empty[name]] if name in entity_type.when_empty else rule
-
-
-def _is_primary(study: Study, type_name: str, name: str) -> bool:
-    """Whether every entity shows this field, so that the other side can be worked out from it."""
-    entity_type = study.model.types[type_name]
-    return name not in entity_type.derived and all(name in study.facts[each] for each in study.entities(type_name))
 
 
 def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
