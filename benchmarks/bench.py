@@ -19,12 +19,14 @@ class Subject:
     name: str
     bundle: Path
     collection: str
+    # What a create sends beside the name. Its number takes the place of any {}.
     fields: dict
     # The path parameters of an item's tool, before its id.
     scope: tuple[str, ...] = ()
 
     def draft(self, number):
-        return self.fields | {"name": f"bench {number}"}
+        fields = {name: each.format(number) if type(each) is str else each for name, each in self.fields.items()}
+        return fields | {"name": f"bench {number}"}
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Bench:
 
     @functools.cached_property
     def subjects(self):
-        user = {"email": "bench@tracker.example", "role": "member", "active": True}
+        user = {"email": "bench{}@tracker.example", "role": "member", "active": True}
         gitea, labels = CORPUS / "gitea" / "train.har.gz", "/api/v1/repos/fernway/trailmap/labels"
         return [
             Subject("tracker", self._bundle("tracker", self.capture), "/api/v1/users", user),
