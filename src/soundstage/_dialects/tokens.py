@@ -23,7 +23,7 @@ ALPHABETS = {
 }
 _TOKEN = re.compile(r"[\w=+/.:-]{6,}", re.A)
 _PREFIX = re.compile(r"[A-Za-z]+[_:/-](?:[a-z]+[_-])?")
-_RUN = re.compile(r"[a-z]+|[A-Z][a-z]*|\d+")
+_RUN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -36,7 +36,7 @@ def looks_random(value: str) -> bool:
         return True
     longest = max(re.split(r"[^A-Za-z0-9]", value), key=len)
     runs = len(_RUN.findall(longest))
-    return len(longest) >= 7 and runs >= 4 and runs * (5 if any(map(str.isdigit, longest)) else 3) >= len(longest)
+    return len(longest) >= 7 and runs >= 4 and runs * (5 if any(map(str.isdigit, longest)) else 2.6) >= len(longest)
 
 
 def form_of(samples: Sequence[str]) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from soundstage._learn.timeline import Timeline
 from soundstage._learn.writes import NEW, Plan
 from soundstage._model.model import Answer, Locate, Program
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, listed, same, text
-from soundstage._runtime.criteria import criteria_of
+from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
 from soundstage._runtime.expressions import evaluate
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import matches
@@ -103,6 +103,7 @@ class _Answerer:
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
         expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
+        expr = expr or self._when_sent(numbers, lambda own: self._page_fact(name, own))
         expr = expr or self._explainer.explain(name, wanted)
         return expr or (["unknown"] if "total" in name else None)
 
@@ -136,11 +137,27 @@ class _Answerer:
         expr = expr or (None if path else self._page_fact("total", wanted))
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
+        expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own) or self._explainer.explain(name, own))
         if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
             return constant(values[0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._op.site is None and is_number(expr[1]):
             return ["unknown"]
         return expr or ["unknown"]
+
+    def _when_sent(self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None]) -> Expr | None:
+        """A fixed value with some argument and a rule without it, or the other way about."""
+        listing = self._op.operation.listing
+        paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
+        names = dict.fromkeys(name for scope in self._scopes for name in scope.arguments)
+        for group in [paging, *([name] for name in names)]:
+            sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
+            sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]
+            for fixed in (0, 1):
+                rules = {fixed: constant_of(sides[fixed])}
+                if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
+                    rules[1 - fixed] = rule
+                    return ["cases", ["any", *(["sent", name] for name in group)], {"true": rules[0]}, rules[1]]
+        return None
 
     def _facet(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
         for column in self._explainer.columns:
@@ -168,7 +185,7 @@ class _Answerer:
             pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN]
             spares = {text(b): b for a, b in pairs if a is None}
             is_cursor = column.name in _CURSORS
-            fits = all(same(a, b) or (is_cursor and type(b) is str and b) for a, b in pairs if a is not None)
+            fits = all(same(a, b) or (is_cursor and type(b) is str and b and "?" not in b) for a, b in pairs if a is not None)
             if not fits or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
                 continue
             own = set(column.name.split("-"))

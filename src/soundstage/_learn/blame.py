@@ -96,6 +96,8 @@ class Blame:
             own = {last_part(each) for each in seen.arguments if each[0] != "{"}
             self._names[seen] = own | set(seen.op.literals[-1:] if len(seen.op.verbs) else ())
         spelled = name.partition("@")[0]
+        if name.startswith("$in "):
+            return any(affinity(each, name.split()[-1]) >= 0.7 for each in seen.op.literals[-2:])
         return any(affinity(each, part) >= 0.7 for each in self._names[seen] for part in {spelled, *spelled.split(".")})
 
     def _rank(self, seen: Seen, entity: Id, name: str, value: Any) -> float:

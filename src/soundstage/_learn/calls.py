@@ -52,16 +52,9 @@ def calls_of(
 
 
 def _mount(ops: list[Op]) -> frozenset[str]:
-    routes = [op.literals for op in ops if not op.operation.variant]
-    shared: list[str] = []
-    for depth in range(6):
-        word, count = Counter(each[depth] for each in routes if len(each) > depth + 1).most_common(1)[0] if any(
-            len(each) > depth + 1 for each in routes
-        ) else ("", 0)
-        if count < max(0.75 * len(routes), 4) or word.endswith("s"):
-            break
-        shared.append(word)
-    return frozenset(shared)
+    routes = [op.literals[:-1] for op in ops if not op.operation.variant]
+    counts = Counter(word for each in routes for word in set(each))
+    return frozenset(word for word, count in counts.items() if count >= max(0.6 * len(routes), 4) and word[-1] != "s")
 
 
 def _router_for(op: Op) -> Router[list[str]]:

@@ -12,7 +12,7 @@ from soundstage._dialects.words import words
 from soundstage._learn.columns import Column, argument_columns, element_columns, entity_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
 from soundstage._learn.generated import now_of, revision_of, serial_of, token_of
-from soundstage._learn.links import is_natural_key
+from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
 from soundstage._learn.takes import Takes
 from soundstage._learn.trials import Trial, scopes_of
@@ -124,16 +124,19 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         options += [["of", found, *([link.by] if link.by else [])]] if entity.type == link.type else []
         options += [["of", found, f] for f, each in types[entity.type].links.items() if (each.type, each.by) == (link.type, link.by)]
     for first, step in own_type.links.items():
+        if first in own_type.derived:
+            continue
         further = types[step.type].links.items() if not step.many and first != name else ()
         options += [["field", first, f] for f, each in further if (each.type, each.by) == (link.type, link.by)]
         options += [["field", first]] if (step.type, step.by) == (link.type, link.by) and first < name else []
     options.sort(key=len)
-    options += [["list", each] for each in options] if link.many else []
+    options += [["list", each] if link.many else ["apply", "text", each] for each in options]
     is_flat = constant_of(wanted) is not None and _are_old(study, link.type, wanted)
     for expr in options:
-        is_direct = expr[0] == "of" and len(expr) == 2 + bool(link.by)
-        is_usual = is_flat and len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3
-        if gives(expr, scopes, wanted) and (is_direct or not is_usual and (expr[-1] == name or not is_flat)):
+        inner = expr[-1] if expr[0] in ("list", "apply") else expr
+        is_direct = inner[0] == "of" and len(inner) == 2 + bool(link.by)
+        is_usual = is_flat and (is_person(link.type) or len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3)
+        if gives(expr, scopes, wanted) and (is_direct or not is_usual and (inner[-1] == name or not is_flat)):
             return expr
     return None
 

@@ -80,7 +80,7 @@ class _Deriver:
 
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
-        if all(map(is_empty, values)) or name.startswith("$") or (self._name, name) in self._study.volatile:
+        if all(map(is_empty, values)) or name.startswith("$in ") or (name[0] == "$" and name in self._type.links) or (self._name, name) in self._study.volatile:
             return None
         if name in self._type.links and self._type.links[name].by is None:
             return self._link_rule(explainer, name, wanted)

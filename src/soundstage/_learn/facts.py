@@ -39,6 +39,18 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
     describe_fields(study, shapes)
 
 
+def note_borrowed_absences(study: Study, shapes: list[Shape]) -> None:
+    """A member that a site was given from another, and never showed, was absent each time."""
+    for shape in shapes:
+        before = [set(each.values) for each in shape.sightings]
+        _add_absences(shape)
+        for sighting, known in zip(shape.sightings, before, strict=True):
+            for name in [each for each in sighting.values if each not in known]:
+                stored = shape.stored_as.get(name, name)
+                if all(value is ABSENT for _, value in study.facts[sighting.entity].get(stored, ())):
+                    study.note(sighting.entity, stored, sighting.seen.at, ABSENT)
+
+
 def _add_absences(shape: Shape) -> None:
     switches: dict[int, set[str]] = {}
     for sighting in shape.sightings:

@@ -55,13 +55,15 @@ def _best(listing: Listing, name: str, samples: list[Sample], options: Iterator[
         if by_name:
             fits = bool(sound) and 2 * len(sound) >= len(tests) and (narrows or not before)
         else:
-            fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples) and 4 * after <= before
+            fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples)
+            alone = [s for s in sound if all(n == name or n in listing.roles for n in s.arguments)]
+            fits = fits and 4 * sum(s.surplus(sound[s]) for s in alone) <= sum(s.surplus() for s in alone)
         rank = (-len(sound), after)
         if fits and (best is None or rank[0] < best[0][0] or (rank[0] == best[0][0] and 2 * after < best[0][1] and not by_name)):
             best = rank, role
             if len(sound) == len(samples) and not after:
                 break
-        elif fits and best and by_name and rank[0] == best[0][0] and after == 0 < best[0][1] and role.paths == best[1].paths:
+        elif fits and best and by_name and rank[0] == best[0][0] and after < best[0][1] and role.paths == best[1].paths:
             best = rank, role
     return best[1] if best else None
 
@@ -165,11 +167,25 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
         yield search
 
 
+def _texts(study: Study, type_name: str) -> list[str]:
+    entity_type = study.model.types[type_name]
+    texts = [each for each, kind in entity_type.fields.items() if kind == "string" and each not in entity_type.links]
+    return [each for each in texts if "@" not in each and each[0] != "$"]
+
+
+def searchable(study: Study, type_name: str) -> list[str]:
+    """The fields that a search is likely to look at, the label first."""
+    likely = [
+        each
+        for each in _texts(study, type_name)
+        if {folded(part) for part in each.split(".")} & (_PROSE | _NAMES) or set(words(each)[-1:]) & _NAMES
+    ]
+    return sorted(likely, key=lambda each: each != study.model.types[type_name].label)
+
+
 def _search(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Role | None:
     entity_type = study.model.types[listing.type]
-    texts = [each for each, kind in entity_type.fields.items() if kind == "string" and each not in entity_type.links]
-    texts = [each for each in texts if "@" not in each and each[0] != "$"]
-    likely = [each for each in texts if {folded(part) for part in each.split(".")} & (_PROSE | _NAMES) or set(words(each)[-1:]) & _NAMES]
+    texts, likely = _texts(study, listing.type), searchable(study, listing.type)
     texts.sort(key=lambda each: (each != entity_type.label, each not in likely, each in entity_type.derived))
     for operator in ("contains", "each contains", "word"):
         found: dict[str, set[tuple[int, str]]] = {}

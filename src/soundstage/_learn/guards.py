@@ -109,11 +109,21 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
         score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
         score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
         score += {"blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
+        if guard.kind in ("choice", "length", "form") and score < 2 + 1.5 * (guard.kind != "form" and not _is_enumerated(context, guard)) - 0.4:
+            continue
+        score += 2 * (guard.kind == "state" and guard.subject.split()[-1].lower() in said)
         if score > -0.1 and (best is None or score > best[0]):
             best = score, guard
     if best and best[1].kind == "duplicate":
         holds(scope, best[1])  # Finds the other entity again, for the answer to name.
     return best[1] if best else None
+
+
+def _is_enumerated(context: causes.Context, guard: Guard) -> bool:
+    for name, effect, field, _ in context.stored():
+        if name == guard.subject:
+            return 2 * len(set(map(text, context.held(effect.type, field)))) <= len(context.study.entities(effect.type))
+    return not context.op.writes
 
 
 def answer_of(failures: Sequence[Failure], subjects: set[str]) -> Answer:

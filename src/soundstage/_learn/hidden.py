@@ -8,6 +8,7 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.words import affinity, folded, last_part, words
+from soundstage._learn.links import noun_affinity
 from soundstage._learn.samples import Sample
 from soundstage._learn.study import Op, Study
 from soundstage._model.model import Default, Listing, Role
@@ -20,9 +21,15 @@ _STATES = frozenset(
           "published done completed removed kind locked private lifecycle parent owner")
 )  # fmt: skip
 DEFAULT = "$default"
+# The start of the name of a hidden field that says whether an entity is in some list.
+MEMBER = "$in "
 
 
 def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+    if (name := f"{MEMBER}{' '.join(op.literals[-2:])}") in study.model.types[listing.type].fields:
+        listing.defaults.append(Default(["test", [name], "eq", True]))
+        for sample in samples:
+            _apply_defaults(listing, sample)
     for _ in range(2):
         if not _find_default(study, listing, samples):
             break
@@ -33,6 +40,24 @@ def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample
             by_value[name, text(sample.arguments[name])].append(sample)
     for (name, spelled), own in sorted(by_value.items(), key=lambda each: min(len(s.arguments) for s in each[1])):
         _find_meaning(study, op, listing, name, spelled, own)
+
+
+def find_membership(study: Study, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+    """A list such as /starred holds some entities and not others, and no field says which."""
+    for _ in range(2):
+        _find_default(study, listing, samples)
+    plain = [each for each in samples if _is_understood(listing, each) and each.is_whole]
+    rivals = [o for o in study.ops if o.site and o.site.type == listing.type and o.site.in_list and not o.writes]
+    is_subset = len(rivals) > 1 or (op.nouns and noun_affinity(study, op.nouns[0], listing.type) < 1)
+    if listing.source or not is_subset or not plain or 2 * sum(each.surplus() > 0 for each in plain) < len(plain):
+        return
+    if sum(each.surplus() for each in plain) * 8 < sum(len(each.shown) for each in plain):
+        return
+    name = f"{MEMBER}{' '.join(op.literals[-2:])}"
+    study.model.types[listing.type].fields[name] = "boolean"
+    for sample in samples:
+        for entity in [*sample.shown, *(sample.unshown() if sample in plain else ())]:
+            study.note(entity[:2], name, sample.seen.at, entity in sample.shown)
 
 
 def _open_arguments(listing: Listing, sample: Sample) -> list[str]:
@@ -59,7 +84,8 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
             gain = wrong - sum(each.surplus(test) for each in free)
             is_named = bool(_STATES & set(words(" ".join(path))))
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
-            if gain and (is_named or gain == wrong > 2) and 2 * gain >= wrong and (best is None or score > best[0]):
+            is_shown = sum(each.surplus(test) < before[each] for each in free) > 1 or not any(each.tests for each in free if before[each])
+            if gain and (is_shown or "stat" in path[0]) and (is_named or gain == wrong > 2) and 2 * gain >= wrong and (best is None or score > best[0]):
                 best = score, Default(test)
     if best is None:
         return False
@@ -84,7 +110,7 @@ def _apply_defaults(listing: Listing, sample: Sample) -> None:
 def _state_paths(study: Study, type_name: str) -> list[Path]:
     entity_type, paths = study.model.types[type_name], list[Path]()
     for name, kind in entity_type.fields.items():
-        if "@" not in name and name not in entity_type.key and kind != "object":
+        if "@" not in name and name not in entity_type.key and kind != "object" and name[0] != "$":
             paths.append([name])
         if (link := entity_type.links.get(name)) and not link.many and "@" not in name:
             inner = study.model.types[link.type].fields

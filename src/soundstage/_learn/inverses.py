@@ -96,7 +96,7 @@ def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
                     cases[text(row[state])].add(is_empty(row[name]))
             said = max((affinity(words(name)[0], each[:20]) for each in (*cases, *words(state))), default=0)
             said = said if said >= 0.7 else 0.5 * bool(set(words(state)) & {"state", "status"})
-            if said and state not in entity_type.derived and 1 < len(cases) <= 8 and all(len(e) == 1 for e in cases.values()):
+            if said and state != name and state not in entity_type.derived and 1 < len(cases) <= 8 and all(len(e) == 1 for e in cases.values()):
                 options.append((said, state, cases))
         if options:
             _, state, cases = max(options, key=lambda option: option[0])

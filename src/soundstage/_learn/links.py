@@ -41,7 +41,7 @@ class Values:
             distinct = len(holders) >= (0.3 if conventional else 0.9) * self.counts[type_name, name]
             if distinct and entity_type.fields[name] in ("string", "integer") and not clocks.read(first):
                 found.append(name)
-        return [*entity_type.key, *found]
+        return [*entity_type.key, *sorted(found, key=lambda name: name != entity_type.label)]
 
 
 def find_links(study: Study, values: Values) -> None:
@@ -117,3 +117,7 @@ def _is_embedded_as(study: Study, name: str, target: str, asker: str) -> bool:
     embedded = [site for site in study.sites if site.holder and site.type == target and site.name == name]
     holders = {site.holder.type for site in embedded if site.holder}
     return bool(holders) and asker not in holders and name in ("status", "state", "type", "role", "level", "kind")
+
+
+def is_person(type_name: str) -> bool:
+    return stem(type_name) in _PERSON_TYPES | _PEOPLE

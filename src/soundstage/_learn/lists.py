@@ -13,11 +13,25 @@ from soundstage._learn.orders import choose_collation
 from soundstage._learn.samples import Sample, samples_of
 from soundstage._learn.study import Op, Study
 from soundstage._learn.timeline import Timeline
-from soundstage._model.model import Listing
+from soundstage._model.model import Listing, Role
 from soundstage._model.values import Predicate, leaves, text
 from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
-from soundstage._runtime.paths import readings
+from soundstage._runtime.paths import link_at, readings
 from soundstage._runtime.predicates import passes
+
+
+def find_memberships(study: Study, timeline: Timeline) -> bool:
+    """A trial run over the lists that have no parent. True when it added hidden fields, which outdates the timeline."""
+    before = sum(len(each.fields) for each in study.model.types.values())
+    for op in study.ops:
+        if op.site and op.site.type and not is_about_one(op) and not op.writes:
+            with study.locally():
+                listing = _listing_of(op, op.site.type)
+                own = samples_of(op, listing, timeline)
+                windows.find_windows(listing, own)
+                sorts.find_sort_roles(listing, own)
+                hidden.find_membership(study, op, listing, own)
+    return before < sum(len(each.fields) for each in study.model.types.values())
 
 
 def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
@@ -74,10 +88,10 @@ def _lend(study: Study, samples: dict[Op, list[Sample]]) -> None:
         sent = {name for each in samples[op] for name in each.arguments}
         for other in sorted(originals, key=lambda each: (originals[each].type != listing.type, -len(samples[each]))):
             if other is not op and other.operation.method == op.operation.method:
-                _borrow(op, listing, originals[other], sent, samples[op])
+                _borrow(study, listing, originals[other], sent, samples[op])
 
 
-def _borrow(op: Op, listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
+def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
     is_kin = other.type == listing.type
     for name, role in other.roles.items():
         is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
@@ -87,6 +101,10 @@ def _borrow(op: Op, listing: Listing, other: Listing, sent: set[str], samples: l
             if not is_kin and role.kind == "sort":
                 listing.roles[name].cases = {}
             listing.first_page = other.first_page if role.kind == "page" else listing.first_page
+        elif role.kind == "search" and name not in sent and name not in listing.roles:
+            likely = filters.searchable(study, listing.type)
+            if likely:
+                listing.roles[name] = Role("search", [[likely[0]]], [[each] for each in likely[1:]], role.operator)
         elif is_kin and name in listing.roles and role.kind == listing.roles[name].kind:
             listing.roles[name].cases = role.cases | listing.roles[name].cases
     longest = max((len(each.shown) for each in samples if not windows.paging_of(listing, each)), default=0)
@@ -98,7 +116,7 @@ def _borrow(op: Op, listing: Listing, other: Listing, sent: set[str], samples: l
     listing.aliases = other.aliases | listing.aliases
     if not listing.order and not listing.recorded_order and listing.source is None:
         listing.order, listing.newest_first = other.order, other.newest_first
-    for default in other.defaults if listing.source is None else ():
+    for default in [each for each in other.defaults if listing.source is None and each.test[1][0][0] != "$"]:
         free = [each for each in samples if not each.arguments.keys() & set(default.unless) and not each.tests]
         if not listing.defaults and all(each.is_sound(default.test) for each in free):
             listing.defaults.append(default)
@@ -167,8 +185,9 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
         for name, tally in parent_type.tallies.items():
             for parent in study.entities(parent_name) if tally.child == type_name and not tally.sum else ():
                 for at, value in study.facts[parent].get(name, ())[:1]:
-                    tests = [["test", tally.via, "eq", parent[1]], *([tally.where] if tally.where else [])]
-                    rows = timeline.at(at)
+                    rows, link = timeline.at(at), link_at(study.model, type_name, tally.via)
+                    held = study.latest(parent, link.by, at) if link and link.by else parent[1]
+                    tests = [["test", tally.via, "eq", held], *([tally.where] if tally.where else [])]
                     own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
                     if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
                         clauses.append(tests)

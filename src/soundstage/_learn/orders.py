@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from soundstage._dialects.tokens import looks_random
 from soundstage._dialects.words import last_part, words
 from soundstage._learn.study import Study
 from soundstage._model.model import SortKey
@@ -56,7 +57,7 @@ def keys_for(study: Study, type_name: str, pairs: list[Pair], depth: int = 3) ->
         for key in (SortKey(path), SortKey(path, descending=True)):
             ties = ties_under(pairs, key)
             decided = 0 if ties is None else len(pairs) - len(ties)
-            if ties is not None and decided >= (1 if prior >= 2 else 2 if prior else 5):
+            if ties is not None and decided >= (1 if prior >= 2 else 2 if prior >= 1 else 5):
                 options.append((prior, key, ties))
     options.sort(key=lambda option: (bool(option[2]), -option[0], len(option[2])))
     best: tuple[list[SortKey], int] = ([], len(pairs))
@@ -81,7 +82,8 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
         is_dated = bool(own & {"date", "at", "on", "time", "updated", "modified", "status", "state", "featured", "sticky"})
         is_name = name == entity_type.label or bool(own & {"name", "login", "slug", "username", "key", "email"})
         prior = 4 if is_serial else 3 if is_made else 2.5 if is_place else 2 + (name == entity_type.label) / 4 if is_name else is_dated
-        found.append(([name], float(prior)))
+        is_random = is_serial and any(looks_random(key) for _, key in study.entities(type_name)[:3])
+        found.append(([name], 0.5 if is_random else float(prior)))
     return found
 
 

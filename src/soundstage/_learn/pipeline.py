@@ -91,6 +91,8 @@ def _run(study: Study) -> dict[Seen, Verdict]:
     values = _learn_schema(study)
     _learn_history(study, values)
     timeline = Timeline(study)
+    if lists.find_memberships(study, timeline):
+        timeline = Timeline(study)
     _learn_programs(study, timeline, values)
     proof.prove(study, timeline, values)
     start.set_counters(study)
@@ -106,6 +108,7 @@ def _learn_schema(study: Study) -> links.Values:
     switches.find_switches(study, shapes)
     facts.note_facts(study, list(shapes.values()))
     study.views = views.build_views(study, shapes)
+    facts.note_borrowed_absences(study, list(shapes.values()))
     values = links.Values(study)
     with study.locally():
         links.find_links(study, values)

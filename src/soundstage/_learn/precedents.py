@@ -142,9 +142,10 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
 
     is_needed = bool(held) and not any(map(is_empty, held)) and effect.stores_rest is None
     is_known = any(each.guard.kind in ("required", "blank") for each in own)
+    is_free = len(accepted) > 1 and 2 * len(set(map(text, held))) > len(study.entities(effect.type)) and field not in entity_type.links
     always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
     if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
-        yield answered(causes.required(name), "required", "blank", widely=field == entity_type.label)
+        yield answered(causes.required(name), "required", "blank", widely=field == entity_type.label or is_free)
     if is_known or (is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))):
         yield answered(causes.blank(name), "blank", "required")
     if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:

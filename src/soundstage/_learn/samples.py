@@ -52,7 +52,7 @@ class Sample:
         if not self.is_whole and self.total is None:
             return 0
         rest = self.unshown(without)
-        count = len(rest) if test is None else sum(passes(self.scope.rows, each, test) is True for each in rest)
+        count = len(rest) if test is None else sum(passes(self.scope.rows, each, test) is not False for each in rest)
         return count if self.is_whole or self.total is None else max(len(self.shown) + count - self.total, 0)
 
 

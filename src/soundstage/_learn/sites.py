@@ -38,6 +38,8 @@ class Site:
     # The entity site that it is embedded in.
     holder: Site | None = None
     type: str | None = None
+    # One answer showed the same key with different members.
+    is_value: bool = False
 
     @property
     def in_list(self) -> bool:
@@ -87,7 +89,18 @@ def find_sites(study: Study) -> dict[Op, Site]:
         with study.locally(op):
             _choose_keys(study, root, None, addressed)
     _widen_keys(study.sites)
+    values = [site for root in roots.values() for site in _all_below(root) if site.is_value and not site.key]
+    study.sites = [site for site in study.sites if not any(_is_like(site, other) for other in values)]
     return roots
+
+
+def _all_below(site: Site) -> list[Site]:
+    return [site, *(each for child in site.children.values() for each in _all_below(child))]
+
+
+def _is_like(site: Site, other: Site) -> bool:
+    own, theirs = site.samples[0][1].keys(), other.samples[0][1].keys()
+    return site.holder is not None and site.name == other.name and own == theirs
 
 
 def _widen_keys(sites: list[Site]) -> None:
@@ -154,6 +167,9 @@ def _is_envelope(site: Site) -> bool:
     lists = [name for name, child in site.children.items() if ELEMENT in child.children]
     generic = any(folded(name) in ("result", "item", "data", "hit", "resource", "row") for name in lists)
     counted = any(conventions.TOTAL_WORDS & set(words(name)) for name in site.samples[0][1])
+    paging = conventions.LIMIT | conventions.OFFSET | conventions.PAGE | conventions.CURSOR
+    scalars = [name for name, value in site.samples[0][1].items() if is_scalar(value)]
+    generic = generic or (bool(lists) and all(folded(n) in paging or conventions.TOTAL_WORDS & set(words(n)) for n in scalars))
     return not site.path and generic and counted and not site.op.operation.template.rstrip("/").endswith("}")
 
 
@@ -235,6 +251,7 @@ def _identifies(site: Site) -> bool:
         if (key := site.key_of(seen, sample)) is not None:
             key_by_sample[id(sample)] = key
             if site.holder and not site.core and in_answer.setdefault((seen.at, key), sample) != sample:
+                site.is_value = True
                 return False  # Its members say something about the holder, as a line's quantity does.
             if not seen.op.writes and len(contents[seen.session, key]) < 3:
                 contents[seen.session, key].append(site.inner(sample))

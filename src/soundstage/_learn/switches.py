@@ -30,6 +30,11 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
                 for shape in own:
                     _find_gates(op, shape, switches)
                 _declare(op, own, switches)
+    selects = {name: always for op in by_op for name, always in op.operation.selects.items()}
+    for op in by_op:
+        for name in [name for name in selects if not any(name in seen.arguments for seen in op.calls)]:
+            if op.site and not op.writes and folded(last_part(name)) not in ("include", "key"):
+                op.operation.selects[name] = selects[name]
 
 
 def is_narrowed(seen: Seen) -> bool:

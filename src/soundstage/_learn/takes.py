@@ -136,11 +136,10 @@ class TakeFinder:
     def _finders(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Iterator[Expr]:
         holders, sent = self._values.holders[link.type], [trial.scope.arguments[name] for trial in trials]
         elements = [each for value in sent for each in listed(value)]
-        by = []
+        by, left = [], elements
         for naming in self._values.naming[link.type]:
-            spelled = [text(each.get(naming)) if isinstance(each, dict) else text(each) for each in elements]
-            if any(each in holders[naming] for each in spelled):
-                by.append(naming)
+            rest = [e for e in left if text(e.get(naming) if isinstance(e, dict) else e) not in holders[naming]]
+            by, left = [*by, naming] if len(rest) < len(left) else by, rest
         if by or not elements or all(each in (0, "0", "") for each in elements):
             empties = [t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)]
             key = self._study.model.types[link.type].key[:1]

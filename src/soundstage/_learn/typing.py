@@ -219,6 +219,9 @@ def _contradict(a: _Group, b: _Group) -> bool:
         kinds = a.constant(name), b.constant(name)
         if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
             return True
+    if a.is_read and b.is_read and not agreeing and not {s.nouns[0] for s in a.sites if s.holder is None and s.nouns} & b.nouns.keys():
+        if not any(key in b.instances and tokens.looks_random(key) for key in a.instances) and (a.members - b.members or clashing):
+            return True
     return _belongs_to(a, b) or _belongs_to(b, a)
 
 

@@ -182,6 +182,9 @@ class _Builder:
             if slot.is_object:
                 member.members = objects[slot.path] = []
                 member.field = stored if (shape.site.type, stored) in self._optional else None
+                inner = [shape.gates.get(each) for each in shape.slots if each.rpartition(".")[0] == field]
+                if member.when and inner and all(inner):
+                    member.field, member.when = None, list(dict.fromkeys(s for gate in inner for s in gate or ()))
             elif slot.embedded and field in shape.expansions:
                 whole = Member(member.name, stored, self._name_of(slot.embedded), when=shape.expansions[field])
                 objects[slot.path[:-1]].append(whole)

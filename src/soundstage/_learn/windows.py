@@ -96,14 +96,16 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
             continue
         unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
         has_more = len(sample.pool) > count and count in _USUAL_SIZES and count == max(unlimited) and sample.total is None
-        if count and (is_cut or has_more or (count in _USUAL_SIZES and not is_first and count == max(unlimited))):
+        is_middle = count in _USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
+        if count and (is_cut or has_more or is_middle):
             listing.paged_size = count if "page" in paging else listing.paged_size
             listing.page_size = listing.page_size if "page" in paging else count
     plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
-    if listing.paged_size and not listing.page_size and max(plain, default=0) <= listing.paged_size:
-        listing.page_size = listing.paged_size
-    if listing.page_size is None:
-        listing.page_size = _stated_size(listing, samples)
+    listing.page_size = listing.page_size or _stated_size(listing, samples)
+    # Where only the calls that ask for a page are told the total, the others are not cut.
+    is_told = {bool(paging_of(listing, each)) for each in samples if each.total is not None}
+    if listing.paged_size and max(plain, default=0) <= listing.paged_size and (is_told != {True} or not plain):
+        listing.page_size = listing.page_size or listing.paged_size
     listing.paged_size = None if listing.paged_size == listing.page_size else listing.paged_size
 
 
@@ -112,7 +114,7 @@ def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
         if "limit" not in paging_of(listing, sample) and isinstance(sample.seen.body, dict):
             for path, value in leaves({name: v for name, v in sample.seen.body.items() if not isinstance(v, list)}):
                 says_size = folded(str(path[-1])) in ("limit", "perpage", "pagesize", "itemperpage", "maxresult")
-                if says_size and type(value) is int and value > len(sample.shown) and len(path) <= 3:
+                if says_size and type(value) is int and value >= max(len(sample.shown), 2) and len(path) <= 3:
                     return value
     return None
 

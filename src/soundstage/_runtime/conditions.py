@@ -55,6 +55,11 @@ def _all(scope: Scope, *operands: Expr) -> Any:
     return result
 
 
+@operator("any")
+def _any(scope: Scope, *operands: Expr) -> Any:
+    return _not(scope, ["all", *(["not", each] for each in operands)])
+
+
 @operator("blank")
 def _blank(scope: Scope, name: str) -> bool:
     value = scope.arguments.get(name, ABSENT)

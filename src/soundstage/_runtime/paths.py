@@ -118,7 +118,7 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: field == name,
         lambda field: folded(field) == wanted,
         lambda field: field in entity_type.links and stem(field) == stem(name),
-        lambda field: whole and folded(last_part(field)) == wanted and field.count(".") == 1,
+        lambda field: (whole or entity_type.fields[field] in ("array", "object")) and folded(last_part(field)) == wanted and field.count(".") == 1,
         lambda field: whole and field.partition(".")[0] == name and entity_type.fields[field] == "string",
         lambda field: field in entity_type.links and any(stem(part) == stem(name) for part in field.split(".")),
         lambda field: [field] == entity_type.key and wanted in (*ID_WORDS, folded(type_name) + "id"),

@@ -125,7 +125,8 @@ def _members(
 
 def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
     if member.field is None:
-        return _members(scope, member.members or [], entity, selection, depth)
+        inner = _members(scope, member.members or [], entity, selection, depth)
+        return ABSENT if member.when and not inner else inner
     value = entity.row.get(member.field, UNKNOWN)
     if value is UNKNOWN:
         value = _unstored(scope, member, entity, member.field)
