@@ -57,7 +57,10 @@ def pairs_of_tree(tree: dict[str, Any], *, indexed: bool = False) -> Iterator[tu
 def named_nodes(tree: dict[str, Any]) -> dict[str, Any]:
     nodes: dict[str, Any] = {}
     for name, value in tree.items():
-        _add_nodes(name, value, nodes)
+        if type(value) is str:
+            nodes[name] = value
+        else:
+            _add_nodes(name, value, nodes)
     return nodes
 
 

@@ -6,6 +6,7 @@ A path is a row of *pieces*, each a delimiter and a word. Most delimiters are sl
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Generic, TypeVar
@@ -15,6 +16,7 @@ Piece = tuple[str, str]
 Target = TypeVar("Target")
 _CALLED = re.compile(r"([\w.]+)(\((?:\w+=)?'?)(.*?)('?\))")
 _SUFFIXED = re.compile(r"(.+)(\.)(json|xml|csv|txt|ya?ml|atom)|(.+)(:)([a-z][A-Za-z]+)")
+_MORE_THAN_SEGMENTS = re.compile(r"[%(.:]")
 _PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
 # The spelling rules name a parameter after its format, which a path may hold twice.
 _FORMAT_NAMES = {"{numeric}": "{id}", "{hex}": "{hash}", "{iso-date}": "{date}"}
@@ -43,6 +45,11 @@ def is_placeholder(word: str) -> bool:
 
 def parameter_names(template: str) -> list[str]:
     """The argument name of each placeholder, braces included."""
+    return list(_names_in(template))
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in(template: str) -> tuple[str, ...]:
     names: list[str] = []
     for placeholder in _PLACEHOLDER.findall(template):
         name = first = _FORMAT_NAMES.get(placeholder, placeholder)
@@ -51,12 +58,17 @@ def parameter_names(template: str) -> list[str]:
             count += 1
             name = f"{first[:-1]}_{count}}}"
         names.append(name)
-    return names
+    return tuple(names)
 
 
 def filled(template: str, values: list[str]) -> str:
-    remaining = iter(values)
-    return _PLACEHOLDER.sub(lambda _: quote(next(remaining), safe="@,", errors="replace"), template)
+    spelled = [each if each.isascii() and each.isalnum() else quote(each, "@,", errors="replace") for each in values]
+    return _as_format(template).format(*spelled)
+
+
+@functools.lru_cache(maxsize=4096)
+def _as_format(template: str) -> str:
+    return "{}".join(part.replace("{", "{{").replace("}", "}}") for part in _PLACEHOLDER.split(template))
 
 
 class Router(Generic[Target]):
@@ -78,6 +90,8 @@ class Router(Generic[Target]):
         return node._targets.setdefault(method, target)
 
     def match(self, method: str, path: str) -> tuple[Target, list[str]] | None:
+        if not _MORE_THAN_SEGMENTS.search(path) and (matched := self._first_end(method, path)):
+            return matched
         for suffixes in (True, False):
             pieces = pieces_of(path, suffixes=suffixes)
             if "%" in path:
@@ -88,6 +102,19 @@ class Router(Generic[Target]):
                 if node._targets:
                     return None  # The route is known, and this method of it is not.
         return None
+
+    def _first_end(self, method: str, path: str) -> tuple[Target, list[str]] | None:
+        """What `_ends` would find first, if it needs no step back. Nearly every call ends here."""
+        node, values = self, []
+        for word in path.rstrip("/").split("/")[1:]:
+            if literal := node._literals.get(("/", word)):
+                node = literal
+            elif word and (parameter := node._parameters.get("/")):
+                node = parameter
+                values.append(word)
+            else:
+                return None
+        return (node._targets[method], values) if method in node._targets else None
 
     def _ends(self, pieces: list[Piece], at: int, values: list[str]) -> Iterator[tuple[Router[Target], list[str]]]:
         if at == len(pieces):

@@ -133,7 +133,7 @@ def _calls_of(request: Request, route: Route) -> tuple[list[Call], bool]:
 def _reply(calls: list[Call], outcomes: list[Outcome], sources: set[Source], batch: bool) -> Reply:
     source: Source = "estimated" if "estimated" in sources else "state" if "state" in sources else "recording"
     body = wrapping.wrapped(calls, [each.body for each in outcomes], batch=batch)
-    status = min(each.status for each in outcomes) if batch else max(each.status for each in outcomes)
+    status = outcomes[0].status if len(outcomes) == 1 else (min if batch else max)(each.status for each in outcomes)
     headers = outcomes[0].headers
     headers[SOURCE_HEADER] = source
     if body is ABSENT:

@@ -25,7 +25,8 @@ GENERATORS = frozenset({"now", "token", "serial", "revision"})
 
 
 def evaluate(scope: Scope, expr: Expr) -> Any:
-    return OPERATORS[expr[0]](scope, *expr[1:])
+    # Most expressions have one operand, and a call with * costs several times as much.
+    return OPERATORS[expr[0]](scope, expr[1]) if len(expr) == 2 else OPERATORS[expr[0]](scope, *expr[1:])
 
 
 def operator(name: str) -> Callable[[Operator], Operator]:
@@ -84,8 +85,10 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
         return _member(value, path[1:])
     if is_empty(value):
         return value
-    values = [follow(rows, end, path[1:]) if (end := linked(rows, link, each)) else UNKNOWN for each in listed(value)]
-    return UNKNOWN if any(each is UNKNOWN for each in values) else values if type(value) is list else values[0]
+    if type(value) is not list:
+        return follow(rows, end, path[1:]) if (end := linked(rows, link, value)) else UNKNOWN
+    values = [follow(rows, end, path[1:]) if (end := linked(rows, link, each)) else UNKNOWN for each in value]
+    return UNKNOWN if UNKNOWN in values else values
 
 
 def _member(value: Any, path: tuple[str, ...]) -> Any:
@@ -143,7 +146,7 @@ def _of(scope: Scope, name: str, *path: str) -> Any:
 @operator("join")
 def _join(scope: Scope, *parts: str | Expr) -> Any:
     values = [part if isinstance(part, str) else evaluate(scope, part) for part in parts]
-    if any(each is UNKNOWN or each is ABSENT or each is None for each in values):
+    if UNKNOWN in values or ABSENT in values or None in values:
         return UNKNOWN
     return "".join(map(text, values))
 

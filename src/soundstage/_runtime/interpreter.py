@@ -75,7 +75,7 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
         raise failure
     program = _chosen(scope, operation)
     rest = _without_role(scope, store, operation, tree)
-    if operation.writes or not operation.listing:
+    if (operation.writes or not operation.listing) and (rest or program.effects):
         _write(scope, store, program, rest)
         rest = {}
     if operation.listing:
@@ -162,7 +162,9 @@ def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[s
     claimed = store.memo.get(("claimed", operation.name))
     if claimed is None:
         claimed = store.memo["claimed", operation.name] = claimed_by(operation)
-    rest = {}
+    rest: dict[str, Any] = {}
+    if claimed.issuperset(tree):
+        return rest
     for name, value in unclaimed(tree, claimed):
         if name not in operation.ignores or text(value) not in (operation.ignores[name] or ()):
             rest[name] = value

@@ -25,21 +25,42 @@ def find(scope: Scope, locate: Locate) -> list[Entity]:
     if locate.key is not None:
         row = rows.row(type_name, locate.key)
         return [] if row is None else [Entity(type_name, locate.key, row)]
-    for wanted in named_by(scope, locate):
-        (field, spelled), *others = wanted.items()
-        row = rows.row(type_name, spelled) if [field] == rows.model.types[type_name].key else None
-        keys = [spelled] if row and text(row.get(field)) == spelled else keys_with(rows, type_name, field, spelled)
-        found = [Entity(type_name, key, rows.row(type_name, key) or {}) for key in keys]
-        for field, spelled in others:
-            found = [each for each in found if text(value_of(rows, type_name, each.row, field)) == spelled]
-        if locate.within and (parent := _parent(scope, locate)) is not None:
-            held = [(each, value_of(rows, type_name, each.row, locate.within[0])) for each in found]
-            found = [each for each, value in held if parent in map(text, listed(value))]
-            if not found and len(held) == 1 and held[0][1] is UNKNOWN:
-                found = [held[0][0]]
+    for alternative in locate.by:
+        found = _named(scope, type_name, alternative)
+        if found and locate.within and (parent := _parent(scope, locate)) is not None:
+            found = _held_by(scope, found, locate.within[0], parent)
         if found:
             return found
     return []
+
+
+def _named(scope: Scope, type_name: str, alternative: dict[str, str]) -> list[Entity]:
+    """None are named unless all the arguments of the alternative were sent."""
+    rows, found = scope.rows, None
+    for field, name in alternative.items():
+        if (value := scope.arguments.get(name)) is None:
+            return []
+        spelled = text(value)
+        if found is not None:
+            found = [each for each in found if text(value_of(rows, type_name, each.row, field)) == spelled]
+            continue
+        row = rows.row(type_name, spelled) if [field] == rows.model.types[type_name].key else None
+        if row and text(row.get(field)) == spelled:
+            found = [Entity(type_name, spelled, row)]
+        else:
+            keys = keys_with(rows, type_name, field, spelled)
+            found = [Entity(type_name, key, rows.row(type_name, key) or {}) for key in keys]
+    return found or []
+
+
+def _held_by(scope: Scope, found: list[Entity], link: str, parent: str) -> list[Entity]:
+    """A lone candidate whose parent is unknown is taken to be the one."""
+    held = []
+    for entity in found:
+        value = value_of(scope.rows, entity.type, entity.row, link)
+        if (value is UNKNOWN and len(found) == 1) or parent in map(text, listed(value)):
+            held.append(entity)
+    return held
 
 
 def is_surely_missing(scope: Scope, locate: Locate) -> bool:

@@ -99,6 +99,8 @@ def _members(
     scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
 ) -> dict[str, Any]:
     switches = scope.switches
+    if selection is None and (whole := _unswitched(scope, members, entity, depth)) is not None:
+        return whole
     shown = {
         member.name: member
         for member in members
@@ -120,6 +122,21 @@ def _members(
         elif (selection.strict and (not pick.on or own_type in pick.on)) or _is_elsewhere(scope, entity, pick.name):
             scope.gap(unknown_field(entity.type, None, pick.name))
             result[alias] = None
+    return result
+
+
+def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int) -> dict[str, Any] | None:
+    """The usual case of `_members`, with no call for a member that is simply stored. None if one has a switch."""
+    for member in members:
+        if member.when or member.unless:
+            return None
+    row, result = entity.row, {}
+    for member in members:
+        value = row.get(member.field or "", UNKNOWN) if member.view is None and member.members is None else UNKNOWN
+        if value is UNKNOWN:
+            value = _value(scope, member, entity, None, depth)
+        if value is not ABSENT:
+            result[member.name] = value
     return result
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import copy
 import json
 import re
 from collections.abc import Mapping
@@ -10,7 +12,8 @@ from urllib.parse import urlencode
 
 from soundstage._dialects.arguments import BODY, pairs_of_tree
 from soundstage._dialects.routes import filled, parameter_names
-from soundstage._model.model import Operation
+from soundstage._dialects.words import words
+from soundstage._model.model import Operation, Parameter
 from soundstage._model.values import text
 from soundstage._runtime.messages import Request, Tool
 from soundstage.errors import SoundstageError
@@ -20,26 +23,41 @@ def property_names(operation: Operation) -> dict[str, str]:
     """Each argument's name in the tool. Model providers allow only letters, digits, `_`, `.` and `-`."""
     names: dict[str, str] = {}
     for argument, parameter in operation.parameters.items():
-        name = re.sub(r"[^\w.-]", "", argument.replace("+", "_add"), flags=re.A)[:56] or "argument"
+        name = _plain_name(argument)
         while name in names.values():
             name = f"{parameter.place}_{name}"
         names[argument] = name
     return names
 
 
+@functools.lru_cache(maxsize=4096)
+def _plain_name(argument: str) -> str:
+    return re.sub(r"[^\w.-]", "", argument.replace("+", "_add"), flags=re.A)[:56] or "argument"
+
+
 def tool_of(operation: Operation) -> Tool:
     names = property_names(operation)
     schema: dict[str, Any] = {
         "type": "object",
-        "properties": {names[name]: dict(each.schema) for name, each in operation.parameters.items()},
+        "properties": {names[name]: _described(name, each) for name, each in operation.parameters.items()},
     }
     if required := [names[name] for name, each in operation.parameters.items() if each.required]:
         schema["required"] = required
     return Tool(operation.name, operation.description, schema, operation.method, operation.template, not operation.writes)
 
 
-def request_for(operation: Operation, arguments: Mapping[str, Any]) -> Request:
-    if not isinstance(arguments, Mapping):
+def _described(name: str, parameter: Parameter) -> dict[str, Any]:
+    """A copy of its schema. Some frameworks turn down an argument that has no description or no type."""
+    schema, spoken = copy.deepcopy(parameter.schema), " ".join(words(name)) or name
+    schema.setdefault("description", f"The {spoken}.")
+    if schema.keys().isdisjoint(("type", "anyOf", "oneOf", "enum")):
+        schema |= {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
+    return schema
+
+
+def request_for(operation: Operation, arguments: Mapping[str, Any], *, inline: bool = False) -> Request:
+    """`inline` writes GraphQL arguments into the document, for a real server, which wants variables declared."""
+    if type(arguments) is not dict and not isinstance(arguments, Mapping):
         raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
     known = {name: argument for argument, name in property_names(operation).items()}
     places: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}, "header": {}}
@@ -55,8 +73,8 @@ def request_for(operation: Operation, arguments: Mapping[str, Any]) -> Request:
     path = filled(operation.template, [text(places["path"][name]) for name in names])
     headers = {name[1:]: text(value) for name, value in places["header"].items()}
     try:
-        body = _body(operation, places["body"])
-        query = urlencode(list(pairs_of_tree(_for_query(operation, places["query"]))), errors="replace")
+        body = _body(operation, places["body"], inline)
+        query = _query(operation, places["query"]) if places["query"] else ""
     except (TypeError, ValueError, RecursionError) as error:
         raise SoundstageError(f"The arguments are not JSON: {error}.", "Send objects, lists, text and numbers.") from error
     if body:
@@ -64,24 +82,25 @@ def request_for(operation: Operation, arguments: Mapping[str, Any]) -> Request:
     return Request(operation.method, path, query, headers, body)
 
 
-def _for_query(operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
+def _query(operation: Operation, arguments: dict[str, Any]) -> str:
     """A structured argument goes as JSON where the application's own clients send it so."""
     as_json = {name for name, each in operation.parameters.items() if each.schema.get("x-sent-as") == "json"}
     chosen = {name: value for name, value in arguments.items() if value is not None}
-    return {name: json.dumps(v) if name in as_json and not isinstance(v, str) else v for name, v in chosen.items()}
+    sent = {name: json.dumps(v) if name in as_json and not isinstance(v, str) else v for name, v in chosen.items()}
+    return urlencode(list(pairs_of_tree(sent)), errors="replace")
 
 
-def _body(operation: Operation, arguments: dict[str, Any]) -> bytes:
+def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> bytes:
+    if operation.style == "rest" and not operation.body_type:
+        return b""
     document: Any = arguments[BODY] if list(arguments) == [BODY] and _is_whole_body(operation) else arguments
     if operation.style == "graphql":
-        document = _graphql_document(operation, arguments)
+        document = _graphql_document(operation, arguments, inline)
     elif operation.style == "jsonrpc":
         positional = bool(arguments) and all(re.fullmatch(r"param\d+", name) for name in arguments)
         ordered = [arguments[name] for name in sorted(arguments, key=lambda name: (len(name), name))]
         document = {"jsonrpc": "2.0", "id": 1, "method": operation.variant, "params": ordered if positional else arguments}
-    elif not operation.body_type:
-        return b""
-    elif "json" not in operation.body_type:
+    elif "json" not in (operation.body_type or ""):
         is_text = isinstance(document, str)
         return (document if is_text else urlencode(list(pairs_of_tree(arguments, indexed=True)))).encode("utf-8", "replace")
     return json.dumps(document, allow_nan=False).encode()
@@ -91,11 +110,22 @@ def _is_whole_body(operation: Operation) -> bool:
     return BODY in operation.parameters and bool(operation.parameters[BODY].schema.get("x-whole-body"))
 
 
-def _graphql_document(operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
-    # The values go as variables, so that no text of theirs can become part of the document.
-    names = [name for name in arguments if re.fullmatch(r"[A-Za-z_]\w*", name, re.A)]
-    if len(names) < len(arguments):
-        raise SoundstageError(f"An argument of {operation.name} has no GraphQL name.", "Use the tool's own arguments.")
-    passed = f"({', '.join(f'{name}: ${name}' for name in names)})" if names else ""
-    kind = "mutation" if operation.writes else "query"
-    return {"query": f"{kind} {{ {operation.variant}{passed} {operation.selection} }}", "variables": arguments}
+def _graphql_document(operation: Operation, arguments: dict[str, Any], inline: bool) -> dict[str, Any]:
+    values = {name: _literal(value) if inline else f"${name}" for name, value in arguments.items()}
+    passed = f"({_named(values)})" if values else ""
+    query = f"{'mutation' if operation.writes else 'query'} {{ {operation.variant}{passed} {operation.selection} }}"
+    return {"query": query} if inline else {"query": query, "variables": arguments}
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{_named({name: _literal(each) for name, each in value.items()})}}}"
+    return f"[{', '.join(map(_literal, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def _named(values: dict[str, str]) -> str:
+    """Names are checked, so that no text of a caller's can become part of the document."""
+    for name in values:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.A):
+            raise SoundstageError(f"The argument {name[:80]!r} has no GraphQL name.", "Use the tool's own arguments.")
+    return ", ".join(f"{name}: {value}" for name, value in values.items())
