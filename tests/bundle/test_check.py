@@ -55,9 +55,11 @@ def test_a_wrong_program_is_named(cli, bundle, answer, said):
 
 
 def test_an_override_that_serves_a_withheld_write_mends_it(cli, tmp_path):
-    syncs = [call("POST", "/api/sync", {"queued": size**3}, sent={"size": size}) for size in (2, 5, 7)]
+    syncs = [call("POST", "/api/sync", {"queued": depth**3}, sent={"depth": depth}) for depth in (2, 5, 7)]
     cli("build", write_har(tmp_path / "shop.har", [*label_calls(), *syncs]), "out")
-    (tmp_path / "mine.py").write_text('def post_sync(call, store):\n    return {"queued": call.arguments["size"] ** 3}')
+    (tmp_path / "mine.py").write_text(
+        'def post_sync(call, store):\n    return {"queued": call.arguments["depth"] ** 3}'
+    )
     result = cli("check", "out", "--overrides", "mine.py", "--json")
     assert {(each["operation"], each["now"]) for each in result["mended"]} == {("post_sync", "agree")}
 

@@ -59,7 +59,7 @@ def test_replay_only_has_no_state_and_marks_another_calls_answer(shop_har):
     with serving(shop_har, "--replay-only") as server, client(server.url) as http:
         assert http.post(LABELS, json=NEW).headers["x-soundstage-source"] == "recording"
         assert "a11y" not in names(http)
-        assert call_tool(http, "get_labels_by_id", id=999)["exact"] is False
+        assert call_tool(http, "get_labels_by_id", label_id=999)["exact"] is False
 
 
 def test_later_recordings_other_origins_and_a_name(tmp_path):

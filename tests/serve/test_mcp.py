@@ -122,5 +122,5 @@ def test_a_binary_body_is_base64(http):
 
 
 def test_the_applications_own_error_is_an_answer(http):
-    result = rpc(http, "/mcp", "tools/call", name="get_labels_by_id", arguments={"id": 999})["result"]
+    result = rpc(http, "/mcp", "tools/call", name="get_labels_by_id", arguments={"label_id": 999})["result"]
     assert (result["isError"], result["structuredContent"]["status"]) == (False, 404)

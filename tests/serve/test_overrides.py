@@ -132,7 +132,7 @@ GREETING = "hello"
 def _shouted(text):
     return text.upper()
 def get_labels_by_id(call, store):
-    return {"said": _shouted(GREETING), "share": 1 / int(call.arguments["id"])}
+    return {"said": _shouted(GREETING), "share": 1 / int(call.arguments["label_id"])}
 """
 
 
@@ -142,7 +142,7 @@ def test_code_runs_only_by_flag(labels_har, tmp_path):
         (folder / "overrides.py").write_text(FILE)
     assert soundstage.load(tmp_path / "shop").episode().request("GET", f"{LABELS}/1").body["name"] == "bug"
     with serving("shop", "--overrides", "shop/overrides.py", cwd=tmp_path) as server, client(server.url) as http:
-        assert call_tool(http, "get_labels_by_id", id=1)["body"] == {"said": "HELLO", "share": 1}
+        assert call_tool(http, "get_labels_by_id", label_id=1)["body"] == {"said": "HELLO", "share": 1}
         failed = http.get(f"{LABELS}/0")
         assert (failed.status_code, "line 6" in failed.json()["message"]) == (500, True)
         assert names(http) == RECORDED

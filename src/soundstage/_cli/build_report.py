@@ -52,7 +52,7 @@ def _print_estimate(estimate: dict[str, Any]) -> None:
     if not kinds:
         return
     output.print_line()
-    _wrapped("", f"Estimated fidelity ({estimate['method'].rstrip('.')}):")
+    _wrapped("", f"Estimated fidelity. {estimate['method']}")
     columns = ("  Kind", "Calls", "Agree", "Refused", "Wrong")
     rows = [
         (f"  {kind}", each["calls"], *(f"{each[verdict]:.0f}%" for verdict in ("agree", "refused", "wrong")))

@@ -107,4 +107,4 @@ def _gist(body: Any, shown: str) -> str:
         return f"{len(body)} items: {', '.join(item[shown] for item in body)}"
     if shown in body:
         return json.dumps(dict(list(body.items())[:2]))[:-1] + ", ...}"
-    return str(body.get("message", ""))
+    return str(body.get("unknown", ""))

@@ -111,7 +111,7 @@ def _refusal_words(body: Any) -> str:
     if isinstance(body, dict) and isinstance(body.get("error"), dict):
         body = body["error"]
     members = body if isinstance(body, dict) else {}
-    return next((members[name] for name in ("message", "reason") if isinstance(members.get(name), str)), "refused")
+    return next((members[name] for name in ("unknown", "message") if isinstance(members.get(name), str)), "refused")
 
 
 def _quoted(value: Any) -> str:

@@ -156,6 +156,8 @@ class Episode:
             status, headers, content, source, tool = cached
             return Reply(status, dict(headers), msgspec.json.decode(content), source), tool
         reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
+        if reply.status >= 400:
+            self._store.roll_back()  # Even an error's own trace id must not move a counter.
         wrote = self._store.mark() > 0
         if wrote:
             self._commit(len(request.body))

@@ -25,8 +25,9 @@ from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
 Kind = Literal["fields", "list", "read", "write", "error"]
-# Guesses at how an operation's calls divide: those that fail in one given way, and those with one given filter.
-_FAILING_SHARE, _FILTERED_SHARE = 0.05, 0.25
+# Guesses at how an operation's calls divide: those that fail in one given way, those with one given filter, and those
+# whose arguments differ from every recorded call's.
+_FAILING_SHARE, _FILTERED_SHARE, _OTHER_ARGUMENTS_SHARE = 0.05, 0.25, 0.5
 _MOST_CHOICES = 6
 
 
@@ -82,6 +83,10 @@ class _Survey:
         if not operation.writes:
             for trial in trials:
                 yield from self._read_gaps(operation, trial, 1 / len(trials))
+            if operation.withheld and not first.found and any(each.arguments for each in operation.recordings):
+                why = f"It is replayed, and refused for other arguments. {hint(operation.withheld)}"
+                gap = _gap(operation, first.arguments, "read", why, _OTHER_ARGUMENTS_SHARE)
+                yield replace(gap, is_read=False, request=None)
         elif operation.withheld:
             why = f"It is withheld ({operation.withheld}). {hint(operation.withheld)}"
             yield _gap(operation, first.arguments, "write", why, 1)
@@ -100,8 +105,9 @@ class _Survey:
             why = "The list is known only in part. Read it through its last page."
             yield _gap(operation, trial.arguments, "list", why, weight)
         elif refusal["kind"] == "field":
+            why = "Its answer has fields that no recorded call showed."
             others = self._answering[trial.subject.type] if trial.subject and not operation.listing else 0
-            yield _gap(operation, trial.arguments, "fields", refusal["unknown"], share * (1 + others))
+            yield _gap(operation, trial.arguments, "fields", why, share * (1 + others))
         elif refusal["kind"] in ("operation", "entity"):
             why = "It is answered only for the calls that were recorded."
             yield _gap(operation, trial.arguments, "read", why, share)
@@ -119,12 +125,12 @@ class _Survey:
                 unused = {name: unused_value(self._world.start, locate, field, trial.arguments[name])}
                 why = f"The answer for a missing {locate.type} was never seen."
                 yield _gap(operation, trial.arguments | unused, "error", why, _FAILING_SHARE)
-        for guard in operation.guards:
-            if guard.answer is None:
-                why = f"No recorded call shows whether it rejects this ({guard.kind}: {guard.subject})."
-                yield replace(
-                    _gap(operation, trial.arguments, "error", why, _FAILING_SHARE), is_read=False, request=None
-                )
+        # A wrong type is rare, and each argument has such a guard.
+        unseen = [guard for guard in operation.guards if guard.answer is None and guard.kind != "form"]
+        if cases := list(dict.fromkeys(f"{guard.subject} ({guard.kind})" for guard in unseen))[:_MOST_CHOICES]:
+            why = f"How it rejects these is unknown, so send each once: {', '.join(cases)}."
+            gap = _gap(operation, trial.arguments, "error", why, _FAILING_SHARE * len(cases))
+            yield replace(gap, is_read=False, request=None)
 
     def _refusal(self, operation: Operation, arguments: dict[str, Any]) -> dict[str, Any] | None:
         request = _request(operation, arguments)
@@ -142,7 +148,7 @@ def _gap(operation: Operation, arguments: dict[str, Any], kind: Kind, why: str, 
 
 def _request(operation: Operation, arguments: dict[str, Any]) -> Request | None:
     try:
-        return request_for(operation, tool_arguments(operation, arguments))
+        return request_for(operation, tool_arguments(operation, arguments), inline=True)
     except (SoundstageError, TypeError, AttributeError):  # The model does not know enough to spell this call.
         return None
 

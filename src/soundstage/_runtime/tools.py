@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import copy
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 from soundstage._dialects.arguments import BODY, pairs_of_tree
 from soundstage._dialects.routes import filled, parameter_names
-from soundstage._dialects.words import words
+from soundstage._dialects.words import split
 from soundstage._model.model import Operation, Parameter
 from soundstage._model.values import text
 from soundstage._runtime.messages import Request, Tool
@@ -43,15 +43,20 @@ def tool_of(operation: Operation) -> Tool:
     }
     if required := [names[name] for name, each in operation.parameters.items() if each.required]:
         schema["required"] = required
-    return Tool(operation.name, operation.description, schema, operation.method, operation.template, not operation.writes)
+    return Tool(
+        operation.name, operation.description, schema, operation.method, operation.template, not operation.writes
+    )
 
 
 def _described(name: str, parameter: Parameter) -> dict[str, Any]:
     """A copy of its schema. Some frameworks turn down an argument that has no description or no type."""
-    schema, spoken = copy.deepcopy(parameter.schema), " ".join(words(name)) or name
+    schema, spoken = copy.deepcopy(parameter.schema), " ".join(split(name)) or name
     schema.setdefault("description", f"The {spoken}.")
     if schema.keys().isdisjoint(("type", "anyOf", "oneOf", "enum")):
         schema |= {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
+    for kind, member in (("object", "properties"), ("array", "items")):
+        if schema.get("type") == kind:
+            schema.setdefault(member, {})
     return schema
 
 
@@ -76,7 +81,9 @@ def request_for(operation: Operation, arguments: Mapping[str, Any], *, inline: b
         body = _body(operation, places["body"], inline)
         query = _query(operation, places["query"]) if places["query"] else ""
     except (TypeError, ValueError, RecursionError) as error:
-        raise SoundstageError(f"The arguments are not JSON: {error}.", "Send objects, lists, text and numbers.") from error
+        raise SoundstageError(
+            f"The arguments are not JSON: {error}.", "Send objects, lists, text and numbers."
+        ) from error
     if body:
         headers["content-type"] = operation.body_type or "application/json"
     return Request(operation.method, path, query, headers, body)
@@ -99,10 +106,17 @@ def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> byte
     elif operation.style == "jsonrpc":
         positional = bool(arguments) and all(re.fullmatch(r"param\d+", name) for name in arguments)
         ordered = [arguments[name] for name in sorted(arguments, key=lambda name: (len(name), name))]
-        document = {"jsonrpc": "2.0", "id": 1, "method": operation.variant, "params": ordered if positional else arguments}
+        document = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": operation.variant,
+            "params": ordered if positional else arguments,
+        }
     elif "json" not in (operation.body_type or ""):
         is_text = isinstance(document, str)
-        return (document if is_text else urlencode(list(pairs_of_tree(arguments, indexed=True)))).encode("utf-8", "replace")
+        return (document if is_text else urlencode(list(pairs_of_tree(arguments, indexed=True)))).encode(
+            "utf-8", "replace"
+        )
     return json.dumps(document, allow_nan=False).encode()
 
 

@@ -103,7 +103,8 @@ def _candidates(rows: Rows, locate: Locate, so_far: Trial) -> Iterator[Entity]:
 def _examples(operation: Operation, named: dict[str, Any]) -> dict[str, Any]:
     """A recorded value for each other argument that a call cannot do without."""
     recorded = operation.recordings[0].arguments if operation.recordings else {}
-    examples = {}
+    # Of an operation that was not understood, any argument may be such a one.
+    examples = dict(recorded) if operation.withheld else {}
     for name, parameter in operation.parameters.items():
         if parameter.required and not any(each == name or each.startswith(f"{name}.") for each in named):
             offers = (operation.ignores.get(name), *map(parameter.schema.get, ("examples", "enum", "default")))
