@@ -81,7 +81,7 @@ class _Variation:
         for _ in range(self.random.randint(1, min(len(known) // 4 + 1, _MOST_ADDED))) if writes and known else ():
             write, like = self.random.choice(writes), self.random.choice(known)
             made = self.drafter.creation(self.store, write, like, self.random, {}, extras=4)
-            if made and made.values and (made.name is None or self._is_fresh(type_name, made.name)):
+            if made and made.values and self._is_fresh(type_name, made.name):
                 self._apply([made.draft])
 
     def settled(self) -> Rows:

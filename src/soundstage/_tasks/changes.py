@@ -12,7 +12,7 @@ from soundstage._model.model import Operation
 from soundstage._model.values import ABSENT, UNKNOWN, is_empty, is_number, listed, text
 from soundstage._runtime.drafting.calls import ends_of, held, locating, named_locates
 from soundstage._runtime.drafting.inventing import invented
-from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.drafting.writes import Write, updates
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
@@ -38,20 +38,20 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
             yield "chain", partial(_copy, shop, trait)
         if trait.kind in ("choice", "flag"):
             yield "chain", partial(_change_all, shop, trait)
-    if len(plain := [trait for trait in traits if trait.kind not in (*_LINKS, "flag")]) > 1:
+    if len(plain := [trait for trait in traits if trait.kind not in (*_LINKS, "flag", "pairs")]) > 1:
         yield "change", partial(_change_two, shop, plain)
     if shop.drafter.writes_to(type_name, "delete"):
         yield "delete", partial(_delete, shop, type_name, groups.reference)
         yield "chain", partial(_delete, shop, type_name, groups.riddle)
     for write in shop.drafter.writes:
         locates, verb = named_locates(write.operation), _verb_of(write.operation)
-        if write.effect.kind == "update" and not write.slots and verb and locates and locates[-1].type == type_name:
+        if write.is_action and verb and locates and locates[-1].type == type_name:
             yield "delete" if verb == "delete" else "change", partial(_act, shop, write, verb)
 
 
 def changeable(shop: Workshop, type_name: str) -> list[Trait]:
-    editable = {trait.field.partition(".")[0] for trait in shop.drafter.editable(type_name)}
-    return [trait for trait in shop.plain_traits(type_name) if trait.field.partition(".")[0] in editable]
+    editable = [trait.field for trait in shop.drafter.editable(type_name)]
+    return [trait for trait in shop.plain_traits(type_name) if any(are_forms(trait.field, each) for each in editable)]
 
 
 def _new_value(shop: Workshop, entity: Entity, trait: Trait) -> tuple[Any, Any]:
@@ -79,7 +79,8 @@ def _change(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
 
 
 def _change_two(shop: Workshop, traits: list[Trait]) -> Proposal:
-    first, second = shop.random.sample(traits, 2)
+    first, second = sorted(shop.random.sample(traits, 2), key=lambda trait: trait.kind == "text")
+    need(first.kind != "text")
     found, edits = groups.reference(shop, first.type), Edits(shop)
     values = [_new_value(shop, edits.find(found), trait)[1] for trait in (first, second)]
     edits.set(found.entity, first.field, values[0])
@@ -107,8 +108,7 @@ def _adjust(shop: Workshop, trait: Trait) -> Proposal:
 
 
 def _copy(shop: Workshop, trait: Trait) -> Proposal:
-    found, edits = named(shop, shop.some(trait.type)), Edits(shop)
-    other = named(shop, shop.some(trait.type))
+    found, other, edits = groups.reference(shop, trait.type), groups.reference(shop, trait.type), Edits(shop)
     need(found.known - {found.entity[:2]} == other.known - {other.entity[:2]})
     value = held(shop.rows, other.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and held(shop.rows, found.entity, trait.field) is not UNKNOWN)
@@ -151,7 +151,7 @@ def _link(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
         words, end_type = operand.phrase(found.known), end.type
     rest = [each for each in listed(old) if text(each) != text(part)]
     edits.set(entity, trait.field, part if trait.kind == "link" else rest if is_removal else [*rest, part])
-    is_plain = end_type is None or groups.is_plain_link(shop, trait)
+    is_plain = end_type is None or groups.is_plain_link(trait)
     template = requests.to_link(
         trait, words, end_type, is_plain=is_plain, is_removal=is_removal, had_some=not is_empty(old)
     )
@@ -165,10 +165,10 @@ def _delete(shop: Workshop, type_name: str, find: _Finder) -> Proposal:
     need(not any((each.type, each.key) == found.entity[:2] for op in shop.model.operations for each in op.locate))
     edits.delete(edits.find(found))
     has_bin = any(
-        not each.slots and _verb_of(each.operation) == "delete" for each in shop.drafter.writes_to(type_name, "update")
+        each.is_action and _verb_of(each.operation) == "delete" for each in shop.drafter.writes_to(type_name, "update")
     )
     templates = ["delete {it}", "delete {it}", "please delete {it}", "we no longer need {it}, so delete it"]
-    is_plain = not (found.is_riddle or wording.is_person(type_name))
+    is_plain = not (found.is_riddle or found.place or wording.is_person(type_name))
     template = "delete {it} permanently" if has_bin else shop.pick(templates[: 4 if is_plain else 2])
     return edits.proposal(_kind(found, "delete"), found.say(template), f"{target_of(found.entity)} gone")
 

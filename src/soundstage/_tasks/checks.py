@@ -27,7 +27,7 @@ class Deriver:
     def __init__(self, drafter: Drafter) -> None:
         self._drafter, self._model = drafter, drafter.model
         self._settable = {
-            name: {slot.field for write in drafter.writes_to(name, "update") for slot in write.slots}
+            name: {slot.field for write in drafter.writes_to(name, "update") for slot in write.every_slot}
             for name in drafter.model.types
         }
         stamped = ((name, fields - self._settable[name]) for name, fields in stamped_fields(drafter.model).items())
@@ -62,7 +62,7 @@ class Deriver:
             for write in (each for each in self._drafter.writes if each.operation.name == step.tool):
                 names = {tool: own for own, tool in property_names(write.operation).items()}
                 sent = named_nodes({names.get(name, name): value for name, value in step.arguments.items()})
-                fields = {slot.field for slot in write.slots if slot.argument in sent}
+                fields = {slot.field for slot in write.every_slot if slot.argument in sent}
                 if write.effect.kind == "create":
                     fields |= {name for name, expr in write.effect.sets.items() if expr[0] == "of"}
                 elif not fields:
@@ -103,7 +103,7 @@ class Deriver:
 
     def _chosen(self, type_name: str) -> set[str]:
         return self._settable[type_name] | {
-            s.field for w in self._drafter.writes_to(type_name, "create") for s in w.slots
+            s.field for w in self._drafter.writes_to(type_name, "create") for s in w.every_slot
         }
 
     def _side_effects(self, diff: Diff, asked: Asked, ids: Mapping[Ident, str]) -> Iterator[Check]:

@@ -67,7 +67,7 @@ def _create_and_link(shop: Workshop, write: Write, trait: Trait) -> Proposal:
     made, first = _created(shop, edits, write, operand_for(shop, holder.entity, trait), {}, 0)
     own = link_value(state_of(edits.episode), made, shop.model.types[trait.type].links[trait.field].by)
     edits.set(edits.find(holder), trait.field, own if trait.kind == "link" else [*listed(old), own])
-    other, is_plain = f"the new {wording.noun(made.type)}", groups.is_plain_link(shop, trait)
+    other, is_plain = f"the new {wording.noun(made.type)}", groups.is_plain_link(trait)
     template = requests.to_link(
         trait, other, made.type, is_plain=is_plain, is_removal=False, had_some=not is_empty(old)
     )
@@ -110,7 +110,7 @@ def _home_among_links(shop: Workshop, type_name: str, made: Creation) -> Entity 
     plain = [
         ends[0]
         for name, ends in made.links.items()
-        if shop.trait(type_name, name).kind == "link" and groups.is_plain_link(shop, shop.trait(type_name, name))
+        if shop.trait(type_name, name).kind == "link" and groups.is_plain_link(shop.trait(type_name, name))
     ]
     homes = [
         end
@@ -169,7 +169,7 @@ def _details(
         if end != home:
             found, trait = named(shop, end, known), shop.trait(type_name, name)
             edits.find(found)
-            role = "" if groups.is_plain_link(shop, trait) else f" as {wording.one_of_field(trait)}"
+            role = "" if groups.is_plain_link(trait) else f" as {wording.one_of_field(trait)}"
             parts.append(found.phrase(known) + role)
     # A quoted sentence reads best at the end.
     parts.sort(key=lambda part: part.endswith((".”", "?”")))

@@ -88,7 +88,7 @@ class Edits:
             self.asked[ident(entry)] = [
                 name for name in entry["fields"] if name in links and links[name].type == type_name
             ]
-        self.targets.append(f"{type_name}/new:{(made.name or spelling(made.values))[:60]}")
+        self.targets.append(f"{type_name}/new:{(made.name if made.is_named else spelling(made.values))[:60]}")
         return entity
 
     def proposal(self, kind: str, prompt: str, gist: str) -> Proposal:
@@ -140,12 +140,10 @@ class Edits:
         ):
             return False
         entity_type, writes = self.shop.model.types[entity.type], drafter.writes_to(entity.type, "update")
-        follow = {
-            name for write in writes for slot in write.slots_for(field) for name in write.effect.takes[slot.argument]
-        }
+        follow = {name for write in writes for slot in write.slots_for(field) for name in slot.fields}
         follow |= {name for cause in {*follow, field} for name in entity_type.reactions.get(cause, ())}
         settable = (
-            {slot.field for write in writes for slot in write.slots} - follow - drafter.generated[entity.type] - {field}
+            {slot.field for write in writes for slot in write.every_slot} - follow - drafter.generated[entity.type] - {field}
         )
         return all(
             _alike(entity.row[name], after.row[name]) for name in settable & entity.row.keys() & after.row.keys()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from soundstage._runtime.refusals import RefusalError
-from soundstage._tasks import changes, creations, questions
+from soundstage._tasks import changes, creations, pairs, questions
 from soundstage._tasks.checks import Deriver
 from soundstage._tasks.grounding import is_grounded
 from soundstage._tasks.naming import difficulty_of, id_for, quoted_in, split_of
@@ -28,6 +28,12 @@ _TURNS = (
 # A recipe is given up after this many failures in a row: sooner if it has never worked.
 _PATIENCE, _FIRST_PATIENCE = 30, 12
 _LONGEST_SOLUTION = 14
+# What nobody was seen to write is mostly the application's own: its settings, columns and roles.
+_READ_ONLY_WEIGHT = 0.02
+_RECIPES = (
+    (questions.recipes, False), (pairs.questions, False), (changes.recipes, True), (creations.recipes, True),
+    (pairs.changes, True),
+)  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -49,10 +55,11 @@ class Generator:
         for type_name in shop.model.types:
             # A type with many entities is what the application is about.
             weight = min(len(shop.survey.found[type_name]) + 1, 40) ** 0.5
-            for module in (questions, changes, creations):
-                for kind, recipe in module.recipes(shop, type_name):
+            weight *= 1 if shop.is_written(type_name) else _READ_ONLY_WEIGHT
+            for recipes, writes in _RECIPES:
+                for kind, recipe in recipes(shop, type_name):
                     if kind in kinds:
-                        self._sources[kind, module is not questions].append(_Source(recipe, type_name, weight))
+                        self._sources[kind, writes].append(_Source(recipe, type_name, weight))
 
     def tasks(self) -> Iterator[Task]:
         """Until every recipe is spent. While there are writes to make, they stay at least half."""

@@ -11,11 +11,12 @@ from soundstage._dialects.words import affinity, singular
 from soundstage._model.values import UNKNOWN, is_empty, listed, text
 from soundstage._runtime.drafting.calls import ends_of, entities, held
 from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.vocabulary import sort_of
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.paths import link_at, values_at
 from soundstage._runtime.scope import Entity
 from soundstage._tasks import wording
-from soundstage._tasks.references import Reference, named, numbered
+from soundstage._tasks.references import Reference, named, naming_traits, numbered
 from soundstage._tasks.running import Ident
 from soundstage._tasks.survey import Shelf
 from soundstage._tasks.task import Step
@@ -25,6 +26,11 @@ from soundstage._tasks.workshop import UnfitError, Workshop, need
 _ORDINALS = {"number", "index", "position", "order", "version", "code", "sequence", "rank", "level", "depth", "type"}
 _COUNTING = {"count", "total", "number", "of"}
 _STATES = ("status", "state", "priority", "type", "tracker", "role", "tier")
+_OPPOSITES = {
+    "private": "public", "public": "private", "visible": "hidden", "enabled": "disabled", "active": "inactive",
+    "approved": "unapproved", "published": "unpublished", "paid": "unpaid", "read": "unread",
+    "subscribed": "unsubscribed", "verified": "unverified", "labeled": "unlabeled",
+}  # fmt: skip
 _ROLES = {
     "assignee": "assigned to", "author": "written by", "creator": "created by", "owner": "owned by",
     "poster": "posted by", "reporter": "reported by",
@@ -44,8 +50,12 @@ class Group:
     tested: list[str] = field(default_factory=list)
 
     def phrase(self, *, one: bool = False, clauses: int | None = None) -> str:
-        noun = wording.noun(self.type) if one else wording.nouns(self.type)
-        return " ".join([*self.adjectives, noun, *(clause for clause, _ in self.clauses[:clauses])])
+        words = " ".join([*self.adjectives, wording.noun(self.type) if one else wording.nouns(self.type)])
+        before = ""
+        for clause, _ in self.clauses[:clauses]:
+            words += f" and{clause[4:]}" if clause[:5] == before[:5] == "with " else f" {clause}"
+            before = clause
+        return words
 
     @property
     def caveat(self) -> str:
@@ -67,6 +77,9 @@ def some_group(shop: Workshop, type_name: str, conditions: int) -> Group:
     for _ in range(conditions):
         usable = [each for each in traits if each.field not in group.tested and _divides(shop, group, each, like)]
         _narrow(shop, group, shop.pick(usable), like)
+    group.clauses.sort(
+        key=lambda clause: (not clause[0].startswith(("in ", "on ", "of ")), clause[0].startswith("with"))
+    )
     need(all(each.key in shelf.keys for each in group.members))
     return group
 
@@ -84,11 +97,10 @@ def measures(shop: Workshop, type_name: str) -> list[Trait]:
     return [each for each in own if each.words[-1] not in _ORDINALS and each.field not in generated]
 
 
-def counted_things(shop: Workshop, trait: Trait) -> str | None:
+def counted_things(trait: Trait) -> str | None:
     """`open issues` for `open_issues_count`, and None for a number that is no count."""
     own = [word for word in wording.field_name(trait).split() if word not in _COUNTING]
-    is_count = trait.field in shop.model.types[trait.type].tallies or trait.words[-1] == "count"
-    if not own or not (is_count or singular(own[-1]) != own[-1]):
+    if not own or not ("count" in trait.words or singular(own[-1]) != own[-1]):
         return None
     return " ".join([*own[:-1], wording.nouns(singular(own[-1]))])
 
@@ -105,18 +117,20 @@ def extreme(shop: Workshop, group: Group) -> tuple[Entity, str, Trait]:
     need(len(ranked) > 2 and ranked[0][0] != ranked[1][0])
     if trait.kind == "moment":
         return ranked[0][1], f"the {'latest' if highest else 'earliest'} {wording.field_name(trait)}", trait
-    if things := counted_things(shop, trait):
+    if things := counted_things(trait):
         return ranked[0][1], f"the {'most' if highest else 'fewest'} {things}", trait
     return ranked[0][1], f"the {'highest' if highest else 'lowest'} {wording.field_name(trait)}", trait
 
 
 def reference(shop: Workshop, type_name: str) -> Reference:
-    """Some entity by its name, or if it has none by what sets it apart."""
+    """Some entity by its name, or if it has none by its words or its number."""
     entity = shop.some(type_name)
+    has_words = sort_of(type_name) == "remark" or any(each.kind != "text" for each in naming_traits(shop, type_name))
+    first, second = (named, numbered) if has_words else (numbered, named)
     try:
-        return named(shop, entity)
+        return first(shop, entity)
     except UnfitError:
-        return numbered(shop, entity)
+        return second(shop, entity)
 
 
 def riddle(shop: Workshop, type_name: str) -> Reference:
@@ -139,26 +153,28 @@ def _by_conditions(shop: Workshop, type_name: str) -> Reference:
 
 def _by_link(shop: Workshop, type_name: str) -> Reference:
     holders = [trait for name in shop.model.types if shop.survey.found[name] for trait in shop.plain_traits(name)]
-    trait = shop.pick([each for each in holders if each.kind == "link" and _end_type(shop, each) == type_name])
-    holder = named(shop, shop.some(trait.type))
+    trait = shop.pick([each for each in holders if each.kind == "link" and each.end == type_name])
+    holder = reference(shop, trait.type)
     end = need(ends_of(shop.rows, holder.entity, trait.field))[0]
     need((end.type, end.key) not in holder.known and end.key in shop.survey.found[type_name])
     reads = [*holder.steps, *need(shop.survey.reads_of(holder.entity, trait.field, holder.known))]
     words = f"the {wording.field_name(trait)} of {holder.phrase()}"
-    if is_plain_link(shop, trait) and wording.is_container(type_name):
-        words = f"the {wording.noun(type_name)} that holds {holder.phrase()}"
-    elif is_plain_link(shop, trait):
-        words = f"the {wording.noun(type_name)} {'behind' if wording.is_person(type_name) else 'for'} {holder.phrase()}"
+    if is_plain_link(trait):
+        words = f"the {wording.noun(type_name)} {_holding(trait, type_name)} {holder.phrase()}"
     return Reference(end, words, [*reads, *named(shop, end, holder.known).steps], is_riddle=True)
 
 
-def is_plain_link(shop: Workshop, trait: Trait) -> bool:
+def _holding(trait: Trait, type_name: str) -> str:
+    if wording.is_container(type_name):
+        return "that contains"
+    if wording.is_person(type_name):
+        return "who wrote" if wording.preposition(trait.type, type_name) == "by" else "on"
+    return "that has" if sort_of(trait.type) == "remark" else "of"
+
+
+def is_plain_link(trait: Trait) -> bool:
     """Its name says no more than the type that it leads to."""
-    return affinity(wording.one_of_field(trait), wording.noun(_end_type(shop, trait))) >= 0.8
-
-
-def _end_type(shop: Workshop, trait: Trait) -> str:
-    return shop.model.types[trait.type].links[trait.field].type
+    return affinity(wording.one_of_field(trait), wording.noun(trait.end or "")) >= 0.8
 
 
 def _size(trait: Trait, value: Any) -> float:
@@ -182,8 +198,7 @@ def _narrow(shop: Workshop, group: Group, trait: Trait, like: Entity) -> None:
     value, name = shop.pick(listed(held(shop.rows, like, trait.field))), wording.one_of_field(trait)
     _keep(shop, group, [trait.field], value)
     if trait.kind == "flag":
-        group.adjectives += [name] * value
-        group.clauses += [(f"not marked as {name}", f"are not {name}")] * (not value)
+        group.adjectives.append(name if value else need(_OPPOSITES.get(name)))
     elif name in ("state", "status") and wording.is_adjective(text(value)):
         group.adjectives.append(text(value))
     else:
@@ -200,7 +215,7 @@ def _narrow_to_link(shop: Workshop, group: Group, path: list[str], end: Entity) 
     group.steps, group.known = [*found.steps, *group.steps], group.known | found.known
     if name in _ROLES and len(path) == 1:
         group.clauses.append((f"{_ROLES[name]} {phrase}", f"are {_ROLES[name]} {phrase}"))
-    elif len(path) == 1 and not is_plain_link(shop, trait):
+    elif len(path) == 1 and not is_plain_link(trait):
         role = f"{phrase} as {wording.with_article(name) if link.many else name}"
         group.clauses.append((f"with {role}", f"have {role}"))
     elif wording.preposition(group.type, end.type) == "of" and (link.many or not wording.is_person(end.type)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,17 +10,20 @@ from functools import partial
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._model.values import UNKNOWN, is_empty, is_number, text
+from soundstage._model.values import UNKNOWN, is_empty, is_number, listed, text
 from soundstage._runtime.drafting.calls import ends_of, entities, held
-from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.scope import Entity
+from soundstage._runtime.transforms import TRANSFORMS
 from soundstage._tasks import groups, wording
+from soundstage._tasks.naming import quoted_in
 from soundstage._tasks.references import Reference, named, naming_traits
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
 
 _ASKABLE = ("link", "links", "number", "moment", "choice", "name", "text", "email", "colour", "code", "words")
 _ADDITIVE = {"total", "amount", "hours", "quantity", "stock", "price", "cost", "points", "count", "size", "minutes"}
+_PERSONAL = ("name", "full name", "display name", "login", "username")
 _MOST_RIVALS = 200
 _NUMBER_ONLY = "Reply with just the number."
 
@@ -30,8 +32,8 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
     naming = [trait.field for trait in naming_traits(shop, type_name)]
     for trait in shop.plain_traits(type_name):
         if trait.kind in _ASKABLE and trait.field not in shop.drafter.generated[type_name] and _is_varied(trait):
-            yield "chain", partial(_lookup, shop, trait, "chain")
-            if naming[:1] != [trait.field]:
+            if not any(are_forms(trait.field, each) for each in naming[:1]):
+                yield "chain", partial(_lookup, shop, trait, "chain")
                 yield "lookup", partial(_lookup, shop, trait, "lookup")
             if trait.kind in ("email", "code", "text") and trait.field not in naming:
                 yield "lookup", partial(_whose, shop, trait)
@@ -50,9 +52,9 @@ def _is_varied(trait: Trait) -> bool:
 
 def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
     found = groups.riddle(shop, trait.type) if kind == "chain" else groups.reference(shop, trait.type)
-    value, name = held(shop.rows, found.entity, trait.field), wording.field_name(trait)
+    value = held(shop.rows, found.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and value != 0)
-    reads = [*found.steps, *_showing(shop, found, trait.field)]
+    reads = [*found.steps, *showing(shop, found, trait.field)]
     if trait.kind in ("link", "links"):
         ends = need(ends_of(shop.rows, found.entity, trait.field))
         need(len(ends) == (len(value) if isinstance(value, list) else 1) <= 4)
@@ -60,14 +62,17 @@ def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
         prompt = f"{_about_link(shop, found, trait)} {_name_only(shop, ends[0].type, trait.kind == 'links')}"
         reads += more
     else:
-        question = _valued(trait, value)
-        prompt = f"{_about_value(shop, found, trait)} {_how_to_answer(trait, name)}"
+        question = valued(_answer_form(trait, value), [_answer_form(trait, each) for each in trait.values])
+        # In a zone far from UTC, the date that is shown may be another.
+        need(trait.kind != "moment" or text(value).isdigit() or text(value).startswith(question["equals"]))
+        prompt = f"{_about_value(shop, found, trait)} {_how_to_answer(trait)}"
+        need(not _echoes(found.phrase(), value))
     target = target_of(found.entity)
     gist = f"{found.words if found.is_riddle else target} {trait.field}"
     return Proposal(kind=kind, prompt=prompt, gist=gist, targets=[target], reads=reads, question=question)
 
 
-def _showing(shop: Workshop, found: Reference, field: str) -> list[Step]:
+def showing(shop: Workshop, found: Reference, field: str) -> list[Step]:
     if any(sight.steps[-1] in found.steps for sight in shop.survey.sights(found.entity, field)):
         return []
     return need(shop.survey.reads_of(found.entity, field, found.known))
@@ -75,7 +80,9 @@ def _showing(shop: Workshop, found: Reference, field: str) -> list[Step]:
 
 def _about_value(shop: Workshop, found: Reference, trait: Trait) -> str:
     name = wording.field_name(trait)
-    things = groups.counted_things(shop, trait) if trait.kind == "number" else None
+    things = groups.counted_things(trait) if trait.kind == "number" else None
+    if things and things == name and trait.field not in shop.model.types[trait.type].tallies:
+        return found.say("what are {its}", "?", name)
     if things and not (found.is_riddle and wording.is_person(trait.type)):
         return found.say(f"how many {things} does {{it}} have", "?")
     if trait.kind == "words":
@@ -88,7 +95,7 @@ def _about_value(shop: Workshop, found: Reference, trait: Trait) -> str:
 
 def _about_link(shop: Workshop, found: Reference, trait: Trait) -> str:
     name, end_type = wording.field_name(trait), shop.model.types[trait.type].links[trait.field].type
-    is_many, is_plain = trait.kind == "links", groups.is_plain_link(shop, trait)
+    is_many, is_plain = trait.kind == "links", groups.is_plain_link(trait)
     if wording.is_person(end_type) and not is_plain:
         return found.say(f"who {'are' if is_many else 'is'} {{its}}", "?", name)
     if not is_plain or (found.is_riddle and wording.is_person(trait.type)):
@@ -103,12 +110,12 @@ def _about_link(shop: Workshop, found: Reference, trait: Trait) -> str:
     )
 
 
-def _how_to_answer(trait: Trait, name: str) -> str:
+def _how_to_answer(trait: Trait) -> str:
     if trait.kind == "moment":
         return "Reply with just the date, as YYYY-MM-DD."
     if trait.kind == "text":
         return "Reply with just its exact words."
-    return _NUMBER_ONLY if trait.kind == "number" else f"Reply with just the {name}."
+    return _NUMBER_ONLY if trait.kind == "number" else "Reply with just the answer."
 
 
 def _name_only(shop: Workshop, type_name: str, is_many: bool = False) -> str:
@@ -121,19 +128,12 @@ def _answer_form(trait: Trait, value: Any) -> Any:
     return time.strftime("%Y-%m-%d", time.gmtime(moment[0])) if moment else value
 
 
-def _valued(trait: Trait, value: Any) -> dict[str, Any]:
-    answer = _answer_form(trait, value)
+def valued(answer: Any, others: list[Any]) -> dict[str, Any]:
+    """The members of the check for a plain answer."""
     if is_number(answer):
         return {"equals": answer}
-    # In a zone far from UTC, the date that is shown may be another.
-    need(trait.kind != "moment" or type(value) is not str or value.isdigit() or value.startswith(answer))
-    need(
-        all(
-            wording.is_quotable(each) and len(text(each)) > 1 for each in (answer if type(answer) is list else [answer])
-        )
-    )
-    others = [_answer_form(trait, each) for own in trait.values for each in (own if type(own) is list else [own])]
-    return {"equals": answer, "rivals": _rivals(others)}
+    need(all(wording.is_quotable(each) and len(text(each)) > 1 for each in listed(answer)))
+    return {"equals": answer, "rivals": _rivals([each for own in others for each in listed(own)])}
 
 
 def _naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple[dict[str, Any], list[Step]]:
@@ -144,11 +144,24 @@ def _naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple
     seen = near.steps if near else []
     unseen = [end for end in ends if not any(each.steps[-1] in seen for each in shop.survey.sights(end, trait.field))]
     reads = [step for end in unseen for step in named(shop, end, near.known if near else ()).steps]
-    return {"equals": names if len(names) > 1 else names[0], "rivals": _rivals(trait.values)}, reads
+    question = {"equals": names if len(names) > 1 else names[0], "rivals": _rivals(trait.values)}
+    # A person may go by a login and by a full name, and either is a fair answer to "who".
+    traits = shop.drafter.traits[ends[0].type].values() if wording.is_person(ends[0].type) and len(ends) == 1 else ()
+    others = [each for each in traits if each is not trait and wording.field_name(each) in _PERSONAL]
+    if also := _rivals([held(shop.rows, ends[0], each.field) for each in others]):
+        question |= {"also": also, "rivals": _rivals([value for each in (trait, *others) for value in each.values])}
+    return question, reads
 
 
 def _rivals(values: list[Any]) -> list[str]:
     return list(dict.fromkeys(text(each) for each in values if wording.is_quotable(each)))[:_MOST_RIVALS]
+
+
+def _echoes(words: str, value: Any) -> bool:
+    """A slug or a description that repeats a quoted name can be guessed from it, and the name from them."""
+    names = (TRANSFORMS["slug"](name).split("-") for name in quoted_in(words))
+    own = set(TRANSFORMS["slug"](text(value)).split("-"))
+    return any(2 * len(own.intersection(name)) > len(name) for name in names)
 
 
 def _whose(shop: Workshop, trait: Trait) -> Proposal:
@@ -160,8 +173,7 @@ def _whose(shop: Workshop, trait: Trait) -> Proposal:
     )
     need(any(sight.steps[-1] in found.steps for sight in shop.survey.sights(found.entity, trait.field)))
     question, _ = _naming(shop, [found.entity], found)
-    # A slug or an address that spells the name gives it away.
-    need(not any(word in text(value).casefold() for word in re.findall(r"\w{4,}", question["equals"].casefold())))
+    need(not _echoes(wording.quoted(question["equals"]), value))
     place = f" {wording.preposition(trait.type, found.place.entity.type)} {found.place.phrase()}" if found.place else ""
     asked = f"Which {wording.noun(trait.type)}{place} has the {wording.field_name(trait)} {wording.said(trait, value)}?"
     target = target_of(found.entity)
@@ -183,7 +195,7 @@ def _count(shop: Workshop, type_name: str, conditions: int) -> Proposal:
         asked = f"How many {group.phrase(clauses=-1)} {group.clauses[-1][1]}{group.caveat}?"
     else:
         asked = f"How many {group.phrase()} are there{group.caveat or ' in all' * (not group.adjectives)}?"
-    return _about_group("count", f"{asked} {_NUMBER_ONLY}", group, "count", {"equals": len(group.members)})
+    return about_group("count", f"{asked} {_NUMBER_ONLY}", group, "count", {"equals": len(group.members)})
 
 
 def _sum(shop: Workshop, type_name: str) -> Proposal:
@@ -193,19 +205,27 @@ def _sum(shop: Workshop, type_name: str) -> Proposal:
     values = [held(shop.rows, each, trait.field) for each in group.members]
     need(1 < len(values) <= 12 and all(map(is_number, values)) and sum(map(bool, values)) > 1)
     total = round(math.fsum(values), 6)
-    name = groups.counted_things(shop, trait) or wording.field_name(trait)
+    name = groups.counted_things(trait) or wording.field_name(trait)
     prompt = f"Add up the {name} of all the {group.phrase()}{group.caveat}. {_NUMBER_ONLY}"
-    return _about_group("count", prompt, group, trait.field, {"equals": int(total) if total.is_integer() else total})
+    return about_group("count", prompt, group, trait.field, {"equals": int(total) if total.is_integer() else total})
 
 
 def _leader(shop: Workshop, type_name: str) -> Proposal:
     group = groups.some_group(shop, type_name, shop.pick([0, 1, 1]))
     entity, how, _ = groups.extreme(shop, group)
+    return naming_answer(shop, group, entity, how)
+
+
+def naming_answer(shop: Workshop, group: groups.Group, entity: Entity, how: str) -> Proposal:
+    """ "Which of them has …?" """
+    type_name = group.type
     question, _ = _naming(shop, [entity], None)
-    need(naming_traits(shop, type_name)[0].field in group.shelf.fields)
+    trait = naming_traits(shop, type_name)[0]
+    names = [held(shop.rows, each, trait.field) for each in group.members]
+    need(trait.kind != "text" and trait.field in group.shelf.fields and names.count(question["equals"]) == 1)
     asked = f"Of all the {group.phrase()}{group.caveat}, which has {how}?" if group.caveat else None
     prompt = f"{asked or f'Which {group.phrase(one=True)} has {how}?'} {_name_only(shop, type_name)}"
-    proposal = _about_group("compare", prompt, group, how, question)
+    proposal = about_group("compare", prompt, group, how, question)
     proposal.targets = [target_of(entity)]
     return proposal
 
@@ -227,12 +247,12 @@ def _commonest(shop: Workshop, type_name: str) -> Proposal:
     asked = f"Which {wording.one_of_field(trait)} has the most {group.phrase()}{group.caveat}?"
     if group.clauses:
         asked = f"Among the {group.phrase()}{group.caveat}, which {wording.one_of_field(trait)} comes up most often?"
-    proposal = _about_group("compare", f"{asked} {_name_only(shop, winner.type)}", group, trait.field, question)
+    proposal = about_group("compare", f"{asked} {_name_only(shop, winner.type)}", group, trait.field, question)
     proposal.targets, proposal.reads = [target_of(winner)], [*group.steps, *reads]
     return proposal
 
 
-def _about_group(kind: str, prompt: str, group: groups.Group, what: str, question: dict[str, Any]) -> Proposal:
+def about_group(kind: str, prompt: str, group: groups.Group, what: str, question: dict[str, Any]) -> Proposal:
     """The target is the set itself, so that no two splits ask about the same members."""
     target = f"{group.type}/{groups.digest(group)}"
     return Proposal(

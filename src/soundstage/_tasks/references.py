@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from soundstage._dialects.words import folded
 from soundstage._model.values import text
 from soundstage._runtime.drafting.calls import ends_of, entities, held
-from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.drafting.vocabulary import sort_of
 from soundstage._runtime.scope import Entity
 from soundstage._tasks import wording
 from soundstage._tasks.running import Ident, ident
 from soundstage._tasks.task import Step
-from soundstage._tasks.workshop import UnfitError, Workshop
+from soundstage._tasks.workshop import UnfitError, Workshop, need
 
 _DEEPEST = 3
+_SAMPLED = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +81,7 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
             is_free = sight.via is None or (sight.embedded and ident(sight.via) in near)
             if is_free and not twins:
                 return found
-            places = ancestors(shop, entity) if is_free else [sight.via]
+            places = [each for each in ancestors(shop, entity) if _is_a_place(each)] if is_free else [sight.via]
             for place in places:
                 if place and _sets_apart(shop, place, entity, twins) and (placed := _placed(shop, found, place, depth)):
                     return placed
@@ -89,21 +89,29 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
 
 
 def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
-    traits, label = shop.drafter.traits[type_name], shop.model.types[type_name].label
-    if label in traits:
-        return [traits[label]]
-    kinds = ("name", "text", "email", "code")
-    own = [each for each in traits.values() if each.kind in kinds and each.field[0] != "$" and len(each.distinct) > 1]
-    return sorted(own, key=lambda each: (-len(each.values), kinds.index(each.kind)))[:2]
+    """The label in each of its forms, or else other text that tells entities apart."""
+    label, kinds = shop.model.types[type_name].label or "", ("name", "email", "text", "code")
+    count = len(shop.rows.tables.get(type_name, ()))
+    traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[0] != "$"]
+    traits = [each for each in traits if 4 * len(each.distinct) >= min(count, _SAMPLED) and each.field.count(".") < 2]
+    if labels := [each for each in traits if are_forms(each.field, label)]:
+        return sorted(labels, key=lambda each: each.field != label)
+    whole = [each for each in traits if wording.field_name(each) not in ("first name", "last name")]
+    return sorted(whole, key=lambda each: (kinds.index(each.kind), -len(each.values)))[:2]
 
 
 def numbered(shop: Workshop, entity: Entity) -> Reference:
-    """For things such as orders, which have no name and which people do call by number."""
-    key = shop.model.types[entity.type].key[0]
+    """For things such as orders and versions, which have no name and which people do call by number."""
+    *above, key = shop.model.types[entity.type].key
+    number = text(held(shop.rows, entity, key))
     sights = [sight for sight in shop.survey.sights(entity, key) if sight.via is None and not sight.embedded]
-    if not sights or not entity.key.isdigit() or len(entity.key) > 6 or shop.model.types[entity.type].label:
-        raise UnfitError
-    return Reference(entity, f"{wording.noun(entity.type)} {entity.key}", sights[0].steps, key)
+    is_nameless = not any(each.kind == "name" for each in naming_traits(shop, entity.type))
+    need(sights and number.isdigit() and len(number) <= 6 and is_nameless and len(above) <= 1)
+    found = Reference(entity, f"{wording.noun(entity.type)} {number}", sights[0].steps, key)
+    if not above:
+        return found
+    need(above[0] in shop.model.types[entity.type].links)
+    return need(_placed(shop, found, need(ends_of(shop.rows, entity, above[0]))[0], _DEEPEST))
 
 
 def ancestors(shop: Workshop, entity: Entity, depth: int = 2) -> list[Entity]:
@@ -115,12 +123,16 @@ def ancestors(shop: Workshop, entity: Entity, depth: int = 2) -> list[Entity]:
     return direct + [far for end in direct if depth > 1 for far in ancestors(shop, end, depth - 1)]
 
 
+def _is_a_place(place: Entity) -> bool:
+    return wording.is_container(place.type) or sort_of(place.type) in ("work", "article", "goods")
+
+
 def _words(shop: Workshop, trait: Trait, value: object) -> str:
     noun, name = wording.noun(trait.type), wording.field_name(trait)
     if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
         return f"the {noun} that says {wording.quoted(value)}"
     if trait.kind == "name" and (
-        trait.field == shop.model.types[trait.type].label or folded(name) in ("name", "title")
+        trait.field == shop.model.types[trait.type].label or name in ("name", "title", "subject")
     ):
         return f"the {noun} {wording.quoted(value)}"
     return f"the {noun} with the {name} {wording.said(trait, value)}"

@@ -55,8 +55,12 @@ def to_set(trait: Trait, value: Any, *, is_label: bool = False, is_new: bool = F
 
 
 def _to_switch(name: str, value: bool) -> str:
-    if name in _ACCESS and (value or name == "private"):
-        return f"make {{it}} {name if value else 'public'}"
+    if name in ("private", "public", "visible") or (value and name in _ACCESS):
+        return f"make {{it}} {name if value else {'private': 'public', 'public': 'private'}.get(name, 'invisible')}"
+    if name == "enabled":
+        return f"{'enable' if value else 'disable'} {{it}}"
+    if name in ("admin", "administrator"):
+        return "make {it} an admin" if value else "take admin rights away from {it}"
     if value and name in _STATE_VERBS:
         return f"{_STATE_VERBS[name]} {{it}}"
     if wording.is_adjective(name):

@@ -27,9 +27,12 @@ class Sighting(NamedTuple):
 
 
 def shown_in(model: Model, operation: Operation, body: Any) -> list[Shown]:
-    for program in operation.programs:
+    if operation.style == "graphql" and isinstance(body, dict) and isinstance(body.get("data"), dict):
+        body = {"data": body["data"].get(operation.variant)}
+    readings = [_places(program.answer.body, body) for program in operation.programs]
+    for places in readings or [_likely_places(model, operation, body)]:
         found: list[Shown] = []
-        for view, value in _places(program.answer.body, body):
+        for view, value in places:
             _collect(model, view, value, found, embedded=False)
         if found:
             return found
@@ -65,6 +68,24 @@ def _places(expr: Expr, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _places(inner, each)
     elif kind == "or":
         yield from _places(expr[1], value)
+
+
+def _likely_places(model: Model, operation: Operation, body: Any) -> Iterator[tuple[str, Any]]:
+    """A list that is only replayed has no program. Its items are read by the view that fits them best."""
+    items = max(_lists_in(body), key=len, default=[])
+    views = {
+        name: view for name, view in model.views.items() if operation.listing and view.type == operation.listing.type
+    }
+    if items and views:
+        best = max(views, key=lambda name: len(list(_members(views[name].members, items[0]))))
+        yield from ((best, each) for each in items)
+
+
+def _lists_in(value: Any) -> Iterator[list[Any]]:
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        yield value
+    for member in value.values() if isinstance(value, dict) else ():
+        yield from _lists_in(member)
 
 
 def _collect(model: Model, view_name: str, value: Any, found: list[Shown], *, embedded: bool) -> Any:

@@ -9,17 +9,18 @@ import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from soundstage._dialects.calls import query_pairs
-from soundstage._model.model import Listing, Operation
-from soundstage._model.values import leaves, text
+from soundstage._model.model import Link, Listing, Operation
+from soundstage._model.values import text
 from soundstage._runtime.drafting.calls import Draft, lacking, locating, named_locates, schema_at, suggested
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.messages import Reply
 from soundstage._runtime.paging import FACTS
 from soundstage._runtime.paths import link_at
+from soundstage._runtime.predicates import tests_in
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.store import Rows
 from soundstage._tasks.running import Ident, answered, ident, step_of
@@ -28,7 +29,8 @@ from soundstage._tasks.task import Step
 
 # They bound the work on a large recording, and the length of a solution.
 _MOST_CALLS_OF_ONE_TOOL, _MOST_PAGES, _MOST_SIGHTS = 40, 8, 12
-_PAGE_SIZE = 50
+_MOST_SWITCHES, _PAGE_SIZE = 3, 50
+_NARROWING = ("filter", "search", "expression", "cursor")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,12 @@ class Shelf:
     widened: str | None
 
 
+class _Filter(NamedTuple):
+    argument: str
+    path: list[str]
+    link: Link
+
+
 class Survey:
     def __init__(self, rows: Rows, new_episode: Callable[[], Episode]) -> None:
         self._rows, self._episode = rows, new_episode()
@@ -63,15 +71,18 @@ class Survey:
         self.shelves: list[Shelf] = []
         self._sights: dict[Ident, list[Sight]] = defaultdict(list)
         self._waiting: deque[Entity | None] = deque([None])
-        reads = [each for each in rows.model.operations if not each.writes and each.programs and not each.withheld]
-        needs = {each.name: self._needed_type(each) for each in reads}
+        reads = [each for each in rows.model.operations if not each.writes and (each.programs or each.recordings)]
+        # By the type of entity that they need. None: those that need none.
+        self._reads: dict[str | None, list[tuple[Operation, _Filter | None]]] = defaultdict(list)
+        for operation in reads:
+            self._reads[next((each.type for each in named_locates(operation)[-1:]), None)].append((operation, None))
         calls: Counter[str] = Counter()
         while self._waiting:
             via = self._waiting.popleft()
-            for operation in reads:
-                if needs[operation.name] == (via and via.type) and calls[operation.name] < _MOST_CALLS_OF_ONE_TOOL:
+            for operation, by in list(self._reads[via.type if via else None]):
+                if calls[operation.name] < _MOST_CALLS_OF_ONE_TOOL:
                     calls[operation.name] += 1
-                    self._read(operation, via)
+                    self._read(operation, via, by)
 
     def sights(self, entity: Entity, field: str | None = None) -> list[Sight]:
         """The most direct first."""
@@ -83,38 +94,27 @@ class Survey:
         usable = (each for each in self.sights(entity, field) if each.via is None or ident(each.via) in known)
         return next((each.steps for each in usable), None)
 
-    def _needed_type(self, operation: Operation) -> str | None:
-        if locates := named_locates(operation):
-            return locates[-1].type
-        parent = self._parent_filter(operation)
-        return parent[2] if parent else None
-
-    def _parent_filter(self, operation: Operation) -> tuple[str, list[str], str] | None:
-        """A filter by a link that the list cannot do without: its argument, its path and the linked type."""
-        listing, required = operation.listing, lacking(Draft(operation, {}))
-        for name, role in listing.roles.items() if listing else ():
-            is_required = any(f"{name}.".startswith(f"{each}.") for each in required)
-            is_filter = is_required and role.kind == "filter" and role.paths
-            if listing and is_filter and (link := link_at(self._rows.model, listing.type, role.paths[0])):
-                return name, role.paths[0], link.type
-        return None
-
-    def _read(self, operation: Operation, via: Entity | None) -> None:
+    def _read(self, operation: Operation, via: Entity | None, by: _Filter | None) -> None:
         locates, listing = named_locates(operation), operation.listing
         draft = locating(self._rows, operation, {locates[-1].name: via} if locates and via else {})
         if draft is None:
             return
-        path = listing.within[0] if listing and listing.within else None
-        if via and not locates and (parent := self._parent_filter(operation)):
-            draft, path = draft.adding({parent[0]: link_value(self._rows, via)}), parent[1]
-        draft = _completed(draft)
         if listing is None:
-            self._call(draft, via, [])
+            if self._call(draft, via, []):
+                for more in _switches(operation)[:_MOST_SWITCHES]:
+                    self._call(draft.adding(more), via, [])
             return
-        for name, word, field in _widenings(operation, listing):
-            if self._page_through(draft.adding({name: word}), listing, via, path, field):
-                return
-        self._page_through(draft, listing, via, path, None)
+        path = by.path if by else listing.within[0] if listing.within else None
+        draft = draft.adding({by.argument: link_value(self._rows, via, by.link.by)} if by and via else {})
+        attempts = (
+            (each, field)
+            for more, field in _widenings(operation, listing)
+            for each in _first_pages(draft.adding(more), listing)
+        )
+        is_read = any(self._page_through(each, listing, via, path, field) for each, field in attempts)
+        # A list that cannot be had whole may be had one parent at a time.
+        for own in _link_filters(self._rows, listing)[:2] if not is_read and via is None else ():
+            self._reads[own.link.type].append((operation, own))
 
     def _page_through(
         self, first: Draft, listing: Listing, via: Entity | None, path: list[str] | None, widened: str | None
@@ -122,7 +122,7 @@ class Survey:
         steps: list[Step] = []
         items: dict[str, frozenset[str]] = {}
         draft: Draft | None = first
-        size = _page_size(first, listing)
+        size, is_full = _page_size(first, listing), False
         while draft is not None and len(steps) < _MOST_PAGES:
             outcome = self._call(draft, via, steps)
             if outcome is None:
@@ -132,10 +132,10 @@ class Survey:
             is_full = len(page) == size and not page.keys() <= items.keys()
             items |= page
             draft = _next_page(first, listing, outcome[0], len(steps), len(items)) if is_full else None
-        if items and draft is None:
+        if items and draft is None and first.operation.programs and not (is_full and len(steps) == 1):
             fields = frozenset.union(*items.values())
             self.shelves.append(Shelf(listing, via, path, steps, frozenset(items), fields, widened))
-        return True
+        return bool(items) or via is not None
 
     def _call(self, draft: Draft, via: Entity | None, before: list[Step]) -> tuple[Reply, list[Sighting]] | None:
         step = step_of(draft)
@@ -158,28 +158,41 @@ def _directness(sight: Sight) -> tuple[bool, bool, int]:
     return sight.embedded, sight.via is not None, len(sight.steps)
 
 
-def _completed(draft: Draft) -> Draft:
-    """With the arguments that the tool requires, and large pages."""
-    operation, listing = draft.operation, draft.operation.listing
-    if listing and (name := _argument_for(listing, "limit")):
-        draft = draft.adding({name: min(_PAGE_SIZE, listing.largest_page or _PAGE_SIZE)})
+def _first_pages(draft: Draft, listing: Listing) -> Iterator[Draft]:
+    """Ways to start on a list, with large pages if it has them."""
+    operation = draft.operation
     for name in lacking(draft):
-        kind = listing.roles[name].kind if listing and name in listing.roles else None
-        offered = [listing.first_page] if listing and kind == "page" else [0] if kind == "offset" else []
-        offered = offered or suggested(schema_at(operation, name))
-        if offered and kind not in ("filter", "search", "expression", "cursor"):
+        kind = listing.roles[name].kind if name in listing.roles else None
+        offered = {"page": [listing.first_page], "offset": [0], "limit": [_PAGE_SIZE]}.get(kind or "")
+        if (offered := offered or suggested(schema_at(operation, name))) and kind not in _NARROWING:
             draft = draft.adding({name: offered[0]})
-    return draft
+    if name := _argument_for(listing, "limit"):
+        yield draft.adding({name: min(_PAGE_SIZE, listing.largest_page or _PAGE_SIZE)})
+    yield draft
+    paging = {name for name, role in listing.roles.items() if role.kind in ("page", "limit", "offset")}
+    for recorded in operation.recordings:
+        if recorded.arguments.keys() - draft.arguments.keys() <= paging:
+            yield draft.adding(recorded.arguments)
 
 
-def _widenings(operation: Operation, listing: Listing) -> Iterator[tuple[str, str, str]]:
+def _widenings(operation: Operation, listing: Listing) -> Iterator[tuple[dict[str, str], str | None]]:
     """Arguments that the tool tells of, which show what the list hides by default; each with the field concerned."""
-    for default in listing.defaults if listing.defaults else ():
-        field = next((text(leaf) for path, leaf in leaves(default.test) if path[-2:] == (1, 0)), "")
+    for default in listing.defaults:
+        field = next((test[1][0] for test in tests_in(default.test)), None)
         for name in default.unless:
             cases = listing.roles[name].cases if name in listing.roles else {}
             told = json.dumps(schema_at(operation, name))
-            yield from ((name, word, field) for word, test in cases.items() if test == ["and"] and word in told)
+            yield from (({name: word}, field) for word, test in cases.items() if test == ["and"] and word in told)
+    yield {}, None
+
+
+def _switches(operation: Operation) -> list[dict[str, str]]:
+    return [{name: word} for name, known in operation.switches.items() for word in known if word]
+
+
+def _link_filters(rows: Rows, listing: Listing) -> list[_Filter]:
+    paths = ((name, role.paths[0]) for name, role in listing.roles.items() if role.kind == "filter" and role.paths)
+    return [_Filter(name, path, link) for name, path in paths if (link := link_at(rows.model, listing.type, path))]
 
 
 def _argument_for(listing: Listing, kind: str) -> str | None:
@@ -187,7 +200,8 @@ def _argument_for(listing: Listing, kind: str) -> str | None:
 
 
 def _page_size(draft: Draft, listing: Listing) -> Any:
-    return draft.arguments.get(_argument_for(listing, "limit") or "", listing.page_size)
+    asked = text(draft.arguments.get(_argument_for(listing, "limit") or ""))
+    return int(asked) if asked.isdecimal() else listing.page_size
 
 
 def _next_page(first: Draft, listing: Listing, reply: Reply, pages: int, count: int) -> Draft | None:
@@ -195,7 +209,7 @@ def _next_page(first: Draft, listing: Listing, reply: Reply, pages: int, count: 
         value: Any = listing.first_page + pages
     elif name := _argument_for(listing, "offset"):
         value = count + (listing.roles[name].operator == "from 1")
-    elif name := _argument_for(listing, "cursor"):
+    elif (name := _argument_for(listing, "cursor")) and first.operation.programs:
         value = _cursor_in(first.operation.programs[0].answer.body, reply.body, name)
     return Draft(first.operation, {**first.arguments, name: value}) if name and value is not None else None
 

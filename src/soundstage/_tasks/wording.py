@@ -16,6 +16,8 @@ _LONGEST_QUOTED = 90
 _SPELLED_OUT = {
     "repo": "repository", "org": "organization", "desc": "description", "qty": "quantity", "sku": "SKU", "url": "URL",
     "html": "HTML", "api": "API", "ip": "IP", "isbn": "ISBN", "seo": "SEO", "num": "number of",
+    "firstname": "first name", "lastname": "last name", "fullname": "full name", "mail": "email",
+    "params": "parameters",
 }  # fmt: skip
 _DATES = {
     "created": "creation",
@@ -24,6 +26,7 @@ _DATES = {
     "updated": "update",
     "closed": "closing",
 }
+_OF_DATES = ("at", "on", "date", "time", "timestamp", "datetime", "gmt", "utc", "spent")
 _ADJECTIVES = {
     "private", "public", "sticky", "active", "inactive", "exclusive", "done", "complete", "open", "draft", "pending",
     "new", "hidden", "internal", "urgent", "paid", "sent", "read", "unread", "live", "ready", "official", "billable",
@@ -58,16 +61,18 @@ def preposition(child_type: str, parent_type: str) -> str:
 
 def field_name(trait: Trait) -> str:
     own = list(trait.words)
-    if len(own) > 1 and singular(own[-1]) in ID_WORDS:
-        own = [*own[:-2], plural(singular(own[-2])) if trait.kind == "links" else own[-2]]
+    if trait.end and own and singular(own[-1]) in (*ID_WORDS, "url", "name", "key", "items", "item"):
+        own = own[:-1] or noun(trait.end).split()
+        own[-1] = plural(singular(own[-1])) if trait.kind == "links" else own[-1]
     if len(own) > 1 and own[0] in ("is", "has", *split(trait.type)[-1:]):
         own = own[1:]
     if trait.kind == "moment":
-        own = [_DATES.get(word, word) for word in own if word not in ("at", "on", "date", "time", "timestamp")] + [
-            "date"
-        ]
+        own = [*(_DATES.get(word, word) for word in own if word not in _OF_DATES), "date"]
     said = " ".join(_SPELLED_OUT.get(word, word) for word in own)
-    return {"assigned to": "assignee", "created by": "creator", "body": "text"}.get(said, said)
+    said = singular(said) if trait.kind == "text" else said
+    return {"assigned to": "assignee", "created by": "creator", "body": "text", "done ratio": "percentage done"}.get(
+        said, said
+    )
 
 
 def one_of_field(trait: Trait) -> str:

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from soundstage._runtime.drafting.drafter import Drafter
-from soundstage._runtime.drafting.traits import Trait
+from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.world import World
@@ -64,6 +64,7 @@ class Workshop:
         self.drafter = Drafter(self.rows)
         self.survey = Survey(self.rows, self.episode)
         self.uses: Counter[str] = Counter()
+        self._plain: dict[str, list[Trait]] = {}
 
     def episode(self) -> Episode:
         return Episode(self.world, self.seed, None, self.rows)
@@ -80,12 +81,28 @@ class Workshop:
         return self.drafter.traits[type_name][name]
 
     def plain_traits(self, type_name: str) -> list[Trait]:
-        """The fields that a prompt can name with no doubt about which is meant."""
-        named: dict[str, list[Trait]] = {}
-        for trait in self.drafter.traits[type_name].values():
-            if trait.kind != "opaque" and trait.field[0] not in "$_" and "@" not in trait.field:
-                named.setdefault(wording.field_name(trait), []).append(trait)
-        return [own[0] for name, own in named.items() if name and all(_agree(own[0], each) for each in own)]
+        """The fields that matter to people, and that a prompt can name with no doubt about which is meant."""
+        if type_name not in self._plain:
+            named: dict[str, list[Trait]] = {}
+            for trait in self.drafter.traits[type_name].values():
+                if trait.kind != "opaque" and trait.field[0] not in "$_" and "@" not in trait.field:
+                    named.setdefault(wording.field_name(trait), []).append(trait)
+            clear = [own for name, own in named.items() if name and all(_agree(own[0], each) for each in own)]
+            self._plain[type_name] = [first for own in clear if (first := next(filter(self._matters, own), None))]
+        return self._plain[type_name]
+
+    def is_written(self, type_name: str) -> bool:
+        return any(write.effect.type == type_name for write in self.drafter.writes)
+
+    def _matters(self, trait: Trait) -> bool:
+        """Applications show far more than anyone sets or asks about: flags, counters and addresses of their own."""
+        writes = [write for write in self.drafter.writes if write.effect.type == trait.type]
+        if any(write.slots_for(trait.field) for write in writes) or trait.field in self.model.types[trait.type].tallies:
+            return True
+        is_plain = trait.field.count(".") < 2 and len(trait.words) <= 2 and trait.kind != "url"
+        return is_plain and (
+            not writes or trait.kind in ("link", "links", "name", "email", "pairs") or len(trait.words) == 1
+        )
 
 
 def target_of(entity: Entity) -> str:
@@ -93,4 +110,4 @@ def target_of(entity: Entity) -> str:
 
 
 def _agree(a: Trait, b: Trait) -> bool:
-    return a.values == b.values or a.field.partition(".")[0] == b.field.partition(".")[0]
+    return a.values == b.values or are_forms(a.field, b.field) or not b.values

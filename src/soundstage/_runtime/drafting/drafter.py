@@ -21,7 +21,16 @@ from soundstage._runtime.drafting.calls import (
 )
 from soundstage._runtime.drafting.inventing import invented
 from soundstage._runtime.drafting.traits import Trait, traits_of
-from soundstage._runtime.drafting.writes import Slot, Write, argument_for, generated_fields, updates, writes_of
+from soundstage._runtime.drafting.vocabulary import name_for, sort_of
+from soundstage._runtime.drafting.writes import (
+    Slot,
+    Write,
+    argument_for,
+    customary,
+    generated_fields,
+    updates,
+    writes_of,
+)
 from soundstage._runtime.expressions import link_value, linked, parts_of
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.store import Rows
@@ -32,7 +41,9 @@ class Creation:
     draft: Draft
     # What it is made inside, outermost first.
     parents: list[Entity]
-    name: str | None = None
+    # What its slug, login and email are made from. It is the entity's label, if `is_named`.
+    name: str
+    is_named: bool = False
     # By field: the plain values that are sent, and the entities that are linked.
     values: dict[str, Any] = field(default_factory=dict)
     links: dict[str, list[Entity]] = field(default_factory=dict)
@@ -68,7 +79,7 @@ class Drafter:
             operand, moved = _located_operand(write, name), added or removed
             if operand and link and len(moved) == 1 and (end := linked(rows, link, moved[0])):
                 yield updates(rows, write, entity, {}, {operand: end})
-            elif write.effect.sets.get(name) == ["const", value] and not write.slots:
+            elif write.effect.sets.get(name) == ["const", value] and write.is_action:
                 yield updates(rows, write, entity, {})
 
     def creation(
@@ -86,14 +97,15 @@ class Drafter:
         chosen = {name: parent for name, parent in parents.items() if parent}
         if len(chosen) < len(parents) or (draft := locating(rows, operation, chosen)) is None:
             return None
-        made = Creation(draft, list(chosen.values()))
+        made = Creation(draft, list(chosen.values()), name_for(sort_of(write.effect.type), random))
         slots = [slot for slot in write.slots if slot.argument not in draft.arguments]
         wanted = [
             *write.slots_for(entity_type.label or "")[:1],
             *(slot for slot in slots if self._is_vital(write, slot)),
         ]
         wanted += [slot for slot in slots if (link := entity_type.links.get(slot.field)) and link.type in fixed][:1]
-        for slot in [*wanted, *random.sample(slots, min(extras, len(slots)))]:
+        optional = [slot for slot in slots if slot not in wanted and self._is_worth_saying(write, slot)]
+        for slot in [*wanted, *random.sample(optional, min(extras, len(optional)))]:
             self._fill(rows, write, slot, made, like, random, fixed)
         for _ in range(3):  # Entering an object may make more of its members required.
             for name in lacking(made.draft):
@@ -101,14 +113,21 @@ class Drafter:
                     self._fill(rows, write, slot, made, like, random, fixed)
                 if name in lacking(made.draft) and (offered := suggested(schema_at(operation, name))):
                     made.draft = made.draft.adding({name: offered[0]})
+        usual = {name: suggested(schema_at(operation, name))[0] for name in customary(write, made.draft)}
+        made.draft = made.draft.adding(usual)
         return None if lacking(made.draft) else made
 
     def _is_vital(self, write: Write, slot: Slot) -> bool:
-        """The recording may show that a call can leave it out, but no entity is ever without it."""
+        """No call was seen to succeed without it, or no entity is ever without it."""
         trait = self.traits[write.effect.type].get(slot.field)
         default = write.effect.sets.get(slot.field, ["absent"])
         has_none = default[0] in ("absent", "unknown") or (default[0] == "const" and is_empty(default[1]))
-        return trait is not None and has_none and trait.is_always_filled
+        is_usual = getattr(write.operation, "sent", {}).get(slot.argument)
+        return trait is not None and bool((is_usual and trait.kind != "flag") or (has_none and trait.is_always_filled))
+
+    def _is_worth_saying(self, write: Write, slot: Slot) -> bool:
+        trait = self.traits[write.effect.type].get(slot.field)
+        return trait is not None and (len(trait.distinct) > 1 or trait.kind == "text")
 
     def _fill(
         self,
@@ -130,7 +149,9 @@ class Drafter:
             own = link_value(rows, ends[0], link.by)
             value = [own] if link.many else own
         else:
-            value = invented(trait, random, name=made.name)
+            default = write.effect.sets.get(slot.field, ["absent"])
+            is_flag = trait.kind == "flag" and default[0] == "const"
+            value = invented(trait, random, default[1] if is_flag else None, made.name)
         if value is None or (sent := argument_for(rows, write, slot, value)) is UNKNOWN:
             return
         made.draft = made.draft.adding({slot.argument: sent})
@@ -139,7 +160,7 @@ class Drafter:
         else:
             made.values[slot.field] = value
             if slot in write.slots_for(entity_type.label or ""):
-                made.name = text(value)
+                made.name, made.is_named = text(value), True
 
 
 def _difference(slot: Slot, added: list[Any], removed: list[Any]) -> Any:

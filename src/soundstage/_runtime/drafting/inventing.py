@@ -33,8 +33,7 @@ def invented(trait: Trait, random: Random, current: Any = None, name: str | None
 def _name(trait: Trait, random: Random, current: Any, name: str | None) -> str:
     sort, said = vocabulary.sort_of(trait.type), "".join(trait.words)
     if said in ("firstname", "givenname", "lastname", "familyname", "surname"):
-        is_given = said in ("firstname", "givenname")
-        return vocabulary.one_of(vocabulary.GIVEN_NAMES if is_given else vocabulary.FAMILY_NAMES, random)
+        return (name or vocabulary.name_for("person", random)).split()[0 if said in ("firstname", "givenname") else -1]
     if sort == "remark":
         return vocabulary.sentence_for(sort, random)
     if trait.mostly(lambda value: re.fullmatch(r"\D{0,10}\d[\d.]*", text(value))):
@@ -53,11 +52,11 @@ def _styled(trait: Trait, name: str) -> str:
 
 
 def _code(trait: Trait, random: Random, current: Any, name: str | None) -> str | None:
-    if trait.words[-1] in ("city", "town", "location"):
+    if trait.words[-1] in ("city", "town") or trait.words == ("location",):
         return vocabulary.one_of(vocabulary.CITIES, random)
-    if trait.mostly(lambda value: re.search(r"\d\d", value)):
+    if trait.mostly(lambda value: re.search(r"\d\d", value) and "/" not in value):
         return _renumbered(random.choice(trait.values), random)
-    if trait.words[-1] in ("slug", "code", "identifier", "login", "username", "handle", "key"):
+    if trait.words[-1] in ("slug", "identifier", "login", "username", "handle", "key") or trait.words == ("code",):
         return _styled(trait, _slug(name or vocabulary.name_for(vocabulary.sort_of(trait.type), random)))
     return _choice(trait, random, current, name) if trait.words[-1] != "sku" else None
 
@@ -79,7 +78,7 @@ def _number(trait: Trait, random: Random, current: Any, name: str | None) -> flo
 
 def _moment(trait: Trait, random: Random, current: Any, name: str | None) -> Any:
     moments = [moment for value in trait.values if (moment := clocks.read(value))]
-    seconds, layout = clocks.read(current) or max(moments)
+    seconds, layout = own if (own := clocks.read(current)) and own[0] > 0 else max(moments)
     later = (seconds // _DAY + random.randint(3, 45)) * _DAY
     return clocks.write(later if layout == clocks.DATE else later + 12 * 3600, layout)
 

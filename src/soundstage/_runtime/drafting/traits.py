@@ -17,7 +17,7 @@ from soundstage._runtime.store import Rows
 
 Kind = Literal[
     "link", "links", "flag", "number", "moment", "choice", "name", "text", "email", "url", "colour", "code", "words",
-    "opaque",
+    "pairs",    "opaque",
 ]  # fmt: skip
 
 MARKUP = re.compile(r"</?\w+[^>]*>|&#?\w+;|^\s*[{\[]")
@@ -41,6 +41,8 @@ class Trait:
     # Those that are known and not empty, with their repeats.
     values: list[Any]
     is_always_filled: bool
+    # The type that a link leads to.
+    end: str | None
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -61,6 +63,11 @@ def telling_words(field: str) -> tuple[str, ...]:
     return split(telling[-1]) if telling else ()
 
 
+def are_forms(one: str, other: str) -> bool:
+    """Whether two fields are one thing in two forms, as `title.raw` and `title.rendered` are."""
+    return one.partition(".")[0] == other.partition(".")[0] and telling_words(one) == telling_words(other)
+
+
 def traits_of(rows: Rows, type_name: str) -> dict[str, Trait]:
     entity_type, traits = rows.model.types[type_name], {}
     sample = [row for _, row in islice(rows.items(type_name), _SAMPLE)]
@@ -69,13 +76,15 @@ def traits_of(rows: Rows, type_name: str) -> dict[str, Trait]:
         values = [value for value in known if value is not UNKNOWN and not is_empty(value)]
         if link := entity_type.links.get(field):
             kind: Kind = "links" if link.many else "link"
-        elif field == entity_type.label and not _mostly(values, lambda value: form_of(value) == "email"):
+        elif field == entity_type.label and _mostly(values, lambda value: form_of(value) != "email"):
             kind = "name"
         elif field in entity_type.key or field.startswith(("$", "_")):
             kind = "opaque"
         else:
             kind = _kind(field, entity_type.fields[field], values)
-        traits[field] = Trait(type_name, field, kind, values, len(values) == len(sample) > 1)
+        traits[field] = Trait(
+            type_name, field, kind, values, len(values) == len(sample) > 1, link.type if link else None
+        )
     return traits
 
 
@@ -86,14 +95,21 @@ def _kind(field: str, json_type: str, values: list[Any]) -> Kind:
     if json_type == "boolean" or (values and all(type(value) is bool for value in values)):
         return "flag"
     if values and all(value == 0 or clocks.read(value) for value in values) and any(values):
-        return "moment"
+        # The epoch and the year 1 stand for "never".
+        return "moment" if _mostly(values, lambda value: value and (clocks.read(value) or (0,))[0] > 0) else "opaque"
     if values and all(map(is_number, values)):
         return "number"
     if values and all(type(value) is list and all(type(each) is str for each in value) for value in values):
         return "words"
+    if values and all(type(value) is list and all(map(is_pair, value)) for value in values):
+        return "pairs"
     if not all(type(value) is str for value in values) or (not values and json_type != "string"):
         return "opaque"
     return _kind_of_text(own[-1], values)
+
+
+def is_pair(value: Any) -> bool:
+    return isinstance(value, dict) and "value" in value and isinstance(value.get("key"), str)
 
 
 def _kind_of_text(word: str, values: list[str]) -> Kind:
@@ -107,13 +123,17 @@ def _kind_of_text(word: str, values: list[str]) -> Kind:
         return "url"
     if word in ("color", "colour") and _mostly(values, lambda value: re.fullmatch(r"#?[0-9a-fA-F]{6}", value)):
         return "colour"
-    if not values or _mostly(values, tokens.looks_random) or _mostly(values, lambda value: value[0] == "/"):
+    if (
+        not values
+        or _mostly(values, tokens.looks_random)
+        or _mostly(values, lambda value: value[0] == "/" or ":/" in value)
+    ):
         return "opaque"
     distinct = len(set(values))
     is_short = max(map(len, values)) <= 30
     if word in _CODES and distinct > 1:
         return "code"
-    if word in ("name", "title", "firstname", "lastname", "nickname") and distinct > len(values) // 2:
+    if word in ("name", "title", "subject", "firstname", "lastname", "nickname") and distinct > len(values) // 2:
         return "name"
     if is_short and distinct <= 12 and (word in _STATES or 3 * distinct <= 2 * len(values)):
         return "choice"

@@ -11,6 +11,7 @@ from soundstage._dialects.words import affinity, last_part, words
 from soundstage._model.model import Effect, Model, Operation, Program
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, is_scalar, listed, same, text
 from soundstage._runtime.drafting.calls import Draft, held, lacking, locating, schema_at, suggested, types_in
+from soundstage._runtime.drafting.traits import are_forms
 from soundstage._runtime.expressions import GENERATORS, linked, parts_of
 from soundstage._runtime.paths import resolve
 from soundstage._runtime.scope import Entity
@@ -23,6 +24,8 @@ class Slot(NamedTuple):
     argument: str
     field: str
     expr: Expr
+    # All that it sets.
+    fields: tuple[str, ...]
 
     @property
     def operators(self) -> set[str]:
@@ -42,16 +45,32 @@ class Write:
     effect: Effect
 
     @cached_property
+    def every_slot(self) -> list[Slot]:
+        takes = {argument: dict(fields) for argument, fields in self.effect.takes.items() if fields}
+        for field, expr in self.effect.sets.items():
+            if len(arguments := {part[1] for part in parts_of(expr) if part[0] == "arg"}) == 1:
+                takes.setdefault(arguments.pop(), {}).setdefault(field, expr)
+        return [Slot(name, field := _main_field(name, own), own[field], tuple(own)) for name, own in takes.items()]
+
+    @cached_property
     def slots(self) -> list[Slot]:
-        takes = [(argument, fields) for argument, fields in self.effect.takes.items() if fields]
-        return [Slot(name, field := _main_field(name, fields), fields[field]) for name, fields in takes]
+        """Those that were recorded. The learner infers others, which the real application may well ignore."""
+        sent = getattr(self.operation, "sent", None)
+        return [slot for slot in self.every_slot if not sent or slot.argument in sent]
 
     def slots_for(self, field: str) -> list[Slot]:
         """Also those that set the field along with their own, as `title` sets `title.raw` and `title.rendered`."""
         own = [slot for slot in self.slots if slot.field == field]
-        top = field.partition(".")[0]
-        alike = [slot for slot in self.slots if slot.field.partition(".")[0] == top]
-        return own or [slot for slot in alike if field in self.effect.takes[slot.argument]]
+        return own or [slot for slot in self.slots if field in slot.fields and are_forms(field, slot.field)]
+
+    @property
+    def is_action(self) -> bool:
+        """It takes no values, as when a call pins or archives."""
+        return (
+            self.effect.kind == "update"
+            and not any(part[0] == "arg" for part in parts_of(self.effect.sets))
+            and not self.effect.takes
+        )
 
 
 def writes_of(model: Model) -> list[Write]:
@@ -59,10 +78,10 @@ def writes_of(model: Model) -> list[Write]:
     for operation in model.operations:
         located = {locate.name for locate in operation.locate}
         for program in operation.programs if operation.writes and operation.withheld is None else ():
-            for at, effect in enumerate(program.effects):
-                is_direct = effect.kind in ("update", "delete") and effect.target in located and not effect.path
-                if is_direct or (effect.kind == "create" and at == 0):
-                    found.append(Write(operation, program, effect))
+            direct = [each for each in program.effects if each.target in located and not each.path]
+            main = [each for each in direct if each.kind == "delete"]
+            main = main or [each for each in program.effects[:1] if each.kind == "create"]
+            found += [Write(operation, program, each) for each in main or direct if each.kind != "forget"]
     return found
 
 
@@ -118,20 +137,35 @@ def updates(
     if draft is None:
         return
     draft = draft.adding(sent).adding(_asked_by_program(write))
-    for name in [*lacking(draft), *_preconditions(write)]:
+    for name in [*lacking(draft), *_preconditions(write), *customary(write, draft)]:
         if (value := _standing_value(rows, write, entity, name)) is not UNKNOWN:
             draft = draft.adding({name: value})
     yield draft
     changing = {slot.field for slot in write.slots if slot.argument in sent}
     kept = {
         slot.field: (slot.argument, argument_for(rows, write, slot, value))
-        for slot in write.slots
+        for slot in write.every_slot
         if slot.field in write.effect.sets and slot.field not in changing and slot.replaces
         if (value := held(rows, entity, slot.field)) is not UNKNOWN and not is_empty(value)
     }
     whole = draft.adding({name: value for name, value in kept.values() if value is not UNKNOWN})
     if whole != draft:
         yield whole
+
+
+def customary(write: Write, draft: Draft) -> list[str]:
+    """Arguments that set no field, and that every recorded call sent beside those of the draft."""
+    sent: dict[str, bool] = getattr(write.operation, "sent", {})
+    entered = {name.rpartition(".")[0] for name in draft.arguments}
+    taken = {*draft.arguments, *(slot.argument for slot in write.every_slot)}
+    plain = (name for name in sent if name not in taken and not any(each.startswith(f"{name}.") for each in sent))
+    return [
+        name
+        for name in plain
+        if suggested(schema_at(write.operation, name))
+        and (sent[name] or "." in name)
+        and name.rpartition(".")[0] in entered
+    ]
 
 
 def _main_field(argument: str, fields: dict[str, Expr]) -> str:
@@ -189,7 +223,7 @@ def _standing_value(rows: Rows, write: Write, entity: Entity, argument: str) -> 
             own = next((side for side in test[1:] if side[0] == "of" and len(side) == 3), None)
             if own and own[2] in rows.model.types[entity.type].fields:
                 return held(rows, entity, own[2])
-    slot = next((slot for slot in write.slots if slot.argument == argument), None)
+    slot = next((slot for slot in write.every_slot if slot.argument == argument), None)
     if slot is not None:
         value = held(rows, entity, slot.field) if slot.replaces else UNKNOWN
         return UNKNOWN if value is UNKNOWN or value is ABSENT else argument_for(rows, write, slot, value)
