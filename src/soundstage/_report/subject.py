@@ -13,6 +13,7 @@ from soundstage._captures.exchange import Exchange
 from soundstage._dialects.bodies import answer_body, recorded_calls
 from soundstage._dialects.calls import Call
 from soundstage._model.model import Model, Operation
+from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
 from soundstage._runtime.world import World
 
@@ -68,6 +69,14 @@ def _routed(world: World, exchange: Exchange) -> tuple[list[tuple[Operation, Cal
     if None not in route.operations and calls[0].variant is None:
         return [], values
     return [(route.operations[call.variant][0], call) for call in calls if call.variant in route.operations], values
+
+
+def view_of(expr: Expr) -> str | None:
+    """The view in which an expression shows entities, if it does."""
+    match expr:
+        case ["show", _, str(view)] | ["items", str(view), *_] | ["linked", _, _, str(view)]:
+            return view
+    return None
 
 
 def subject_type(model: Model, operation: Operation) -> str | None:

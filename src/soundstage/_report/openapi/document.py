@@ -89,7 +89,11 @@ def as_yaml(document: dict[str, Any]) -> bytes:
     class Dumper(yaml.SafeDumper):
         pass
 
+    def as_block(dumper: Dumper, text: str) -> yaml.ScalarNode:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
     Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER_IN_YAML_1_2, list("-+.0123456789"))
+    Dumper.add_representer(str, as_block)
     # Through JSON, so that no part is shared and written as an alias.
     return yaml.dump(
         json.loads(as_json(document)), Dumper=Dumper, sort_keys=False, allow_unicode=True, width=120

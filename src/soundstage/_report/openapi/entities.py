@@ -79,6 +79,10 @@ class Schemas:
                 shape.refer(self._view(view, partial))
             case ["items", str(view), *keyed] if view in self._of_view:
                 (shape.mapped() if any(keyed) else shape.element()).refer(self._view(view, partial))
+            case ["linked", _, field, str(view)] if view in self._of_view:
+                links = (each.links.get(field) for each in self._model.types.values())
+                many = any(link and link.many and link.type == self._model.views[view].type for link in links)
+                (shape.element() if many else shape).refer(self._view(view, partial))
             case ["const", value]:
                 shape.add(value)
             case ["page", str(fact)]:

@@ -21,6 +21,7 @@ from soundstage._report.words.phrases import markdown
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _LONGEST_EXAMPLE = 4000
+_INFERRED = "Inferred: no successful call of this operation was recorded with it."
 
 
 def parameters(endpoint: Endpoint, hide: Hider) -> list[dict[str, Any]]:
@@ -31,8 +32,8 @@ def parameters(endpoint: Endpoint, hide: Hider) -> list[dict[str, Any]]:
         parameter: dict[str, Any] = {"name": name, "in": place}
         if place == "path" or (endpoint.is_plain and own and own.required and name.lstrip("@") == argument):
             parameter["required"] = True
-        if use := uses.get(argument):
-            parameter["description"] = markdown(use)
+        if use := " ".join(filter(None, [markdown(uses.get(argument, "")), schema.pop("description", "")])):
+            parameter["description"] = use
         found.append(parameter | schema)
     return found
 
@@ -75,7 +76,8 @@ def _parameters(endpoint: Endpoint, hide: Hider) -> Iterator[tuple[str, str, str
             _declare(shape, parameter.schema)
             style = {"style": "deepObject", "explode": True} if shape.kinds == {"object"} else {}
             schema = {"schema": shape.schema(hide, partial=True)} | (style if parameter.place == "query" else {})
-            yield parameter.place, name, name.removeprefix("@"), schema
+            note = {"description": _INFERRED} if parameter.place == "query" else {}
+            yield parameter.place, name, name.removeprefix("@"), schema | note
 
 
 def _typed(calls: list[list[str]], name: str, hide: Hider) -> dict[str, Any]:
@@ -137,9 +139,10 @@ def _plain_schema(endpoint: Endpoint, records: list[Record], hide: Hider) -> dic
             and not (name == BODY and "x-whole-body" in parameter.schema)
         ):
             _declare(shape.member(name), parameter.schema)
+            shape.member(name).description = _INFERRED
     for name, use in rule.arguments().items():
         if place := _place_of(shape, name):
-            place.description = markdown(use)
+            place.description = f"{markdown(use)} {place.description}".rstrip()
     schema = shape.schema(hide, partial=True)
     required = [name for name, each in own.items() if each.required and name in schema.get("properties", ())]
     return schema | ({"required": required} if required else {})

@@ -65,7 +65,7 @@ def _call(subject: Subject, record: Record, places: dict[str, int], bodies: _Bod
         "status": exchange.status,
         "kind": "other" if not record.calls else "error" if not record.succeeded else "write" if writes else "read",
         "seconds": round(exchange.started - first, 1) if exchange.started else None,
-        "operation": places[record.calls[0][0].name] if record.calls else None,
+        "operations": list(dict.fromkeys(places[operation.name] for operation, _ in record.calls)) or None,
         "sent": bodies.place("request", exchange.request),
         "answer": bodies.place("response", exchange.response),
     }

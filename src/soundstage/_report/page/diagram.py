@@ -8,12 +8,14 @@ from soundstage._model.model import Model
 from soundstage._report.page.layout import BOX_HEIGHT, BOX_WIDTH, Point, lay_out
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import section
+from soundstage._report.subject import view_of
+from soundstage._report.words.expressions import field_name
 from soundstage._report.words.operations import standing
 from soundstage._report.words.phrases import noun, series
 from soundstage._runtime.expressions import parts_of
 
 _ABILITIES = ("create", "read", "update", "delete")
-_LONGEST_NAME = 18
+_LONGEST_NAME = 16
 _MARGIN, _TIP = 12, 6
 
 
@@ -49,7 +51,7 @@ def _references(model: Model) -> dict[tuple[str, str], list[str]]:
     ]
     fields = defaultdict(list)
     for name, field, link in sorted(links, key=lambda each: (each[2].many, each[2].on_delete != "cascade")):
-        fields[name, link.type].append(field.removeprefix("$"))
+        fields[name, link.type].append(field_name(field))
     return fields
 
 
@@ -59,13 +61,9 @@ def _abilities(model: Model) -> dict[str, set[str]]:
         for program in operation.programs:
             for effect in program.effects:
                 abilities[effect.type].add(effect.kind)
-            shown = [
-                part[2 if part[0] == "show" else 1]
-                for part in parts_of(program.answer.body)
-                if part[0] in ("show", "items")
-            ]
-            for view in shown if not operation.writes else ():
-                abilities[model.views[view].type if view in model.views else ""].add("read")
+            for part in parts_of(program.answer.body) if not operation.writes else ():
+                if view := model.views.get(view_of(part) or ""):
+                    abilities[view.type].add("read")
     return abilities
 
 
@@ -102,8 +100,6 @@ def _arrow(
     )
     ends = [((right, left), points[0], _TIP), ((left, right), points[-1], -_TIP)]
     tips = [h("path.tip", d=f"M{x:.0f} {y:.0f}l{size} -3.5v7z") for way, (x, y), size in ends if way in fields]
-    said = "; ".join(
-        f"{noun(way[0])} → {noun(way[1])}: {', '.join(fields[way])}" for way, _, _ in ends if way in fields
-    )
+    said = "; ".join(f"{noun(way[0])} → {noun(way[1])}: {series(fields[way])}" for way, _, _ in ends if way in fields)
     types = " ".join(type_anchor(model, name) for name in pair)
     return h("g.arrow", h("title", said), h("path", d=f"M{line}"), tips, data_types=types)

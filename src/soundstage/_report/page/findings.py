@@ -92,17 +92,17 @@ def credential_places(subject: Subject) -> Places:
 def credentials(subject: Subject, places: Places) -> Element:
     unscanned = len(unscanned_bodies(record.exchange for record in subject.records))
     caveat = unscanned and f" This list leaves out {counted(unscanned, 'body')} of over {SCAN_BYTES >> 20} MiB."
-    transport = " A capture file may also hold cookies and authorization headers; a bundle never does."
+    transport = " A capture may hold cookies and authorization headers; a bundle never does."
     if not places:
-        lead = "No URL, body or other header of the recording holds a value with the name or the shape of a credential."
+        lead = "No URL, body or custom header holds a value with the name or the shape of a credential."
         return section("credentials", "Credentials", [lead, caveat or None, transport])
     advice = [
-        "This page hides them, but the recording and its bundle hold them. Before you share those, run ",
+        "Hidden here, but the recording and its bundle hold them. Unless they are stand-ins already, run ",
         *(
             h("code", "soundstage scrub"),
             " or build with ",
             h("code", "--scrub"),
-            ". Stand-ins from a scrub are listed too.",
+            ".",
         ),
     ]
     rows = [

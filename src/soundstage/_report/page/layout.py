@@ -11,10 +11,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-BOX_WIDTH, BOX_HEIGHT = 148, 46
+BOX_WIDTH, BOX_HEIGHT = 132, 46
 _WIDTH = 1080
 _LANE_HEIGHT, _GAP = 2, 14
-_NARROWEST_STEP, _WIDEST_STEP = BOX_WIDTH + 38, BOX_WIDTH + 170
+_NARROWEST_STEP, _WIDEST_STEP = BOX_WIDTH + 44, BOX_WIDTH + 170
 _SWEEPS = 12
 
 # A box is its name and None. A lane is the name of the box that it leads to, and its column.

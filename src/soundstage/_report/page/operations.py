@@ -7,12 +7,13 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._model.model import Operation
+from soundstage._model.values import Row, is_empty
 from soundstage._report.page.diagram import type_anchor
 from soundstage._report.page.markup import Element, h, prose
 from soundstage._report.page.overview import STANDINGS
 from soundstage._report.page.parts import anchor, call_of, record_links, section
 from soundstage._report.subject import Subject, subject_type
-from soundstage._report.words.expressions import argument
+from soundstage._report.words.expressions import argument, field_name
 from soundstage._report.words.operations import Rule, standing
 from soundstage._report.words.phrases import counted, noun, series
 from soundstage._report.words.types import field_rule
@@ -56,7 +57,8 @@ def operations(subject: Subject) -> Element:
 
 def radios(name: str, title: str, choices: list[tuple[str, str]]) -> Element:
     labels = (
-        h("label", h("input", type="radio", name=name, value=value, checked=not value), text) for value, text in choices
+        h(f"label.{value or 'all'}", h("input", type="radio", name=name, value=value, checked=not value), text)
+        for value, text in choices
     )
     return h("div.choices", labels, role="radiogroup", aria_label=title)
 
@@ -73,7 +75,7 @@ def _group(subject: Subject, name: str | None, own: list[Operation], base: str) 
     if name is None:
         return h("div.card.list.group", h("div.heading", h("h3", "Other operations")), rows)
     model = subject.model
-    fields = [field for field in model.types[name].fields if not field.startswith("$")]
+    fields = [field for field in model.types[name].fields if field_name(field) == field]
     facts = f"{len(model.entities.get(name, ())):,} at the start · {counted(len(fields), 'field')}"
     summary = h("summary.heading", h("h3", noun(name).capitalize()), h("span.quiet", facts))
     about = h("details", summary, h("div.inside", _fields(subject, name, fields)), id=type_anchor(model, name))
@@ -81,32 +83,27 @@ def _group(subject: Subject, name: str | None, own: list[Operation], base: str) 
 
 
 def _fields(subject: Subject, name: str, fields: list[str]) -> Element:
-    model = subject.model
-    # A row is judged whole, since one member may say that another is a credential.
-    rows = list(model.entities.get(name, {}).values())[:_ROWS_SAMPLED]
-    safe = {
-        id(row): subject.hide.is_safe({key: row[key] for key in ("name", "key", "value") if key in row}) for row in rows
-    }
+    model, entity_type = subject.model, subject.model.types[name]
+    rows = [_without_named_value(subject, row) for row in list(model.entities.get(name, {}).values())[:_ROWS_SAMPLED]]
     lines = []
     for field in fields:
-        values = (
-            row[field]
-            for row in rows
-            if row.get(field) not in (None, "", [], {}) and (field != "value" or safe[id(row)])
-        )
-        example = next(values, None)
-        shown = _example(subject, example, field) if example is not None else None
-        rule = prose(field_rule(model, name, field, subject.hide))
-        lines.append(
-            h(
-                "tr",
-                h("td", h("code", field)),
-                h("td.quiet", model.types[name].fields[field]),
-                h("td", rule),
-                h("td", shown),
-            )
-        )
-    return _table(["Field", "Type", "Rule", "Example"], lines)
+        example = next((row[field] for row in rows if not is_empty(row.get(field))), None)
+        cells = [
+            h("td", h("code", field)),
+            h("td.quiet", "reference" if field in entity_type.links else entity_type.fields[field]),
+            h("td", prose(field_rule(model, name, field, subject.hide))),
+            h("td", example is not None and _example(subject, example, field)),
+        ]
+        lines.append(h("tr", cells))
+    heads = (h("th", each, scope="col") for each in ("Field", "Type", "Rule", "Example"))
+    return h("div.scrolls", h("table.fields", h("tr", heads), lines))
+
+
+def _without_named_value(subject: Subject, row: Row) -> Row:
+    """In {"name": "api_key", "value": …} one field says that another is a credential."""
+    return (
+        row if subject.hide.is_safe({key: row.get(key) for key in ("name", "key", "value")}) else row | {"value": None}
+    )
 
 
 def _example(subject: Subject, value: Any, field: str) -> Element:
@@ -132,17 +129,13 @@ def _operation(subject: Subject, operation: Operation, base: str) -> Element:
     if uses := rule.arguments():
         lines = (h("tr", h("td", prose(argument(name))), h("td", prose(use))) for name, use in uses.items())
         parts.append(("Arguments", h("table", lines)))
-    if errors := rule.errors():
-        lines = (
-            h(
-                "tr",
-                h("td", h("span.status.failed", status) if status else h("span.quiet", "refused")),
-                h("td", prose(cause)),
-            )
-            for status, cause in errors
-        )
-        parts.append(("Fails when", h("table.errors", lines)))
-    parts.append(("Records", h("div", h("p.records", record_links(records)), _proof(operation))))
+    if errors := [(status, cause) for status, cause in rule.errors() if status]:
+        lines = (h("tr", h("td", h("span.status.failed", status)), h("td", prose(cause))) for status, cause in errors)
+        parts.append(("Fails when", h("table", lines)))
+    if unseen := [cause for status, cause in rule.errors() if not status]:
+        parts.append(("Refused when", h("p", prose(" ".join(unseen)))))
+    in_timeline = h("a", "All in the timeline", href="#" + anchor(subject, operation).replace("operation", "calls"))
+    parts.append(("Records", h("div", h("p.records", record_links(records), in_timeline), _proof(operation))))
     parts.append(("Tool", h("p", h("code", subject.name_of(operation)))))
     body = h("dl.inside", ((h("dt", title), h("dd", content)) for title, content in parts))
     return h("details.operation", summary, body, id=anchor(subject, operation), data_standing=own)
@@ -152,7 +145,3 @@ def _proof(operation: Operation) -> Element | None:
     facts = [f"replay confirmed {counted(len(operation.confirmed_by), 'call')}"] if operation.confirmed_by else []
     facts += [] if operation.contradicted_by is None else [f"record {operation.contradicted_by} contradicted the rule"]
     return h("p.quiet", f"{series(facts).capitalize()}.") if facts else None
-
-
-def _table(columns: list[str], lines: list[Element]) -> Element:
-    return h("div.scrolls", h("table.fields", h("tr", (h("th", each, scope="col") for each in columns)), lines))

@@ -81,8 +81,8 @@ def _holdings(subject: Subject, credentials: int) -> Element:
     model = subject.model
     entities = sum(map(len, model.entities.values()))
     state = h("p.figure", h("b", f"{entities:,}"), h("span", f"entities of {counted(len(model.types), 'type')}"))
-    verdict = (
-        f"Found in {counted(credentials, 'place')} in the recording" if credentials else "None found in the recording"
-    )
+    signed_in = any(record.exchange.caller for record in subject.records)
+    none = "None but cookies or authorization headers" if signed_in else "None found in the recording"
+    verdict = f"In {counted(credentials, 'place')} in the recording; hidden here" if credentials else none
     note = h(f"a.verdict.{'warning' if credentials else 'clear'}", verdict, href="#credentials")
     return h("div.stack", h("div.card", h("h2", "Starting state"), state), h("div.card", h("h2", "Credentials"), note))

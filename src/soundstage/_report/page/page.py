@@ -81,10 +81,10 @@ def _body(subject: Subject, extras: Extras) -> Element:
     sections = [
         overview(subject, extras.comparison, len(places)),
         diagram(subject.model),
+        findings.tasks(subject, extras.tasks),
+        findings.record_next(subject),
         operations(subject),
         *([findings.misses(extras.comparison)] if extras.comparison else []),
-        findings.record_next(subject),
-        findings.tasks(subject, extras.tasks),
         findings.credentials(subject, places),
         findings.timeline(subject, h("div.controls.scripted", search, radios("kind", "Show", _KINDS))),
     ]

@@ -10,7 +10,7 @@ from soundstage._model.model import Operation
 from soundstage._report.page.markup import Element, h
 from soundstage._report.subject import Record, Subject
 
-_RECORDS_LINKED = 24
+_RECORDS_LINKED = 16
 _COLOURED = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE"})
 VERDICTS = {"agree": "agree", "near": "nearly agree", "refused": "refused", "wrong": "wrong"}
 

@@ -1,7 +1,7 @@
 "use strict";
 // Captured text only ever becomes text nodes.
 const data = JSON.parse(document.getElementById("data").textContent);
-const PAGE_SIZE = 25, STRIP_COLUMNS = 120, CONTEXT_LINES = 3;
+const PAGE_SIZE = 25, STRIP_COLUMNS = 120, CONTEXT_LINES = 3, REASONS_SHOWN = 4;
 const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const chosen = (name) => document.querySelector(`input[name=${name}]:checked`).value;
@@ -47,7 +47,8 @@ function jsonLines(text) {
 function marked(lines, pointers) {
   const differs = lines.map((line) => pointers.some((each) => line.pointer === each));
   const near = (at) => differs.slice(Math.max(at - CONTEXT_LINES, 0), at + CONTEXT_LINES + 1).includes(true);
-  const rows = lines.map((line, at) => h(differs[at] ? "div.differs" : "div", "  ".repeat(line.depth), line.nodes));
+  const rows = lines.map((line, at) => h(differs[at] ? "div.line.differs" : "div.line", line.nodes));
+  rows.forEach((each, at) => each.style.setProperty("--depth", lines[at].depth));
   if (!differs.includes(true)) return rows;
   const shown = [];
   for (let at = 0, end; at < rows.length; at = end) {
@@ -105,9 +106,11 @@ const statusOf = (status) => h(status >= 200 && status < 400 ? "span.status" : "
 function callRow(call) {
   const elapsed = call.seconds == null ? "" : `${Math.floor(call.seconds / 60)}:${(call.seconds % 60).toFixed(1).padStart(4, "0")}`;
   const details = row([...callOf(call), h("span.number.quiet.when", elapsed), statusOf(call.status)], () => {
-    const tool = call.operation != null && h("a", h("code", data.operations[call.operation]));
-    if (tool) tool.href = `#operation-${call.operation}`;
-    const about = h("p.quiet", h("code", call.target), tool ? [" is a call of ", tool] : " is not a call of the served API");
+    const tools = (call.operations ?? []).flatMap((at, index) => [
+      index ? ", " : "",
+      Object.assign(h("a", h("code", data.operations[at])), { href: `#operation-${at}` }),
+    ]);
+    const about = h("p.quiet", h("code", call.target), tools.length ? [" is a call of ", ...tools] : " is not a call of the served API");
     return [about, h("div.panes", call.sent != null && pane("Sent", call.sent), pane("Answer", call.answer))];
   });
   details.id = `record-${call.at}`;
@@ -119,7 +122,7 @@ function missRow(miss) {
   const side = (title, [status, place]) => pane([title, statusOf(status)], place, miss.pointers);
   return row(summary, () => [
     h("p.quiet", h("code", miss.target), " is a call of ", h("code", miss.tool)),
-    h("ul.reasons", miss.reasons.map((each) => h("li", each))),
+    h("ul.reasons", miss.reasons.slice(0, REASONS_SHOWN).map((each) => h("li", each)), miss.reasons[REASONS_SHOWN] && h("li.quiet", "and more")),
     miss.sent != null && pane("Sent", miss.sent),
     h("div.panes", side("The real application", miss.real), side("The stand-in", miss.ours)),
   ]);
@@ -135,7 +138,8 @@ function searchCalls() {
   const words = wordsOf(byId("call-search")), kind = chosen("kind");
   if (words.length) lowered ??= data.bodies.map(([text]) => text.toLowerCase());
   const has = (call, word) =>
-    (call.line ??= [call.method, call.target, call.status, call.variant, data.operations[call.operation]].join(" ").toLowerCase()).includes(word) ||
+    word.startsWith("tool:") ? call.operations?.some((at) => `tool:${data.operations[at]}`.toLowerCase() === word) :
+    (call.line ??= [call.method, call.target, call.status, call.variant].join(" ").toLowerCase()).includes(word) ||
     lowered[call.sent]?.includes(word) || lowered[call.answer]?.includes(word);
   const found = data.calls.filter((call) => (!kind || call.kind === kind) && words.every((word) => has(call, word)));
   calls.set(found);
@@ -178,14 +182,19 @@ function highlight(type) {
   document.querySelector(".diagram").classList.toggle("focused", Boolean(type));
 }
 
-function clear(search, choice, apply) {
-  byId(search).value = "";
+function clear(search, choice, apply, text = "") {
+  byId(search).value = text;
   document.querySelector(`input[name=${choice}]`).checked = true;
   apply();
 }
 
 function open(hash) {
-  const [, kind, at] = hash.match(/^#(record|operation|type)-(\d+)$/) ?? [];
+  const [, kind, at] = hash.match(/^#(record|calls|operation|type)-(\d+)$/) ?? [];
+  if (kind === "calls") {
+    clear("call-search", "kind", searchCalls, `tool:${data.operations[at]}`);
+    byId("timeline").scrollIntoView();
+    return byId("call-search").focus({ preventScroll: true });
+  }
   if (kind === "record" && data.calls[at]) {
     clear("call-search", "kind", searchCalls);
     calls.reveal(data.calls[at]);

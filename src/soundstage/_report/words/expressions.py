@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from soundstage._model.model import Model, SortKey
 from soundstage._model.values import Expr, Predicate, listed, text
 from soundstage._report.hiding import Hider
 from soundstage._report.words.phrases import a, code, counted, noun, nouns, series
-from soundstage._runtime.expressions import OPERATORS
+from soundstage._runtime import interpreter  # noqa: F401  (its modules register the rest of the operators)
+from soundstage._runtime.expressions import OPERATORS, parts_of
 
-_LONGEST_QUOTED = 90
+_LONGEST_QUOTED, _MOST_CASES = 90, 3
 # What an edited or a newer model can raise, where an operator has other operands than those known here.
 UNEXPECTED = (KeyError, TypeError, IndexError, AttributeError, ValueError)
 
@@ -72,16 +75,22 @@ _TRANSFORMS = {
     "filled": "whether {} has a value",
     "json": "{} as JSON",
 }
+_PAGE_FACTS = {"earlier": "the page is not the first", "is-empty": "the page is empty", "more": "more pages follow"}
 _FORMS = {"email": "an e-mail address", "url": "a URL", "clock": "a time", "string": "text", "array": "a list"}
 
 
 def argument(name: str) -> str:
     """Headers are named @if-match, and the one element of an envelope posts.0.title."""
-    return code(name.removeprefix("@").replace(".0.", "[0]."))
+    return code(re.sub(r"\.0(?=\.|$)", "[0]", name.removeprefix("@")))
 
 
 def path(steps: Any) -> str:
-    return code(".".join(step.removeprefix("$") for step in steps))
+    return code(".".join(map(field_name, steps)))
+
+
+def field_name(field: str) -> str:
+    """The model marks a field that is never shown with $, and a second form of one with @2."""
+    return re.sub(r"^\$|@\d+$", "", field)
 
 
 def order(keys: list[SortKey]) -> str:
@@ -110,7 +119,7 @@ class Wording:
     def quote(self, value: Any, name: str | None = None) -> str:
         if not self.hide.is_safe(value, self.field if name is None else name):
             return "a hidden value"
-        spelled = json.dumps(value, ensure_ascii=False)
+        spelled = json.dumps(int(value) if type(value) is float and value.is_integer() else value, ensure_ascii=False)
         return code(spelled) if len(spelled) <= _LONGEST_QUOTED else "a fixed value"
 
     def test(self, predicate: Predicate) -> str:
@@ -135,7 +144,7 @@ class Wording:
 def _joined(say: Wording, *parts: Any) -> str:
     """A template, as in `{origin}/labels/{id}`."""
     holes = {
-        "field": lambda *steps: ".".join(steps),
+        "field": lambda *steps: ".".join(map(field_name, steps)),
         "arg": lambda name: name.strip("{}"),
         "of": lambda *s: ".".join(s),
     }
@@ -146,11 +155,32 @@ def _joined(say: Wording, *parts: Any) -> str:
 
 
 def _cases(say: Wording, operand: Expr, cases: dict[str, Expr], otherwise: Expr) -> str:
-    if len(cases) > 3:
-        return f"a value looked up by {say(operand)}"
-    asked = str(operand[-1])
-    parts = [f"{say(each)} when {say(operand)} is {_spelling(say, key, asked)}" for key, each in cases.items()]
-    return ", ".join(parts + ([] if otherwise == ["unknown"] else [f"otherwise {say(otherwise)}"]))
+    spellings = defaultdict(list)
+    for spelled, each in cases.items():
+        spellings[say(each)].append(spelled)
+    if len(spellings) > _MOST_CASES:
+        return f"a value that depends on {say(operand)}"
+    parts = [f"{value} if {say(operand)} is {_any_of(say, operand, own)}" for value, own in spellings.items()]
+    return "; ".join(parts + ([] if otherwise == ["unknown"] else [f"otherwise {say(otherwise)}"]))
+
+
+def _all(say: Wording, *parts: Expr) -> str:
+    """That an argument is sent goes without saying, when something is then said of it."""
+    return series(say(each) for each in parts if each[0] != "sent" or not _speaks_of(parts, each[1])) or "always"
+
+
+def _speaks_of(parts: Sequence[Expr], name: str) -> bool:
+    return any(part[0] != "sent" and name in part[1:] for each in parts for part in parts_of(each))
+
+
+def _below(say: Wording, smaller: Expr, larger: Expr) -> str:
+    return (
+        f"{say(larger)} is above {say(smaller)}" if smaller[0] == "const" else f"{say(smaller)} is below {say(larger)}"
+    )
+
+
+def _unless_empty(say: Wording, tested: Expr, then: Expr, otherwise: Expr) -> str:
+    return f"{say(then)}, or {say(otherwise)} if {say(tested)} is empty"
 
 
 def _spelling(say: Wording, spelled: str, name: str) -> str:
@@ -177,12 +207,12 @@ def _not(say: Wording, operand: Expr) -> str:
 
 
 def _any_of(say: Wording, value: Expr, spellings: list[str]) -> str:
-    return series((_spelling(say, each, str(value[-1])) for each in spellings), "or", 6)
+    return series((_spelling(say, each, str(value[-1])) for each in spellings), "or", 6) or "a known value"
 
 
 def _find(say: Wording, type_name: str, fields: dict[str, Any], operand: Expr) -> str:
     made = ", made if it is new" if "create" in fields else ""
-    return f"the {noun(type_name)} whose {series(map(code, fields['by']), 'or')} is {say(operand)}{made}"
+    return f"the {noun(type_name)} that {say(operand)} names by {series(map(path, zip(fields['by'])), 'or', 3)}{made}"
 
 
 def _now(say: Wording, layout: str, later: float = 0) -> str:
@@ -190,12 +220,16 @@ def _now(say: Wording, layout: str, later: float = 0) -> str:
     return "the time of the call" + (f" plus {counted(round(later / size), unit)}" if later else "")
 
 
+def _unwrapped(expr: Expr) -> Expr:
+    return list(expr[1]) if expr[0] == "list" and len(expr) == 2 else expr
+
+
 def _token(say: Wording, form: dict[str, Any]) -> str:
     return "a new UUID" if form["alphabet"].lower() == "uuid" else "a new random value"
 
 
 def _forms(forms: list[str]) -> str:
-    return series((_FORMS.get(form) or a(noun(form)) for form in listed(forms)), "or")
+    return series((_FORMS.get(form) or a(noun(form.replace("numeral", "number"))) for form in listed(forms)), "or")
 
 
 _WORDINGS: dict[str, Callable[..., str]] = {
@@ -205,11 +239,11 @@ _WORDINGS: dict[str, Callable[..., str]] = {
     "arg": lambda say, name: argument(name),
     "element": lambda say, *steps: f"its {path(steps)}" if steps else "itself",
     "field": lambda say, *steps: f"its {path(steps)}",
-    "old": lambda say, field: "its old value" if field == say.field else f"its old {code(field)}",
+    "old": lambda say, field: "its old value" if field == say.field else f"its old {path([field])}",
     "of": lambda say, name, *steps: say.entity(name) + (f"’s {path(steps)}" if steps else ""),
     "now": _now,
     "path": lambda say: "the path of the call",
-    "list": lambda say, *values: f"a list of {series(map(say, values))}" if values else code("[]"),
+    "list": lambda say, *values: f"a list of {series(map(say, values), most=3)}" if values else code("[]"),
     "object": lambda say, members: f"an object with {series(map(code, members), most=5)}" if members else code("{}"),
     "add": lambda say, left, right: f"{say(left)} plus {say(right)}",
     "subtract": lambda say, left, right: f"{say(left)} less {say(right)}",
@@ -222,8 +256,8 @@ _WORDINGS: dict[str, Callable[..., str]] = {
     "or": lambda say, first, second: f"{say(first)}, or else {say(second)}",
     "cases": _cases,
     "each": lambda say, source, body: f"for each of {say(source)}, {say(body)}",
-    "with": lambda say, held, added, by=None: f"{say(held)} with {say(added)} added",
-    "without": lambda say, held, removed, by=None: f"{say(held)} without {say(removed)}",
+    "with": lambda say, held, added, by=None: f"{say(held)} with {say(_unwrapped(added))} added",
+    "without": lambda say, held, removed, by=None: f"{say(held)} without {say(_unwrapped(removed))}",
     "find": _find,
     "unique": lambda say, field, joiner, operand: f"{say(operand)}, numbered if it is taken",
     "token": _token,
@@ -234,15 +268,19 @@ _WORDINGS: dict[str, Callable[..., str]] = {
     "sent": lambda say, name: f"{argument(name)} is sent",
     "found": lambda say, name: f"{say.entity(name)} exists",
     "not": _not,
-    "all": lambda say, *parts: series(map(say, parts)) or "always",
+    "all": _all,
     "any": lambda say, *parts: series(map(say, parts), "or"),
     "blank": lambda say, name: f"{argument(name)} is blank",
     "among": lambda say, value, spellings: f"{say(value)} is {_any_of(say, value, spellings)}",
     "has": lambda say, holder, value, by=None: f"{say(holder)} holds {say(value)}",
-    "below": lambda say, smaller, larger: f"{say(smaller)} is below {say(larger)}",
+    "below": _below,
     "misshapen": lambda say, name, forms: f"{argument(name)} is not {_forms(forms)}",
     "dangling": lambda say, type_name, by, name: f"{argument(name)} names no {noun(type_name)}",
     "taken": lambda say, kind, fields, own=None: f"another {noun(kind)} has that {series(map(path, zip(fields)))}",
     "referenced": lambda say, name, holder, field: f"{nouns(holder)} still refer to {say.entity(name)}",
-    "page": lambda say, name: f"the page’s {noun(name)}",
+    "page": lambda say, name: _PAGE_FACTS.get(name) or f"the page’s {noun(name)}",
+    "unless-empty": _unless_empty,
+    "make": lambda say, type_name, fields: f"a new {noun(type_name)}",
+    "children": lambda say, type_name, via, newest_first=False: f"the {nouns(type_name)} whose {path([via])} it is",
+    "tally": lambda say, field: f"the total for {path([field])}",
 }

@@ -10,7 +10,8 @@ from soundstage._model.model import Effect, Listing, Locate, Model, Operation, P
 from soundstage._model.reasons import hint
 from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
-from soundstage._report.words.expressions import COMPARISONS, UNEXPECTED, Wording, argument, order, path
+from soundstage._report.subject import view_of
+from soundstage._report.words.expressions import COMPARISONS, UNEXPECTED, Wording, argument, field_name, order, path
 from soundstage._report.words.phrases import a, code, counted, noun, nouns, sentence, series
 from soundstage._runtime.expressions import parts_of
 
@@ -63,20 +64,24 @@ class Rule:
 
     def summary(self) -> str:
         """A few words, with nothing in them that needs marks."""
-        operation = self._operation
+        operation, found = self._operation, self._say.found
         if not self._programs:
             return "Replays what was recorded" if operation.recordings else "Not served"
         if listing := operation.listing:
-            parent = listing.source[0] if listing.source else listing.within[1] if listing.within else None
-            own = f" of {a(noun(self._say.found[parent]))}" if parent in self._say.found else ""
-            return f"Lists {'the ' * bool(own)}{nouns(listing.type)}{own}"
+            parent = listing.source[0] if listing.source else listing.within[1] if listing.within else ""
+            whose = f"the {nouns(listing.type)} of {a(noun(found[parent]))}" if parent in found else None
+            return f"Lists {whose or nouns(listing.type)}"
         firsts = [program.effects[0] for program in self._programs if program.effects]
         if firsts := [effect for effect in firsts if effect.kind != "forget"]:
             thing = nouns(firsts[0].type) if operation.each else a(noun(firsts[0].type))
-            return f"{series((f'{effect.kind}s' for effect in firsts), 'or').capitalize()} {thing}"
-        shown = [part[1] for each in self._programs for part in parts_of(each.answer.body) if part[0] in ("show", "of")]
-        if shown and not operation.writes:
-            return f"Reads {a(noun(self._say.found.get(shown[0], shown[0])))}"
+            changed = {field for each in firsts[0].takes.values() for field in each} or set(firsts[0].sets)
+            whose = _part_of(changed) if {each.kind for each in firsts} == {"update"} else ""
+            return f"{series((f'{effect.kind}s' for effect in firsts), 'or').capitalize()} {whose}{thing}"
+        for part in parts_of(self._programs[-1].answer.body) if not operation.writes else ():
+            if part[0] in ("show", "linked", "of") and part[1] in found:
+                view = self._model.views.get(view_of(part) or "")
+                shown = {member.name for member in view.members} if view and part[0] == "show" else set(part[2:3])
+                return f"Reads {_part_of(shown)}{a(noun(found[part[1]]))}"
         return "Accepts the call" if operation.writes else "Gives a fixed answer"
 
     def steps(self) -> list[str]:
@@ -115,9 +120,10 @@ class Rule:
         for program in self._programs:
             yield from self._program(program)
         if operation.recordings:
-            types = series((a(noun(name)) for each in operation.recordings for name in each.types), "or", 4)
-            until = f", until {types} changes" if types else ""
-            yield f"replays {counted(len(operation.recordings), 'recorded call')} to the same arguments{until}"
+            types = list(dict.fromkeys(a(noun(name)) for each in operation.recordings for name in each.types))
+            until = f", until {series(types, 'or') if len(types) < 4 else 'something in it'} changes" if types else ""
+            otherwise = "where this cannot answer, " if self._programs else ""
+            yield f"{otherwise}replays {counted(len(operation.recordings), 'recorded call')}{until}"
         if not self._programs:
             yield f"{'any other' if operation.recordings else 'every'} call is refused, and changes nothing"
 
@@ -125,8 +131,8 @@ class Rule:
         if locate.key is not None:
             return f"is always about the same {noun(locate.type)}"
         ways = (series(f"{path([field])} is {argument(name)}" for field, name in each.items()) for each in locate.by)
-        within = f" in {self._say.entity(locate.within[1])}" if locate.within else ""
-        return f"finds the {noun(locate.type)}{within} whose {', or whose '.join(ways)}{', if any' * locate.optional}"
+        owner = f"{self._say.entity(locate.within[1])}’s" if locate.within else "the"
+        return f"finds {owner} {noun(locate.type)} whose {', or whose '.join(ways)}{', if any' * locate.optional}"
 
     def _listed(self, listing: Listing) -> Iterator[str]:
         if listing.source:
@@ -141,7 +147,9 @@ class Rule:
             unless = f", unless {series(map(argument, default.unless), 'or')} is sent" if default.unless else ""
             yield f"keeps those whose {self._say.test(default.test)}{unless}"
         if listing.patterns:
-            yield f"filters by any field, with arguments spelled {series(map(code, listing.patterns), 'or', 4)}"
+            spelled = (each.replace("{}", "FIELD").replace("{op}", "OPERATOR") for each in listing.patterns)
+            patterns = (code(each.replace("=op", "=OPERATOR…")) for each in spelled)
+            yield f"filters by any field, given as {series(patterns, 'or', 4)}"
         age = f"{'newest' if listing.newest_first else 'oldest'} first"
         yield "orders them " + (
             f"by {order(listing.order)}" if listing.order else "as recorded" if listing.recorded_order else age
@@ -152,14 +160,15 @@ class Rule:
     def _program(self, program: Program) -> Iterator[str]:
         steps = [step for effect in program.effects for step in self._effect(effect)]
         steps.append(f"answers {program.answer.status}{self._answered(program.answer.body)}")
-        if program.when:
+        if program.when not in ([], ["const", True]):
             steps[0] = f"if {self._say(program.when)}: {steps[0]}"
         elif program is not self._programs[0]:
             steps[0] = f"otherwise: {steps[0]}"
         yield from steps
 
     def _effect(self, effect: Effect) -> Iterator[str]:
-        target = self._say.entity(effect.target) + (f"’s {path(effect.path)}" if effect.path else "")
+        target = self._say(effect.among) if effect.among else self._say.entity(effect.target or effect.type)
+        target += f"’s {path(effect.path)}" if effect.path else ""
         if effect.kind == "forget":
             yield f"may change any {noun(effect.type)}, so their lists are refused from then on"
         else:
@@ -170,12 +179,7 @@ class Rule:
                 nouns(name) for name, link in links if link.type == effect.type and link.on_delete == "cascade"
             ]:
                 yield f"its {series(gone)} go with it"
-        by_value: dict[str, list[str]] = defaultdict(list)
-        for field, expr in effect.sets.items():
-            if not field.startswith("$rest") and expr[:1] not in (["const"], ["absent"]):
-                by_value[self._say.of_field(field)(expr)].append(path([field]))
-        for value, fields in by_value.items():
-            yield f"sets {series(fields, most=6)} to {value}"
+        yield from self._settings({f: e for f, e in effect.sets.items() if e[:1] not in (["const"], ["absent"])})
         fixed = [(field, expr) for field, expr in effect.sets.items() if expr[:1] == ["const"] and field[:1] != "$"]
         # An empty default says the least, so it is the first to be left out.
         fixed.sort(key=lambda pair: not pair[1][-1])
@@ -184,19 +188,31 @@ class Rule:
         if effect.stores_rest is not None:
             yield "keeps any other member as it is sent"
 
+    def _settings(self, fields: dict[str, Expr], obvious: Expr | None = None) -> Iterator[str]:
+        """Fields that get the same value are said together. One that gets the `obvious` value is only named."""
+        by_value: dict[str, list[str]] = defaultdict(list)
+        for field, expr in fields.items():
+            by_value["" if expr == obvious else f" to {self._say.of_field(field)(expr)}"].append(path([field]))
+        for value, own in sorted(by_value.items(), key=lambda each: bool(each[0])):
+            yield f"sets {series(own, most=6)}{value}"
+
     def _answered(self, body: Expr) -> str:
         for part in parts_of(body):
             if part[0] == "show":
                 return f" with {self._say.entity(part[1])}"
-            if part[0] == "items" and part[1] in self._model.views:
-                return f" with the {nouns(self._model.views[part[1]].type)}"
+            if part[0] == "linked":
+                return f" with {self._say.entity(part[1])}’s {path([part[2]])}"
+            if view := self._model.views.get(view_of(part) or ""):
+                return f" with the {nouns(view.type)}"
         return " with no body" if body == ["absent"] else " with a fixed body" if body[:1] == ["const"] else ""
 
     def _uses(self) -> Iterator[tuple[str, str]]:
         operation = self._operation
         for locate in operation.locate:
-            for field, name in (pair for each in locate.by for pair in each.items()):
-                yield name, f"names the {noun(locate.type)} by its {path([field])}"
+            pairs = [pair for each in locate.by for pair in each.items()]
+            for _, name in pairs:
+                keys = series((path([field]) for field, own in pairs if own == name), "or")
+                yield name, f"names the {noun(locate.type)} by its {keys}"
         for name, role in operation.listing.roles.items() if operation.listing and self._programs else ():
             try:
                 yield name, self._role(name, role)
@@ -204,9 +220,7 @@ class Rule:
                 yield name, f"has the role {code(role.kind)}"
         for effect in self._effects:
             for name, fields in effect.takes.items():
-                for field, expr in fields.items():
-                    value = "" if expr == ["arg", name] else f" to {self._say.of_field(field)(expr)}"
-                    yield name, f"sets {path([field])}{value}"
+                yield from ((name, each) for each in self._settings(fields, ["arg", name]))
         for name, words in operation.switches.items():
             yield name, f"adds members to the answer: {series(map(code, words))}" if any(words) else "adds members"
         for name in operation.selects:
@@ -218,7 +232,9 @@ class Rule:
     def _role(self, name: str, role: Role) -> str:
         fields = series(map(path, role.paths), "or")
         if role.kind in ("filter", "table"):
-            cases = [f"{self._say.quote(key, name)} keeps {self._kept(test)}" for key, test in role.cases.items()]
+            cases = [
+                f"{self._say.quote(key, name)} keeps {self._kept(test)}" for key, test in role.cases.items() if test
+            ]
             return "; ".join([*([_filter(role, fields)] if role.kind == "filter" else []), *cases[:6]]) or "filters"
         if role.kind == "search":
             return f"searches {fields}"
@@ -233,5 +249,11 @@ class Rule:
 
 def _filter(role: Role, fields: str) -> str:
     if role.operator in COMPARISONS:
-        return f"keeps those whose {fields} {COMPARISONS[role.operator]} its value"
+        return f"keeps those whose {fields} {COMPARISONS[role.operator]} this"
     return f"filters by {fields}" + (", with an operator before the value" if role.operator == "spelled" else "")
+
+
+def _part_of(fields: set[str]) -> str:
+    """`the topics of `, for an operation that is about one field."""
+    names = {field_name(field).partition(".")[0] for field in fields}
+    return f"the {noun(names.pop())} of " if len(names) == 1 else ""

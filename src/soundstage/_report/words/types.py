@@ -31,7 +31,8 @@ def _rules(model: Model, type_name: str, field: str, say: Wording) -> Iterator[s
     if tally := entity_type.tallies.get(field):
         verb = f"sums the {path([tally.sum])} of" if tally.sum else "counts"
         yield f"{verb} its {nouns(tally.child)}" + (f" whose {say.test(tally.where)}" if tally.where else "")
-    if rule := entity_type.derived.get(field):
+    # A tally or an inverse list has a derived rule too, which says the same.
+    if (rule := entity_type.derived.get(field)) and not (tally or inverse):
         yield f"always {say(rule)}"
     for cause, reactions in entity_type.reactions.items():
         if field in reactions:
