@@ -155,6 +155,7 @@ def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:
             for field, expr in [*effect.sets.items(), *(item for fields in effect.takes.values() for item in fields.items())]:
                 if expr[0] in ("with", "without"):
                     part = expr[2][1] if expr[2][0] == "list" else expr[2]
+                    part = part[1].get(expr[3], part) if part[0] == "object" and expr[3:] else part
                     has: Expr = ["has", ["of", found, field], part, *expr[3:]]
                     yield Guard("duplicate", field, has) if expr[0] == "with" else Guard("unlinked", field, ["not", has])
         for holder, holder_type in types.items() if not context.op.creates else ():

@@ -54,11 +54,13 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
     shared = [a for a in moved[0].scope.arguments if a[0] != "{" and all(a in t.scope.arguments for t in moved)]
     expr = _rule(study, name, free)
     needs = [part[1] for part in parts_of(expr) if part[0] == "arg" and part[1][0] != "{"] if expr else []
-    if expr and all(a in t.scope.arguments for a in needs for t in free) and not (needs and _is_general(free)):
-        effect.sets[name] = expr
+    steady = [a for a in needs if all(a in t.scope.arguments for t in free)]
+    if expr and (steady or not needs):
+        (effect.takes.setdefault(steady[0], {}) if needs else effect.sets)[name] = expr
         return
     # Otherwise it happens only when some argument is sent.
     causes = [a for a in shared if any(a not in t.scope.arguments for t in free)] or needs
+    causes = [a for a in causes if not any(a.startswith(other + ".") for other in effect.takes)]
     causes.sort(key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count(".")))
     for argument in causes:
         own = [trial for trial in free if argument in trial.scope.arguments]
@@ -67,14 +69,13 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
             return
     if stamp := now_of(scopes_of(moved), wanted_of(moved, name)) or _renewed(name, moved):
         effect.sets[name] = stamp
-    elif causes:
-        effect.takes.setdefault(causes[0], {})[name] = ["unknown"]
-    else:
-        effect.sets[name] = ["unknown"]
-
-
-def _is_general(trials: Sequence[Trial]) -> bool:
-    return len({frozenset(trial.scope.arguments) for trial in trials}) > 1
+        return
+    # Forgetting is for a change that the write usually makes. A rare one was more likely another write's doing.
+    for argument in [*causes, None]:
+        own = [t for t in free if name in t.after and (argument is None or argument in t.scope.arguments)]
+        if 2 * len(moved) > len(own):
+            (effect.takes.setdefault(argument, {}) if argument else effect.sets)[name] = ["unknown"]
+            return
 
 
 def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:

@@ -125,7 +125,7 @@ def _follow_links(study: Study) -> None:
     for at, dead in deaths:
         for holder, name in _holders(study, dead, at):
             cascades = study.model.types[holder[0]].links[name].on_delete == "cascade"
-            if cascades and study.sighted(holder)[-1] <= at and (at, False) not in study.events[holder]:
+            if cascades and not _lives_on(study, holder, at) and (at, False) not in study.events[holder]:
                 study.events[holder].append((at, False))
                 study.events[holder].sort()
                 deaths.append((at, holder))
@@ -143,12 +143,16 @@ def _holders(study: Study, dead: Id, at: int) -> list[tuple[Id, str]]:
     return found
 
 
+def _lives_on(study: Study, entity: Id, at: int) -> bool:
+    return study.sighted(entity)[-1] > at or any(seen.ok and entity in seen.found.values() for seen in study.calls[at + 1 :])
+
+
 def _fate(study: Study, holder: Id, name: str, dead: Id, at: int) -> str:
     later = next((when for when, _ in study.facts[holder][name] if when > at), None)
     if later is not None:
         return "keep" if dead in (ends_of(study, holder, name, later) or ()) else "clear"
-    if study.sighted(holder)[-1] > at:
-        return "clear"
+    if _lives_on(study, holder, at):
+        return "survives"
     return "cascade" if any(not s.ok and holder in s.found.values() for s in study.calls[at:]) else "unseen"
 
 
@@ -160,8 +164,8 @@ def _choose_policy(study: Study, type_name: str, name: str, link: Link, seen: Co
     shown = max(("keep", "clear", "cascade"), key=lambda fate: seen[fate])
     if seen[shown]:
         link.on_delete = shown  # type: ignore[assignment]
-    elif link.many or empties:
-        link.on_delete = "keep" if keeps and not any(isinstance(each, dict) for each in listed(held)) and not _is_embedded(study, type_name, name) else "clear"
+    elif link.many or empties or seen["survives"]:
+        link.on_delete = "keep" if (keeps or not (link.many or empties)) and not _is_embedded(study, type_name, name) else "clear"
     else:
         link.on_delete = "cascade"
 

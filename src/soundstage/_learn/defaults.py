@@ -96,8 +96,18 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
+    expr = expr or _by_majority(explainer, name, wanted)
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _by_majority(explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
+    """A rule with one exception among several examples."""
+    places = [at for at, value in enumerate(wanted) if value is not UNKNOWN]
+    for odd in places[:8] if len(places) >= 3 else ():
+        if expr := explainer.explain(name, [UNKNOWN if at == odd else value for at, value in enumerate(wanted)]):
+            return expr
+    return None
 
 
 def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
@@ -144,10 +154,12 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
 def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
     """A default that depends on another field's word, such as a date that only a published post gets."""
     places = [at for at, value in enumerate(wanted) if value is not UNKNOWN]
-    for column in explainer.columns:
+    # An argument that sets no field must be there for something.
+    for column in sorted(explainer.columns, key=lambda c: c.expr[0] != "arg" or c.name in {each.name for each in explainer.columns if each.expr[0] == "field"}):
         spelled = [text(column.values[at]) for at in places]
         is_word = all(type(column.values[at]) in (str, bool) or column.values[at] is ABSENT for at in places)
         is_state = bool({"status", "state", "type", "kind"} & set(words(column.name)))
+        is_state = is_state or (column.expr[0] == "arg" and set(spelled) <= {"true", "false", text(ABSENT)})
         if column.distance > 0.9 or not is_word or len(set(spelled)) > (len(places) if is_state else len(places) - 2):
             continue
         cases = {}
@@ -155,6 +167,8 @@ def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
             own = [value if text(column.values[at]) == case else UNKNOWN for at, value in enumerate(wanted)]
             cases[case] = now_of(explainer.scopes, own) or explainer.computed("", own) or constant_of(own)
         if len(cases) > 1 and None not in cases.values() and not any(clocks.read(e[1]) for e in cases.values() if e and e[0] == "const"):
+            if text(ABSENT) in cases and "true" in cases:
+                cases.setdefault("false", cases[text(ABSENT)])
             return ["cases", column.expr, cases, ["unknown"]]
     return None
 
@@ -179,7 +193,8 @@ def _empty_value(study: Study, type_name: str, name: str, kind: str) -> Expr | N
     if name in entity_type.tallies:
         return ["const", 0]
     if kind == "array":
-        return entity_type.when_empty.get(name, ["const", []]) if empties or name in entity_type.links else None
+        is_own = name in entity_type.inverses or (name in entity_type.links and len(set(map(text, held))) == len(held))
+        return entity_type.when_empty.get(name, ["const", []]) if empties or is_own else None
     if empties:
         usual = Counter(map(text, empties)).most_common(1)[0][0]
         return constant(next(each for each in empties if text(each) == usual))

@@ -56,22 +56,17 @@ class _Deriver:
         entities = [scope.entity for scope in self._scopes]
         columns = entity_columns(self._scopes, entities, ["field"], hops=2)
         columns = [each for each in columns if each.distance < 1 or _may_name(each)]
-        used: set[str] = set()
         explainer = Explainer(self._scopes, columns, 2.5)
         # The longer is made of the shorter, and what was sent is no one's copy.
         for name in sorted(self._type.fields, key=self._dependence, reverse=True):
             wanted = [fields.get(name, UNKNOWN) for _, _, fields in self._examples]
             is_key = name in self._type.key or name in (OWN_ADDRESS, SCOPE)
-            if is_key or name in used or name in self._sent or name in self._type.tallies or not known(wanted):
+            if is_key or name in self._sent or name in self._type.tallies or not known(wanted):
                 continue
             rule = self._rule(explainer, name, wanted)
             if rule and not is_circular(self._study.model, self._name, name, rule):
                 self._type.derived[name] = rule
-                used |= self._reads(rule)
                 explainer = explainer.without(name)
-
-    def _reads(self, rule: Expr) -> set[str]:
-        return {part[1] for part in parts_of(rule) if part[0] == "field"}
 
     def _dependence(self, name: str) -> tuple[bool, bool, int, int]:
         values = [text(fields[name]) for _, _, fields in self._examples if name in fields]
@@ -180,6 +175,9 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
             for name, value in step.arguments.items() if facts else ():
                 holders = [f for f in fields if any(text(v) == text(value) for at, v in facts.get(f, ()) if at >= seen.at)]
                 scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}
+                if step.kind != "create":
+                    # A client that sends back the whole entity proves nothing by what it leaves as it was.
+                    scores = {f: s for f, s in scores.items() if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value) or len(step.arguments) < 12}
                 best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
                 if best and name[0] != "{" and (scores[best] >= 0.7 or telling([value]) >= 1):
                     found.add(best)

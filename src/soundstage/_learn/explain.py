@@ -148,6 +148,7 @@ class Explainer:
             value, named = column.values[pivot], affinity(last_part(name), last_part(column.name))
             if moment and clocks.read(value) and (named >= 0.4 or column.expr[0] == "arg"):
                 options = [["clock", moment[1], column.expr]]
+                options.append(["join", ["clock", clocks.DATE, column.expr], text(target)[len(clocks.DATE) :]])
             elif is_number(target) and is_number(value) and value and target and named >= 0.4 and not moment:
                 digits = len(text(target).partition(".")[2])
                 options = [["scale", round(target / value, places), digits, column.expr] for places in (0, 1, 2, 3)]

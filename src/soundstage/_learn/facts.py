@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from soundstage._dialects import clocks, conventions
@@ -81,9 +82,27 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
                     study.volatile.add((type_name, name))
                 else:
                     clashes[name].update([(a, b), (b, a)])
+    for a, b, name in _lasting_clashes(study, shapes):
+        clashes[name].update([(a, b), (b, a)])
     for name, pairs in clashes.items():
         if name not in study.model.types[type_name].key and (type_name, name) not in study.volatile:
             _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
+
+
+def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
+    """Texts that two sites each kept to, though writes came between: no write was about the entity."""
+    touched = {spelled for seen in study.writes for spelled in (*seen.spellings, *(key for _, key in seen.shown))}
+    texts: dict[tuple[Id, str], dict[Shape, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for shape in shapes:
+        for sighting in shape.sightings[:100]:
+            for name, value in sighting.values.items():
+                if type(value) is str and value not in touched and not clocks.read(value):
+                    texts[sighting.entity, name][shape].add(value)
+    for (entity, name), own in texts.items():
+        for (a, left), (b, right) in itertools.combinations(own.items(), 2):
+            respelled = {each.lower() for each in left} == {each.lower() for each in right}
+            if len(left) == len(right) == 1 and left != right and (respelled or entity[1] not in touched):
+                yield a, b, name
 
 
 def _are_moments(a: Any, b: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -103,6 +104,8 @@ def _variants(study: Study, type_name: str, path: Path, operator: str, values: l
 
 
 def _is_expression(value: Any, name: str) -> bool:
+    if isinstance(value, str) and re.fullmatch(r"[\w.@-]*", value):
+        return False
     try:
         return any(True for _ in tests_in(read_filter(value, last_part(name))))
     except UnreadableFilterError:
@@ -187,6 +190,7 @@ def _search(study: Study, listing: Listing, name: str, samples: list[Sample]) ->
     entity_type = study.model.types[listing.type]
     texts, likely = _texts(study, listing.type), searchable(study, listing.type)
     texts.sort(key=lambda each: (each != entity_type.label, each not in likely, each in entity_type.derived))
+    samples = [s for s in samples if all(n == name or n in s.tests or n in listing.roles and listing.roles[n].kind != "filter" for n in s.arguments) and len(s.tests) == min(len(each.tests) for each in samples)] or samples
     for operator in ("contains", "each contains", "word"):
         found: dict[str, set[tuple[int, str]]] = {}
         for field in texts:

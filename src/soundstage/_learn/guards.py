@@ -109,7 +109,7 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
         score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
         score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
         score += {"blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
-        if guard.kind in ("choice", "length", "form") and score < 2 + 1.5 * (guard.kind != "form" and not _is_enumerated(context, guard)) - 0.4:
+        if guard.kind in ("choice", "length", "form") and score < 1.1 or guard.kind == "choice" and not _is_enumerated(context, guard):
             continue
         score += 2 * (guard.kind == "state" and guard.subject.split()[-1].lower() in said)
         if score > -0.1 and (best is None or score > best[0]):

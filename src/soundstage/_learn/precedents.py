@@ -134,8 +134,9 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
     def answered(guard: Guard, *kinds: str, widely: bool = False) -> Guard:
         near = [each for kind in kinds for each in own if each.guard.kind == kind]
         far = [each for each in precedents if widely and each.guard.kind == kinds[0] and _names_subject(each)]
-        for each in sorted(near or far, key=lambda e: (e.type != effect.type, e.op.creates is None != (op.creates is None)))[:1]:
+        for each in sorted(near or far, key=lambda e: (e.type != effect.type, bool(e.op.creates) != bool(op.creates)))[:1]:
             nouns = [(last_part(each.guard.subject), last_part(name)), (each.type, effect.type)]
+            nouns += [("create", "update")[:: 1 if each.op.creates else -1]] * (bool(each.op.creates) != bool(op.creates))  # type: ignore[list-item]
             answer = _lent(each.guard.answer, {each.guard.subject: name}, nouns, found) if each.guard.answer else None
             return replace(guard, answer=answer)
         return guard
@@ -151,7 +152,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
     if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:
         yield guard
     is_checked = any(each.guard.kind == "duplicate" for each in own)
-    if is_checked or (causes.is_naming(field) and effect.stores_rest is None and expr[0] != "unique"):
+    if is_checked or (causes.is_naming(field) and effect.stores_rest is None and field not in entity_type.links):
         yield from [answered(each, "duplicate") for each in causes.duplicates(context, name, effect, field, expr)][:1]
     for each in own:
         if each.guard.kind in ("form", "choice", "range", "length"):

@@ -50,7 +50,7 @@ def _withhold_unlearned(op: Op) -> None:
             operation.withheld = "envelope-varies" if op.site else "no-identity"
         elif not {"show", "items", "linked", "of", "page"} & set(parts):
             operation.withheld = "no-identity"
-        operation.programs = [] if operation.withheld else operation.programs
+        operation.programs = [] if operation.withheld == "no-identity" else operation.programs
 
 
 def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:

@@ -55,9 +55,11 @@ def _relate(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair], use
         is_free = any(op.creates == child_type and op not in dict(users) for op in study.ops)
         lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
         if lists and (is_free or any(len(each) > 1 for each in parents.values())):
-            listed_in = _hidden_list(study, below[-1], place, lists)
+            listed_in = _hidden_list(study, below[-1], place)
         elif all(len(each) == 1 for each in parents.values()):
             path = (_hidden_link(study, child_type, parent_type, pairs),)
+    if listed_in:
+        _note_members(study, listed_in, [op for op, at in users if at == len(op.operation.locate) - 1 and op.site and op.site.in_list and not is_about_one(op)])
     for op, at in users if path or listed_in else ():
         locates = op.operation.locate
         relation = Relation(locates[at].name, child_type, path, listed_in)
@@ -133,15 +135,24 @@ def _hidden_link(study: Study, child_type: str, parent_type: str, pairs: list[Pa
     return name
 
 
-def _hidden_list(study: Study, literal: str, place: tuple[Prefix, str, str], lists: list[Op]) -> str | None:
+def _hidden_list(study: Study, literal: str, place: tuple[Prefix, str, str]) -> str:
     name, entity_type = "$" + ("_".join(words(literal)) or "item"), study.model.types[place[1]]
     entity_type.fields[name], entity_type.links[name] = "array", Link(place[2], many=True)
-    for op in lists:
-        plainest = min((len(seen.tree) for seen in op.successes), default=0)
-        for seen in op.successes:
-            if len(seen.tree) == plainest and (parent := seen.found.get(op.operation.locate[-1].name)):
-                study.note(parent, name, seen.at, [_held(study, child) for child in seen.shown])
     return name
+
+
+def _note_members(study: Study, name: str, lists: list[Op]) -> None:
+    """A list under a parent shows the parent's own field."""
+    for op in lists:
+        plainest = min((len(seen.call.query) for seen in op.successes), default=0)
+        for seen in op.successes:
+            parent = seen.found.get(op.operation.locate[-1].name)
+            if len(seen.call.query) == plainest and parent:
+                link = study.model.types[parent[0]].links[name]
+                held = [study.latest(each, link.by, seen.at) if link.by else _held(study, each) for each in seen.shown]
+                before = study.latest(parent, name, seen.at)
+                is_same = before is not UNKNOWN and sorted(map(text, listed(before))) == sorted(map(text, held))
+                study.note(parent, name, seen.at, before if is_same else held)
 
 
 def _held(study: Study, entity: Id) -> object:

@@ -113,6 +113,7 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
     for sighting in shape.sightings:
         by_call[sighting.seen].append(sighting)
     whole = {seen: own for seen, own in by_call.items() if not is_narrowed(seen)}
+    doubtful: dict[str, list[str]] = {}
     for name, slot in shape.slots.items():
         parent = name.rpartition(".")[0] if name.rpartition(".")[0] in shape.slots else None
         with_it = [seen for seen, own in by_call.items() if any(name in each.values for each in own)]
@@ -127,7 +128,9 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
         shown = [switches[seen] for seen in with_it if seen in whole]
         narrow = [switches[seen] for seen in with_it] if without else []
         if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
-            shape.gates[name] = gate
+            # Unless one entity was seen both ways, it may simply be a member that only some entities have.
+            is_sure = any(each.entity in holders for seen in without for each in by_call[seen])
+            (shape.gates if is_sure or all(_closeness(each, name) >= 0.7 for each in gate) else doubtful)[name] = gate
         if slot.embedded:
             expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
             plain = [
@@ -137,6 +140,9 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
             ]
             if plain and (gate := _gate(op, name, [switches[seen] for seen in expanded], plain, True)):
                 shape.expansions[name] = gate
+    for name, gate in doubtful.items():
+        if gate in shape.gates.values() or list(doubtful.values()).count(gate) > 1:
+            shape.gates[name] = gate
 
 
 def _gate(op: Op, field: str, shown: list[set[str]], hidden: list[set[str]], outright: bool) -> list[str]:

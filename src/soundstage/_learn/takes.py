@@ -90,7 +90,7 @@ class TakeFinder:
             return argument
         options: list[Expr] = []
         if trials[0].before is not None:
-            if any(isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in trials if t.scope.old))):
+            if any(t.has_changed(field) for t in trials) and any(isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in trials if t.scope.old))):
                 members = [m for each in known(wanted) + sent for e in listed(each)[:1] if isinstance(e, dict) for m in list(e)[:1]]
                 options += [[how, old, argument, *by] for by in ([], members[:1]) for how in ("with", "without")]
             options += [[how, old, argument] for how in ("merge", "patch") if isinstance(sent[0], dict)]
@@ -98,7 +98,7 @@ class TakeFinder:
         for option in options:
             if _gives_set(option, trials, wanted):
                 return ["apply", "sorted", option] if not gives(option, scopes, wanted) and gives(["apply", "sorted", option], scopes, wanted) else option
-        expr = explainer.computed(field, wanted)
+        expr = explainer.computed(field, wanted) or _extended(name, field, trials)
         expr = expr or (explainer.structured(field, wanted, True) if isinstance(sent[0], list) else None)
         expr = expr or (explainer.unless_empty(field, wanted) if any(map(is_empty, sent)) else None)
         if expr and any(part[0] == "arg" for part in parts_of(expr)):
@@ -186,3 +186,14 @@ def _without_rivals(takes: Takes) -> Takes:
     }
     order = sorted(kept, key=lambda name: sum(closeness(name, f) for f in kept[name]) / max(len(kept[name]), 1))
     return {name: kept[name] for name in order if kept[name]}
+
+
+def _extended(name: str, field: str, trials: Sequence[Trial]) -> Expr | None:
+    """The list that was sent, and more that the application adds."""
+    pairs = [(t.scope.arguments[name], t.after.get(field, UNKNOWN)) for t in trials]
+    if not all(type(a) is list and (b is UNKNOWN or (type(b) is list and all(each in b for each in a))) for a, b in pairs):
+        return None
+    extras = [b if b is UNKNOWN else [each for each in b if each not in a] for a, b in pairs]
+    scopes = scopes_of(trials)
+    extra = Explainer(scopes, argument_columns(scopes), 0.7).explain(field, extras) if trials[0].before is None else None
+    return ["with", ["arg", name], extra] if extra else None

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import msgspec
 
+from soundstage._dialects.selections import words_in
 from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.sites import Site
 from soundstage._learn.study import Study
@@ -88,8 +89,8 @@ def _shares_switches(shape: Shape, other: Shape, gate: list[str]) -> bool:
     if any(name in site.op.operation.selects for name, _ in pairs):
         return False
     for name, word in pairs:
-        known = site.op.operation.switches.setdefault(name, [])
-        known += [word] if word not in known else []
+        sent = [each for seen in site.op.successes for each in words_in(seen.arguments.get(name))]
+        site.op.operation.switches[name] = list(dict.fromkeys([*site.op.operation.switches.get(name, ()), *sent, word]))
     return True
 
 

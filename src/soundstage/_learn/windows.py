@@ -102,6 +102,9 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
             listing.page_size = listing.page_size if "page" in paging else count
     plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
     listing.page_size = listing.page_size or _stated_size(listing, samples)
+    later = [each for each in samples if paging_of(listing, each).keys() == {"page"} and each.total is not None]
+    if listing.page_size and later and all(len(each.shown) in (listing.page_size, (each.total or 0) % listing.page_size) for each in later):
+        listing.paged_size = None
     # Where only the calls that ask for a page are told the total, the others are not cut.
     is_told = {bool(paging_of(listing, each)) for each in samples if each.total is not None}
     if listing.paged_size and max(plain, default=0) <= listing.paged_size and (is_told != {True} or not plain):
