@@ -143,7 +143,10 @@ class Edits:
         follow = {name for write in writes for slot in write.slots_for(field) for name in slot.fields}
         follow |= {name for cause in {*follow, field} for name in entity_type.reactions.get(cause, ())}
         settable = (
-            {slot.field for write in writes for slot in write.every_slot} - follow - drafter.generated[entity.type] - {field}
+            {slot.field for write in writes for slot in write.every_slot}
+            - follow
+            - drafter.generated[entity.type]
+            - {field}
         )
         return all(
             _alike(entity.row[name], after.row[name]) for name in settable & entity.row.keys() & after.row.keys()

@@ -112,11 +112,12 @@ def documents_in(path: str | os.PathLike[str]) -> Iterator[tuple[Any, str]]:
 
 
 def stored_task(document: Any, where: str) -> Stored:
-    if isinstance(document, dict):
-        version = document.get("version")
-        if document.get("format", FORMAT) == FORMAT and type(version) is int and version > FORMAT_VERSION:
-            message = f"{where} has task format {version}, and this Soundstage reads up to {FORMAT_VERSION}."
-            raise SoundstageError(message, "Upgrade Soundstage.", "unsupported_target")
+    if not isinstance(document, dict):
+        raise malformed(where, "it is not an object")
+    version = document.get("version")
+    if document.get("format", FORMAT) == FORMAT and type(version) is int and version > FORMAT_VERSION:
+        message = f"{where} has task format {version}, and this Soundstage reads up to {FORMAT_VERSION}."
+        raise SoundstageError(message, "Upgrade Soundstage.", "unsupported_target")
     try:
         return msgspec.convert(document, Stored)
     except (msgspec.ValidationError, RecursionError) as error:

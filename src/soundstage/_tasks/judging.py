@@ -74,9 +74,9 @@ class _Judgement:
         """With what {"$new": ID} stands for: the key, or the field `by`, of the entity that satisfied that check."""
         if isinstance(wanted, list):
             return [self._resolved(each) for each in wanted]
-        if not isinstance(wanted, dict) or (made := self.made.get(wanted.get("$new", ""))) is None:
+        if not isinstance(wanted, dict) or (made := self.made.get(str(wanted.get("$new")))) is None:
             return wanted
-        return made["fields"].get(wanted["by"]) if "by" in wanted else made["key"]
+        return made["fields"].get(str(wanted["by"])) if "by" in wanted else made["key"]
 
     def _rules(self, check: Check, kind: str) -> list[Check]:
         """What was asked for, and its side effects."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
-from soundstage._model.values import is_number, leaves, listed, text
+from soundstage._model.values import is_number, listed, text
 from soundstage._runtime.drafting.drafter import Drafter
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.store import Rows
@@ -38,7 +37,7 @@ class Loader:
             )
         steps = [Step(each.tool, each.arguments) for each in stored.solution]
         tools = list(dict.fromkeys([*(stored.tools or ()), *(step.tool for step in steps)]))
-        checks: list[Check] = msgspec.to_builtins(stored.checks) or []
+        checks: list[Check] = copy.deepcopy(document.get("checks")) or []
         for cause in self._misfits(tools, checks):
             raise malformed(where, cause)
         checks = [{"id": f"{each['kind']}-{at}", **each} for at, each in enumerate(checks, 1)]
@@ -77,8 +76,6 @@ class Loader:
             elif "type" in rule:
                 unknown = rule.get("fields", {}).keys() - types[rule["type"]].fields.keys() - {"$rest"}
                 yield from (f"a {rule['type']} has no field {name[:80]!r}" for name in sorted(unknown))
-            marks = (value for path, value in leaves(rule.get("fields", {})) if path[-1] in ("$new", "by"))
-            yield from ('"$new" and "by" must be text' for value in marks if not isinstance(value, str))
 
     def _derived(self, stored: Stored, steps: list[Step], where: str) -> list[Check]:
         rows = self._start(stored)
