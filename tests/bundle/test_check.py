@@ -62,6 +62,8 @@ def test_an_override_that_serves_a_withheld_write_mends_it(cli, tmp_path):
     )
     result = cli("check", "out", "--overrides", "mine.py", "--json")
     assert {(each["operation"], each["now"]) for each in result["mended"]} == {("post_sync", "agree")}
+    (tmp_path / "mine.py").write_text('def post_sync(call, store):\n    call.refuse("Not yet.")')
+    assert "still not as recorded: post_sync" in cli("check", "out", "--overrides", "mine.py")
 
 
 def test_a_model_that_does_not_parse_or_a_capture_gets_one_message(cli, bundle, labels_har):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -125,7 +124,10 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
     files = bundle_files(parts)
     if order.tasks:
         on_stage("proving tasks")
-        files |= importlib.import_module("soundstage._tasks.bundling").bundle_files(model, order.tasks, name)
+        from soundstage._tasks import bundling
+
+        files |= bundling.bundle_files(model, order.tasks, name)
+        notices = [*notices, *bundling.notices(model, order.tasks, name, files)]
     report = {
         "status": "planned" if order.dry_run else "built",
         "directory": str(directory),

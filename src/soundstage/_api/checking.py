@@ -34,16 +34,19 @@ def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., 
     is_edited = edited.model_id != learned.model_id
     calls, before = _misses(learned, learned._model, recordings)
     after = _misses(edited, learned._model, recordings)[1] if is_edited or overrides else before
-    changes = [_change(place, before.get(place), after.get(place)) for place in sorted(before.keys() | after.keys())]
-    broken = [change for is_worse, change in changes if is_worse]
+    touched = {each.name for each in edited._model.operations if each != learned._world.operations.get(each.name)}
+    touched |= set(overrides or ())
+    found: dict[str, list[dict[str, Any]]] = {"broken": [], "mended": [], "remaining": []}
+    for place in sorted(before.keys() | after.keys()):
+        if group := _group(before.get(place), after.get(place), touched):
+            found[group].append(_change(place, before.get(place), after.get(place)))
     return {
-        "status": "broken" if broken else "sound",
+        "status": "broken" if found["broken"] else "sound",
         "name": edited.name,
         "edited": is_edited,
         "calls": calls,
         "reproduced": {"learned": calls - len(before), "now": calls - len(after)},
-        "broken": broken,
-        "mended": [change for is_worse, change in changes if not is_worse and change["now"] != change["was"]],
+        **found,
     }
 
 
@@ -66,12 +69,23 @@ def _misses(
     return sum(result["calls"] for result in results.values()), misses
 
 
-def _change(place: _Place, before: _Miss | None, after: _Miss | None) -> tuple[bool, dict[str, Any]]:
-    """Whether the record is answered worse than it was, and how it is answered."""
-    was, now = (miss["verdict"] if miss else "agree" for miss in (before, after))
-    old, new = (miss["difference_count"] if miss else 0 for miss in (before, after))
+def _group(before: _Miss | None, after: _Miss | None, touched: set[str]) -> str | None:
+    if before is None or after is None:
+        return "mended" if after is None else "broken"
+    was, now = ((VERDICTS.index(miss["verdict"]), miss["difference_count"]) for miss in (before, after))
+    # A miss that followed from a refused write says nothing of how this call was answered before.
+    if now > was and before["after_refused_write"] is None and after["after_refused_write"] is None:
+        return "broken"
+    return "remaining" if after["operation"] in touched else None
+
+
+def _change(place: _Place, before: _Miss | None, after: _Miss | None) -> dict[str, Any]:
     call = after or before or {}
-    change = {"recording": place[0], **{name: call[name] for name in ("ordinal", "operation", "method", "target")}}
-    change |= {"was": was, "now": now, "reason": after and after["reason"]}
-    change["differences"] = after["differences"] if after else []
-    return VERDICTS.index(now) > VERDICTS.index(was) or (now == was != "refused" and new > old), change
+    return {
+        "recording": place[0],
+        **{name: call[name] for name in ("ordinal", "operation", "method", "target")},
+        "was": before["verdict"] if before else "agree",
+        "now": after["verdict"] if after else "agree",
+        "reason": after["reason"] if after else None,
+        "differences": after["differences"] if after else [],
+    }

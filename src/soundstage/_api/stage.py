@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
     from soundstage._captures.exchange import Exchange
+    from soundstage._tasks.task import Task
 
 _Path = str | os.PathLike[str]
 _Source = _Path | Mapping[str, Any]
@@ -113,10 +113,22 @@ class Stage:
         start = self._world.varied(seed) if vary else None
         return Episode(self._world, seed, base_url and base_url.rstrip("/"), start)
 
-    def tasks(self, count: int = 50, seed: int = 0, **options: Any) -> list[Any]:
-        """Generate tasks, each proved against this model. A thin recording gives fewer than `count`."""
-        return list(importlib.import_module("soundstage._tasks.api").generate(self, count=count, seed=seed, **options))
+    def tasks(
+        self,
+        count: int = 50,
+        seed: int = 0,
+        *,
+        kinds: Sequence[str] | None = None,
+        split: str | None = None,
+        vary: bool = False,
+    ) -> list[Task]:
+        """Generate tasks, each proved against this model. A thin recording gives fewer than `count`, and a warning."""
+        from soundstage._tasks.api import generate
 
-    def load_tasks(self, path: _Path) -> list[Any]:
+        return generate(self, count, seed, kinds=kinds, split=split, vary=vary)
+
+    def load_tasks(self, path: _Path) -> list[Task]:
         """The tasks in a JSONL file that was written for this model."""
-        return list(importlib.import_module("soundstage._tasks.api").load(self, path))
+        from soundstage._tasks import api
+
+        return api.load(self, path)

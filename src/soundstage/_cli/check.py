@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         output.print_json(result)
     else:
         _print_changes("Mended", result["mended"])
+        _print_changes("Edited, and still not as recorded", result["remaining"])
         _print_changes("Broken", result["broken"])
         _print_totals(result, is_changed=result["edited"] or arguments.overrides is not None)
     return 1 if result["broken"] else 0

@@ -108,7 +108,8 @@ class _Survey:
             why = "Its answer has fields that no recorded call showed."
             others = self._answering[trial.subject.type] if trial.subject and not operation.listing else 0
             yield _gap(operation, trial.arguments, "fields", why, share * (1 + others))
-        elif refusal["kind"] in ("operation", "entity"):
+        # Where the learner kept none of the recorded answers, as of a token, one more would not help.
+        elif refusal["kind"] in ("operation", "entity") and (operation.recordings or not operation.withheld):
             why = "It is answered only for the calls that were recorded."
             yield _gap(operation, trial.arguments, "read", why, share)
 

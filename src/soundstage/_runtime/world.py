@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -45,7 +44,7 @@ class World:
             route = self.router.add(operation.method, operation.template, Route())
             route.operations[operation.variant] = operation, parameter_names(operation.template)
             route.named = route.named or operation.style != "rest"
-        # Answers to reads of the starting state.
+        # Answers to recent reads, each under the version of the state that it read.
         self.answers: dict[Any, Any] = {}
         self._varied: dict[int, Rows] = {}
 
@@ -55,7 +54,8 @@ class World:
         if rows is None:
             if len(self._varied) >= _VARIED_KEPT:
                 self._varied.clear()
-            varied_start = importlib.import_module("soundstage._runtime.variation").varied_start
+            from soundstage._runtime.variation import varied_start  # It imports this module.
+
             rows = self._varied[seed] = varied_start(self, seed)
         return rows
 
