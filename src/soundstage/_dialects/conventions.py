@@ -60,7 +60,7 @@ NATURAL_KEYS = tuple(
 LABELS = tuple(
     map(
         folded,
-        "title subject name displayName fullName summary label username login email emailAddress slug code key "
+        "subject title name displayName fullName summary label username login email emailAddress slug code key "
         "identifier sku".split(),
     )
 )

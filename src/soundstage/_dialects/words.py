@@ -8,6 +8,7 @@ import re
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "indexes": "index", "aliases": "alias"}
 _UNCHANGED = ("ss", "status", "series", "alias", "news", "us", "is", "has")
+_EQUALS = ("eq", "_eq", "$eq", "equals")
 ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "pk", "oid"})
 
 
@@ -52,8 +53,8 @@ def stem(name: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 16)
 def last_part(name: str) -> str:
-    """The last member of a dotted name that is not an index."""
-    return next((part for part in reversed(name.split(".")) if part and not part.isdigit()), name)
+    """The last member of a dotted name that is neither an index nor "equals"."""
+    return next((part for part in reversed(name.split(".")) if part and not part.isdigit() and part not in _EQUALS), name)
 
 
 @functools.lru_cache(maxsize=1 << 18)

@@ -99,7 +99,7 @@ class _Answerer:
         if name == "link":
             return link_header(self._study, self._op, self._scopes, wanted)
         if name == "etag":
-            holder = next((n for n, e in self._scopes[0].found.items() if "$etag" in self._study.model.types[e.type].fields), None)
+            holder = next((n for n, e in reversed(self._scopes[0].found.items()) if "$etag" in self._study.model.types[e.type].fields), None)
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
         expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
@@ -126,6 +126,10 @@ class _Answerer:
                 for name in dict.fromkeys(name for each in values for name in each)
             }
             is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
+            if not is_fixed and not inside and len(values) < len(known(wanted)):
+                first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
+                whole = ["unless-empty", first, ["object", members], ["absent"]]
+                return whole if first[0] in ("link", "or", "page") else self._when_sent(wanted, lambda _: ["object", members]) or ["unknown"]
             return constant(values[0]) if is_fixed else ["object", members]
         if inside and values and all(type(each) is list and len(each) == 1 for each in values):
             return ["list", self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted])]
@@ -152,7 +156,8 @@ class _Answerer:
         for group in [paging, *([name] for name in names)]:
             sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
             sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]
-            for fixed in (0, 1):
+            is_plain = [all(is_empty(each) or each == -1 for each in known(side)) for side in sides]
+            for fixed in (1, 0) if is_plain[1] else (0, 1):
                 rules = {fixed: constant_of(sides[fixed])}
                 if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
                     rules[1 - fixed] = rule
@@ -162,7 +167,7 @@ class _Answerer:
     def _facet(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
         for column in self._explainer.columns:
             field = column.expr[-1]
-            is_here = column.expr[0] == "of" and field[0] == "$" and field.split(".")[1:] == list(path) and field != "$key"
+            is_here = column.expr[0] == "of" and field[:1] == "$" and field.split(".")[1:] == list(path) and field != "$key"
             if is_here and gives(column.expr, self._scopes, wanted):
                 return column.expr
         return None
@@ -170,6 +175,9 @@ class _Answerer:
     def _receipt(self, name: str, wanted: list[Any]) -> Expr | None:
         """The key of what the call made or named, however small the number."""
         for column in self._explainer.columns:
+            is_list = column.expr[0] == "arg" and all(isinstance(each, list) for each in column.values)
+            if is_list and self._op.writes and gives(count := ["apply", "length", column.expr], self._scopes, wanted):
+                return count
             entity = self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
             if entity and column.expr[2] in self._study.model.types[entity.type].key:
                 is_named = column.expr[1] == NEW or affinity(name, column.name) >= 0.5 or name == column.expr[2]

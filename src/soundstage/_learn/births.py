@@ -95,7 +95,7 @@ class Births:
             for field, holders in fields.items():
                 for name, spelled in sent:
                     keys = holders.get(spelled, ())
-                    telling = len(spelled) > 2 and not spelled.isdigit() and len(keys) < 4 and name[0] != "{"
+                    telling = len(spelled) > 2 and not spelled.isdigit() and len(keys) < 4 and name[:1] != "{"
                     weight = (0.7 + affinity(name, last_part(field))) if telling else 0.4 * affinity(name, field)
                     for key in keys if weight and len(keys) < 200 else ():
                         own[key][name] = max(own[key].get(name, 0), weight)

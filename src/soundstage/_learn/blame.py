@@ -28,7 +28,7 @@ class Blame:
         for (was_at, was), (at, now) in zip(facts, facts[1:], strict=False):
             suspects = [] if same(was, now) else [s for s in between(was_at, at) if entity in self._targets[s]]
             if len(suspects) == 1:
-                sent = {each for each in suspects[0].arguments if each[0] != "{"}
+                sent = {each for each in suspects[0].arguments if each[:1] != "{"}
                 key = (suspects[0].op, entity[0], name)
                 self._habits[key] = self._habits.get(key, sent) & sent
 
@@ -88,12 +88,12 @@ class Blame:
             return (seen.at, True) in self._study.events.get(end, ())
         label = self._study.model.types[link.type].label or ""
         names = {text(self._study.latest(end, each, seen.at)) for each in (label, "login", "slug", "username")}
-        sent = {text(v) for n, each in seen.arguments.items() if n[0] != "{" for v in listed(each)}
+        sent = {text(v) for n, each in seen.arguments.items() if n[:1] != "{" for v in listed(each)}
         return end in self._targets[seen] or not sent.isdisjoint({text(value), *names}) or bool(names & seen.spellings)
 
     def _is_named(self, seen: Seen, name: str) -> bool:
         if seen not in self._names:
-            own = {last_part(each) for each in seen.arguments if each[0] != "{"}
+            own = {last_part(each) for each in seen.arguments if each[:1] != "{"}
             self._names[seen] = own | set(seen.op.literals[-1:] if len(seen.op.verbs) else ())
         spelled = name.partition("@")[0]
         if name.startswith("$in "):
@@ -124,7 +124,7 @@ class Blame:
 
     def _texts(self, seen: Seen) -> list[str]:
         located = {name for locate in seen.op.operation.locate for each in locate.by for name in each.values()}
-        return [v for name, v in seen.arguments.items() if type(v) is str and name not in located and name[0] != "@"]
+        return [v for name, v in seen.arguments.items() if type(v) is str and name not in located and name[:1] != "@"]
 
     def _is_in_body(self, seen: Seen, spelled: str) -> bool:
         return spelled in self._texts(seen)

@@ -135,7 +135,7 @@ def _is_query(op: Op) -> bool:
     names = {folded(name) for seen in op.calls for name in seen.call.body}
     listing = conventions.LIMIT | conventions.SORT | conventions.EXPRESSION | conventions.OFFSET | conventions.SELECT
     asks = listing | conventions.CURSOR | conventions.PAGE | conventions.SEARCH
-    return bool(names) and names <= asks and not op.verbs & conventions.WRITE_VERBS
+    return bool(names - {"size", "count", "text", "order"}) and names <= asks and not op.verbs & conventions.WRITE_VERBS
 
 
 def _payload(seen: Seen) -> Any:

@@ -89,7 +89,7 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     steps = [step for each in op.successes for step in each.steps]
     stored = {name: (effect, field, expr) for name, effect, field, expr in context.stored()}
     sent = dict(unclaimed(seen.steps[0].tree, stored)) | {name: arguments[name] for name in stored if name in arguments}
-    yield from (blank(name) for name in sent if name[0] != "{")
+    yield from (blank(name) for name in sent if name[:1] != "{")
     always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
     always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
     yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
@@ -110,7 +110,7 @@ def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[
         for name in sent:
             for field in context.study.model.types[entity.type].fields:
                 is_version = {"rev", "version", "updated", "etag", "revision", "lock", "match", "modified"} & set(words(name))
-                if is_version and (closeness(name, field) >= 0.7 or (name[0] == "@" and field in ("$etag", "_rev", "etag"))):
+                if is_version and (closeness(name, field) >= 0.7 or (name[:1] == "@" and field in ("$etag", "_rev", "etag"))):
                     differs = ["not", ["equal", ["arg", name], ["of", found, field]]]
                     yield Guard("stale", name, ["all", ["sent", name], differs])
 
@@ -118,7 +118,7 @@ def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[
 def _invalid(context: Context, seen: Seen, name: str, value: object, place: tuple[Effect, str] | None) -> Iterator[Guard]:
     good = context.accepted(name) + (context.held(place[0].type, place[1]) if place else [])
     good = [each for value in good for each in listed(value) if not is_empty(each)]
-    if name[0] in "{@" or is_empty(value):
+    if name[:1] in ("{", "@") or is_empty(value):
         return
     forms = sorted({form_of(each) for each in context.accepted(name) or good})
     narrow = [each for each in forms if each not in ("word", "string")]

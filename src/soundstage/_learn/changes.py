@@ -51,7 +51,7 @@ def _follows(study: Study, trial: Trial, name: str) -> bool:
 
 
 def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: list[Trial]) -> None:
-    shared = [a for a in moved[0].scope.arguments if a[0] != "{" and all(a in t.scope.arguments for t in moved)]
+    shared = [a for a in moved[0].scope.arguments if a[:1] != "{" and all(a in t.scope.arguments for t in moved)]
     expr = _rule(study, name, free)
     needs = [part[1] for part in parts_of(expr) if part[0] == "arg" and part[1][0] != "{"] if expr else []
     steady = [a for a in needs if all(a in t.scope.arguments for t in free)]

@@ -41,7 +41,23 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
         ready = [each for each in own if each.expr[1] in wanted and (each.expr[1] in sets or each.expr[1] not in left)]
         if expr := _dependent(study, trials, name, wanted[name], ready + outer):
             sets[name] = expr
-    return sets
+    return in_working_order(sets)
+
+
+def in_working_order(sets: dict[str, Expr]) -> dict[str, Expr]:
+    """Each field after those that it reads."""
+    ordered: dict[str, Expr] = {}
+
+    def place(name: str, waiting: frozenset[str]) -> None:
+        if name in sets and name not in ordered and name not in waiting:
+            for part in parts_of(sets[name]):
+                if part[0] in ("field", "next"):
+                    place(part[1 if part[0] == "field" else 2], waiting | {name})
+            ordered[name] = sets[name]
+
+    for name in sets:
+        place(name, frozenset())
+    return ordered
 
 
 def _is_taken(trial: Trial, takes: Takes, field: str) -> bool:

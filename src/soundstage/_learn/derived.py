@@ -75,7 +75,7 @@ class _Deriver:
 
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
-        if all(map(is_empty, values)) or name.startswith("$in ") or (name[0] == "$" and name in self._type.links) or (self._name, name) in self._study.volatile:
+        if all(map(is_empty, values)) or name.startswith("$in ") or (name[:1] == "$" and name in self._type.links) or (self._name, name) in self._study.volatile:
             return None
         if name in self._type.links and self._type.links[name].by is None:
             return self._link_rule(explainer, name, wanted)
@@ -179,7 +179,7 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
                     # A client that sends back the whole entity proves nothing by what it leaves as it was.
                     scores = {f: s for f, s in scores.items() if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value) or len(step.arguments) < 12}
                 best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
-                if best and name[0] != "{" and (scores[best] >= 0.7 or telling([value]) >= 1):
+                if best and name[:1] != "{" and (scores[best] >= 0.7 or telling([value]) >= 1):
                     found.add(best)
     return found
 
@@ -189,13 +189,14 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
     for type_name, entity_type in study.model.types.items():
         entities = study.entities(type_name)
         for name in entity_type.fields:
-            if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[0] == "$":
+            if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[:1] == "$":
                 continue
             histories = [study.facts[each][name] for each in entities if name in study.facts[each]]
             old = [each for each in entities if each not in study.events and name in study.facts[each]]
             first = histories[0][0][1] if histories else UNKNOWN
             alike = all(text(value) == text(first) for history in histories for _, value in history)
-            if alike and len(histories) < len(entities) and len(histories) >= 3 and (old or first == {}):
+            is_parting = bool(histories) and all((at, False) in study.events.get(each, ()) for each in entities for at, _ in study.facts[each].get(name, ()))
+            if alike and len(histories) < len(entities) and (is_parting or (len(histories) >= 3 and (old or first == {}))):
                 entity_type.derived[name] = constant(first)
 
 

@@ -162,6 +162,7 @@ def _label(type_name: str, fields: dict[str, str]) -> str | None:
     for label in conventions.LABELS:
         for name in texts:
             spellings = (folded(last_part(name)), folded(name.partition(".")[0]))
-            if name.count(".") < 2 and (label in spellings or folded(name) == folded(type_name) + label):
+            is_own = "." not in name or folded(name.partition(".")[0]) in (*conventions.GENERIC, "field", "property", "info", label)
+            if name.count(".") < 2 and is_own and not (label == "title" and "lastname" in map(folded, fields)) and (label in spellings or folded(name) == folded(type_name) + label):
                 return name
     return None

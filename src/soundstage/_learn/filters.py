@@ -173,7 +173,7 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
 def _texts(study: Study, type_name: str) -> list[str]:
     entity_type = study.model.types[type_name]
     texts = [each for each, kind in entity_type.fields.items() if kind == "string" and each not in entity_type.links]
-    return [each for each in texts if "@" not in each and each[0] != "$"]
+    return [each for each in texts if "@" not in each and each[:1] != "$"]
 
 
 def searchable(study: Study, type_name: str) -> list[str]:

@@ -110,7 +110,7 @@ def _apply_defaults(listing: Listing, sample: Sample) -> None:
 def _state_paths(study: Study, type_name: str) -> list[Path]:
     entity_type, paths = study.model.types[type_name], list[Path]()
     for name, kind in entity_type.fields.items():
-        if "@" not in name and name not in entity_type.key and kind != "object" and name[0] != "$":
+        if "@" not in name and name not in entity_type.key and kind != "object" and name[:1] != "$":
             paths.append([name])
         if (link := entity_type.links.get(name)) and not link.many and "@" not in name:
             inner = study.model.types[link.type].fields

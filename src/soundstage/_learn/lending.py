@@ -8,12 +8,12 @@ from typing import Any
 from soundstage._dialects import clocks, conventions
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.words import ID_WORDS, folded, last_part, singular, split, words
-from soundstage._learn.defaults import fill_unseen
+from soundstage._learn.defaults import fill_unseen, in_working_order
 from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Study
 from soundstage._learn.takes import TakeFinder, closeness
 from soundstage._learn.writes import Plan
-from soundstage._model.model import Effect, Link
+from soundstage._model.model import Effect, Guard, Link
 from soundstage._model.values import ABSENT, Expr, kind_of, text
 from soundstage._runtime.expressions import GENERATORS, parts_of
 from soundstage._runtime.interpreter import claimed_by
@@ -37,7 +37,7 @@ def renamed(expr: Any, names: dict[str, str]) -> Any:
 def envelope_of(plan: Plan) -> str:
     """What the names of the arguments that are stored start with, such as `issue.`."""
     main = plan.main
-    names = [name for name in main.takes if name[0] != "{"] if main else []
+    names = [name for name in main.takes if name[:1] != "{"] if main else []
     sent = [name for seen in plan.calls[:5] for name, _ in unclaimed(seen.call.body, ())]
     heads = Counter(name[: name.rfind(".") + 1] for name in names or sent)
     return min(heads, key=lambda head: (head.count("."), -heads[head]), default="")
@@ -104,7 +104,7 @@ def _may_lend(study: Study, effect: Effect, name: str, field: str, expr: Expr, l
     if any(part[0] in ("of", "unknown") or (part[0] == "arg" and part[1] != name) for part in parts_of(expr)):
         return False
     is_alike = lender.main is not None and lender.main.kind == effect.kind
-    return is_alike or (closeness(name, field) >= 0.7 and field not in entity_type.key and field[0] != "$")
+    return is_alike or (closeness(name, field) >= 0.7 and field not in entity_type.key and field[:1] != "$")
 
 
 def _is_by_name(name: str, fields: dict[str, Expr], envelope: str) -> bool:
@@ -118,7 +118,7 @@ def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -
     return [
         name
         for name in entity_type.fields
-        if name not in (*entity_type.derived, *entity_type.key, *made, *nested) and "@" not in name and name[0] not in "$_"
+        if name not in (*entity_type.derived, *entity_type.key, *made, *nested) and "@" not in name and name[:1] not in ("$", "_", "")
     ]
 
 
@@ -177,6 +177,7 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
             trials = plan.trials if effect is plan.main else []
             free = {f for t in trials for f in t.after if not any(f in fs and a in t.scope.arguments for a, fs in effect.takes.items())}
             fill_unseen(study, effect.type, effect.sets, siblings(effect.type), free)
+            effect.sets = in_working_order(effect.sets)
             for field in [f for fs in effect.takes.values() for f in fs if f not in effect.sets and effect.stores_rest is not None]:
                 effect.sets[field] = ["absent"]
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):
@@ -197,6 +198,10 @@ def _ignore_the_rest(study: Study, plan: Plan) -> None:
                 is_alike = kind_of(value) == fields[field] and field not in study.model.types[main.type].links
                 is_unseen = not any(field in t.after for t in plan.trials if name in t.scope.arguments)
                 main.takes[name] = {field: ["arg", name] if is_alike and is_unseen else ["unknown"]}
+            elif folded(last_part(name)) in conventions.MASK:
+                operation.ignores[name] = None
+                operation.guards.append(Guard("mask", name, ["masks", name, envelope_of(plan)]))
+                claimed.add(name)
             elif _is_option(name, value) and not is_sign_in(" ".join(plan.op.literals)) and operation.ignores.get(name, []) is not None:
                 values = operation.ignores.setdefault(name, []) or []
                 operation.ignores[name] = [*values, text(value)] if text(value) not in values else values

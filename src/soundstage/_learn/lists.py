@@ -16,6 +16,7 @@ from soundstage._learn.timeline import Timeline
 from soundstage._model.model import Listing, Role
 from soundstage._model.values import Predicate, leaves, text
 from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
+from soundstage._runtime.paging import OWN_CURSOR
 from soundstage._runtime.paths import link_at, readings
 from soundstage._runtime.predicates import passes
 
@@ -42,9 +43,11 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
                 op.operation.listing = _listing_of(op, op.site.type)
                 samples[op] = samples_of(op, op.operation.listing, timeline)
     choose_collation(study, [(each.scope, each.shown) for own in samples.values() for each in own])
+    first_page = _first_page(study, samples)
     for op, own in samples.items():
         with study.locally(op):
             if listing := op.operation.listing:
+                listing.first_page = first_page
                 windows.find_windows(listing, own)
                 sorts.find_sort_roles(listing, own)
                 filters.find_filters(study, listing, own)
@@ -63,6 +66,15 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
             with study.locally(op):
                 _borrow_listing(study, op, list(samples))
     return samples
+
+
+def _first_page(study: Study, samples: dict[Op, list[Sample]]) -> int:
+    """An API numbers all its pages alike, though only one list may show how."""
+    trials = [(Listing(op.site.type or ""), own) for op, own in samples.items() if op.site]
+    for listing, own in trials:
+        with study.locally():
+            windows.find_windows(listing, own)
+    return min((listing.first_page for listing, _ in trials), default=1)
 
 
 def _listing_of(op: Op, type_name: str) -> Listing:
@@ -101,6 +113,8 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
             if not is_kin and role.kind == "sort":
                 listing.roles[name].cases = {}
             listing.first_page = other.first_page if role.kind == "page" else listing.first_page
+        elif role.kind == "cursor" and name in listing.roles and listing.roles[name].operator == OWN_CURSOR and not listing.cursors:
+            listing.roles[name].operator = role.operator
         elif role.kind == "search" and name not in sent and name not in listing.roles:
             likely = filters.searchable(study, listing.type)
             if likely:

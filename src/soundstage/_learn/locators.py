@@ -160,6 +160,7 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
     """One more entity, named in the query or the body."""
     steps = [step for seen in op.successes or op.calls for step in seen.steps]
     is_list = op.site is not None and not is_about_one(op)
+    is_list = is_list and not (op.writes and all(len(seen.shown) <= 1 for seen in op.successes) and op.operation.method != "POST")
     if not steps or (is_list and not op.writes) or (op.operation.locate and route_of(op)[-1] == "{}"):
         return
     if op.operation.locate and (op.writes or not op.site):
@@ -170,7 +171,7 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
     for name in dict.fromkeys(name for step in steps for name, value in step.arguments.items() if is_scalar(value)):
         own = [step for step in steps if is_scalar(step.arguments.get(name))]
         for type_name in [op.site.type or ""] if op.site and not is_list else study.model.types:
-            for field in values.naming[type_name] if name[0] not in "{@" else ():
+            for field in values.naming[type_name] if name[:1] not in ("{", "@") else ():
                 if score := _argument_score(study, values, op, own, name, (type_name, field)):
                     scores[type_name, field, name] = score + len(own) / len(steps) - name.count(".") / 20
     if not scores:

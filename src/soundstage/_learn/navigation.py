@@ -32,6 +32,8 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
         sets = _usual_sets(listing)
         is_link = named[:1] in (["next"], ["previous"]) and sets and values[:1] == [None] and "page" not in name.lower()
         return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
+    if not named and not any("?" in address for _, address in addresses):
+        return None
     scope, example = addresses[0]
     head = example.partition("?")[0]
     if not (head.rstrip("/").endswith(scope.path.rstrip("/")) or ("?" in example and named)):

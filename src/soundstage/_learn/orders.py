@@ -74,7 +74,7 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
     entity_type, found = study.model.types[type_name], []
     for name, kind in entity_type.fields.items():
         own = set(words(last_part(name)))
-        if kind in ("array", "object", "null") or "@" in name or name[0] == "$" and name not in entity_type.key:
+        if kind in ("array", "object", "null") or "@" in name or name[:1] == "$" and name not in entity_type.key:
             continue
         is_serial = name in entity_type.key and name != entity_type.label
         is_place = bool(own & {"position", "order", "rank", "sort", "weight", "index", "sequence", "priority", "pin"})
@@ -94,6 +94,6 @@ def choose_collation(study: Study, runs: Sequence[Run]) -> None:
         for name in [name for name, kind in fields.items() if kind == "string" and type(run[0].row.get(name)) is str]:
             pairs = [(scope, a, b) for a, b in zip(run, run[1:], strict=False)][:40]
             for study.model.collation in ("caseless", "binary", "natural"):
-                fits = any(ties_under(pairs, SortKey([name], down)) is not None for down in (False, True))
-                votes[study.model.collation] += fits
+                ties = [ties_under(pairs, SortKey([name], down)) for down in (False, True)]
+                votes[study.model.collation] += any(each is not None and len(each) < len(pairs) - 2 for each in ties)
     study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])  # type: ignore[assignment]

@@ -10,7 +10,7 @@ from soundstage._dialects.arguments import BODY
 from soundstage._dialects.routes import parameter_names
 from soundstage._dialects.selections import Pick, Selection
 from soundstage._dialects.words import plural
-from soundstage._learn.study import Op, Study
+from soundstage._learn.study import Op, Seen, Study
 from soundstage._model.model import Effect, Parameter, Role
 from soundstage._model.values import is_empty, kind_of, text
 from soundstage._runtime.expressions import parts_of
@@ -42,23 +42,31 @@ def _add_parameters(study: Study, op: Op) -> None:
     operation, calls = op.operation, (op.successes or op.calls)[:200]
     for name in parameter_names(operation.template):
         operation.parameters[name] = Parameter("path", {"type": ["string", "integer"]}, required=True)
+    if op.writes:
+        operation.sent = {name: all(name in each.arguments for each in calls) for seen in calls for name in seen.arguments}
     sent: dict[str, list[Any]] = defaultdict(list)
     for seen in calls:
-        for name, value in seen.tree.items():
+        for name, value in _as_sent(seen).items():
             sent[name].append(value)
     needed = {guard.subject.partition(".")[0] for guard in operation.guards if guard.kind == "required"}
     needed |= {name.partition(".")[0] for each in operation.locate if len(each.by) == 1 for name in each.by[0].values()}
     for name, values in sent.items():
-        seen = next(each for each in calls if name in each.tree)
-        place = "header" if name[0] == "@" else "body" if name in seen.call.body else "query"
+        seen = next(each for each in calls if name in _as_sent(each))
+        place = "header" if name[:1] == "@" else "body" if name in seen.call.body else "query"
         schema = _schema(values, spelled=place == "query")
         if place == "query" and isinstance(values[0], dict | list) and any(f"{name}={each}" in seen.query for each in ("%7B", "%5B", "{", "[")):
             schema["x-sent-as"] = "json"
         if name == BODY and list(seen.call.body) == [BODY] and not isinstance(values[0], dict) and _is_bare(op, values[0]):
             schema["x-whole-body"] = True
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]
+    is_patch = any(not seen.call.body.keys() <= seen.tree.keys() for seen in calls)
     for name, schema in _learned_arguments(study, op):
-        _place(op, name, schema)
+        if not is_patch or name in operation.parameters:
+            _place(op, name.removesuffix(".eq"), schema)
+
+
+def _as_sent(seen: Seen) -> dict[str, Any]:
+    return {name: value for name, value in seen.tree.items() if name[:1] in ("{", "@")} | seen.call.query | seen.call.body
 
 
 def _is_bare(op: Op, value: Any) -> bool:
@@ -72,6 +80,8 @@ def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> 
         kinds |= {"integer"} if any(each.isdecimal() for each in values) else {"boolean"} if values[0] in ("true", "false") else set()
     kinds = kinds - {"integer"} if "number" in kinds else kinds
     schema: Schema = {} if kinds == {"null"} else {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
+    if len(values) > 1 and type(values[0]) is str and len(values[0]) < 12 and depth and all(v == values[0] for v in values):
+        schema["examples"] = values[:1]
     objects, lists = ([each for each in values if isinstance(each, kind)] for kind in (dict, list))
     names = dict.fromkeys(name for each in objects for name in each)
     if names and depth < 5 and len(names) < 80:

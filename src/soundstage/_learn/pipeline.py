@@ -88,6 +88,16 @@ def _study_of(grouping: Grouping, timeline: Sequence[tuple[int, Exchange]], name
 
 
 def _run(study: Study) -> dict[Seen, Verdict]:
+    try:
+        return _run_passes(study)
+    except Exception:
+        if study.strict:
+            raise
+        proof.keep_only_recordings(study)
+        return {}
+
+
+def _run_passes(study: Study) -> dict[Seen, Verdict]:
     values = _learn_schema(study)
     _learn_history(study, values)
     timeline = Timeline(study)

@@ -37,6 +37,17 @@ def prove(study: Study, timeline: Timeline, values: Values) -> None:
             _keep_recordings(study, timeline, values, op, replayer)
 
 
+def keep_only_recordings(study: Study) -> None:
+    """For when a pass that everything rests on has failed. With no write served, reads of the start stay true."""
+    model, first_write = study.model, study.writes[0].at if study.writes else len(study.calls)
+    model.types, model.views, model.entities = {}, {}, {}
+    for op in study.ops:
+        operation = op.operation
+        operation.withheld, operation.listing = "learner-failed", None
+        operation.locate, operation.guards, operation.programs = [], [], []
+        operation.recordings = [_recorded(s, []) for s in op.calls if s.at < first_write and not op.writes][:_MOST_RECORDED]
+
+
 def _withhold_unlearned(op: Op) -> None:
     operation = op.operation
     if operation.withheld is not None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.filters import UnreadableFilterError, read_filter
+from soundstage._dialects.operators import connective_named
 from soundstage._dialects.words import folded, last_part, words
 from soundstage._learn.study import Op, Seen
 from soundstage._learn.timeline import Timeline
@@ -15,7 +18,8 @@ from soundstage._model.values import UNKNOWN, Predicate, leaves, text
 from soundstage._runtime.criteria import criteria_of
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import candidates
-from soundstage._runtime.predicates import passes
+from soundstage._runtime.paths import resolve
+from soundstage._runtime.predicates import passes, tests_in
 from soundstage._runtime.scope import Entity, Scope
 
 
@@ -68,15 +72,36 @@ def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
         shown = [entity for each in seen.shown if (entity := timeline.entity(each, seen.at))]
         own = ["and", *criteria_of(scope, Listing(listing.type, within=listing.within)).tests]
         pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True]
-        arguments = {} if op.writes else _arguments(seen, claimed)
+        arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type))
         samples.append(Sample(seen, scope, shown, pool, arguments, _total(seen)))
     return samples
 
 
-def _arguments(seen: Seen, claimed: set[str]) -> dict[str, Any]:
+def _unread(op: Op, scope: Scope, type_name: str) -> set[str]:
+    """Objects whose members are arguments of their own, such as `q[title_cont]`, and no filter to read whole."""
+    if (op, "unread") not in scope.rows.memo:
+        verdicts: Counter[str] = Counter()
+        for seen in op.examples[:60]:
+            for name, value in seen.arguments.items():
+                if isinstance(value, dict) and value and folded(last_part(name)) in conventions.EXPRESSION:
+                    verdicts[name] += -1 if _is_readable(scope, type_name, name, value) else 2
+        scope.rows.memo[op, "unread"] = {name for name, count in verdicts.items() if count > 0}
+    return set(scope.rows.memo[op, "unread"])
+
+
+def _is_readable(scope: Scope, type_name: str, name: str, value: Any) -> bool:
+    try:
+        fields = [test[1] for test in tests_in(read_filter(value, last_part(name)))]
+    except UnreadableFilterError:
+        return False
+    is_compound = any(connective_named(each) or isinstance(value[each], dict | list) for each in value)
+    return is_compound or all(resolve(scope.rows, type_name, each) for each in fields)
+
+
+def _arguments(seen: Seen, claimed: set[str], unread: set[str]) -> dict[str, Any]:
     structured = conventions.SORT | conventions.EXPRESSION
     whole = [n for n, v in seen.arguments.items() if isinstance(v, dict | list) and folded(last_part(n)) in structured]
-    whole = [name for name in whole if not _holds_options(seen.arguments[name])]
+    whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}
     return found | dict(unclaimed(seen.tree, claimed | set(whole)))

@@ -55,6 +55,8 @@ class Extractor:
     def __init__(self, study: Study) -> None:
         self._study = study
         self.shapes: dict[Site, Shape] = {}
+        # Many servers tag every answer with its hash. A tag is a version only where clients send it back.
+        self._is_versioned = any("@if-match" in seen.tree for seen in study.calls)
         self._nested: dict[tuple[str, str], bool] = {}
         self._objects: dict[tuple[str | None, str], list[Site]] = defaultdict(list)
         for site in study.sites:
@@ -92,7 +94,7 @@ class Extractor:
             elif own != name:
                 sighting.values[name] = sighting.values.pop(own)
                 shape.slots[name] = shape.slots.pop(own)
-        if site.holder is None and not site.in_list and seen.headers.get("etag", "W/").startswith('"'):
+        if site.holder is None and not site.in_list and self._is_versioned and "etag" in seen.headers:
             sighting.values[ETAG] = seen.headers["etag"]
         return sighting.entity, key
 

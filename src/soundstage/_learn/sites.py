@@ -71,6 +71,8 @@ class Site:
         return None if values is None else "/".join(map(text, values))
 
 
+# Members that are part of their holder, whatever they contain.
+_PARTS = ("attribute", "link", "meta", "relationship", "field", "property", "self", "pagination", "pageinfo")
 _ENVELOPES = conventions.GENERIC - {"admin"} | {"expand", "relationship", "included", "info"}
 
 
@@ -79,8 +81,8 @@ def find_sites(study: Study) -> dict[Op, Site]:
     addressed: dict[str, set[str]] = defaultdict(set)
     for seen in study.calls:
         for name, value in seen.arguments.items():
-            if is_scalar(value) and (name[0] == "{" or not seen.op.writes or seen.op.operation.method == "DELETE"):
-                addressed["" if name[0] == "{" else folded(last_part(name))].add(text(value))
+            if is_scalar(value) and (name[:1] == "{" or not seen.op.writes or seen.op.operation.method == "DELETE"):
+                addressed["" if name[:1] == "{" else folded(last_part(name))].add(text(value))
     roots = {}
     for op in study.ops:
         roots[op] = root = Site(op, ())
@@ -146,7 +148,7 @@ def _child(site: Site, step: str) -> Site:
 
 def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[str, set[str]]) -> None:
     site.holder = holder
-    if site.samples and not _is_envelope(site):
+    if site.samples and not _is_envelope(site) and not (site.path and folded(site.path[-1]) in _PARTS):
         _choose_key(site, addressed)
         for core in [] if site.sure else _cores(site):
             plain = site.key

@@ -51,8 +51,8 @@ def _options(seen: Seen) -> dict[str, Any]:
     """The arguments that are no part of what a write stores."""
     headers = {name: value for name, value in seen.tree.items() if name == "@prefer"}
     tree = {**seen.call.query, **headers} if seen.op.writes else seen.tree
-    whole = {name for name in seen.arguments if _is_conventional(name) and name[0] != "{"}
-    flat = {name: value for name, value in unclaimed(tree, whole) if name[0] != "{"}
+    whole = {name for name in seen.arguments if _is_conventional(name) and name[:1] != "{"}
+    flat = {name: value for name, value in unclaimed(tree, whole) if name[:1] != "{"}
     return flat | {name: seen.arguments[name] for name in whole if name.split(".")[0] in tree and "." not in name} | {
         name: seen.arguments[name] for name in whole if "." in name and not isinstance(seen.arguments[name], dict)
         and name.split(".")[0] in tree and name.split(".")[0] not in whole

@@ -41,7 +41,7 @@ class TakeFinder:
         names = dict.fromkeys(name for trial in self._trials for name in trial.scope.arguments if name not in skipped)
         for name in sorted(names, key=lambda each: each.count(".")):
             above = [other for other in takes if name.startswith(other + ".")]
-            if name[0] == "@" or any(self._is_several(other) for other in above):
+            if name[:1] == "@" or any(self._is_several(other) for other in above):
                 continue
             own = [trial for trial in self._trials if name in trial.scope.arguments]
             explainer = Explainer(scopes_of(own), argument_columns(scopes_of(own), [name]), 0)

@@ -83,6 +83,21 @@ def _find_unusual_values(listing: Listing, samples: Sequence[Sample]) -> None:
                 role.cases[spelled] = 0 if spelled == "0" and not sample.shown else -1
             elif role.kind == "page" and spelled == "0" and sample.shown:
                 listing.first_page = 0
+            elif role.kind in ("page", "offset") and name in sample.arguments and spelled == "1":
+                _find_origin(listing, name, sample, samples)
+        if role.kind == "offset" and folded(last_part(name)) == "startindex":
+            role.operator = "from 1"
+
+
+def _find_origin(listing: Listing, name: str, sample: Sample, samples: Sequence[Sample]) -> None:
+    """Whether 1 means the first, which a call that leaves the argument out shows."""
+    others = {other: value for other, value in sample.arguments.items() if other != name}
+    for plain in [each for each in samples if each.arguments == others and each.shown and sample.shown]:
+        is_first = plain.shown[0].key == sample.shown[0].key
+        if plain.scope.rows is sample.scope.rows and listing.roles[name].kind == "page":
+            listing.first_page = int(is_first)
+        elif is_first:
+            listing.roles[name].operator = "from 1"
 
 
 def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
@@ -123,8 +138,8 @@ def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
 
 
 def _is_first(listing: Listing, paging: dict[str, str]) -> bool:
-    page = paging.get("page", "0")
-    return "cursor" not in paging and paging.get("offset", "0") == "0" and page in ("0", str(listing.first_page))
+    page, is_from_one = paging.get("page", "0"), any(role.operator == "from 1" for role in listing.roles.values())
+    return "cursor" not in paging and paging.get("offset", "0") in ("0", str(int(is_from_one))) and page in ("0", str(listing.first_page))
 
 
 def _is_whole(listing: Listing, sample: Sample) -> bool:
@@ -167,6 +182,7 @@ def _style(cursor: str, offset: int, before: Sample, sample: Sample) -> str | No
         return "from"
     kind = "base64 " if len(cursor) % 4 == 0 else "base64url "
     for prefix, spelled in (("", cursor), (kind, decoded_cursor(cursor))):
-        if len(re.findall(r"\d+", spelled)) == 1 and re.search(rf"(?<!\d){offset}(?!\d)", spelled):
-            return prefix + spelled.replace(str(offset), "{}")
+        for number, slot in ((offset, "{}"), (offset - 1, "{-1}")):
+            if re.findall(r"\d+", spelled) == [str(number)]:
+                return prefix + spelled.replace(str(number), slot)
     return None

@@ -232,6 +232,8 @@ class Operation(_Part):
     description: str = ""
     # The top-level arguments, as a tool takes them.
     parameters: dict[str, Parameter] = {}
+    # Each argument that a recorded write sent, and whether all of them sent it.
+    sent: dict[str, bool] = {}
     body_type: str | None = None
     # The GraphQL selection that a tool call asks for.
     selection: str = ""

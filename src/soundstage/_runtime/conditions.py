@@ -6,6 +6,8 @@ import re
 from typing import Any
 
 from soundstage._dialects import clocks
+from soundstage._dialects.selections import words_in
+from soundstage._dialects.words import folded
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, kind_of, listed, text
 from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, operator, value_of
 from soundstage._runtime.scope import Entity, Scope
@@ -64,6 +66,13 @@ def _any(scope: Scope, *operands: Expr) -> Any:
 def _blank(scope: Scope, name: str) -> bool:
     value = scope.arguments.get(name, ABSENT)
     return value is None or (type(value) is str and not value.strip())
+
+
+@operator("masks")
+def _masks(scope: Scope, name: str, envelope: str) -> bool:
+    """Whether a field mask names a field that was not sent, which may clear it."""
+    sent = {folded(each.removeprefix(envelope)) for each in scope.arguments}
+    return any(folded(word) not in sent for word in words_in(scope.arguments.get(name)) if word != "*")
 
 
 @operator("among")

@@ -9,7 +9,7 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.filters import UnreadableFilterError, read_filter
-from soundstage._dialects.operators import spelled_operator
+from soundstage._dialects.operators import operator_named, spelled_operator
 from soundstage._dialects.sorting import direction_of, read_sort
 from soundstage._dialects.words import folded, last_part
 from soundstage._model.model import Listing, Role, SortKey
@@ -142,6 +142,12 @@ def _search(paths: list[Path], operator: str, value: Any) -> Predicate:
 
 def _filter(rows: Rows, type_name: str, name: str, role: Role, value: Any) -> Predicate:
     negated, operator = False, role.operator
+    if isinstance(value, dict) and operator in ("eq", "spelled"):
+        named = {member: operator_named(member) for member in value}
+        if not value or None in named.values():
+            raise unknown_value(name, text(value))
+        own = ((Role("filter", role.paths, operator=named[member] or ""), each) for member, each in value.items())
+        return ["and", *(_filter(rows, type_name, name, *pair) for pair in own)]
     if operator == "spelled":
         if isinstance(value, list):
             return ["and", *(_filter(rows, type_name, name, role, each) for each in value)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from soundstage._dialects import wrapping
+from soundstage._dialects import patches, wrapping
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.calls import ARGUMENT_HEADERS, Call, MalformedRequestError, calls_in
 from soundstage._model.model import Operation
@@ -53,7 +53,10 @@ def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[R
 
 
 def argument_tree(path: dict[str, str], call: Call, headers: Any, operation: Operation) -> dict[str, Any]:
-    tree = {**path, **call.query, **call.body}
+    if operation.method == "GET":
+        tree = {**path, **call.query, **call.body}
+    else:
+        tree = {**path, **patches.plain_query(call.query), **patches.plain_body(call.body)}
     for name in ARGUMENT_HEADERS:
         # A cache's validator never obliges a server, so a read may ignore it.
         if headers.get(name) is not None and (name != "if-none-match" or operation.method != "GET"):
@@ -110,7 +113,7 @@ def _recorded(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
     for recorded in operation.recordings:
         if text(recorded.arguments) != wanted:
             continue
-        if any(store.changed.get(name) or store.is_tainted(name) for name in recorded.types):
+        if any(store.changed.get(name) or store.is_tainted(name) or name in store.memo.get("varied", ()) for name in recorded.types):
             if not scope.fill_gaps:
                 continue
             scope.estimated = True

@@ -18,6 +18,7 @@ from soundstage._runtime.refusals import unknown_value
 from soundstage._runtime.scope import Entity, Scope
 
 # How a cursor is spelled: "after" and "from" an entity's key, or an offset inside text, perhaps in base64.
+# The offset stands at {}, or the index before it at {-1}.
 OWN_CURSOR = "base64 offset:{}"
 
 
@@ -76,6 +77,7 @@ def cursor_at(scope: Scope, page: Page, offset: int) -> Any:
     if style in ("after", "from"):
         at = offset - (style == "after")
         return link_value(scope.rows, page.matches[at]) if 0 <= at < len(page.matches) else None
+    offset, style = offset - ("{-1}" in style), style.replace("{-1}", "{}")
     if style.startswith("base64"):
         spelled = base64.b64encode(style.partition(" ")[2].replace("{}", str(offset)).encode()).decode()
         return spelled.rstrip("=") if style.startswith("base64url") else spelled
@@ -209,11 +211,11 @@ def _offset_of(listing: Listing, cursor: str, matches: list[Entity]) -> int:
     elif cursor in listing.cursors:
         return listing.cursors[cursor]
     else:
-        encoded = style.startswith("base64")
+        encoded, shift, style = style.startswith("base64"), "{-1}" in style, style.replace("{-1}", "{}")
         before, _, after = (style.partition(" ")[2] if encoded else style).partition("{}")
         pattern = rf"{re.escape(before)}([0-9]{{1,9}}){re.escape(after)}"
         if match := re.fullmatch(pattern, decoded_cursor(cursor) if encoded else cursor):
-            return int(match[1])
+            return int(match[1]) + shift
     raise unknown_value(_argument(listing, "cursor"), cursor)
 
 

@@ -25,7 +25,7 @@ _MOST_PARTS = 8
 def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
     """Lists are spread. An absent value is left out, and an unknown one is there as UNKNOWN."""
     step, rest = path[0], path[1:]
-    if step[0] == "<":
+    if is_backwards(rows.model, step):
         holder, field = step[1:].split(":", 1)
         own = link_value(rows, entity, rows.model.types[holder].links[field].by)
         keys = keys_with(rows, holder, field, text(own))
@@ -34,7 +34,7 @@ def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
     value = value_of(rows, entity.type, entity.row, step)
     if value is UNKNOWN:
         # A hidden field records membership, which only a list can show: who was never listed is no member.
-        return [] if step[0] == "$" else [UNKNOWN]
+        return [] if step.startswith("$in ") else [UNKNOWN]
     if not rest:
         return value if type(value) is list else [] if value is ABSENT else [value]
     link = rows.model.types[entity.type].links.get(step)
@@ -44,10 +44,14 @@ def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
     return [value for end in found for value in (values_at(rows, end, rest) if end else [UNKNOWN])]
 
 
+def is_backwards(model: Model, step: str) -> bool:
+    return step[:1] == "<" and step[1:].partition(":")[0] in model.types
+
+
 def link_at(model: Model, type_name: str, path: Path) -> Link | None:
     link = None
     for step in path:
-        link = Link(step[1:].split(":")[0]) if step[0] == "<" else model.types[type_name].links.get(step)
+        link = Link(step[1:].split(":")[0]) if is_backwards(model, step) else model.types[type_name].links.get(step)
         if link is None:
             return None
         type_name = link.type
@@ -112,7 +116,7 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
     entity_type = model.types[type_name]
     # The marker of a nested object is no field to filter or sort by.
     fields = [f for f in entity_type.fields if not any(other.startswith(f + ".") for other in entity_type.fields)]
-    fields.sort(key=lambda field: ("@" in field, field[0] == "$", field.count(".")))
+    fields.sort(key=lambda field: ("@" in field, field[:1] == "$", field.count(".")))
     wanted = folded(name)
     tests = (
         lambda field: field == name,

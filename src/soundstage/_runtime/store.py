@@ -120,8 +120,8 @@ class Store(Rows):
                 del table[key]
             else:
                 table[key] = before
-                # An index built since would not know the restored value.
-                self._indexes = self._indexes if table is self.counters else {}
+            # An index built since would not know the restored value.
+            self._indexes = self._indexes if table is self.counters else {}
 
     def commit(self) -> None:
         self._undo.clear()

@@ -1,0 +1,41 @@
+"""Other spellings of "set these fields of that one": JSON Patch, SCIM's PatchOp, and PostgREST's `id=eq.5`."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+
+def plain_body(body: dict[str, Any]) -> dict[str, Any]:
+    """A list of patch operations as the members that it sets. `tags+` adds to a list and `tags-` removes from it."""
+    for name, value in body.items():
+        if type(value) is list and value and all(type(each) is dict and type(each.get("op")) is str for each in value):
+            members: dict[str, Any] = {}
+            if all(_add(members, each) for each in value):
+                return {other: each for other, each in body.items() if other != name} | members
+    return body
+
+
+def plain_query(query: dict[str, Any]) -> dict[str, Any]:
+    return {name: {"eq": v[3:]} if type(v) is str and v.startswith("eq.") else v for name, v in query.items()}
+
+
+def _add(members: dict[str, Any], operation: dict[str, Any]) -> bool:
+    kind, path, value = operation["op"].lower(), operation.get("path"), operation.get("value")
+    if kind not in ("add", "replace", "remove"):
+        return False
+    if not path:
+        members.update(value if isinstance(value, dict) else {})
+        return isinstance(value, dict)
+    if chosen := re.fullmatch(r'(\w+)\[(\w+) eq "(.*)"\]', str(path)):
+        members.setdefault(f"{chosen[1]}-", []).append({chosen[2]: chosen[3]})
+        return kind == "remove"
+    *parents, last = re.split(r"[./]", str(path).strip("/"))[:16]
+    if last == "-" and parents:
+        last, value = parents.pop(), [value]
+    for part in parents:
+        members = members.setdefault(part, {})
+        if not isinstance(members, dict):
+            return False
+    members[last + {"add": "+", "remove": "-"}.get(kind, "") * isinstance(value, list)] = value
+    return True
