@@ -19,7 +19,7 @@ from soundstage._tasks.answers import spoken
 pytestmark = pytest.mark.slow
 
 
-def test_agent_env_rewards_the_solution_alone(source, tasks, question, change, tmp_path):
+def test_agent_env_rewards_the_solution_alone(source, tasks, question, change, model, tmp_path):
     python = environment("agentenv", editable=[ROOT / "tests/bundle/sandbox_plugin"])
     idle = next(task for task in tasks if task not in (question, change))
     script = {
@@ -39,6 +39,9 @@ def test_agent_env_rewards_the_solution_alone(source, tasks, question, change, t
         "PATH": os.environ["PATH"],
         "HOME": str(tmp_path),
         "DO_NOT_TRACK": "1",
+        # AgentEnv wants a model for its stock agent. Ours never calls it.
+        "LITELLM_BASE_URL": model.url,
+        "LITELLM_API_KEY": "none",
         "PROCESS_SANDBOX": json.dumps({"command": either, "env": settings, "workdir": str(tmp_path / "image")}),
         "SCRIPT": str(tmp_path / "script.json"),
     }
@@ -46,5 +49,5 @@ def test_agent_env_rewards_the_solution_alone(source, tasks, question, change, t
     words = [*(loopback_only() or ()), python.parent / "agent-env", "run", source, *chosen, "--sandbox", "process"]
     done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=900)
     # A score of 0 exits with 0 too.
-    scores = dict(re.findall(r"([\w-]+)\.json v1: \w+ \(verify: (\d)\)", done.stdout))
+    scores = dict(re.findall(r"([\w-]+)\.json v1: [\w ]+ \(verify: (\d)\)", done.stdout))
     assert scores == {question.id: "1", change.id: "1", idle.id: "0"}, done.stdout + done.stderr

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 from support.envs import environment
-from support.frameworks import EXAMPLES, run
+from support.frameworks import EXAMPLES, INSIDE, run
 from support.scripted import scripted_model
 from uv import find_uv_bin
 
@@ -25,26 +25,48 @@ def settings(tmp_path_factory):
     return {"HOME": str(tmp_path_factory.mktemp("home")), "UV_CACHE_DIR": uv_cache.strip(), "OPENAI_API_KEY": "none"}
 
 
-def test_vf_eval_rewards_the_solution_alone(python, settings, source, stage, question, change, tmp_path):
-    # Each rollout starts a process, so one run takes both policies: to the model, the third task has no steps.
-    idle = {"prompt": "Do as the last task said.", "solution": change.to_json()["solution"], "id": "idle"}
-    path = tmp_path / "tasks.jsonl"
-    path.write_text("".join(f"{json.dumps(each)}\n" for each in (question.to_json(), change.to_json(), idle)))
-    lazy = dataclasses.replace(change, prompt=idle["prompt"], solution=[])
-    with scripted_model([question, change, lazy]) as model:
-        run(
-            *(python.parent / "vf-eval", "@", EXAMPLES / "verifiers_eval.toml", "--env.taskset.source", source),
-            *("--env.taskset.tasks", path, "--env.taskset.max-tools", 12),
-            *("--model", "solution", "--client.base-url", f"{model.url}/v1", "--no-push", "--no-rich"),
-            env=settings,
-            cwd=tmp_path,
-        )
-    (saved,) = tmp_path.glob("outputs/*/traces.jsonl")
+def evaluate(python, settings, source, documents, model, folder, *options):
+    """Each rollout's task and reward."""
+    (folder / "tasks.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in documents))
+    run(
+        *(python.parent / "vf-eval", "@", EXAMPLES / "verifiers_eval.toml", "--no-push", "--no-rich"),
+        *("--env.taskset.source", source, "--env.taskset.tasks", "tasks.jsonl"),
+        *("--model", "solution", "--client.base-url", f"{model.url}/v1", *options),
+        env=settings | {"PYTHONPATH": str(INSIDE)},
+        cwd=folder,
+    )
+    (saved,) = folder.glob("outputs/*/traces.jsonl")
     traces = [trace for line in saved.read_text().splitlines() for trace in json.loads(line)["traces"]]
-    assert [trace.get("errors") or [] for trace in traces] == [[]] * 3
-    rewards = {trace["task"]["data"]["id"]: trace["rewards"]["solved"]["score"] for trace in traces}
-    assert rewards == {question.id: 1.0, change.id: 1.0, "idle": 0.0}
+    assert not [error for trace in traces for error in trace.get("errors") or ()]
+    return sorted((trace["task"]["data"]["id"], trace["rewards"]["solved"]["score"]) for trace in traces)
+
+
+def test_vf_eval_rewards_the_solution_alone(python, settings, source, question, change, tmp_path):
+    # Starting takes long, so one run has both policies: the model knows no steps for the third task.
+    idle = dataclasses.replace(change, id="idle", prompt="Do as the last task said.")
+    documents = [task.to_json() for task in (question, change, idle)]
+    with scripted_model([question, change, dataclasses.replace(idle, solution=[])]) as model:
+        rewards = evaluate(python, settings, source, documents, model, tmp_path, "--env.taskset.max-tools", 12)
+    assert dict(rewards) == {question.id: 1.0, change.id: 1.0, "idle": 0.0}
     assert {len(asked["tools"]) for asked in model.seen} == {12}  # And so no shell.
+
+
+def all_succeed(stage, steps):
+    episode = stage.episode()
+    return all(episode.call(step.tool, step.arguments).status < 400 for step in steps)
+
+
+def test_no_write_is_lost_among_parallel_calls(python, settings, source, stage, model, tmp_path):
+    steps = []
+    for task in {task.targets[0]: task for task in stage.tasks(count=6, kinds=["change"])}.values():
+        more = [*steps, task.solution[-1]]
+        if all_succeed(stage, more) and all_succeed(stage, more[::-1]):  # One may rename what another names.
+            steps = more
+    assert len(steps) > 1
+    solution = [dataclasses.asdict(step) for step in steps]
+    document = {"id": "all", "prompt": "Make every change.", "solution": solution}
+    options = ["--env.agent.harness.id", "hasty-harness", "--num-rollouts", 4]
+    assert evaluate(python, settings, source, [document], model, tmp_path, *options) == [("all", 1.0)] * 4
 
 
 def test_vf_validate_accepts_a_bundles_tasks(python, settings, source, tasks, tmp_path):

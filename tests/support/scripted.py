@@ -1,7 +1,7 @@
 """A scripted language model on loopback, behind OpenAI's Chat Completions and Anthropic's Messages routes.
 
-It finds the task by its prompt. The model "solution" makes the task's reference calls and gives its answer, "parallel"
-makes all those calls in one turn, and "nothing" only says that it is done.
+It finds the task by its prompt. The model "solution" makes the task's reference calls and gives its answer, and
+"nothing" only says that it is done.
 """
 
 import contextlib
@@ -61,7 +61,7 @@ def _turn(tasks, asked):
     task = next(task for task in tasks if task.prompt == prompt)
     turn = sum(message["role"] == "assistant" for message in asked["messages"])
     steps = [(f"call_{number}", step) for number, step in enumerate(task.solution)]
-    now = {"solution": steps[turn : turn + 1], "parallel": [] if turn else steps, "nothing": []}[asked["model"]]
+    now = {"solution": steps[turn : turn + 1], "nothing": []}[asked["model"]]
     knows = task.answer is not None and asked["model"] != "nothing"
     return dict(now), None if now else f"I looked.\nAnswer: {spoken(task.answer)}" if knows else "Done."
 

@@ -42,7 +42,7 @@ def _definition(tool: Tool, schema_member: str) -> dict[str, Any]:
 def _with_items(schema: dict[str, Any]) -> dict[str, Any]:
     """A copy in which every array says what it holds. OpenAI refuses the whole request for one that does not."""
     copied = copy.deepcopy(schema)
-    waiting = [copied]
+    waiting: list[Any] = [copied]
     while waiting:
         if not isinstance(each := waiting.pop(), dict):
             continue

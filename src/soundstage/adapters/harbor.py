@@ -103,7 +103,7 @@ def export(
         "tests/client.py": client,
     }
     models = {world: dump_model(world.model) for world in {task._world for task in known.values()}}
-    files = {}
+    files: dict[str, bytes] = {}
     for task in known.values():
         SubmittedRollout(task, max_tools, max_output_chars)  # Limits that do not fit fail here, not in a container.
         own = {

@@ -7,6 +7,7 @@ import sys
 
 import httpx
 from openenv import GenericEnvClient
+from openenv.core import CallToolAction
 from openenv.core.mcp_client import MCPToolClient
 
 import soundstage
@@ -38,8 +39,10 @@ async def the_mcp_client_lists_and_calls():
     async with MCPToolClient(base_url=url) as env:
         assert {*change.tools, "submit_answer"} <= {tool.name for tool in await env.list_tools()}
         assert (await env.reset(task_id=change.id)).observation.prompt == change.prompt
-        assert "no tool" in (await env.call_tool("unheard_of"))["error"]["message"]
-        assert await env.call_tool("submit_answer", answer="") == {"submitted": True}
+        assert "no tool" in (await env.call_tool("unheard_of"))["result"]["error"]["message"]
+        for step in change.solution:
+            await env.step(CallToolAction(tool_name=step.tool, arguments=step.arguments))
+        assert (await env.call_tool("submit_answer"))["reward"] == 1
 
 
 async def an_endless_episode_is_ended():
