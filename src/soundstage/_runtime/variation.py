@@ -144,4 +144,4 @@ def _has_gaps(store: Store, type_name: str, row: Row, old: Row | None) -> bool:
     usual = [old] if old else [each for _, each in store.start.items(type_name)][:50]
     needed = set.intersection(*map(set, usual)) if usual else set()
     entity = Entity(type_name, "", row)
-    return any(name[0] != "$" and held(store, entity, name) is UNKNOWN for name in needed - row.keys())
+    return any(name[:1] != "$" and held(store, entity, name) is UNKNOWN for name in needed - row.keys())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -45,7 +46,13 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
         yield "chain", partial(_delete, shop, type_name, groups.riddle)
     for write in shop.drafter.writes:
         locates, verb = named_locates(write.operation), _verb_of(write.operation)
-        if write.is_action and verb and locates and locates[-1].type == type_name:
+        if (
+            write.is_action
+            and verb
+            and (verb != "delete" or _is_binning(write))
+            and locates
+            and locates[-1].type == type_name
+        ):
             yield "delete" if verb == "delete" else "change", partial(_act, shop, write, verb)
 
 
@@ -94,7 +101,7 @@ def _change_two(shop: Workshop, traits: list[Trait]) -> Proposal:
 
 
 def _adjust(shop: Workshop, trait: Trait) -> Proposal:
-    need(trait in groups.measures(shop, trait.type) and len(trait.distinct) > 6)
+    need(trait in groups.measures(shop, trait.type) and len(trait.distinct) > 6 and not wording.is_year(trait))
     found, edits = groups.reference(shop, trait.type), Edits(shop)
     old = held(shop.rows, edits.find(found), trait.field)
     need(is_number(old))
@@ -164,9 +171,7 @@ def _delete(shop: Workshop, type_name: str, find: _Finder) -> Proposal:
     # The caller's own account, and other things that calls lead to without naming them.
     need(not any((each.type, each.key) == found.entity[:2] for op in shop.model.operations for each in op.locate))
     edits.delete(edits.find(found))
-    has_bin = any(
-        each.is_action and _verb_of(each.operation) == "delete" for each in shop.drafter.writes_to(type_name, "update")
-    )
+    has_bin = any(map(_is_binning, shop.drafter.writes_to(type_name, "update")))
     templates = ["delete {it}", "delete {it}", "please delete {it}", "we no longer need {it}, so delete it"]
     is_plain = not (found.is_riddle or found.place or wording.is_person(type_name))
     template = "delete {it} permanently" if has_bin else shop.pick(templates[: 4 if is_plain else 2])
@@ -188,6 +193,12 @@ def _act(shop: Workshop, write: Write, verb: str) -> Proposal:
     return edits.proposal(
         "delete" if verb == "delete" else "change", found.say(template), f"{target_of(entity)} {verb}"
     )
+
+
+def _is_binning(write: Write) -> bool:
+    """It deletes in a way that can be undone."""
+    marks = re.search("trash|delet|archiv|remov|discard", text(write.effect.sets), re.I)
+    return write.is_action and _verb_of(write.operation) == "delete" and marks is not None
 
 
 def _verb_of(operation: Operation) -> str | None:

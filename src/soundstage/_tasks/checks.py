@@ -9,7 +9,6 @@ from typing import Any
 from soundstage._dialects.arguments import named_nodes
 from soundstage._model.values import listed, text
 from soundstage._runtime.drafting.drafter import Drafter
-from soundstage._runtime.drafting.writes import stamped_fields
 from soundstage._runtime.tools import property_names
 from soundstage._tasks import wording
 from soundstage._tasks.judging import spelling
@@ -30,7 +29,7 @@ class Deriver:
             name: {slot.field for write in drafter.writes_to(name, "update") for slot in write.every_slot}
             for name in drafter.model.types
         }
-        stamped = ((name, fields - self._settable[name]) for name, fields in stamped_fields(drafter.model).items())
+        stamped = ((name, fields - self._settable[name]) for name, fields in drafter.stamped.items())
         self._ignored = {name: sorted(fields) for name, fields in stamped if fields}
 
     def checks(self, diffs: Sequence[Diff], asked: Asked, question: Mapping[str, Any] | None) -> list[Check]:

@@ -16,7 +16,7 @@ from soundstage._runtime.scope import Entity
 from soundstage._tasks import groups, requests, wording
 from soundstage._tasks.changes import changeable
 from soundstage._tasks.editing import Edits, operand_for
-from soundstage._tasks.references import Reference, ancestors, named
+from soundstage._tasks.references import Reference, ancestors, name_parts, named
 from soundstage._tasks.running import Ident, ident, state_of
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need
 
@@ -100,8 +100,9 @@ def _created(
     place = named(shop, home) if home and not inside else None
     where = f"the new {wording.noun(inside.type)}" if inside else place.phrase() if place else ""
     edits.reads += place.steps if place else []
-    opening, told = _opening(shop, write, made, where, home)
-    details = _details(shop, edits, type_name, made, told, home, place.known if place else set())
+    known = place.known if place else set()
+    opening, told = _opening(shop, edits, write, made, where, home)
+    details = _details(shop, edits, type_name, made, told, home, known)
     edits.implied += made.values.values()
     return edits.create(type_name, made), " ".join([wording.sentence(opening), *details])
 
@@ -120,24 +121,34 @@ def _home_among_links(shop: Workshop, type_name: str, made: Creation) -> Entity 
     return min(homes, key=lambda end: sort_of(end.type) != "place", default=None)
 
 
-def _opening(shop: Workshop, write: Write, made: Creation, where: str, home: Entity | None) -> tuple[str, str | None]:
-    """The first sentence, and the field that it has told."""
+def _opening(
+    shop: Workshop, edits: Edits, write: Write, made: Creation, where: str, home: Entity | None
+) -> tuple[str, list[str]]:
+    """The first sentence, and the fields that it has told."""
     type_name = write.effect.type
     thing, traits = wording.with_article(wording.noun(type_name)), shop.drafter.traits[type_name]
     link = wording.preposition(type_name, home.type) if home else ""
+    people = [name for name in made.links if traits[name].kind == "link" and wording.is_person(traits[name].end or "")]
+    told, whose = [name for name in people if groups.is_plain_link(traits[name]) and made.links[name] != [home]][:1], ""
+    if told:
+        person = named(shop, made.links[told[0]][0])
+        whose = (
+            f"{'by' if wording.preposition(type_name, edits.find(person).type) == 'by' else 'for'} {person.phrase()}"
+        )
     if sort_of(type_name) == "remark":
-        told = next((name for name in made.values if traits[name].kind in ("text", "name")), None)
-        says = f", saying {wording.quoted(made.values[told])}" if told else ""
-        return " ".join(filter(None, ["add", thing, link, where])) + says, told
-    told = next(
-        (name for name, value in made.values.items() if value == made.name and traits[name].kind == "name"), None
+        words = [name for name in made.values if traits[name].kind in ("text", "name")][:1]
+        says = f", saying {wording.quoted(made.values[words[0]])}" if words else ""
+        return " ".join(filter(None, ["add", thing, link, where, whose])) + says, [*told, *words]
+    naming = [name for name, value in made.values.items() if value == made.name and traits[name].kind == "name"][:1]
+    if not naming and set(parts := name_parts(shop, type_name)) <= made.values.keys():
+        naming = parts
+    is_title = (
+        naming and wording.field_name(traits[naming[0]]) in ("title", "subject") and not wording.is_container(type_name)
     )
-    is_title = told and wording.field_name(traits[told]) in ("title", "subject") and not wording.is_container(type_name)
-    called = (
-        f"{'titled' if is_title else 'named' if wording.is_person(type_name) else 'called'} {wording.quoted(made.name)}"
-    )
+    how = "titled" if is_title else "named" if wording.is_person(type_name) else "called"
+    called = f"{how} {wording.quoted(' '.join(made.values[name] for name in naming))}" if naming else ""
     verb, link = shop.pick([("create", "for" if link == "of" else link), ("add", "to" if link == "in" else "for")])
-    return " ".join(filter(None, [verb, thing, told and called, where and link, where])), told
+    return " ".join(filter(None, [verb, thing, called, where and link, where, whose])), [*told, *naming]
 
 
 def _details(
@@ -145,7 +156,7 @@ def _details(
     edits: Edits,
     type_name: str,
     made: Creation,
-    told: str | None,
+    told: list[str],
     home: Entity | None,
     known: Collection[Ident],
 ) -> list[str]:
@@ -159,14 +170,14 @@ def _details(
             flags.append(
                 requests.to_set(trait, value)[0].replace("{it}", "them" if wording.is_person(type_name) else "it")
             )
-        elif name != told:
+        elif name not in told:
             said = wording.field_name(trait)
             is_amount = trait.kind in ("number", "moment")
             parts.append(
                 f"{wording.with_article(said) + ' of' if is_amount else 'the ' + said} {wording.said(trait, value)}"
             )
     for name, (end, *_) in made.links.items():
-        if end != home:
+        if end != home and name not in told:
             found, trait = named(shop, end, known), shop.trait(type_name, name)
             edits.find(found)
             role = "" if groups.is_plain_link(trait) else f" as {wording.one_of_field(trait)}"

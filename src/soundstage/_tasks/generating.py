@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from soundstage._tasks.task import Step, Task
 from soundstage._tasks.workshop import Proposal, Recipe, UnfitError, Workshop, need
 
 KINDS = ("lookup", "count", "compare", "create", "change", "link", "delete", "chain")
+_Turn = tuple[str, bool]
 # The kinds in turn, each with whether it changes state. Twelve of twenty do.
 _TURNS = (
     ("change", True), ("lookup", False), ("create", True), ("chain", True), ("count", False), ("link", True),
@@ -43,13 +45,19 @@ class _Source:
     weight: float
     made: int = 0
     failures: int = 0
+    # Draws that were put aside for sounding like earlier tasks.
+    repeats: int = 0
 
 
 class Generator:
     def __init__(self, shop: Workshop, kinds: Sequence[str] = KINDS) -> None:
         self._shop, self._deriver = shop, Deriver(shop.drafter)
         self._prover = Prover(shop.world, shop.rows, shop.drafter)
-        self._sources: dict[tuple[str, bool], list[_Source]] = defaultdict(list)
+        self._sources: dict[_Turn, list[_Source]] = defaultdict(list)
+        self._resting: dict[_Turn, list[_Source]] = defaultdict(list)
+        # How often each form of prompt has been used, and how often a kind may repeat one.
+        self._forms: Counter[str] = Counter()
+        self._shares: Counter[_Turn] = Counter()
         self._seen: set[str] = set()
         self._by_type: Counter[tuple[str, bool]] = Counter()
         for type_name in shop.model.types:
@@ -65,41 +73,62 @@ class Generator:
         """Until every recipe is spent. While there are writes to make, they stay at least half."""
         lead = 0
         for turn in itertools.cycle(_TURNS):
-            if not any(self._sources.values()):
+            left = [each for each in self._sources if self._sources[each] or self._resting[each]]
+            if not left:
                 return
-            can_write = any(own for (_, writes), own in self._sources.items() if writes)
+            can_write = any(writes for _, writes in left)
             if (turn[1] or lead > 0 or not can_write) and (task := self._next(turn)):
                 lead += 1 if turn[1] else -1
                 yield task
 
-    def _next(self, turn: tuple[str, bool]) -> Task | None:
-        sources = self._sources[turn]
-        while sources:
-            sizes = Counter(each.type for each in sources)
-            weights = [
-                each.weight / sizes[each.type] / (1 + each.made) ** 2 / (1 + self._by_type[each.type, turn[1]])
-                for each in sources
-            ]
-            source = self._shop.random.choices(sources, weights)[0]
-            # A few tries each, so that recipes whose draws often fail get their share too.
-            for _ in range(4):
-                try:
-                    task = self._proved(source.recipe())
-                except (UnfitError, RefusalError):
-                    source.failures += 1
-                    continue
-                source.made, source.failures = source.made + 1, 0
-                self._by_type[source.type, turn[1]] += 1
+    def _next(self, turn: _Turn) -> Task | None:
+        sources, resting = self._sources[turn], self._resting[turn]
+        while sources or resting:
+            if not sources:
+                # Every form of prompt has had its share, so each may have more.
+                sources += resting
+                resting.clear()
+                self._shares[turn] += 1 + self._shares[turn] // 2
+            source = self._shop.random.choices(sources, self._weights(sources, turn))[0]
+            if task := self._drawn(source, turn):
                 return task
-            if source.failures >= (_PATIENCE if source.made else _FIRST_PATIENCE):
+            if source.repeats > 1 or source.failures >= (_PATIENCE if source.made else _FIRST_PATIENCE):
                 sources.remove(source)
+                resting += [source] * (source.repeats > 1)
+                source.repeats = 0
+        return None
+
+    def _weights(self, sources: list[_Source], turn: _Turn) -> list[float]:
+        """A type counts once however many recipes it has, and less for each task that it has given."""
+        sizes = Counter(each.type for each in sources)
+        return [
+            each.weight / sizes[each.type] / (1 + each.made) ** 2 / (1 + self._by_type[each.type, turn[1]])
+            for each in sources
+        ]
+
+    def _drawn(self, source: _Source, turn: _Turn) -> Task | None:
+        # A few tries, so that recipes whose draws often fail get their share too.
+        for _ in range(4):
+            try:
+                proposal = source.recipe()
+                need(self._seen.isdisjoint((proposal.gist, proposal.prompt)))
+                if self._forms[form := _form_of(proposal.prompt)] > self._shares[turn]:
+                    source.repeats += 1
+                    return None
+                task = self._proved(proposal)
+            except (UnfitError, RefusalError):
+                source.failures += 1
+                continue
+            source.made, source.failures = source.made + 1, 0
+            self._by_type[source.type, turn[1]] += 1
+            self._forms[form] += 1
+            return task
         return None
 
     def _proved(self, proposal: Proposal) -> Task:
         shop, steps = self._shop, [*without_repeats(proposal.reads), *proposal.writes]
         splits = set(map(split_of, proposal.targets))
         need(len(splits) == 1 and len(steps) <= _LONGEST_SOLUTION)
-        need(self._seen.isdisjoint((proposal.gist, proposal.prompt)))
         diffs = [self._diff_of(route) for route in (proposal.writes, *proposal.routes)]
         asked = proposal.asked or self._deriver.asked_by(proposal.writes, diffs[0])
         need(asked or not proposal.writes)
@@ -130,6 +159,11 @@ class Generator:
         episode = self._shop.episode()
         need(run_solution(episode, writes) is None)
         return episode.diff()
+
+
+def _form_of(prompt: str) -> str:
+    """The first sentence, without its names and numbers."""
+    return re.split(r"[.?] ", re.sub(r"“[^”]*”|\S+@\S+|\d[\d.]*\d|\d", "", prompt))[0]
 
 
 def _names_a_tool(task: Task) -> bool:

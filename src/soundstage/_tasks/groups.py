@@ -17,7 +17,7 @@ from soundstage._runtime.paths import link_at, values_at
 from soundstage._runtime.scope import Entity
 from soundstage._tasks import wording
 from soundstage._tasks.references import Reference, named, naming_traits, numbered
-from soundstage._tasks.running import Ident
+from soundstage._tasks.running import Ident, ident
 from soundstage._tasks.survey import Shelf
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import UnfitError, Workshop, need
@@ -25,7 +25,7 @@ from soundstage._tasks.workshop import UnfitError, Workshop, need
 # Numbers that place or name a thing, and measure nothing.
 _ORDINALS = {"number", "index", "position", "order", "version", "code", "sequence", "rank", "level", "depth", "type"}
 _COUNTING = {"count", "total", "number", "of"}
-_STATES = ("status", "state", "priority", "type", "tracker", "role", "tier")
+_STATES = ("status", "state", "priority", "type", "tracker", "role", "tier", "activity", "taxonomy")
 _OPPOSITES = {
     "private": "public", "public": "private", "visible": "hidden", "enabled": "disabled", "active": "inactive",
     "approved": "unapproved", "published": "unpublished", "paid": "unpaid", "read": "unread",
@@ -94,7 +94,11 @@ def measures(shop: Workshop, type_name: str) -> list[Trait]:
     own = [
         each for each in shop.plain_traits(type_name) if each.kind in ("number", "moment") and len(each.distinct) > 2
     ]
-    return [each for each in own if each.words[-1] not in _ORDINALS and each.field not in generated]
+    return [
+        each
+        for each in own
+        if each.words[-1] not in _ORDINALS and each.words != ("count",) and each.field not in generated
+    ]
 
 
 def counted_things(trait: Trait) -> str | None:
@@ -115,7 +119,7 @@ def extreme(shop: Workshop, group: Group) -> tuple[Entity, str, Trait]:
     highest = len(ranked) < len(values) or shop.random.random() < 0.6
     ranked = ranked[::-1] if highest else ranked
     need(len(ranked) > 2 and ranked[0][0] != ranked[1][0])
-    if trait.kind == "moment":
+    if trait.kind == "moment" or wording.is_year(trait):
         return ranked[0][1], f"the {'latest' if highest else 'earliest'} {wording.field_name(trait)}", trait
     if things := counted_things(trait):
         return ranked[0][1], f"the {'most' if highest else 'fewest'} {things}", trait
@@ -142,13 +146,15 @@ def _by_extreme(shop: Workshop, type_name: str) -> Reference:
     group = some_group(shop, type_name, shop.pick([0, 1]))
     entity, how, _ = extreme(shop, group)
     need(not group.caveat)
-    return Reference(entity, f"the {group.phrase(one=True)} that has {how}", group.steps, is_riddle=True)
+    words = f"the {group.phrase(one=True)} that has {how}"
+    return Reference(entity, words, group.steps, is_riddle=True, told=tuple(group.tested))
 
 
 def _by_conditions(shop: Workshop, type_name: str) -> Reference:
     group = some_group(shop, type_name, shop.pick([1, 2]))
     need(len(group.members) == 1)
-    return Reference(group.members[0], f"the only {group.phrase(one=True)}", group.steps, is_riddle=True)
+    words = f"the only {group.phrase(one=True)}"
+    return Reference(group.members[0], words, group.steps, is_riddle=True, told=tuple(group.tested))
 
 
 def _by_link(shop: Workshop, type_name: str) -> Reference:
@@ -211,18 +217,36 @@ def _narrow_to_link(shop: Workshop, group: Group, path: list[str], end: Entity) 
     link, trait = need(link_at(shop.model, group.type, path)), need(shop.drafter.traits[group.type].get(path[0]))
     _keep(shop, group, path, link_value(shop.rows, end, link.by))
     found = named(shop, end, group.known)
-    phrase, name = found.phrase(group.known), wording.one_of_field(trait)
+    need(not found.tail and (found.place is None or not link.many or found.known - {ident(end)} <= group.known))
+    phrase = found.phrase(group.known)
     group.steps, group.known = [*found.steps, *group.steps], group.known | found.known
-    if name in _ROLES and len(path) == 1:
-        group.clauses.append((f"{_ROLES[name]} {phrase}", f"are {_ROLES[name]} {phrase}"))
-    elif len(path) == 1 and not is_plain_link(trait):
-        role = f"{phrase} as {wording.with_article(name) if link.many else name}"
-        group.clauses.append((f"with {role}", f"have {role}"))
-    elif wording.preposition(group.type, end.type) == "of" and (link.many or not wording.is_person(end.type)):
-        group.clauses.append((f"{'with' if link.many or name in _STATES else 'for'} {phrase}", f"have {phrase}"))
-    else:
-        where = f"{wording.preposition(group.type, end.type)} {phrase}"
-        group.clauses.append((where, f"belong to {phrase}" if where.startswith("of") else f"are {where}"))
+    group.clauses.append(_link_clause(trait if len(path) == 1 else None, group.type, end.type, phrase))
+
+
+def _link_clause(trait: Trait | None, type_name: str, end_type: str, phrase: str) -> tuple[str, str]:
+    """`trait` is the link, unless it takes several steps to reach the end."""
+    name, noun = wording.one_of_field(trait) if trait else "", wording.noun(end_type)
+    is_many, preposition = bool(trait and trait.kind == "links"), wording.preposition(type_name, end_type)
+    if name in _ROLES:
+        whom = f"{_ROLES[name]} {phrase.replace(f'the {name} “', '“', 1)}"
+        return whom, f"are {whom}"
+    if trait and not is_plain_link(trait):
+        has_noun = name.endswith(noun) and phrase.startswith(f"the {noun} “")
+        role = (
+            phrase.replace(noun, name, 1)
+            if has_noun
+            else f"{phrase} as {wording.with_article(name) if is_many else name}"
+        )
+        return f"with {role}", f"have {role}"
+    if preposition != "of":
+        return f"{preposition} {phrase}", f"are {preposition} {phrase}"
+    if is_many or name in _STATES:
+        return f"with {phrase}", f"have {phrase}"
+    return (
+        (f"of {phrase}", f"belong to {phrase}")
+        if wording.is_person(end_type)
+        else (f"for {phrase}", f"are for {phrase}")
+    )
 
 
 def _keep(shop: Workshop, group: Group, path: list[str], value: Any) -> None:

@@ -54,6 +54,7 @@ def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
     found = groups.riddle(shop, trait.type) if kind == "chain" else groups.reference(shop, trait.type)
     value = held(shop.rows, found.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and value != 0)
+    need(trait.field not in found.told)
     reads = [*found.steps, *showing(shop, found, trait.field)]
     if trait.kind in ("link", "links"):
         ends = need(ends_of(shop.rows, found.entity, trait.field))
@@ -68,7 +69,7 @@ def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
         prompt = f"{_about_value(shop, found, trait)} {_how_to_answer(trait)}"
         need(not _echoes(found.phrase(), value))
     target = target_of(found.entity)
-    gist = f"{found.words if found.is_riddle else target} {trait.field}"
+    gist = f"{found.phrase() if found.is_riddle else target} {trait.field}"
     return Proposal(kind=kind, prompt=prompt, gist=gist, targets=[target], reads=reads, question=question)
 
 
@@ -113,6 +114,8 @@ def _about_link(shop: Workshop, found: Reference, trait: Trait) -> str:
 def _how_to_answer(trait: Trait) -> str:
     if trait.kind == "moment":
         return "Reply with just the date, as YYYY-MM-DD."
+    if trait.kind == "words":
+        return "Reply with just their names."
     if trait.kind == "text":
         return "Reply with just its exact words."
     return _NUMBER_ONLY if trait.kind == "number" else "Reply with just the answer."
@@ -140,6 +143,7 @@ def _naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple
     """The answer that names these entities, and the reads that show their names."""
     trait = need(naming_traits(shop, ends[0].type))[0]
     names = [held(shop.rows, end, trait.field) for end in ends]
+    need(trait.kind != "text")
     need(all(wording.is_quotable(name) and type(name) is str for name in names))
     seen = near.steps if near else []
     unseen = [end for end in ends if not any(each.steps[-1] in seen for each in shop.survey.sights(end, trait.field))]
@@ -222,7 +226,7 @@ def naming_answer(shop: Workshop, group: groups.Group, entity: Entity, how: str)
     question, _ = _naming(shop, [entity], None)
     trait = naming_traits(shop, type_name)[0]
     names = [held(shop.rows, each, trait.field) for each in group.members]
-    need(trait.kind != "text" and trait.field in group.shelf.fields and names.count(question["equals"]) == 1)
+    need(trait.field in group.shelf.fields and names.count(question["equals"]) == 1)
     asked = f"Of all the {group.phrase()}{group.caveat}, which has {how}?" if group.caveat else None
     prompt = f"{asked or f'Which {group.phrase(one=True)} has {how}?'} {_name_only(shop, type_name)}"
     proposal = about_group("compare", prompt, group, how, question)

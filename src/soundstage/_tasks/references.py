@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from soundstage._model.values import text
@@ -31,6 +31,10 @@ class Reference:
     place: Reference | None = None
     # It is described, and must be worked out: the prompt says "Find …", and from then on "it".
     is_riddle: bool = False
+    # What follows the place: the comment on the issue “X” that says “Y”.
+    tail: str = ""
+    # The fields that a riddle has already told of.
+    told: tuple[str, ...] = ()
 
     @property
     def chain(self) -> list[Reference]:
@@ -43,16 +47,16 @@ class Reference:
     def phrase(self, understood: Collection[Ident] = ()) -> str:
         """Without the places that the prompt has already named."""
         if self.place is None or ident(self.place.entity) in understood:
-            return self.words
+            return self.words + self.tail
         link = wording.preposition(self.entity.type, self.place.entity.type)
-        return f"{self.words} {link} {self.place.phrase(understood)}"
+        return f"{self.words} {link} {self.place.phrase(understood)}{self.tail}"
 
     def setting(self) -> tuple[str, set[Ident]]:
         """ "In the project “X”, ", and what that makes understood."""
         outer = self.chain[-1]
         if outer is self or not wording.is_container(outer.entity.type):
             return "", set()
-        return f"in {outer.words}, ", {ident(outer.entity)}
+        return f"in {outer.phrase()}, ", {ident(outer.entity)}
 
     def say(self, template: str, end: str = ".", name: str = "") -> str:
         """A sentence from a template, in which {it} is the entity and {its} is its field `name`."""
@@ -71,13 +75,10 @@ class Reference:
 
 def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: int = _DEEPEST) -> Reference:
     """`near` are entities that the reader has already found."""
-    for trait in naming_traits(shop, entity.type) if depth else ():
-        value = held(shop.rows, entity, trait.field)
-        if not wording.is_quotable(value):
-            continue
-        twins = _twins(shop, entity, trait.field)
-        for sight in shop.survey.sights(entity, trait.field):
-            found = Reference(entity, _words(shop, trait, value), sight.steps, trait.field)
+    for fields, words, tail in _names(shop, entity) if depth else ():
+        twins = _twins(shop, entity, fields)
+        for sight in shop.survey.sights(entity, fields[-1]):
+            found = Reference(entity, words, sight.steps, fields[-1], tail=tail)
             is_free = sight.via is None or (sight.embedded and ident(sight.via) in near)
             if is_free and not twins:
                 return found
@@ -92,7 +93,7 @@ def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     """The label in each of its forms, or else other text that tells entities apart."""
     label, kinds = shop.model.types[type_name].label or "", ("name", "email", "text", "code")
     count = len(shop.rows.tables.get(type_name, ()))
-    traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[0] != "$"]
+    traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[:1] != "$"]
     traits = [each for each in traits if 4 * len(each.distinct) >= min(count, _SAMPLED) and each.field.count(".") < 2]
     if labels := [each for each in traits if are_forms(each.field, label)]:
         return sorted(labels, key=lambda each: each.field != label)
@@ -127,21 +128,37 @@ def _is_a_place(place: Entity) -> bool:
     return wording.is_container(place.type) or sort_of(place.type) in ("work", "article", "goods")
 
 
-def _words(shop: Workshop, trait: Trait, value: object) -> str:
-    noun, name = wording.noun(trait.type), wording.field_name(trait)
-    if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
-        return f"the {noun} that says {wording.quoted(value)}"
-    if trait.kind == "name" and (
-        trait.field == shop.model.types[trait.type].label or name in ("name", "title", "subject")
-    ):
-        return f"the {noun} {wording.quoted(value)}"
-    return f"the {noun} with the {name} {wording.said(trait, value)}"
+def _names(shop: Workshop, entity: Entity) -> Iterator[tuple[list[str], str, str]]:
+    """Ways to call it: the fields that are quoted, the words before its place, and those after."""
+    noun, label = wording.noun(entity.type), shop.model.types[entity.type].label
+    traits = naming_traits(shop, entity.type)
+    parts = name_parts(shop, entity.type) if not any(each.kind == "name" for each in traits) else []
+    if parts and all(wording.is_quotable(held(shop.rows, entity, part)) for part in parts):
+        yield parts, f"the {noun} {wording.quoted(' '.join(text(held(shop.rows, entity, part)) for part in parts))}", ""
+    for trait in traits:
+        value, name = held(shop.rows, entity, trait.field), wording.field_name(trait)
+        if not wording.is_quotable(value):
+            continue
+        if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
+            yield [trait.field], f"the {noun}", f" that says {wording.quoted(value)}"
+        elif trait.kind == "name" and (trait.field == label or name in ("name", "title", "subject")):
+            yield [trait.field], f"the {noun} {wording.quoted(value)}", ""
+        else:
+            yield [trait.field], f"the {noun} with the {name} {wording.said(trait, value)}", ""
 
 
-def _twins(shop: Workshop, entity: Entity, field: str) -> list[Entity]:
-    own = text(held(shop.rows, entity, field)).casefold()
-    others = (each for each in entities(shop.rows, entity.type) if each.key != entity.key)
-    return [each for each in others if text(held(shop.rows, each, field)).casefold() == own]
+def name_parts(shop: Workshop, type_name: str) -> list[str]:
+    """The fields for a person's first and last name, if there are both."""
+    fields = {wording.field_name(each): each.field for each in shop.drafter.traits[type_name].values()}
+    return [fields["first name"], fields["last name"]] if fields.keys() >= {"first name", "last name"} else []
+
+
+def _twins(shop: Workshop, entity: Entity, fields: list[str]) -> list[Entity]:
+    def name_of(each: Entity) -> list[str]:
+        return [text(held(shop.rows, each, field)).casefold() for field in fields]
+
+    own = name_of(entity)
+    return [each for each in entities(shop.rows, entity.type) if each.key != entity.key and name_of(each) == own]
 
 
 def _sets_apart(shop: Workshop, place: Entity, entity: Entity, twins: list[Entity]) -> bool:

@@ -55,8 +55,10 @@ def to_set(trait: Trait, value: Any, *, is_label: bool = False, is_new: bool = F
 
 
 def _to_switch(name: str, value: bool) -> str:
-    if name in ("private", "public", "visible") or (value and name in _ACCESS):
-        return f"make {{it}} {name if value else {'private': 'public', 'public': 'private'}.get(name, 'invisible')}"
+    if name in ("private", "public") or (value and name in _ACCESS):
+        return f"make {{it}} {name if value else 'public' if name == 'private' else 'private'}"
+    if name == "visible":
+        return "hide {it}"
     if name == "enabled":
         return f"{'enable' if value else 'disable'} {{it}}"
     if name in ("admin", "administrator"):

@@ -17,7 +17,7 @@ _SPELLED_OUT = {
     "repo": "repository", "org": "organization", "desc": "description", "qty": "quantity", "sku": "SKU", "url": "URL",
     "html": "HTML", "api": "API", "ip": "IP", "isbn": "ISBN", "seo": "SEO", "num": "number of",
     "firstname": "first name", "lastname": "last name", "fullname": "full name", "mail": "email",
-    "params": "parameters",
+    "params": "parameters", "born": "year of birth",
 }  # fmt: skip
 _DATES = {
     "created": "creation",
@@ -83,6 +83,10 @@ def one_of_field(trait: Trait) -> str:
 
 def is_adjective(words: str) -> bool:
     return " " not in words and (words in _ADJECTIVES or (len(words) > 4 and words.endswith(("ed", "able", "ible"))))
+
+
+def is_year(trait: Trait) -> bool:
+    return trait.kind == "number" and all(type(each) is int and 1500 < each < 2200 for each in trait.values)
 
 
 def is_quotable(value: Any) -> bool:

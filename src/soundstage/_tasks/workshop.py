@@ -85,7 +85,7 @@ class Workshop:
         if type_name not in self._plain:
             named: dict[str, list[Trait]] = {}
             for trait in self.drafter.traits[type_name].values():
-                if trait.kind != "opaque" and trait.field[0] not in "$_" and "@" not in trait.field:
+                if trait.kind != "opaque" and not trait.field.startswith(("$", "_")) and "@" not in trait.field:
                     named.setdefault(wording.field_name(trait), []).append(trait)
             clear = [own for name, own in named.items() if name and all(_agree(own[0], each) for each in own)]
             self._plain[type_name] = [first for own in clear if (first := next(filter(self._matters, own), None))]

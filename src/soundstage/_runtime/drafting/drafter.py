@@ -28,12 +28,16 @@ from soundstage._runtime.drafting.writes import (
     argument_for,
     customary,
     generated_fields,
+    stamped_fields,
     updates,
     writes_of,
 )
 from soundstage._runtime.expressions import link_value, linked, parts_of
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.store import Rows
+
+_COUNTERS = ("count", "total", "number", "done")
+_STAMPS = frozenset({"created", "creation", "updated", "modified", "last"})
 
 
 @dataclass(slots=True)
@@ -54,6 +58,7 @@ class Drafter:
         self.model = rows.model
         self.writes = writes_of(rows.model)
         self.generated = generated_fields(rows.model)
+        self.stamped = stamped_fields(rows.model)
         self.traits = {name: traits_of(rows, name) for name in rows.model.types}
 
     def writes_to(self, type_name: str, kind: str) -> list[Write]:
@@ -64,7 +69,15 @@ class Drafter:
         writes, traits = self.writes_to(type_name, "update"), self.traits[type_name]
         names = [slot.field for write in writes for slot in write.slots]
         names += [name for write in writes for name in write.effect.sets if _located_operand(write, name)]
-        return [traits[name] for name in dict.fromkeys(names) if name in traits and traits[name].kind != "opaque"]
+        own = [traits[name] for name in dict.fromkeys(names) if name in traits]
+        return [trait for trait in own if trait.kind != "opaque" and not self._is_only_echoed(trait)]
+
+    def _is_only_echoed(self, trait: Trait) -> bool:
+        """A form sends the whole entity back, but its timestamps, counters and constants stay as they are."""
+        is_counter = trait.kind == "number" and len(trait.words) > 1 and trait.words[-1] in _COUNTERS
+        is_constant = trait.kind == "link" and trait.is_always_filled and len(trait.distinct) == 1
+        is_stamp = trait.kind == "moment" and not _STAMPS.isdisjoint(trait.words)
+        return is_counter or is_constant or is_stamp or trait.field in self.stamped[trait.type]
 
     def setting(self, rows: Rows, entity: Entity, name: str, value: Any) -> Iterator[Iterator[Draft]]:
         """For each way to give the field this value, the drafts to try in turn."""
@@ -127,7 +140,8 @@ class Drafter:
 
     def _is_worth_saying(self, write: Write, slot: Slot) -> bool:
         trait = self.traits[write.effect.type].get(slot.field)
-        return trait is not None and (len(trait.distinct) > 1 or trait.kind == "text")
+        is_varied = trait is not None and (len(trait.distinct) > 1 or trait.kind == "text")
+        return trait is not None and is_varied and not self._is_only_echoed(trait)
 
     def _fill(
         self,
