@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -25,7 +26,12 @@ def is_grounded(world: World, episode: Episode, prompt: str, steps: Sequence[Ste
             is_free = value in (None, "", True, False) or (
                 not operation.writes and type(value) is int and operation.listing
             )
-            if not (is_free or spelled in seen or spelled in said or json.dumps(value, ensure_ascii=False) in schema):
+            if not (
+                is_free
+                or spelled in seen
+                or spelled in said
+                or re.search(rf"(?<!\w){re.escape(spelled)}(?!\w)", schema)
+            ):
                 return False
         reply = episode.call(step.tool, step.arguments)
         values = [value for _, value in leaves([reply.body, reply.headers])]

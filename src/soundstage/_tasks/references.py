@@ -17,6 +17,8 @@ from soundstage._tasks.workshop import UnfitError, Workshop, need
 
 _DEEPEST = 3
 _SAMPLED = 500
+# A name in one of these fields needs no introduction.
+_CALLED = ("name", "title", "subject", "login", "username", "full name", "display name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +97,25 @@ def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     count = len(shop.rows.tables.get(type_name, ()))
     traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[:1] != "$"]
     traits = [each for each in traits if 4 * len(each.distinct) >= min(count, _SAMPLED) and each.field.count(".") < 2]
-    if labels := [each for each in traits if are_forms(each.field, label)]:
-        return sorted(labels, key=lambda each: each.field != label)
-    whole = [each for each in traits if wording.field_name(each) not in ("first name", "last name")]
-    return sorted(whole, key=lambda each: (kinds.index(each.kind), -len(each.values)))[:2]
+    traits = [each for each in traits if wording.field_name(each) not in ("first name", "last name")]
+
+    def rank(trait: Trait) -> tuple[bool, bool, int, bool, int]:
+        is_rare = 2 * len(trait.values) < min(count, _SAMPLED)
+        return (
+            is_rare,
+            not are_forms(trait.field, label),
+            kinds.index(trait.kind),
+            trait.field != label,
+            -len(trait.values),
+        )
+
+    best = sorted(traits, key=rank)
+    # Once there is a name, only another name will do in its place.
+    return [each for each in best if each is best[0] or best[0].kind != "name" or _is_name(each)][:3]
+
+
+def _is_name(trait: Trait) -> bool:
+    return trait.kind == "name" or wording.field_name(trait) in ("login", "username")
 
 
 def numbered(shop: Workshop, entity: Entity) -> Reference:
@@ -141,7 +158,7 @@ def _names(shop: Workshop, entity: Entity) -> Iterator[tuple[list[str], str, str
             continue
         if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
             yield [trait.field], f"the {noun}", f" that says {wording.quoted(value)}"
-        elif trait.kind == "name" and (trait.field == label or name in ("name", "title", "subject")):
+        elif _is_name(trait) and (trait.field == label or name in _CALLED):
             yield [trait.field], f"the {noun} {wording.quoted(value)}", ""
         else:
             yield [trait.field], f"the {noun} with the {name} {wording.said(trait, value)}", ""

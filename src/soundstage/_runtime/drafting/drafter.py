@@ -43,7 +43,7 @@ _STAMPS = frozenset({"created", "creation", "updated", "modified", "last"})
 @dataclass(slots=True)
 class Creation:
     draft: Draft
-    # What it is made inside, outermost first.
+    # What the call makes it inside, if anything.
     parents: list[Entity]
     # What its slug, login and email are made from. It is the entity's label, if `is_named`.
     name: str
@@ -104,11 +104,12 @@ class Drafter:
         """
         operation, entity_type = write.operation, self.model.types[write.effect.type]
         near = [*fixed.values(), *([like] if like else [])]
-        parents = {
-            each.name: fixed.get(each.type) or owner_among(rows, each.type, near) for each in named_locates(operation)
-        }
-        chosen = {name: parent for name, parent in parents.items() if parent}
-        if len(chosen) < len(parents) or (draft := locating(rows, operation, chosen)) is None:
+        chosen = {}
+        for locate in named_locates(operation)[-1:]:
+            if (parent := fixed.get(locate.type) or owner_among(rows, locate.type, near)) is None:
+                return None
+            chosen[locate.name] = parent
+        if (draft := locating(rows, operation, chosen)) is None:
             return None
         made = Creation(draft, list(chosen.values()), name_for(sort_of(write.effect.type), random))
         slots = [slot for slot in write.slots if slot.argument not in draft.arguments]
@@ -135,7 +136,7 @@ class Drafter:
         trait = self.traits[write.effect.type].get(slot.field)
         default = write.effect.sets.get(slot.field, ["absent"])
         has_none = default[0] in ("absent", "unknown") or (default[0] == "const" and is_empty(default[1]))
-        is_usual = getattr(write.operation, "sent", {}).get(slot.argument)
+        is_usual = write.operation.sent.get(slot.argument)
         return trait is not None and bool((is_usual and trait.kind != "flag") or (has_none and trait.is_always_filled))
 
     def _is_worth_saying(self, write: Write, slot: Slot) -> bool:

@@ -55,7 +55,7 @@ class Write:
     @cached_property
     def slots(self) -> list[Slot]:
         """Those that were recorded. The learner infers others, which the real application may well ignore."""
-        sent = getattr(self.operation, "sent", None)
+        sent = self.operation.sent
         return [slot for slot in self.every_slot if not sent or slot.argument in sent]
 
     def slots_for(self, field: str) -> list[Slot]:
@@ -155,7 +155,7 @@ def updates(
 
 def customary(write: Write, draft: Draft) -> list[str]:
     """Arguments that set no field, and that every recorded call sent beside those of the draft."""
-    sent: dict[str, bool] = getattr(write.operation, "sent", {})
+    sent = write.operation.sent
     entered = {name.rpartition(".")[0] for name in draft.arguments}
     taken = {*draft.arguments, *(slot.argument for slot in write.every_slot)}
     plain = (name for name in sent if name not in taken and not any(each.startswith(f"{name}.") for each in sent))
