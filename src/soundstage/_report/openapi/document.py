@@ -13,7 +13,7 @@ from soundstage._report.openapi.endpoints import Endpoint, endpoints_of
 from soundstage._report.openapi.entities import Schemas
 from soundstage._report.openapi.links import links_of
 from soundstage._report.openapi.requests import parameters, request_body
-from soundstage._report.openapi.responses import Responses
+from soundstage._report.openapi.responses import REFUSAL, Responses
 from soundstage._report.subject import Subject, subject_type
 from soundstage._report.words.operations import standing
 from soundstage._report.words.phrases import code, counted, markdown, nouns
@@ -34,7 +34,7 @@ _REFUSAL = {
 _REFUSED = {
     "description": "From the stand-in only: the answer cannot be known. Nothing was changed.",
     "headers": {"x-soundstage-source": {"schema": {"const": "refused"}}},
-    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/SoundstageRefusal"}}},
+    "content": {"application/json": {"schema": REFUSAL}},
 }
 # Plain text to PyYAML, which follows YAML 1.1, and numbers to readers of 1.2: the colour 1e5000, or 089.
 _NUMBER_IN_YAML_1_2 = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$|0o[0-7]+$")

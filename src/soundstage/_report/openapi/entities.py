@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any
 
 from soundstage._dialects.words import split
-from soundstage._model.model import Member, Model
+from soundstage._model.model import Member, Model, View
 from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.shapes import Shape, likeness
@@ -18,6 +18,8 @@ from soundstage._runtime.expressions import parts_of
 
 _JSON_KINDS = frozenset({"string", "integer", "number", "boolean", "array", "object"})
 _FEWEST_TO_RECOGNISE, _ALIKE = 3, 0.8
+# Views that have this share of their members in common.
+_ONE_SCHEMA = 0.6
 _REFERENCE_MEMBERS = 4
 _ROWS_READ = 200
 _TRUTHS = ("more", "earlier", "is-")
@@ -31,13 +33,12 @@ class Schemas:
         self._of_view: dict[str, Shape] = {}
         # A field has the same values in every view, so what one view shows of it holds for the others.
         self._of_field: dict[tuple[str, str], Shape] = {}
-        alike: dict[tuple[str, frozenset[str]], list[str]] = defaultdict(list)
-        for name, view in model.views.items():
-            alike[view.type, frozenset(member.name for member in view.members if not member.when)].append(name)
-        for (type_name, members), views in sorted(alike.items(), key=lambda each: (each[0][0], -len(each[0][1]))):
-            shape = self.new(self._name(type_name, views, len(members)))
+        for views in _alike(model):
+            type_name, members = model.views[views[0]].type, [_usual(model.views[name]) for name in views]
+            shape = self.new(self._name(type_name, views, len(members[0])))
             shape.description = sentence(a(noun(type_name)))
             shape.kinds.add("object")
+            shape.optional |= set.union(*members) - set.intersection(*members)
             self._of_view |= dict.fromkeys(views, shape)
         for name, view in model.views.items():
             self._plan_members(self._of_view[name], view.type, view.members)
@@ -165,6 +166,26 @@ class Schemas:
                 if expr[:1] == ["const"]:
                     values[effect.type, field].append(expr[1])
         return values
+
+
+def _alike(model: Model) -> list[list[str]]:
+    """The views in groups that can share a schema, each type's widest first."""
+    groups: list[list[str]] = []
+    for name, view in sorted(model.views.items(), key=lambda each: (each[1].type, -len(_usual(each[1])))):
+        widest = ((group, model.views[group[0]]) for group in groups)
+        own = next((group for group, first in widest if first.type == view.type and _shares(view, first)), None)
+        if own is None:
+            groups.append(own := [])
+        own.append(name)
+    return groups
+
+
+def _shares(view: View, wider: View) -> bool:
+    return len(_usual(view) & _usual(wider)) >= _ONE_SCHEMA * len(_usual(view) | _usual(wider))
+
+
+def _usual(view: View) -> set[str]:
+    return {member.name for member in view.members if not member.when}
 
 
 def _own(expr: Expr) -> list[Expr]:

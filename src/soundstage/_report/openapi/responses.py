@@ -18,6 +18,7 @@ from soundstage._report.words.phrases import markdown
 
 _JSON = "application/json"
 _MOST_CAUSES = 12
+REFUSAL = {"$ref": "#/components/schemas/SoundstageRefusal"}
 
 
 class Responses:
@@ -40,6 +41,10 @@ class Responses:
         responses = {
             str(status): self._response(endpoint, status, each) for status, each in bodies if 99 < status < 600
         }
+        if own := responses.get("501"):
+            # The application itself answers 501 here.
+            json = own.setdefault("content", {}).setdefault(_JSON, {"schema": REFUSAL})
+            json["schema"] = {"anyOf": [json["schema"], REFUSAL]}
         return {"501": {"$ref": "#/components/responses/Refused"}} | responses
 
     def _shape(self, endpoint: Endpoint, status: int, kind: str) -> Shape:
