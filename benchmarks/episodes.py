@@ -66,10 +66,11 @@ class _Filled:
         return self._call("POST", self._subject.collection, json=self._subject.draft(next(self._numbers)))
 
     def read(self):
-        return self._call("GET", next(self._paths))
+        # The header keeps the call out of the cache of recent answers, which would hold all of a small collection.
+        return self._call("GET", next(self._paths), headers={"If-None-Match": '"none"'})
 
-    def _call(self, method, path, **body):
-        reply = self._episode.request(method, path, **body)
+    def _call(self, method, path, **parts):
+        reply = self._episode.request(method, path, **parts)
         if reply.status >= 300:
             raise BenchmarkError(f"{method} {path} got status {reply.status}: {reply.body}")
         return reply.body

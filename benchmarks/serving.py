@@ -12,8 +12,14 @@ from benchmarks.load import request, seconds_a_call, send_all
 from benchmarks.processes import cost_so_far, side_by_side
 from benchmarks.rows import Row
 
-_CALLS, _ITEMS, _EPISODES, _WRITES = 10_000, 100, 10_000, 10
-_WORK = {"Item reads over HTTP": 1 / 3, "Item reads over MCP": 1 / 3, "Creates over HTTP": 1 / 6}
+_CALLS, _ITEMS, _EPISODES, _WRITES = 10_000, 2000, 10_000, 10
+_WORK = {
+    "Reads of the same item over HTTP": 1 / 3,
+    "Reads of the same item over MCP": 1 / 3,
+    "Reads of different items over HTTP": 1 / 3,
+    "Reads of different items over MCP": 1 / 3,
+    "Creates over HTTP": 1 / 6,
+}
 
 
 def start(bench):
@@ -48,18 +54,18 @@ def _call_costs(bench, subject, bare):
     """Seconds a call: of the bare handler, then of each kind of work."""
     count = bench.scaled(_CALLS)
     with serving(subject.bundle) as server:
-        # Items that the episode itself created, whose answers no cache of the starting state can give.
-        made = send_all(server, _creates(subject, "", _ITEMS))
+        # More items than the cache of recent answers holds, so that going round them never finds one there.
+        made = send_all(server, _creates(subject, "", min(count, _ITEMS)))
         keys = list(itertools.islice(itertools.cycle(json.loads(body)["id"] for body in made), count))
         reads = [request("GET", f"{subject.collection}/{key}") for key in keys]
         tool_calls = list(map(_tool_call_for(server, subject, reads[0]), keys))
-        return side_by_side(
-            bench.rounds,
-            lambda: seconds_a_call(bare, reads * 2),
-            lambda: seconds_a_call(server, reads, _is_ours),
-            lambda: seconds_a_call(server, tool_calls, _is_ours),
-            lambda: seconds_a_call(server, _creates(subject, _new_episodes(server, 1)[0], count // 2), _is_ours),
-        )
+
+        def creates():
+            return seconds_a_call(server, _creates(subject, _new_episodes(server, 1)[0], count // 2), _is_ours)
+
+        work = (reads[:1] * count, tool_calls[:1] * count, reads, tool_calls)
+        timed = (partial(seconds_a_call, server, requests, _is_ours) for requests in work)
+        return side_by_side(bench.rounds, partial(seconds_a_call, bare, reads * 2), *timed, creates)
 
 
 def _tool_call_for(server, subject, read):

@@ -119,3 +119,22 @@ def test_what_to_record_next_is_concrete_and_ranked():
         ("GET", "/authors/9000001", "error", True),
         ("POST", "/books", "error", False),
     ]
+
+
+def test_a_repeated_read_follows_every_change_of_state():
+    def titles(episode):
+        first, again = (episode.request("GET", "/books").body for _ in range(2))
+        assert first == again
+        return [book["title"] for book in first]
+
+    episode = library().episode()
+    start, state = titles(episode), episode.state()
+    episode.call("add_book", {"title": "One", "author": 1})
+    one, snapshot, branch = titles(episode), episode.snapshot(), episode.fork()
+    branch.call("add_book", {"title": "Two", "author": 1})
+    assert (one, titles(branch), titles(episode)) == ([*start, "One"], [*one, "Two"], one)
+    branch.restore(snapshot)
+    episode.load_state(state)
+    assert (titles(branch), titles(episode)) == (one, start)
+    branch.reset()
+    assert titles(branch) == start

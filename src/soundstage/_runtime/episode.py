@@ -31,12 +31,12 @@ class Episode:
     """Calls are answered one at a time; give each thread its own episode."""
 
     __slots__ = (
-        "_answers",
         "_limits",
         "_seed",
         "_start",
         "_steps",
         "_store",
+        "_version",
         "_world",
         "_written",
         "base_url",
@@ -55,16 +55,15 @@ class Episode:
         self._store = Store(self._start)
         self._steps: list[_Step] = []
         self._written = 0
-        self._answers = self._world.answers if self._start is self._world.start else None
+        # Stands for the state as it is now. Episodes that have the same one give the same answers to reads.
+        self._version: object = self._start
         # How many calls were refused. A trainer may want to mask such a rollout.
         self.refusals = 0
 
     def fork(self) -> Episode:
         other = Episode(self._world, self._seed, self.base_url, self._start)
         other._store, other._steps, other.refusals = self._store.fork(), list(self._steps), self.refusals
-        other._written = self._written
-        if self._answers is not self._world.answers:
-            other._answers = None
+        other._written, other._version = self._written, self._version
         return other
 
     def request(
@@ -136,7 +135,7 @@ class Episode:
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Replace every entity. A state that does not fit the model is refused whole."""
-        self._store, self._answers = states.store_from_state(self._start, state, self._world.model_id), None
+        self._store, self._version = states.store_from_state(self._start, state, self._world.model_id), object()
 
     def snapshot(self) -> dict[str, Any]:
         """Only what differs from the starting state, as JSON that `restore` takes."""
@@ -146,13 +145,13 @@ class Episode:
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         """Continue from a snapshot of any episode of this model. The trajectory starts anew."""
         store, own = states.store_from_snapshot(self._world, snapshot)
-        self._store, self._start, self._answers, self._steps = store, store.start, None, []
+        self._store, self._start, self._version, self._steps = store, store.start, object(), []
         self._seed, self.refusals = own["seed"], own["refusals"]
 
     def _answer(self, request: Request) -> tuple[Reply, str | None]:
-        key = (request.method, request.path, request.query, request.body, self.base_url)
+        key = (request.method, request.path, request.query, request.body, self.base_url, self._version)
         plain = request.headers.keys().isdisjoint(ARGUMENT_HEADERS)
-        if plain and self._answers and (cached := self._answers.get(key)):
+        if plain and (cached := self._world.answers.get(key)):
             status, headers, content, source, tool = cached
             return Reply(status, dict(headers), msgspec.json.decode(content), source), tool
         reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
@@ -167,16 +166,12 @@ class Episode:
         return reply, operation.name if operation else None
 
     def _remember(self, key: Any, entry: Any, operation: Any) -> None:
-        # Only answers about the starting state are kept, and shared: 10,000 episodes cannot each afford a cache.
-        shared = self._answers is self._world.answers
-        if (
-            shared
-            and self._answers is not None
-            and not (operation.writes or self._world.overrides or self._world.replay)
-        ):
-            if len(self._answers) >= _MOST_CACHED:
-                self._answers.clear()
-            self._answers[key] = entry
+        # One small cache serves all episodes: 10,000 of them cannot each afford their own.
+        world = self._world
+        if not (operation.writes or world.overrides or world.replay):
+            if len(world.answers) >= _MOST_CACHED:
+                world.answers.clear()
+            world.answers[key] = entry
 
     def _commit(self, size: int) -> None:
         if self._limits and self._written + size > self._limits[2]:
@@ -186,7 +181,7 @@ class Episode:
             self._store.roll_back()
             raise exceeded("episode_entities", "The number of entities that this episode has changed")
         self._store.commit()
-        self._answers, self._written = None, self._written + size
+        self._version, self._written = object(), self._written + size
 
     def _inbound(self, request: Request) -> Request:
         """The request as the recorded application would have got it."""
