@@ -10,7 +10,7 @@ from support.har import call, label_calls, write_har
 import soundstage
 from soundstage._cli.main import main
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'><b id=injected>"
 

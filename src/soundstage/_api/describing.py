@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,8 +40,10 @@ def report(
     runs = [open_evidence(each) for each in probes]
     subject = _subject(source, also, origins, probes, on_stage, estimate=True)
     stage = Stage(subject.model)
-    on_stage("comparing" if runs else "proving tasks")
-    comparison = compare(stage, runs[0], again=runs[1] if runs[1:] else None) if runs else None
+    comparison = None
+    if runs:
+        on_stage("comparing")
+        comparison = compare(stage, runs[0], again=runs[1] if again is not None else None)
     on_stage("proving tasks")
     tasks = _tasks(stage, source)
     on_stage("writing")
@@ -82,6 +85,6 @@ def _tasks(stage: Stage, source: str) -> list[Any]:
     with contextlib.suppress(SoundstageError):
         if reading.is_bundle(source) and (path := reading.tasks_path(source)):
             return stage.load_tasks(path)
-    with contextlib.suppress(SoundstageError):
+    with contextlib.suppress(SoundstageError), warnings.catch_warnings(action="ignore", category=UserWarning):
         return stage.tasks(count=_SAMPLE_TASKS)
     return []

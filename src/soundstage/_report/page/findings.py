@@ -10,7 +10,7 @@ from typing import Any
 
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
 from soundstage._report.page.markup import Element, h
-from soundstage._report.page.parts import anchor, method, record_links, route, section
+from soundstage._report.page.parts import anchor, call_of, method, record_links, route, section
 from soundstage._report.subject import Record, Subject
 from soundstage._report.words.phrases import counted
 from soundstage._views.coverage import coverage_of
@@ -30,8 +30,10 @@ def record_next(subject: Subject) -> Element:
     rows = []
     for each in suggestions:
         operation = operations[each["tool"]]
-        target = operation.variant or subject.hide.url(each["target"])[:_LONGEST_TARGET]
-        call = h("a", method(each["method"]), route(target), href=f"#{anchor(subject, operation)}")
+        concrete = [method(each["method"]), route(subject.hide.url(each["target"])[:_LONGEST_TARGET])]
+        call = h(
+            "a", call_of(subject, operation) if operation.variant else concrete, href=f"#{anchor(subject, operation)}"
+        )
         why = h("p", each["why"], each["others_like_it"] and h("span.quiet", " There are more calls like it."))
         gain = h("span.gain", h("i", style=f"width:{max(100 * each['weight'] / heaviest, 4):.0f}%"), aria_hidden="true")
         rows.append(h("li", h("div", call, why), gain))

@@ -19,7 +19,7 @@ from soundstage._report.words.phrases import counted, noun, series
 from soundstage._report.words.types import field_rule
 
 _METHOD_ORDER = {"GET": 0, "POST": 1, "PUT": 2, "PATCH": 3, "DELETE": 4}
-_LONGEST_EXAMPLE, _ROWS_SAMPLED = 60, 20
+_LONGEST_EXAMPLE, _ROWS_SAMPLED = 48, 20
 
 
 def operations(subject: Subject) -> Element:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from soundstage._report.words.phrases import counted
 
 STANDINGS = {"state": "computed", "replayed": "replayed", "refused": "refused"}
 _KINDS = ("reads", "writes", "errors")
-_MOST_SQUARES = 240
+_MOST_SQUARES, _SQUARES_AREA = 240, 26_000
 _LAST_YEAR_9999 = 253_402_300_799
 
 
@@ -37,11 +38,11 @@ def _fidelity(estimate: Mapping[str, Any], comparison: Mapping[str, Any] | None)
     note: Any
     if comparison:
         title, whole, kinds = "Fidelity, measured", comparison, comparison["kinds"]
-        claim = f"of {counted(comparison['calls'], 'new call')} got the real application’s answer"
+        claim = f"of {counted(comparison['calls'], 'new call')} got the real answer"
         note = estimated and f"The estimate from the recording alone is {percent(estimated['agree'])}."
     elif estimated:
         title, whole, kinds = "Fidelity, estimated", estimated, estimate
-        claim = "of new calls should get the real application’s answer"
+        claim = "of new calls should get the real answer"
         method = str(estimate.get("method", "")).rstrip(".")
         note = method and f"{method[:1].upper()}{method[1:]}."
     else:
@@ -63,6 +64,7 @@ def _fidelity(estimate: Mapping[str, Any], comparison: Mapping[str, Any] | None)
 def _operations(subject: Subject) -> Element:
     operations = sorted(subject.model.operations, key=lambda each: list(STANDINGS).index(standing(each)))
     counts = Counter(map(standing, operations))
+    side = min(max(int(math.sqrt(_SQUARES_AREA / max(len(operations), 1))) - 4, 8), 28)
     # The list below has the same links, in an order that suits a keyboard.
     squares = [
         h(f"a.{standing(each)}", href=f"#{anchor(subject, each)}", title=subject.name_of(each), tabindex="-1")
@@ -73,7 +75,11 @@ def _operations(subject: Subject) -> Element:
     )
     legend = (h(f"li.{name}", h("b", f"{counts[name]:,}"), f" {word}") for name, word in STANDINGS.items())  # type: ignore[index]
     return h(
-        "div.card", h("h2", "Operations"), figure, h("div.squares", squares, aria_hidden="true"), h("ul.legend", legend)
+        "div.card",
+        h("h2", "Operations"),
+        figure,
+        h("div.squares", squares, aria_hidden="true", style=f"--side:{side}px"),
+        h("ul.legend", legend),
     )
 
 
@@ -82,7 +88,9 @@ def _holdings(subject: Subject, credentials: int) -> Element:
     entities = sum(map(len, model.entities.values()))
     state = h("p.figure", h("b", f"{entities:,}"), h("span", f"entities of {counted(len(model.types), 'type')}"))
     signed_in = any(record.exchange.caller for record in subject.records)
-    none = "None but cookies or authorization headers" if signed_in else "None found in the recording"
+    none = "Only in sign-in headers, which no bundle keeps" if signed_in else "None found in the recording"
     verdict = f"In {counted(credentials, 'place')} in the recording; hidden here" if credentials else none
-    note = h(f"a.verdict.{'warning' if credentials else 'clear'}", verdict, href="#credentials")
+    note = h(
+        f"a.verdict.{'warning' if credentials else 'notice' if signed_in else 'clear'}", verdict, href="#credentials"
+    )
     return h("div.stack", h("div.card", h("h2", "Starting state"), state), h("div.card", h("h2", "Credentials"), note))
