@@ -12,6 +12,7 @@ from soundstage._dialects.words import affinity, words
 from soundstage._learn.columns import Column, argument_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
 from soundstage._learn.navigation import link_header, page_link
+from soundstage._learn.samples import stated_total
 from soundstage._learn.sites import ELEMENT, ENTRY, Site
 from soundstage._learn.study import Id, Op, Seen, Study
 from soundstage._learn.timeline import Timeline
@@ -66,7 +67,7 @@ class _Answerer:
         columns = argument_columns(self._scopes, distance=0.5) + found_columns(self._scopes, hops=1)
         columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
         self._explainer = Explainer(self._scopes, columns, 0.7)
-        self._facts = _page_columns(self._scopes) if paged else []
+        self._facts = _page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else []) if paged else []
 
     def answer(self) -> Answer:
         headers = {}
@@ -87,10 +88,13 @@ class _Answerer:
         if listing is not None:
             try:
                 rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
-                criteria = criteria_of(scope, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
-                page = page_of(listing, criteria.paging, matches(scope, listing, criteria))
-                is_right = len(page.items) == len(seen.shown) or not self._op.site or bool(self._op.operation.selects)
-                scope.page = page if is_right else None
+                lenient = replace(scope, fill_gaps=True)
+                criteria = criteria_of(lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
+                page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
+                is_right = len(page.items) == len(seen.shown) or not self._op.site or not seen.shown and bool(self._op.operation.selects)
+                total = stated_total(seen)
+                is_whole = not lenient.estimated or total == page.total or (total is None and len(page.items) < (page.limit or 10**9))
+                scope.page = page if is_right and is_whole and (total in (None, page.total, len(page.items))) else None
             except (RefusalError, KeyError):
                 pass
         return scope
@@ -146,9 +150,9 @@ class _Answerer:
             return constant(values[0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._op.site is None and is_number(expr[1]):
             return ["unknown"]
-        return expr or ["unknown"]
+        return expr or (self._when_sent(wanted, lambda _: ["unknown"]) if ABSENT in wanted else None) or ["unknown"]
 
-    def _when_sent(self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None]) -> Expr | None:
+    def _when_sent(self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None], *, by_value: bool = False) -> Expr | None:
         """A fixed value with some argument and a rule without it, or the other way about."""
         listing = self._op.operation.listing
         paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
@@ -158,7 +162,7 @@ class _Answerer:
             sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]
             is_plain = [all(is_empty(each) or each == -1 for each in known(side)) for side in sides]
             for fixed in (1, 0) if is_plain[1] else (0, 1):
-                rules = {fixed: constant_of(sides[fixed])}
+                rules = {fixed: constant_of(sides[fixed]) if is_plain[fixed] or not by_value else None}
                 if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
                     rules[1 - fixed] = rule
                     return ["cases", ["any", *(["sent", name] for name in group)], {"true": rules[0]}, rules[1]]
@@ -190,11 +194,11 @@ class _Answerer:
         best: tuple[float, Expr] | None = None
         said = {_PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
         for place, column in enumerate(self._facts):
-            pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN]
+            pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
             spares = {text(b): b for a, b in pairs if a is None}
             is_cursor = column.name in _CURSORS
             fits = all(same(a, b) or (is_cursor and type(b) is str and b and "?" not in b) for a, b in pairs if a is not None)
-            if not fits or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
+            if not fits or not pairs or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
                 continue
             own = set(column.name.split("-"))
             named = len(said & own) / len(said | own) + 0.6 * (column.name == "total" and bool(said & {"count", "hit", "found", "num"}))
@@ -226,6 +230,18 @@ class _Answerer:
             return None
         return self._shown(site, view, keys, bool(many))
 
+    def _beside(self, site: Site, view: str, keys: Sequence[list[str | None] | None]) -> Expr:
+        """A list of what the main entities link to, as JSON:API's `included`."""
+        main = self._study.model.types[self._op.site.type or ""] if self._op.site else None
+        fields = [name for name, link in main.links.items() if link.type == site.type and not link.by] if main else []
+        shown = [UNKNOWN if own is None else ABSENT if not own else sorted(map(str, own)) for own in keys]
+        for field in fields:
+            held = [{text(e) for each in seen.shown for e in listed(self._study.latest(each, field, seen.at))} for seen in self._calls]
+            if all(not isinstance(own, list) or own == sorted(links) for own, links in zip(shown, held, strict=True)):
+                rule: Expr = ["beside", field, view]
+                return rule if ABSENT not in shown else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
+        return self._when_sent(shown, lambda _: ["unknown"]) or ["unknown"]
+
     def _shown(self, site: Site, view: str, keys: Sequence[list[str | None] | None], many: bool) -> Expr | None:
         shown = [
             (scope, [(site.type, key) for key in own if key] if site is not self._op.site else list[Any](seen.shown))
@@ -242,6 +258,8 @@ class _Answerer:
                 if link.type == site.type and link.many == many and shown:
                     if all(sorted(map(text, links)) == sorted(key for _, key in entities) for links, entities in held):
                         return ["linked", name, field, view]
+        if many and self._op.site and site is not self._op.site:
+            return self._beside(site, view, keys)
         fixed: set[Id] = {entity for _, entities in shown for entity in entities}
         if len(fixed) == 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
             name = f"the {entity_id[0]}"
@@ -250,5 +268,10 @@ class _Answerer:
         return ["unknown"] if many or constant_of(keys) is None else None
 
 
-def _page_columns(scopes: Sequence[Scope]) -> list[Column]:
-    return [Column(["page", name], name, [evaluate(scope, ["page", name]) for scope in scopes]) for name in (*FACTS, *_CURSORS)]
+def _page_columns(scopes: Sequence[Scope], said: list[str]) -> list[Column]:
+    exprs: list[tuple[Expr, str]] = [(["page", name], name) for name in (*FACTS, *_CURSORS)]
+    entity_type = scopes[0].rows.model.types[scopes[0].page.listing.type] if scopes[0].page else None
+    for name, kind in entity_type.fields.items() if entity_type else ():
+        is_amount = kind in ("integer", "number") and any(name in str(each) for each in said)
+        exprs += [(["page-sum", name], "-".join(words(name)))] if is_amount and name != "id" else []
+    return [Column(expr, name, [evaluate(scope, expr) for scope in scopes]) for expr, name in exprs]

@@ -154,5 +154,7 @@ def _says_it_failed(seen: Seen) -> bool:
         return False
     if payload.get("ok") is False or payload.get("success") is False or payload.get("status") in ("error", "fail"):
         return True
+    if any(re.fullmatch(r"NOT_[A-Z]+|FAILED|FAILURE|ERROR", str(payload.get(name))) for name in ("result", "status", "outcome")):
+        return True
     complaints = [each for name, each in payload.items() if name.lower().endswith("errors") and isinstance(each, list)]
     return any(complaints) or str(payload.get("__typename")).endswith("Error") or "errorCode" in payload

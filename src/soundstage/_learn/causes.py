@@ -39,7 +39,7 @@ class Context:
                     yield name, effect, field, fields[field]
 
     def held(self, type_name: str, field: str) -> list[object]:
-        return [v for each in self.study.entities(type_name) for _, v in self.study.facts[each].get(field, ())]
+        return [v for each in self.study.entities(type_name)[:300] for _, v in self.study.facts[each].get(field, ())[:6]]
 
     def accepted(self, name: str) -> list[object]:
         return [step.arguments[name] for seen in self.op.successes for step in seen.steps if name in step.arguments]

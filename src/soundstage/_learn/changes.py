@@ -172,7 +172,7 @@ def _by_value(argument: str, name: str, trials: Sequence[Trial]) -> Expr | None:
     groups: dict[str, list[Trial]] = {}
     for trial in trials:
         groups.setdefault(text(trial.scope.arguments[argument]), []).append(trial)
-    if not all(len(case) < 20 and " " not in case for case in groups):
+    if not all(len(case) < 20 and " " not in case and (len(case) < 2 or not case[-1].isdigit()) for case in groups):
         return None
     cases = {}
     for case, own in groups.items():

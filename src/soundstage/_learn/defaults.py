@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from soundstage._dialects import clocks
+from soundstage._dialects import clocks, tokens
 from soundstage._dialects.words import words
 from soundstage._learn.columns import Column, argument_columns, element_columns, entity_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
@@ -15,6 +16,7 @@ from soundstage._learn.generated import now_of, revision_of, serial_of, token_of
 from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
 from soundstage._learn.takes import Takes
+from soundstage._learn.templates import template_of
 from soundstage._learn.trials import Trial, scopes_of
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, text
 from soundstage._runtime.expressions import parts_of
@@ -108,13 +110,24 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
     if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):
-        return None
+        return _with_tokens(wanted, columns)
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
-    expr = expr or _by_majority(explainer, name, wanted)
+    expr = expr or _with_tokens(wanted, columns) or _by_majority(explainer, name, wanted)
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _with_tokens(wanted: list[Any], columns: list[Column]) -> Expr | None:
+    """Text with a made-up part of its own, such as a signed address."""
+    found = [[each for each in re.findall(r"[\w-]{8,}", v) if tokens.looks_random(each)] if type(v) is str else [] for v in wanted]
+    counts = {len(own) for own, value in zip(found, wanted, strict=True) if value is not UNKNOWN}
+    slots = []
+    for at in range(counts.pop() if len(counts) == 1 else 0):
+        values = [own[at] if own else UNKNOWN for own in found]
+        slots += [Column(expr, "", values, 3)] if (expr := token_of(known(values))) else []
+    return template_of(wanted, columns + slots) if slots else None
 
 
 def _by_majority(explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -10,10 +11,11 @@ from soundstage._dialects import clocks
 from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.columns import Column, entity_columns
 from soundstage._learn.explain import Explainer, constant, gives, known, telling
+from soundstage._learn.sightings import ETAG
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
 from soundstage._learn.study import Id, Study
 from soundstage._learn.timeline import Timeline
-from soundstage._model.model import Model
+from soundstage._model.model import EntityType, Model
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, text
 from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Scope
@@ -184,19 +186,30 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
     return found
 
 
+def _enough(entity_type: EntityType, name: str, value: Any) -> float:
+    """How many entities must show a value before the others are taken to have it."""
+    if clocks.read(value):
+        return math.inf
+    return 6 if not is_empty(value) and (name in entity_type.links or type(value) is int and value > 1) else 2 if is_empty(value) else 3
+
+
 def fill_constants(study: Study, timeline: Timeline) -> None:
     """A field that every entity shows alike is taken to be so in those that do not show it."""
     for type_name, entity_type in study.model.types.items():
         entities = study.entities(type_name)
+        if ETAG in entity_type.fields:
+            # A version tag means nothing but itself, so any will do until the first write.
+            entity_type.derived[ETAG] = ["join", '"', ["apply", "md5", ["apply", "text", ["field", entity_type.key[-1]]]], '"']
         for name in entity_type.fields:
             if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[:1] == "$":
                 continue
             histories = [study.facts[each][name] for each in entities if name in study.facts[each]]
-            old = [each for each in entities if each not in study.events and name in study.facts[each]]
+            shown = [each for each in entities if name in study.facts[each]]
+            old = shown if any(not study.events.get(each, [(0, False)])[0][1] for each in shown) else []
             first = histories[0][0][1] if histories else UNKNOWN
             alike = all(text(value) == text(first) for history in histories for _, value in history)
             is_parting = bool(histories) and all((at, False) in study.events.get(each, ()) for each in entities for at, _ in study.facts[each].get(name, ()))
-            if alike and len(histories) < len(entities) and (is_parting or (len(histories) >= 3 and (old or first == {}))):
+            if alike and len(histories) < len(entities) and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {}))):
                 entity_type.derived[name] = constant(first)
 
 

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._dialects.words import affinity, last_part
+from soundstage._dialects.conventions import TOTAL_WORDS
+from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.columns import Column, element_columns
 from soundstage._learn.generated import generated
 from soundstage._learn.templates import template_of
@@ -131,6 +132,8 @@ class Explainer:
                 return 0
             matched.append(value)
         named = max(affinity(name, column.name), affinity(last_part(name), last_part(column.name)))
+        if transform == "length" and isinstance(column.values[usable[0]], list) and TOTAL_WORDS & set(words(name)):
+            named = 0.8 if set(words(name)) & set(words(column.name)) - {"item"} else named
         evidence = telling(matched) + (transform in _NEVER_BY_CHANCE)
         if len(matched) > 5 and type(matched[0]) is bool and 1 < matched.count(True) < len(matched) - 1:
             evidence += 1 + len(matched) / 8
@@ -146,6 +149,7 @@ class Explainer:
         moment, target = clocks.read(wanted[pivot]), wanted[pivot]
         for column in columns:
             value, named = column.values[pivot], affinity(last_part(name), last_part(column.name))
+            named = 0.5 if named < 0.4 and set(words(column.name)) < set(words(name)) else named
             if moment and clocks.read(value) and (named >= 0.4 or column.expr[0] == "arg"):
                 options = [["clock", moment[1], column.expr]]
                 options.append(["join", ["clock", clocks.DATE, column.expr], text(target)[len(clocks.DATE) :]])

@@ -79,7 +79,7 @@ def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr |
         groups = {each: text(study.latest(each, parent, 0)) for each in numbers}
         if len({(groups[each], number) for each, number in numbers.items()}) == len(numbers) > 1:
             own = [_place(study, each, value, {e: n for e, n in numbers.items() if groups[e] == groups.get(each)}) for each, value in made]
-            if all(own):
+            if all(own) and min(numbers.values()) <= 1:
                 expr = ["next", name, parent, min(numbers.values())]
                 break
     return ["apply", "text", expr] if expr and type(made[0][1]) is str else expr

@@ -72,6 +72,14 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
         op.operation.guards.append(Guard(guard.kind, guard.subject, guard.when, answer_of(own, {guard.subject, f"{guard.subject}.0"})))
 
 
+def drop_contradicted(study: Study, timeline: Timeline) -> None:
+    """A guard that was lent or feared goes if it would have stopped a call that succeeded."""
+    for op in study.ops:
+        with study.locally():
+            passed = [_located(op, timeline, seen)[0] for seen in op.examples[:40]] if op.operation.guards else []
+            op.operation.guards = [g for g in op.operation.guards if not any(holds(scope, g) for scope in passed)]
+
+
 def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | None]:
     """The call as it stood before it ran, and the first entity that it names in vain."""
     scope = Scope(timeline.before(seen), seen.steps[0].arguments, path=seen.path, query=seen.query, now=seen.now)
@@ -90,9 +98,9 @@ def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | No
     return scope, None
 
 
-def holds(scope: Scope, guard: Guard) -> bool:
+def holds(scope: Scope, guard: Guard, *, perhaps: bool = False) -> bool:
     try:
-        return evaluate(scope, guard.when) is True
+        return evaluate(scope, guard.when) in ((True, UNKNOWN) if perhaps else (True,))
     except RefusalError:
         return False
 
@@ -102,7 +110,7 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
     said = {*words(spelled), str(seen.status)}
     best: tuple[float, Guard] | None = None
     for place, guard in enumerate(causes.candidates(context, seen, scope)):
-        if not holds(scope, guard) or any(holds(each, guard) for each in passed):
+        if not holds(scope, guard, perhaps=guard.kind == "reference") or any(holds(each, guard) for each in passed):
             continue
         subject = set(words(last_part(guard.subject))) - {"id"}
         value = text(scope.arguments.get(guard.subject, UNKNOWN))

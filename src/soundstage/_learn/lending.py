@@ -85,7 +85,7 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
     if schemaless and is_general:
         effect.stores_rest = envelope
     if effect.kind == "update" and plan.op.operation.method == "PUT" and is_general:
-        _extend_replacing(effect, lent)
+        _extend_replacing(plan, effect, lent)
 
 
 def _is_general(plan: Plan) -> bool:
@@ -156,11 +156,15 @@ def _stores_anything(plan: Plan) -> bool:
     return Counter(expr[0] for expr in main.sets.values())["absent"] == len(main.sets) - 1 > 1
 
 
-def _extend_replacing(effect: Effect, lent: list[tuple[Plan, str, Any]]) -> None:
+def _extend_replacing(plan: Plan, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> None:
     """A PUT that was seen to clear one field that it was not sent clears them all."""
     taken = {field for fields in effect.takes.values() for field in fields}
     makers = [plan.main for plan, _, _ in lent if plan.main and plan.main.kind == "create"]
     cleared = [expr for field, expr in effect.sets.items() if field in taken and expr[0] in ("const", "absent")]
+    for trial in plan.trials:
+        sent = {field for name, fields in effect.takes.items() if name in trial.scope.arguments for field in fields}
+        kept = [f for f in taken - sent if type(trial.after.get(f)) is str and trial.after[f] and trial.after[f] == (trial.before or {}).get(f)]
+        cleared = [] if len(kept) > len(cleared) else cleared
     for field in taken - effect.sets.keys() if cleared else ():
         default = next((each.sets[field] for each in makers if each.sets.get(field, ["?"])[0] in ("const", "absent")), None)
         effect.sets[field] = default or (["absent"] if ["absent"] in cleared else ["unknown"])

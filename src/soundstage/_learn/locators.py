@@ -106,9 +106,11 @@ def _find_bulk(op: Op) -> None:
         return
     for name in dict.fromkeys(name for seen in op.successes for name in seen.arguments):
         lists = [seen.arguments.get(name) for seen in op.successes]
-        if not all(isinstance(each, list) and each for each in lists) or max(map(len, lists)) < 2:  # type: ignore[arg-type]
+        if not all(isinstance(each, list) and each for each in lists):
             continue
-        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes)
+        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(op.site and op.site.in_list)
+        if max(len(listed(each)) for each in lists) < 2 and not (answered and not op.operation.locate and "." not in name):
+            continue
         of_ids = folded(last_part(name)) in ID_WORDS or any(stem(last_part(name)) == folded(n) for n in op.nouns[:1])
         is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
         if op.operation.locate and not is_whole:

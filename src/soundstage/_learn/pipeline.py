@@ -148,3 +148,4 @@ def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> N
     answers.find_answers(study, timeline, plans)
     guards.find_guards(study, timeline, values)
     precedents.share_errors(study, values)
+    guards.drop_contradicted(study, timeline)

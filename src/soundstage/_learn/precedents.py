@@ -160,7 +160,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
             yield answered(Guard(each.guard.kind, name, when), each.guard.kind)
     forms = _FORMS.get(entity_type.fields.get(field, ""))
     if forms and expr == ["arg", name] and effect.stores_rest is None:
-        seen_forms = {form_of(each) for each in held if not is_empty(each)}
+        seen_forms = {form_of(each) for each in held[:60] if not is_empty(each)}
         forms = list(seen_forms) if len(held) > 2 and seen_forms in ({"email"}, {"clock"}) and forms == ["string"] else forms
         yield Guard("form", name, ["misshapen", name, forms])
 

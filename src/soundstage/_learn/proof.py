@@ -57,7 +57,8 @@ def _withhold_unlearned(op: Op) -> None:
     elif not op.writes:
         answer = operation.programs[0].answer
         parts = [part[0] for part in parts_of(answer.body)]
-        if "unknown" in parts:
+        unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
+        if len(unconditional) > sum(text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"):
             operation.withheld = "envelope-varies" if op.site else "no-identity"
         elif not {"show", "items", "linked", "of", "page"} & set(parts):
             operation.withheld = "no-identity"

@@ -22,6 +22,8 @@ from soundstage._runtime.paths import resolve
 from soundstage._runtime.predicates import passes, tests_in
 from soundstage._runtime.scope import Entity, Scope
 
+_PLAIN_TOTALS = {"total", "count", "item", "result", "element", "size", "x", "meta", "pagination", "page", "data", "record"}
+
 
 @dataclass(eq=False)
 class Sample:
@@ -73,7 +75,7 @@ def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
         own = ["and", *criteria_of(scope, Listing(listing.type, within=listing.within)).tests]
         pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True]
         arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type))
-        samples.append(Sample(seen, scope, shown, pool, arguments, _total(seen)))
+        samples.append(Sample(seen, scope, shown, pool, arguments, stated_total(seen)))
     return samples
 
 
@@ -113,7 +115,7 @@ def _holds_options(value: Any) -> bool:
     return isinstance(value, dict) and any(folded(name) in options for name in value)
 
 
-def _total(seen: Seen) -> int | None:
+def stated_total(seen: Seen) -> int | None:
     site, found = seen.op.site, []
     numbers = [(name, value.rpartition("/")[2]) for name, value in seen.headers.items()]
     if isinstance(seen.body, dict):
@@ -121,11 +123,11 @@ def _total(seen: Seen) -> int | None:
         numbers += [(" ".join(map(str, path[-2:])), value) for path, value in leaves(outside)]
     for name, value in numbers:
         own = set(words(name))
-        is_named = own & {"total", "count", "hit", "found", "range"} and not own & {"per", "limit", "size"}
+        is_named = own & {"total", "count", "hit", "found", "range"} and not own & {"per", "limit"} and ("total" in own or "size" not in own)
         is_of_pages = "page" in words(name.split()[-1] if name else "") or "totalpage" in own
         if is_named and not is_of_pages and type(value) is not bool and text(value).isdecimal():
-            found.append(("total" in own, int(text(value))))
-    total = max(found, default=(False, -1))[1]
+            found.append(("total" in own, own <= _PLAIN_TOTALS, int(text(value))))
+    total = max(found, default=(False, False, -1))[2]
     return total if total >= len(seen.shown) else None
 
 

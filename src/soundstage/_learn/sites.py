@@ -161,7 +161,9 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
         study.sites.append(site)
     for step, child in site.children.items():
         for each in child.children.values() if step == site.core else [child]:
-            _choose_keys(study, each, site if site.key else holder, addressed)
+            # In some calls the entity may stand one level down, as {"deleted": true, "previous": {…}}.
+            is_beside = site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
+            _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
 
 
 def _is_envelope(site: Site) -> bool:

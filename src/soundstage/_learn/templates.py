@@ -84,6 +84,8 @@ def _fits(slot: _Slot, texts: list[str], places: tuple[int, ...], literal: str) 
     if "://" in literal and "/" not in literal.partition("://")[2]:
         return False
     is_argument = slot[0][0] == "arg"
+    if is_argument and literal[-1:] in ("'", '"', "`"):
+        return True
     if spelled[0].isdigit() and len(spelled[0]) < 3:
         is_id = "id" in words(slot[1]) or "number" in words(slot[1])
         return _is_announced(slot, literal) or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))

@@ -52,7 +52,7 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
             break
     _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
     sent = {spelled for seen in study.calls for spelled in seen.spellings}
-    for group in sorted(dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top)):
+    for group in sorted(dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))):
         if _is_worth_a_type(study, group, sent):
             _declare(study, group)
     for site in study.sites:
@@ -212,17 +212,22 @@ def _noun_affinity(a: _Group, b: _Group) -> float:
 
 
 def _contradict(a: _Group, b: _Group) -> bool:
-    agreeing, clashing, _ = _comparison(a, b)
+    agreeing, clashing, most = _comparison(a, b)
     if clashing > agreeing and (clashing > 1 or _noun_affinity(a, b) < 0.9 or _containment(a, b) < 0.9):
         return True
     for name in _KIND_MEMBERS:
         kinds = a.constant(name), b.constant(name)
         if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
             return True
-    if a.is_read and b.is_read and not agreeing and not {s.nouns[0] for s in a.sites if s.holder is None and s.nouns} & b.nouns.keys():
-        if not any(key in b.instances and tokens.looks_random(key) for key in a.instances) and (a.members - b.members or clashing):
-            return True
+    if _are_read_apart(a, b) and (a.members != b.members or clashing) and (not agreeing or (most < 2 and _containment(a, b) < 0.9)):
+        return not any(key in b.instances and tokens.looks_random(key) for key in a.instances)
     return _belongs_to(a, b) or _belongs_to(b, a)
+
+
+def _are_read_apart(a: _Group, b: _Group) -> bool:
+    """Whether each has routes of its own, under another noun."""
+    left, right = ({s.nouns[0] for s in each.sites if s.holder is None and s.nouns and not s.op.writes} for each in (a, b))
+    return bool(left and right) and not left & right and _noun_affinity(a, b) < 0.7
 
 
 def _belongs_to(child: _Group, parent: _Group) -> bool:

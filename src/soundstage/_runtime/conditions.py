@@ -10,6 +10,8 @@ from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import folded
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, kind_of, listed, text
 from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, operator, value_of
+from soundstage._runtime.listing import is_complete
+from soundstage._runtime.locating import cannot_be_key
 from soundstage._runtime.scope import Entity, Scope
 
 _FORMS = {
@@ -105,9 +107,12 @@ def _misshapen(scope: Scope, name: str, forms: list[str]) -> bool:
 
 
 @operator("dangling")
-def _dangling(scope: Scope, type_name: str, by: dict[str, list[str]], name: str) -> bool:
+def _dangling(scope: Scope, type_name: str, by: dict[str, list[str]], name: str) -> Any:
     values = [each for each in listed(scope.arguments.get(name)) if each not in ("", 0, "0")]
-    return any(not matches_of(scope, type_name, by["by"], each) for each in values)
+    lost = [each for each in values if not matches_of(scope, type_name, by["by"], each)]
+    if lost and not is_complete(scope.rows, type_name, []):
+        return True if any(cannot_be_key(scope.rows, type_name, text(each)) for each in lost) else UNKNOWN
+    return bool(lost)
 
 
 @operator("taken")

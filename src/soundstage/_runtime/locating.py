@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from soundstage._dialects.tokens import looks_random
 from soundstage._model.model import Locate
 from soundstage._model.values import UNKNOWN, Predicate, listed, text
 from soundstage._runtime.expressions import keys_with, link_value, value_of
 from soundstage._runtime.listing import is_complete
 from soundstage._runtime.scope import Entity, Scope
-from soundstage._runtime.store import Store
+from soundstage._runtime.store import Rows, Store
 
 
 def named_by(scope: Scope, locate: Locate) -> list[dict[str, str]]:
@@ -73,13 +74,31 @@ def is_surely_missing(scope: Scope, locate: Locate) -> bool:
         tests += [["test", [field], "eq", value] for field, value in wanted.items() if [field] != entity_type.key]
         for field, spelled in wanted.items():
             is_key = [field] == entity_type.key
-            if is_key and spelled.isdecimal() and int(spelled[:30]) >= (entity_type.key_ceiling or 10**31):
-                return not rows.is_tainted(locate.type)
+            if (is_key or field in entity_type.key or spelled.isdecimal()) and cannot_be_key(rows, locate.type, spelled, field):
+                return True
             # It is, or was, the key of an entity that was deleted, renamed or has another parent.
             if isinstance(rows, Store) and len(wanted) == 1 and (is_key or not locate.within):
                 if rows.start.having(locate.type, field, spelled) or spelled in rows.changed.get(locate.type, ()):
                     return True
     return is_complete(rows, locate.type, tests) or _is_listed_in_full(scope, locate, tests)
+
+
+def cannot_be_key(rows: Rows, type_name: str, spelled: str, field: str | None = None) -> bool:
+    """Whether a value lies outside all that the application gives out, so that not even an unseen entity has it."""
+    entity_type = rows.model.types[type_name]
+    field = field or entity_type.key[-1]
+    if ("known keys", type_name, field) not in rows.memo:
+        start = rows.start if isinstance(rows, Store) else rows
+        held = [text(row[field]) for _, row in start.items(type_name) if field in row]
+        highest = max((int(each) for each in held if each.isdecimal() and len(each) < 19), default=0)
+        rows.memo["known keys", type_name, field] = highest, bool(held) and 2 * sum(map(looks_random, held[:50])) > len(held[:50])
+    highest, is_random = rows.memo["known keys", type_name, field]
+    if is_random:
+        return not looks_random(spelled) or len(set(spelled.replace("-", ""))) < 5
+    if not spelled.isdecimal():
+        return False
+    is_beyond = [field] == entity_type.key and int(spelled[:30]) >= (entity_type.key_ceiling or 10**31)
+    return (is_beyond and not rows.is_tainted(type_name)) or (highest > 0 and int(spelled[:30]) > 4 * highest + 500)
 
 
 def _is_listed_in_full(scope: Scope, locate: Locate, tests: list[Predicate]) -> bool:

@@ -13,7 +13,7 @@ from urllib.parse import quote, quote_plus, unquote_plus
 from soundstage._dialects.calls import query_pairs
 from soundstage._model.model import Listing
 from soundstage._model.values import UNKNOWN, Expr, text
-from soundstage._runtime.expressions import evaluate, link_value, operator
+from soundstage._runtime.expressions import evaluate, link_value, operator, value_of
 from soundstage._runtime.refusals import unknown_value
 from soundstage._runtime.scope import Entity, Scope
 
@@ -118,6 +118,13 @@ def _fact(scope: Scope, name: str) -> Any:
         return FACTS[name](page)
     wanted = {"next-cursor": page.more, "end-cursor": bool(page.items), "start-cursor": bool(page.items)}[name]
     return cursor_at(scope, page, page.offset + 1 if name == "start-cursor" else page.end) if wanted else None
+
+
+@operator("page-sum")
+def _sum(scope: Scope, field: str) -> Any:
+    """A field, added up over every match."""
+    amounts = [value_of(scope.rows, each.type, each.row, field) for each in scope.page.matches] if scope.page else [UNKNOWN]
+    return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
 
 
 @operator("link")

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage._dialects.selections import Pick, Selection
 from soundstage._model.model import Member
-from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_scalar, text
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_scalar, listed, text
 from soundstage._runtime.expressions import OPERATORS, evaluate, operator, value_of
 from soundstage._runtime.paging import cursor_at
 from soundstage._runtime.refusals import RefusalError, unknown_field
@@ -58,6 +58,17 @@ def _linked(scope: Scope, name: str, field: str, view: str, selection: Selection
     """What a link of a found entity leads to."""
     entity = scope.found.get(name)
     return None if entity is None else _value(scope, Member("", field, view), entity, selection, 0)
+
+
+@operator("beside")
+def _beside(scope: Scope, field: str, view: str) -> Any:
+    """What the answer's own entities link to, each once, for a list that stands beside them."""
+    holders = scope.page.items if scope.page else list(scope.found.values())[-1:]
+    held = [value_of(scope.rows, each.type, each.row, field) for each in holders]
+    if UNKNOWN in held:
+        return UNKNOWN
+    keys = {text(each): each for value in held for each in listed(value) if is_scalar(each)}
+    return [_embedded(scope, view, each, None, 0) for each in keys.values()]
 
 
 @operator("items")
