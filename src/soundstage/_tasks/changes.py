@@ -19,7 +19,7 @@ from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
 from soundstage._tasks import groups, requests, wording
 from soundstage._tasks.editing import Edits, operand_for
-from soundstage._tasks.references import Reference, named
+from soundstage._tasks.references import Reference, named, surroundings
 from soundstage._tasks.running import changes_to
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
 
@@ -155,7 +155,7 @@ def _link(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
         end = shop.pick(ends_of(shop.rows, entity, trait.field)) if is_removal else operand_for(shop, entity, trait)
         operand = named(shop, end, found.known)
         part = link_value(shop.rows, edits.find(operand), shop.model.types[trait.type].links[trait.field].by)
-        words, end_type = operand.phrase(found.known), end.type
+        words, end_type = operand.phrase(surroundings(shop, found)), end.type
     rest = [each for each in listed(old) if text(each) != text(part)]
     edits.set(entity, trait.field, part if trait.kind == "link" else rest if is_removal else [*rest, part])
     is_plain = end_type is None or groups.is_plain_link(trait)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 from soundstage._model.values import UNKNOWN, is_empty, listed
 from soundstage._runtime.drafting.calls import entities, held, named_locates
@@ -16,7 +17,7 @@ from soundstage._runtime.scope import Entity
 from soundstage._tasks import groups, requests, wording
 from soundstage._tasks.changes import changeable
 from soundstage._tasks.editing import Edits, operand_for
-from soundstage._tasks.references import Reference, ancestors, name_parts, named
+from soundstage._tasks.references import Reference, ancestors, is_a_place, name_parts, named
 from soundstage._tasks.running import Ident, ident, state_of
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need
 
@@ -114,9 +115,7 @@ def _home_among_links(shop: Workshop, type_name: str, made: Creation) -> Entity 
         if shop.trait(type_name, name).kind == "link" and groups.is_plain_link(shop.trait(type_name, name))
     ]
     homes = [
-        end
-        for end in plain
-        if wording.is_container(end.type) or (sort_of(type_name) == "remark" and not wording.is_person(end.type))
+        end for end in plain if is_a_place(end) or (sort_of(type_name) == "remark" and not wording.is_person(end.type))
     ]
     return min(homes, key=lambda end: sort_of(end.type) != "place", default=None)
 
@@ -138,7 +137,10 @@ def _opening(
     if sort_of(type_name) == "remark":
         words = [name for name in made.values if traits[name].kind in ("text", "name")][:1]
         says = f", saying {wording.quoted(made.values[words[0]])}" if words else ""
-        return " ".join(filter(None, ["add", thing, link, where, whose])) + says, [*told, *words]
+        return " ".join(filter(None, ["add", thing, "to" if link == "on" else link, where, whose])) + says, [
+            *told,
+            *words,
+        ]
     naming = [name for name, value in made.values.items() if value == made.name and traits[name].kind == "name"][:1]
     if not naming and set(parts := name_parts(shop, type_name)) <= made.values.keys():
         naming = parts
@@ -171,11 +173,7 @@ def _details(
                 requests.to_set(trait, value)[0].replace("{it}", "them" if wording.is_person(type_name) else "it")
             )
         elif name not in told:
-            said = wording.field_name(trait)
-            is_amount = trait.kind in ("number", "moment")
-            parts.append(
-                f"{wording.with_article(said) + ' of' if is_amount else 'the ' + said} {wording.said(trait, value)}"
-            )
+            parts.append(_detail(trait, value))
     for name, (end, *_) in made.links.items():
         if end != home and name not in told:
             found, trait = named(shop, end, known), shop.trait(type_name, name)
@@ -186,3 +184,10 @@ def _details(
     parts.sort(key=lambda part: part.endswith((".”", "?”")))
     giving = [f"give {'them' if wording.is_person(type_name) else 'it'} {wording.series(parts)}"] if parts else []
     return [wording.sentence(each) for each in (*giving, *flags)]
+
+
+def _detail(trait: Trait, value: Any) -> str:
+    name, said = wording.field_name(trait), wording.said(trait, value)
+    if trait.kind == "number" and groups.counted_things(trait) == name:
+        return f"{said} {name}"
+    return f"{wording.with_article(name)} of {said}" if trait.kind in ("number", "moment") else f"the {name} {said}"

@@ -30,8 +30,7 @@ _TURNS = (
 # A recipe is given up after this many failures in a row: sooner if it has never worked.
 _PATIENCE, _FIRST_PATIENCE = 30, 12
 _LONGEST_SOLUTION = 14
-# What nobody was seen to write is mostly the application's own: its settings, columns and roles.
-_READ_ONLY_WEIGHT = 0.02
+_READ_ONLY_WEIGHT = 0.3
 _RECIPES = (
     (questions.recipes, False), (pairs.questions, False), (changes.recipes, True), (creations.recipes, True),
     (pairs.changes, True),
@@ -60,7 +59,7 @@ class Generator:
         self._shares: Counter[_Turn] = Counter()
         self._seen: set[str] = set()
         self._by_type: Counter[tuple[str, bool]] = Counter()
-        for type_name in shop.model.types:
+        for type_name in shop.subjects():
             # A type with many entities is what the application is about.
             weight = min(len(shop.survey.found[type_name]) + 1, 40) ** 0.5
             weight *= 1 if shop.is_written(type_name) else _READ_ONLY_WEIGHT

@@ -25,7 +25,7 @@ from soundstage._tasks.workshop import UnfitError, Workshop, need
 # Numbers that place or name a thing, and measure nothing.
 _ORDINALS = {"number", "index", "position", "order", "version", "code", "sequence", "rank", "level", "depth", "type"}
 _COUNTING = {"count", "total", "number", "of"}
-_STATES = ("status", "state", "priority", "type", "tracker", "role", "tier", "activity", "taxonomy")
+STATES = ("status", "state", "priority", "type", "tracker", "role", "tier", "activity", "taxonomy")
 _OPPOSITES = {
     "private": "public", "public": "private", "visible": "hidden", "enabled": "disabled", "active": "inactive",
     "approved": "unapproved", "published": "unpublished", "paid": "unpaid", "read": "unread",
@@ -146,7 +146,7 @@ def _by_extreme(shop: Workshop, type_name: str) -> Reference:
     group = some_group(shop, type_name, shop.pick([0, 1]))
     entity, how, _ = extreme(shop, group)
     need(not group.caveat)
-    words = f"the {group.phrase(one=True)} that has {how}"
+    words = f"the {group.phrase(one=True)} {'who' if wording.is_person(type_name) else 'that'} has {how}"
     return Reference(entity, words, group.steps, is_riddle=True, told=tuple(group.tested))
 
 
@@ -158,7 +158,7 @@ def _by_conditions(shop: Workshop, type_name: str) -> Reference:
 
 
 def _by_link(shop: Workshop, type_name: str) -> Reference:
-    holders = [trait for name in shop.model.types if shop.survey.found[name] for trait in shop.plain_traits(name)]
+    holders = [trait for name in shop.subjects() if shop.survey.found[name] for trait in shop.plain_traits(name)]
     trait = shop.pick([each for each in holders if each.kind == "link" and each.end == type_name])
     holder = reference(shop, trait.type)
     end = need(ends_of(shop.rows, holder.entity, trait.field))[0]
@@ -217,7 +217,8 @@ def _narrow_to_link(shop: Workshop, group: Group, path: list[str], end: Entity) 
     link, trait = need(link_at(shop.model, group.type, path)), need(shop.drafter.traits[group.type].get(path[0]))
     _keep(shop, group, path, link_value(shop.rows, end, link.by))
     found = named(shop, end, group.known)
-    need(not found.tail and (found.place is None or not link.many or found.known - {ident(end)} <= group.known))
+    need(not found.tail and not (link.many and " with the " in found.words))
+    need(found.place is None or not link.many or found.known - {ident(end)} <= group.known)
     phrase = found.phrase(group.known)
     group.steps, group.known = [*found.steps, *group.steps], group.known | found.known
     group.clauses.append(_link_clause(trait if len(path) == 1 else None, group.type, end.type, phrase))
@@ -240,7 +241,7 @@ def _link_clause(trait: Trait | None, type_name: str, end_type: str, phrase: str
         return f"with {role}", f"have {role}"
     if preposition != "of":
         return f"{preposition} {phrase}", f"are {preposition} {phrase}"
-    if is_many or name in _STATES:
+    if is_many or name in STATES:
         return f"with {phrase}", f"have {phrase}"
     return (
         (f"of {phrase}", f"belong to {phrase}")

@@ -32,7 +32,10 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
     naming = [trait.field for trait in naming_traits(shop, type_name)]
     for trait in shop.plain_traits(type_name):
         if trait.kind in _ASKABLE and trait.field not in shop.drafter.generated[type_name] and _is_varied(trait):
-            if not any(are_forms(trait.field, each) for each in naming[:1]):
+            if not any(are_forms(trait.field, each) for each in naming[:1]) and trait.words not in (
+                ("name",),
+                ("count",),
+            ):
                 yield "chain", partial(_lookup, shop, trait, "chain")
                 yield "lookup", partial(_lookup, shop, trait, "lookup")
             if trait.kind in ("email", "code", "text") and trait.field not in naming:
@@ -106,6 +109,8 @@ def _about_link(shop: Workshop, found: Reference, trait: Trait) -> str:
     link = wording.preposition(trait.type, end_type)
     if not is_many and link in ("by", "on"):
         return found.say(f"which {name} wrote {{it}}" if link == "by" else f"which {name} is {{it}} on", "?")
+    if not is_many and not wording.is_person(end_type) and name not in groups.STATES:
+        return found.say(f"which {name} is {{it}} for", "?")
     return found.say(
         f"which {name} does {{it}} {'belong to' if wording.is_person(end_type) and not is_many else 'have'}", "?"
     )
@@ -165,7 +170,7 @@ def _echoes(words: str, value: Any) -> bool:
     """A slug or a description that repeats a quoted name can be guessed from it, and the name from them."""
     names = (TRANSFORMS["slug"](name).split("-") for name in quoted_in(words))
     own = set(TRANSFORMS["slug"](text(value)).split("-"))
-    return any(2 * len(own.intersection(name)) > len(name) for name in names)
+    return any(2 * len(own.intersection(name)) > len(name) or own <= set(name) for name in names)
 
 
 def _whose(shop: Workshop, trait: Trait) -> Proposal:

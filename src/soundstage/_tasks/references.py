@@ -79,12 +79,20 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
     """`near` are entities that the reader has already found."""
     for fields, words, tail in _names(shop, entity) if depth else ():
         twins = _twins(shop, entity, fields)
-        for sight in shop.survey.sights(entity, fields[-1]):
+        sights = shop.survey.sights(entity, fields[-1])
+        if wording.is_person(entity.type):
+            # People turn up in many places, and belong to none of them.
+            sights = sorted(
+                (each for each in sights if not each.via or ident(each.via) in near), key=lambda each: bool(each.via)
+            )
+        for sight in sights:
             found = Reference(entity, words, sight.steps, fields[-1], tail=tail)
-            is_free = sight.via is None or (sight.embedded and ident(sight.via) in near)
+            is_free = sight.via is None or (
+                ident(sight.via) in near and (sight.embedded or wording.is_person(entity.type))
+            )
             if is_free and not twins:
                 return found
-            places = [each for each in ancestors(shop, entity) if _is_a_place(each)] if is_free else [sight.via]
+            places = [each for each in ancestors(shop, entity) if is_a_place(each)] if is_free else [sight.via]
             for place in places:
                 if place and _sets_apart(shop, place, entity, twins) and (placed := _placed(shop, found, place, depth)):
                     return placed
@@ -141,7 +149,12 @@ def ancestors(shop: Workshop, entity: Entity, depth: int = 2) -> list[Entity]:
     return direct + [far for end in direct if depth > 1 for far in ancestors(shop, end, depth - 1)]
 
 
-def _is_a_place(place: Entity) -> bool:
+def surroundings(shop: Workshop, found: Reference) -> set[Ident]:
+    """The places that go without saying, once this entity is named: its labels are those of its own project."""
+    return found.known | {ident(each) for each in ancestors(shop, found.entity) if sort_of(each.type) == "place"}
+
+
+def is_a_place(place: Entity) -> bool:
     return wording.is_container(place.type) or sort_of(place.type) in ("work", "article", "goods")
 
 

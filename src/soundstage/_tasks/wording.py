@@ -48,7 +48,7 @@ def is_person(type_name: str) -> bool:
 
 
 def is_container(type_name: str) -> bool:
-    return sort_of(type_name) in _CONTAINERS
+    return sort_of(type_name) in _CONTAINERS and not noun(type_name).endswith("run")
 
 
 def preposition(child_type: str, parent_type: str) -> str:
@@ -70,6 +70,7 @@ def field_name(trait: Trait) -> str:
         own = [*(_DATES.get(word, word) for word in own if word not in _OF_DATES), "date"]
     said = " ".join(_SPELLED_OUT.get(word, word) for word in own)
     said = singular(said) if trait.kind == "text" else said
+    said = "description" if said == "body" and sort_of(trait.type) == "work" else said
     return {"assigned to": "assignee", "created by": "creator", "body": "text", "done ratio": "percentage done"}.get(
         said, said
     )

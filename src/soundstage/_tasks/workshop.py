@@ -19,6 +19,7 @@ from soundstage._tasks.survey import Survey
 from soundstage._tasks.task import Step
 
 _T = TypeVar("_T")
+_FEW, _PLENTY = 6, 20
 
 
 class UnfitError(Exception):
@@ -88,8 +89,25 @@ class Workshop:
                 if trait.kind != "opaque" and not trait.field.startswith(("$", "_")) and "@" not in trait.field:
                     named.setdefault(wording.field_name(trait), []).append(trait)
             clear = [own for name, own in named.items() if name and all(_agree(own[0], each) for each in own)]
+            # Beside an assignee, a field that is only called "user" leaves open which of them is meant.
+            if sum(wording.is_person(own[0].end or "") for own in clear) > 1:
+                clear = [own for own in clear if wording.field_name(own[0]) != "user"]
             self._plain[type_name] = [first for own in clear if (first := next(filter(self._matters, own), None))]
         return self._plain[type_name]
+
+    def subjects(self) -> list[str]:
+        """The types to make tasks about. Of two that go by one word, a prompt can only mean the more prominent."""
+        sizes = {name: len(self.survey.found[name]) for name in self.model.types}
+        written = [name for name in sizes if self.is_written(name)]
+        by_noun: dict[str, str] = {}
+        for name in sorted(sizes, key=lambda name: (name not in written, name[-1:].isdigit())):
+            by_noun.setdefault(wording.noun(name), name)
+        if sum(sizes[name] for name in written) < _PLENTY:
+            return list(by_noun.values())
+        # What nobody was seen to write is mostly the application's own: its settings, columns and roles.
+        pairs = [{name, link.type} for name, each in self.model.types.items() for link in each.links.values()]
+        related = {name for pair in pairs if not pair.isdisjoint(written) for name in pair if sizes[name] > _FEW}
+        return [name for name in by_noun.values() if name in written or name in related]
 
     def is_written(self, type_name: str) -> bool:
         return any(write.effect.type == type_name for write in self.drafter.writes)

@@ -174,7 +174,7 @@ class Drafter:
             made.links[slot.field] = ends
         else:
             made.values[slot.field] = value
-            if slot in write.slots_for(entity_type.label or ""):
+            if slot in write.slots_for(entity_type.label or "") and trait.kind == "name":
                 made.name, made.is_named = text(value), True
 
 

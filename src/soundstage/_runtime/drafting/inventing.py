@@ -107,6 +107,8 @@ def _text(trait: Trait, random: Random, current: Any, name: str | None) -> str:
 
 
 def _renumbered(value: str, random: Random) -> str:
+    if year := re.search(r"\b20\d\d(?=\D*$)", value):
+        return value.replace(year[0], str(int(year[0]) + random.randint(1, 3)))
     return re.sub(r"\d{1,3}(?=\D*$)", lambda last: f"{random.randrange(1, 10 ** len(last[0])):0{len(last[0])}}", value)
 
 

@@ -11,7 +11,7 @@ _SORTS = {
     "account owner reporter subscriber guest client lead",
     "tag": "label tag topic keyword term",
     "work": "issue ticket task todo bug story card incident job request",
-    "article": "post page article note document doc draft entry book wiki newsletter",
+    "article": "post page article note document doc draft book wiki newsletter",
     "release": "milestone version release sprint iteration",
     "goods": "product variant item sku offer",
     "shelf": "category collection facet genre section",
