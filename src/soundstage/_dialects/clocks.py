@@ -28,6 +28,7 @@ def read(value: Any) -> tuple[float, str] | None:
     return _read_number(value, "" if kind is int else " float") if kind in (int, float) else None
 
 
+@functools.lru_cache(maxsize=1024, typed=True)
 def write(seconds: float, layout: str) -> Any:
     if layout.startswith("epoch"):
         _, unit, *form = layout.split()

@@ -35,7 +35,7 @@ def form_of(value: Any) -> str:
 def fits_form(value: Any, form: str) -> bool:
     if form in _FORMS and type(value) is str:
         return _FORMS[form].fullmatch(value) is not None
-    return form_of(value) == form or (form == "string" and type(value) is str)
+    return (form == "string" and type(value) is str) or form_of(value) == form
 
 
 OPERATORS["sent"] = lambda scope, name: name in scope.arguments

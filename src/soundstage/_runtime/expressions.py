@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from soundstage._dialects import clocks, tokens
@@ -15,7 +15,7 @@ from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, Row, is_empty, is_number, listed, same, text
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Entity, Scope
-from soundstage._runtime.store import Rows, Store
+from soundstage._runtime.store import Index, Rows, Store, Watched, index_of
 from soundstage._runtime.transforms import FAILURES, TRANSFORMS
 
 Operator = Callable[..., Any]
@@ -56,10 +56,34 @@ def value_of(rows: Rows, type_name: str, row: Row, field: str) -> Any:
 
 
 def keys_with(rows: Rows, type_name: str, field: str, spelled: str) -> list[str]:
-    if field in rows.model.types[type_name].derived:
-        values = ((key, value_of(rows, type_name, row, field)) for key, row in rows.items(type_name))
+    if field not in rows.model.types[type_name].derived:
+        return rows.having(type_name, field, spelled)
+
+    def holding(candidates: Iterable[tuple[str, Row | None]]) -> list[str]:
+        values = ((key, value_of(rows, type_name, row, field)) for key, row in candidates if row is not None)
         return [key for key, value in values if spelled in map(text, listed(value))]
-    return rows.having(type_name, field, spelled)
+
+    if isinstance(rows, Store):
+        index, types_read = _derived_index(rows.start, type_name, field)
+        if types_read.isdisjoint(rows.changed):
+            if not (changed := rows.changed.get(type_name)):
+                return list(index.get(spelled, ()))
+            kept, own = [key for key in index.get(spelled, ()) if key not in changed], holding(changed.items())
+            # Only the whole table knows the order of several keys that include a changed row.
+            if not own or len(kept + own) == 1:
+                return kept + own
+    return holding(rows.items(type_name))
+
+
+def _derived_index(start: Rows, type_name: str, field: str) -> tuple[Index, set[str]]:
+    """The keys of a starting state by a derived value, and the types whose rows the rule looked up on the way."""
+    found: tuple[Index, set[str]] | None = start.memo.get(("derived index", start, type_name, field))
+    if found is None:
+        watched = Watched(start)
+        values = ((key, {field: value_of(watched, type_name, row, field)}) for key, row in start.items(type_name))
+        known = ((key, row) for key, row in values if row[field] is not UNKNOWN)
+        found = start.memo["derived index", start, type_name, field] = index_of(known, field), watched.types_read
+    return found
 
 
 def linked(rows: Rows, link: Link, value: Any) -> Entity | None:
@@ -77,7 +101,8 @@ def link_value(rows: Rows, entity: Entity, by: str | None = None) -> Any:
 
 
 def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
-    value = value_of(rows, entity.type, entity.row, path[0])
+    if (value := entity.row.get(path[0], UNKNOWN)) is UNKNOWN:
+        value = value_of(rows, entity.type, entity.row, path[0])
     if len(path) == 1 or value is UNKNOWN:
         return value
     link = rows.model.types[entity.type].links.get(path[0])

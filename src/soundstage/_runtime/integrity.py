@@ -31,12 +31,13 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
     """Set fields of an entity, making it if it is new. UNKNOWN forgets a field."""
     entity_type, old = store.model.types[type_name], store.row(type_name, key)
     dependents = _dependents(store, type_name)
-    changes = {name: _tidied(scope, type_name, name, value) for name, value in changes.items()}
+    if list in map(type, changes.values()):
+        changes = {name: _tidied(scope, type_name, name, value) for name, value in changes.items()}
     moved = [name for name, value in changes.items() if old is None or not same(old.get(name, UNKNOWN), value)]
     # A stored exception to a rule goes stale when what the rule reads changes.
     stale = {reader: UNKNOWN for name in moved for reader in dependents.readers.get(name, ())} if old else {}
     row = {**(old or {}), **stale, **changes}
-    for name in moved:
+    for name in moved if entity_type.reactions else ():
         for other, rule in entity_type.reactions.get(name, {}).items():
             if other not in changes:
                 row[other] = evaluate(Scope(store, entity=Entity(type_name, key, row), old=old, now=scope.now), rule)

@@ -5,7 +5,7 @@ A row is never changed in place. A write puts a new row in the overlay, so forks
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from soundstage._model.model import Model
@@ -48,7 +48,7 @@ class Rows:
         """The keys of the rows that hold this value in `field`, alone or in a list."""
         index = self._indexes.get((type_name, field))
         if index is None:
-            index = self._indexes[type_name, field] = _index_of(self.items(type_name), field)
+            index = self._indexes[type_name, field] = index_of(self.items(type_name), field)
         return list(index.get(spelled, ()))
 
     def is_new(self, type_name: str, key: str) -> bool:
@@ -57,6 +57,26 @@ class Rows:
     def is_tainted(self, type_name: str) -> bool:
         """Whether a write has added entities of this type that are not known."""
         return False
+
+
+class Watched(Rows):
+    """The same rows, noting the types that are looked at."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.model, self.memo, self._rows = rows.model, rows.memo, rows
+        self.types_read: set[str] = set()
+
+    def row(self, type_name: str, key: str) -> Row | None:
+        self.types_read.add(type_name)
+        return self._rows.row(type_name, key)
+
+    def items(self, type_name: str) -> Iterable[tuple[str, Row]]:
+        self.types_read.add(type_name)
+        return self._rows.items(type_name)
+
+    def having(self, type_name: str, field: str, spelled: str) -> list[str]:
+        self.types_read.add(type_name)
+        return self._rows.having(type_name, field, spelled)
 
 
 class Store(Rows):
@@ -86,9 +106,10 @@ class Store(Rows):
             return keys
         index = self._indexes.get((type_name, field))
         if index is None:
-            index = self._indexes[type_name, field] = _index_of(changed.items(), field)
+            index = self._indexes[type_name, field] = index_of(changed.items(), field)
         # Both indexes may be stale about a changed row, so each such row is looked at.
-        keys = list(dict.fromkeys([*keys, *index.get(spelled, ())]))
+        if spelled in index:
+            keys = list(dict.fromkeys([*keys, *index[spelled]]))
         return [key for key in keys if key not in changed or spelled in _spellings(changed[key], field)]
 
     def is_new(self, type_name: str, key: str) -> bool:
@@ -133,7 +154,7 @@ class Store(Rows):
         return other
 
 
-def _index_of(rows: Iterable[tuple[str, Row | None]], field: str) -> Index:
+def index_of(rows: Iterable[tuple[str, Row | None]], field: str) -> Index:
     index: Index = {}
     for key, row in rows:
         for spelled in _spellings(row, field):
@@ -141,8 +162,8 @@ def _index_of(rows: Iterable[tuple[str, Row | None]], field: str) -> Index:
     return index
 
 
-def _spellings(row: Row | None, field: str) -> Iterator[str]:
+def _spellings(row: Row | None, field: str) -> list[str]:
     value = row.get(field) if row else None
-    for each in value if type(value) is list else (value,):
-        if each is not None and each is not ABSENT:
-            yield text(each)
+    if type(value) is not list:
+        return [] if value is None or value is ABSENT else [text(value)]
+    return [text(each) for each in value if each is not None and each is not ABSENT]
