@@ -20,6 +20,7 @@ from soundstage._learn.templates import template_of
 from soundstage._learn.trials import Trial, scopes_of
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, text
 from soundstage._runtime.expressions import parts_of
+from soundstage._runtime.transforms import TRANSFORMS
 
 
 def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_element: bool = False) -> dict[str, Expr]:
@@ -114,9 +115,20 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
-    expr = expr or _with_tokens(wanted, columns) or _by_majority(explainer, name, wanted)
+    expr = expr or _as_others_have_it(study, type_name, name) or _with_tokens(wanted, columns) or _by_majority(explainer, name, wanted)
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _as_others_have_it(study: Study, type_name: str, name: str) -> Expr | None:
+    """A slug, where most entities have the one that their label gives."""
+    label = study.model.types[type_name].label
+    pairs = [(study.latest(each, label or "", 0), study.latest(each, name, 0)) for each in study.entities(type_name)[:100]]
+    pairs = [(a, b) for a, b in pairs if type(a) is type(b) is str and label != name]
+    for transform in ("slug", "snake", "lower") if len(pairs) > 2 else ():
+        if sum(TRANSFORMS[transform](a) == b for a, b in pairs) >= 0.6 * len(pairs):
+            return ["apply", transform, ["field", label]]
+    return None
 
 
 def _with_tokens(wanted: list[Any], columns: list[Column]) -> Expr | None:
@@ -227,6 +239,8 @@ def _empty_value(study: Study, type_name: str, name: str, kind: str) -> Expr | N
     if empties:
         usual = Counter(map(text, empties)).most_common(1)[0][0]
         return constant(next(each for each in empties if text(each) == usual))
+    if slug := _as_others_have_it(study, type_name, name):
+        return slug
     moment = clocks.read(held[0]) if held else None
     is_stamp = any(word.startswith(("creat", "updat", "modif")) for word in words(name))
     return ["now", moment[1]] if moment and is_stamp else None

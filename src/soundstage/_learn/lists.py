@@ -196,6 +196,11 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
         if numbers >= set(range(1, min(min(born), 100_000))):
             clauses.append([])
     for parent_name, parent_type in study.model.types.items():
+        for name, inverse in parent_type.inverses.items():
+            by = study.model.types[inverse.child].links[inverse.via].by
+            for parent in study.entities(parent_name) if inverse.child == type_name else ():
+                if name in study.facts[parent]:
+                    clauses.append([["test", [inverse.via], "eq", study.latest(parent, by, 0) if by else parent[1]]])
         for name, tally in parent_type.tallies.items():
             for parent in study.entities(parent_name) if tally.child == type_name and not tally.sum else ():
                 for at, value in study.facts[parent].get(name, ())[:1]:
@@ -205,7 +210,9 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
                     own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
                     if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
                         clauses.append(tests)
-    entity_type.complete = [[]] if [] in clauses else clauses
+    # Where some entity's parent is unknown, it matters which parents' lists were read.
+    is_placed = all(name in study.facts[each] for each in entities for name, link in entity_type.links.items() if not link.many and any(t[1] == [name] for c in clauses for t in c if t[0] == "test"))
+    entity_type.complete = [[]] if [] in clauses and is_placed else list({text(each): each for each in clauses}.values())
 
 
 def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:

@@ -139,7 +139,8 @@ def is_about_one(op: Op) -> bool:
     """Whether its answers hold one entity, perhaps wrapped in a list."""
     if op.site is None or not op.site.in_list or op.operation.each:
         return op.site is not None
-    single = all(len(seen.shown) == 1 for seen in op.successes)
+    counts = [len(seen.shown) for seen in op.successes]
+    single = all(each == 1 for each in counts) or (op.operation.method == "PATCH" and 2 * counts.count(1) > len(counts))
     located = op.operation.locate[-1].type if op.operation.locate else None
     is_own = located == op.site.type and route_of(op)[-1] == "{}"
     makes = op.writes and not any(seen.call.query.keys() & {"limit", "page"} for seen in op.successes)
@@ -257,7 +258,7 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
             return keys.pop()
     key_fields = study.model.types[locate.type].key
     wanted = next((each for each in sent if set(each) == set(key_fields)), {})
-    if not wanted or not seen.ok or (seen.held_out and not seen.op.writes):
+    if not wanted or not seen.ok or any(set("(,") & set(text(each)) for each in wanted.values()) or (seen.held_out and not seen.op.writes):
         return None
     # It exists, since the call succeeded, though no answer shows it.
     key = "/".join(text(wanted[field]) for field in key_fields)

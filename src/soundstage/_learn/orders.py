@@ -95,5 +95,5 @@ def choose_collation(study: Study, runs: Sequence[Run]) -> None:
             pairs = [(scope, a, b) for a, b in zip(run, run[1:], strict=False)][:40]
             for study.model.collation in ("caseless", "binary", "natural"):
                 ties = [ties_under(pairs, SortKey([name], down)) for down in (False, True)]
-                votes[study.model.collation] += any(each is not None and len(each) < len(pairs) - 2 for each in ties)
+                votes[study.model.collation] += max((len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties)
     study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])  # type: ignore[assignment]

@@ -50,6 +50,21 @@ def share_errors(study: Study, values: Values) -> None:
                 if locate.missing is None and locate.by:
                     locate.missing = _lent_missing(study, context.op, locate, missing, is_uniform)
             _add_guards(context, precedents)
+    for context in contexts:
+        with study.locally():
+            _share_state_guards(study, context.op)
+
+
+def _share_state_guards(study: Study, op: Op) -> None:
+    """A state that stops one change to an entity, such as being archived, is taken to stop the others."""
+    effects = [each for program in op.operation.programs for each in program.effects[:1] if each.kind == "update" and each.takes]
+    for other in study.ops if effects else ():
+        is_change = any(each.takes for program in other.operation.programs for each in program.effects[:1])
+        for guard in other.operation.guards if is_change and other is not op else ():
+            is_same = guard.kind == "state" and guard.when[1][1] == effects[0].target and guard.when[1][2] not in text(effects[0].takes)
+            if is_same and guard.answer and not any(each.when == guard.when for each in op.operation.guards):
+                names = {name: name for each in op.operation.locate for by in each.by for name in by.values()}
+                op.operation.guards.insert(0, replace(guard, answer=_lent(guard.answer, names, [], {effects[0].target})))
 
 
 def _is_comparable(a: tuple[Op, Locate], b: tuple[Op, Locate]) -> bool:

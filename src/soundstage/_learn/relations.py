@@ -58,6 +58,10 @@ def _relate(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair], use
             listed_in = _hidden_list(study, below[-1], place)
         elif all(len(each) == 1 for each in parents.values()):
             path = (_hidden_link(study, child_type, parent_type, pairs),)
+    link = study.model.types[child_type].links[path[0]] if len(path) == 1 else None
+    for child, parent, seen in pairs if link and not link.many else ():
+        if link and path[0] not in study.facts[child]:
+            study.note(child, path[0], seen.at, study.latest(parent, link.by, seen.at) if link.by else _held(study, parent))
     if listed_in:
         _note_members(study, listed_in, [op for op, at in users if at == len(op.operation.locate) - 1 and op.site and op.site.in_list and not is_about_one(op)])
     for op, at in users if path or listed_in else ():

@@ -28,7 +28,7 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
                 _find_selects(op, shapes[op.site])
             if switches := _switches_by_call(op, own):
                 for shape in own:
-                    _find_gates(op, shape, switches)
+                    _find_gates(op, shape, switches, study.writes)
                 _declare(op, own, switches)
     selects = {name: always for op in by_op for name, always in op.operation.selects.items()}
     for op in by_op:
@@ -108,7 +108,7 @@ def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
     return spelled_out if names else {}
 
 
-def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
+def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: list[Seen]) -> None:
     by_call: dict[Seen, list[Sighting]] = defaultdict(list)
     for sighting in shape.sightings:
         by_call[sighting.seen].append(sighting)
@@ -129,7 +129,8 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
         narrow = [switches[seen] for seen in with_it] if without else []
         if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
             # Unless one entity was seen both ways, it may simply be a member that only some entities have.
-            is_sure = any(each.entity in holders for seen in without for each in by_call[seen])
+            latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
+            is_sure = any(_is_untouched(writes, each.entity[1], seen.at, latest[each.entity]) for seen in without for each in by_call[seen] if each.entity in holders)
             (shape.gates if is_sure or all(_closeness(each, name) >= 0.7 for each in gate) else doubtful)[name] = gate
         if slot.embedded:
             expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
@@ -143,6 +144,10 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]]) -> None:
     for name, gate in doubtful.items():
         if gate in shape.gates.values() or list(doubtful.values()).count(gate) > 1:
             shape.gates[name] = gate
+
+
+def _is_untouched(writes: list[Seen], key: str, one: int, other: int) -> bool:
+    return not any(min(one, other) < seen.at <= max(one, other) and key in seen.spellings for seen in writes)
 
 
 def _gate(op: Op, field: str, shown: list[set[str]], hidden: list[set[str]], outright: bool) -> list[str]:

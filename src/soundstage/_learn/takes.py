@@ -92,7 +92,7 @@ class TakeFinder:
         if trials[0].before is not None:
             if any(t.has_changed(field) for t in trials) and any(isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in trials if t.scope.old))):
                 members = [m for each in known(wanted) + sent for e in listed(each)[:1] if isinstance(e, dict) for m in list(e)[:1]]
-                options += [[how, old, argument, *by] for by in ([], members[:1]) for how in ("with", "without")]
+                options += [[how, old, argument, *by] for by in (members[:1] * (members[:1] in (["key"], ["name"], ["id"])), [], members[:1]) for how in ("with", "without")]
             options += [[how, old, argument] for how in ("merge", "patch") if isinstance(sent[0], dict)]
             options += [[how, old, argument] for how in ("add", "subtract") if type(sent[0]) in (int, float) and named]
         for option in options:
@@ -104,6 +104,9 @@ class TakeFinder:
         if expr and any(part[0] == "arg" for part in parts_of(expr)):
             is_faint = expr[:2] in (["apply", "filled"], ["apply", "length"], ["apply", "bytes"], ["apply", "not"])
             return None if is_faint and named < 0.4 and telling(known(wanted)) < 1.5 else expr
+        matched = [same(a, w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN]
+        if named >= 0.9 and 2 * sum(matched) > len(matched):
+            return argument
         cases = {text(a): w for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN}
         is_table = all(same(cases[text(a)], w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN)
         is_word = all(len(case) < 16 and " " not in case for case in cases) and all(len(text(w)) < 20 for w in cases.values())

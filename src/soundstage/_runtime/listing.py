@@ -23,15 +23,27 @@ def matches(scope: Scope, listing: Listing, criteria: Criteria) -> list[Entity]:
     whole, found = ["and", *criteria.tests], []
     for entity in candidates(scope, listing):
         verdict = passes(rows, entity, whole)
-        if verdict is UNKNOWN:
+        if verdict is UNKNOWN and not _is_elsewhere(rows, listing, entity, criteria):
             field = next(test[1] for test in tests_in(whole) if passes(rows, entity, test) is UNKNOWN)
             scope.gap(unknown_field(entity.type, entity.key, ".".join(field)))
-        elif verdict:
+        elif verdict is True:
             found.append(entity)
         elif criteria.doubts and _may_match(rows, entity, criteria):
             unknown = f"The recording does not show whether the search looks at every field of a {listing.type}."
             scope.gap(RefusalError("argument", unknown, "Record searches for words that only one field holds."))
     return in_order(scope, listing, criteria, found)
+
+
+def _is_elsewhere(rows: Rows, listing: Listing, entity: Entity, criteria: Criteria) -> bool:
+    """An entity whose parent is unknown is not under a parent whose children are all known."""
+    if listing.within is None or passes(rows, entity, criteria.tests[-1]) is not UNKNOWN:
+        return False
+    own = criteria.tests[-1]
+    link = link_at(rows.model, listing.type, own[1])
+    parent = linked(rows, link, own[3]) if link else None
+    clauses = rows.model.types[listing.type].complete
+    is_listed = any(any(_implied(need, [own]) for need in each) and all(_implied(need, criteria.tests) for need in each) for each in clauses)
+    return is_listed or (parent is not None and rows.is_new(parent.type, parent.key))
 
 
 def candidates(scope: Scope, listing: Listing) -> list[Entity]:
