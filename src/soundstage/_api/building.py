@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,7 @@ from soundstage._bundle.inputs import Inputs, Recording, Source
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
 from soundstage._bundle.writing import require_vacant, write_bundle
+from soundstage._captures.collector import collector_paused
 from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES, ordered_rules
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._model.files import dump_model
@@ -50,11 +52,13 @@ def build(
         _check_path(source, "capture")
     rules = ordered_rules(DEFAULT_BUILD_RULES if template_rules is None else template_rules)
     order = _Order.checked(directory, name, tasks, package_tarball, dry_run)
-    on_stage("scrubbing" if scrub else "reading")
-    recordings, notices = _open(sources, scrub)
-    on_stage("finding operations")
-    inputs = Inputs.of_recordings(recordings, rules, [origins] if isinstance(origins, str) else origins)
-    return _finish(inputs, order, notices, on_stage)
+    # Proving tasks may run for long, and what it leaves behind must be collected.
+    with contextlib.nullcontext() if tasks else collector_paused():
+        on_stage("scrubbing" if scrub else "reading")
+        recordings, notices = _open(sources, scrub)
+        on_stage("finding operations")
+        inputs = Inputs.of_recordings(recordings, rules, [origins] if isinstance(origins, str) else origins)
+        return _finish(inputs, order, notices, on_stage)
 
 
 def export(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._bundle import names
+from soundstage._captures.collector import collector_paused
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
@@ -106,6 +107,7 @@ class Inputs:
         return learn(exchanges, name=name, rules=self.rules, origins=self.origins, estimate=estimate)
 
 
+@collector_paused()
 def learn_from(sources: Sequence[Source], origins: Sequence[str]) -> tuple[Model, list[list[Exchange]]]:
     """The model that a build would hold, without the manifest and the estimate, which only a bundle needs."""
     recordings = [Recording.open(source) for source in sources]

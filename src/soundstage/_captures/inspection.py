@@ -6,15 +6,14 @@ not, so that a selection cannot hide damage. Nothing is returned until the file 
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import gc
 import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from soundstage._captures.collector import collector_paused
 from soundstage._captures.detect import EVIDENCE, Content, detect
 from soundstage._captures.jsonstream import Read
 from soundstage._captures.options import Options
@@ -66,7 +65,7 @@ def record_bytes(record: Record, options: Options) -> bytes:
 def read_capture(path: str | os.PathLike[str], options: Options, sink: Sink | None = None) -> Evidence:
     """Evidence with no id yet. With a `sink`, the records go there, in order, and the result lists none."""
     sensitive = Sensitive(options.sensitive_values)
-    with sensitive.errors_cleaned(), _collector_paused():
+    with sensitive.errors_cleaned(), collector_paused():
         require_path(os.fspath(path))
         return _Inspection(os.path.abspath(path), options, sensitive, sink).run()
 
@@ -263,15 +262,3 @@ def _decode(content: Content, emit: Emit, options: Options, sensitive: Sensitive
     from soundstage._captures.saz.reader import read_saz
 
     return read_saz(content, emit)
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes millions of objects and no cycles. Searching them for cycles would nearly double its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from soundstage._captures.collector import collector_paused
 from soundstage._captures.detect import EVIDENCE, detect
 from soundstage._captures.inspection import inspect_capture
 from soundstage._captures.jsonfiles import read_json
@@ -25,6 +26,7 @@ def open_evidence(source: str | os.PathLike[str] | Mapping[str, Any], **choices:
     return inspect_capture(source, options)
 
 
+@collector_paused()
 def _saved_evidence(path: str) -> Evidence | None:
     require_path(path)
     with stable_file(path) as file:
