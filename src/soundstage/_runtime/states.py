@@ -8,7 +8,7 @@ from typing import Any
 
 from soundstage._limits import exceeded, limit
 from soundstage._model.model import EntityType, Model
-from soundstage._model.values import ABSENT, UNKNOWN, Row, is_scalar, listed, same
+from soundstage._model.values import ABSENT, UNKNOWN, Row, listed, same
 from soundstage._runtime.store import Rows, Store, row_for_file, row_from_file
 from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
@@ -120,8 +120,9 @@ def _row(entity_type: EntityType, stored: Any, at: str) -> Row:
         elif field in entity_type.links and any(isinstance(each, list) for each in listed(value)):
             raise _unfit(f"{at}/{_escaped(field)}", f"must hold the key of a {entity_type.links[field].type}")
     for field in entity_type.key:
-        if not is_scalar(row.get(field)):
-            raise _unfit(f"{at}/{_escaped(field)}", "is the key, and must be text or a whole number")
+        # Of any type, since an application that lets clients choose keys may have let a call store it.
+        if field not in row:
+            raise _unfit(f"{at}/{_escaped(field)}", "is the key, and is missing")
     return row
 
 
