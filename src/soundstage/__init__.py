@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from soundstage._runtime.override_store import Entity as Entity
     from soundstage._runtime.override_store import Store as Store
     from soundstage._runtime.overrides import Call as Call
+    from soundstage._tasks.task import Score as Score
+    from soundstage._tasks.task import Task as Task
     from soundstage.errors import SoundstageError as SoundstageError
 
 __version__ = "0.1.0"
@@ -28,9 +30,11 @@ _HOMES = {
     "Entity": "_runtime.override_store",
     "Episode": "_runtime.episode",
     "Reply": "_runtime.messages",
+    "Score": "_tasks.task",
     "SoundstageError": "errors",
     "Stage": "_api.stage",
     "Store": "_runtime.override_store",
+    "Task": "_tasks.task",
     "Tool": "_runtime.messages",
     "build": "_api.building",
     "compare": "_api.comparing",

@@ -5,7 +5,9 @@ import time
 
 import pytest
 from support.cli import serving
-from support.served import LABELS, RECORDED, call_tool, client, create, message, names, new_episode
+from support.served import LABELS, RECORDED, call_tool, client, create, message, names, new_episode, rpc
+
+import soundstage
 
 START = "/_soundstage/episodes"
 
@@ -128,3 +130,23 @@ def test_with_a_control_token_an_agent_can_only_call_the_application(shop_har):
         trainer.post(f"{agent.url}/_soundstage/reset").raise_for_status()
         assert names(agent) == RECORDED
         assert "sesame" not in server.output()
+
+
+def test_an_episode_starts_from_a_bundles_task_and_is_scored(labels_har, tmp_path):
+    soundstage.build(labels_har, tmp_path / "shop", tasks=3)
+    tasks = soundstage.load(tmp_path / "shop").load_tasks(tmp_path / "shop/envs/shop-example/tasks.jsonl")
+    with serving(tmp_path / "shop") as server, client(server.url) as http:
+        assert [each["prompt"] for each in http.get("/_soundstage/tasks").json()["tasks"]] == [t.prompt for t in tasks]
+        for task in tasks:
+            episode = new_episode(http, task=task.id)
+            assert episode.post("/_soundstage/score").json()["reward"] == 0
+            for step in task.solution:
+                rpc(episode, "/mcp", "tools/call", name=step.tool, arguments=step.arguments)
+            episode.get("/api/never-recorded")
+            score = new_episode(http, fork_of=episode.id).post("/_soundstage/score", json={"answer": task.answer})
+            assert (score.json()["reward"], score.json()["refusals"]) == (1, 1)
+
+
+def test_a_varied_start_follows_the_seed(http):
+    starts = [new_episode(http, seed=seed, vary=True).get(LABELS).json() for seed in (1, 1, 2)]
+    assert starts[0] == starts[1] != starts[2] != http.get(LABELS).json()
