@@ -24,6 +24,7 @@ def test_the_state_view_has_the_starting_entities_and_a_plan_for_each_tool(tmp_p
     shapes = {each["tool"]: each["shape"] for each in state["views"]}
     assert (shapes["get_labels"], shapes["get_labels_by_id"]) == ("list", "item")
     assert shapes["get_version"] == "recorded" or state["documents"][0]["value"] == {"version": "1.2"}
+    assert [each["insert"]["position"] for each in state["writes"] if each["insert"]] in (["sorted"], ["last"])
     effects = {each["effect"]: each["served"] for each in state["writes"]}
     assert effects == {"create": True, "update": True, "delete": True}
 

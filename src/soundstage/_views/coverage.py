@@ -26,7 +26,7 @@ def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
 
 def coverage_of(model: Model) -> dict[str, Any]:
     reads = [read_plan(model, each) for each in model.operations if not each.writes]
-    writes = [write_plan(each) for each in model.operations if each.writes]
+    writes = [write_plan(model, each) for each in model.operations if each.writes]
     reasons = Counter(plan["reason"] for plan in reads if plan["shape"] == "recorded")
     gaps = grouped(gaps_of(World(model), most_each=_TRIED_EACH))
     return {

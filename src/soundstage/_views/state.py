@@ -45,7 +45,7 @@ def view(evidence: Evidence, request: dict[str, Any]) -> dict[str, Any]:
         "entities": entities,
         "documents": _documents(model, reads),
         "views": reads,
-        "writes": [write_plan(each) for each in model.operations if each.writes],
+        "writes": [write_plan(model, each) for each in model.operations if each.writes],
         "write_clock": _clock(model),
     }
     return members | shared
