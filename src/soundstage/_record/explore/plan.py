@@ -1,4 +1,4 @@
-"""Which questions to ask next: those that the model refuses, then those that it was never checked on."""
+"""Which questions to ask next: chiefly those that the model refuses, and also those that it was never checked on."""
 
 from __future__ import annotations
 
@@ -65,19 +65,24 @@ def plan(
 ) -> list[Planned]:
     """In order of need. Kinds take turns, so that a budget that runs out leaves none of them untried."""
     population, episode = Population(world, exchanges), Episode(world)
-    ranked: dict[Key, tuple[tuple[bool, int, int], Planned]] = {}
+    ranked: dict[Key, tuple[tuple[bool, int], Planned]] = {}
     for form in forms:
         subject = Subject(form, population)
         for questions in itertools.chain(data_questions(subject), argument_questions(subject)):
             if questions.purpose.round > round:
                 continue
-            turns: Counter[bool] = Counter()
-            for each in _wanted(world, episode, questions, asked, made[kind_of(questions)], budget):
-                is_urgent = each.refused or questions.purpose.round == 0
-                turns[is_urgent] += 1
-                rank = not is_urgent, min(questions.purpose.round, 1), turns[is_urgent]
-                ranked.setdefault(key(each.read), (rank, each))
+            done = made[kind_of(questions)]
+            wanted = sorted(_wanted(world, episode, questions, asked, done, budget), key=lambda each: not each.refused)
+            for turn, each in enumerate(wanted, done + 1):
+                ranked.setdefault(key(each.read), ((questions.purpose.round > 0, turn * _patience(each)), each))
     return [each for _, each in sorted(ranked.values(), key=lambda pair: pair[0])]
+
+
+def _patience(planned: Planned) -> int:
+    """A read that fills in the state helps every call that needs it. One that is only replayed helps itself."""
+    if planned.read.form.operation.withheld:
+        return 4
+    return 1 if planned.refused else 3
 
 
 def _wanted(

@@ -10,7 +10,7 @@ from typing import Any
 from soundstage._captures.exchange import Exchange
 from soundstage._dialects import conventions
 from soundstage._dialects.routes import is_placeholder, parameter_names, pieces_of
-from soundstage._dialects.words import affinity, folded, last_part
+from soundstage._dialects.words import affinity, folded, last_part, split, words
 from soundstage._model.model import Link, Locate
 from soundstage._model.values import Row, is_scalar, listed, text
 from soundstage._record.explore.forms import Arguments, Form, calls_in, succeeded
@@ -109,16 +109,39 @@ def slots_of(form: Form, population: Population) -> list[Slot]:
     slots = [slot for locate in form.operation.locate if (slot := _located(form, locate, population))]
     listing = form.operation.listing
     for name in form.places:
-        if any(name in slot.names for slot in slots) or name in form.paging.values():
+        if any(name in slot.names for slot in slots) or name in form.paging.values() or _is_flag(form, name):
             continue
         role = listing.roles.get(name) if listing else None
         path = role.paths[0] if role and role.kind == "filter" and role.paths else []
         link = population.model.types[listing.type].links.get(path[0]) if listing and 0 < len(path) < 3 else None
         if link:
             slots.append(Slot(link.type, ((name, path[1] if path[1:] else population.field_of(link)),)))
-        elif slot := _suggested(form, name, population):
+        elif (role is None or role.kind == "table") and (slot := _suggested(form, name, population)):
             slots.append(slot)
-    return slots
+    return _merged(form, slots)
+
+
+def _is_flag(form: Form, name: str) -> bool:
+    """`issues=1` turns something on, and `issue=1` names the first issue."""
+    is_plural = split(name)[-1:] != words(name)[-1:]
+    return is_plural and not is_placeholder(name) and all(text(value) in ("0", "1") for value in form.values(name))
+
+
+def _merged(form: Form, slots: list[Slot]) -> list[Slot]:
+    """Two arguments that always named the same entity, as in /projects/7/history?project=7, are one choice."""
+    merged: list[Slot] = []
+    for slot in slots:
+        twins = (at for at, other in enumerate(merged) if other.type == slot.type and _always_equal(form, slot, other))
+        if (at := next(twins, None)) is None:
+            merged.append(slot)
+        else:
+            merged[at] = Slot(slot.type, merged[at].fields + slot.fields)
+    return merged
+
+
+def _always_equal(form: Form, one: Slot, other: Slot) -> bool:
+    sent = (each.arguments for each in form.examples)
+    return all(text(each.get(one.names[0])) == text(each.get(other.names[0])) for each in sent)
 
 
 def _located(form: Form, locate: Locate, population: Population) -> Slot | None:
