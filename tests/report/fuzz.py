@@ -15,16 +15,16 @@ session.trust_env = False
 sources, faults = Counter(), []
 
 
-def drive(operation, mode):
+def drive(strategy, count):
     @hypothesis.seed(0)
     @hypothesis.settings(
-        max_examples=int(examples),
+        max_examples=count,
         database=None,
         deadline=None,
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(operation.as_strategy(generation_mode=mode))
+    @hypothesis.given(strategy)
     def call(case):
         # Only the server under test is called: neither the document's own servers, nor where an answer points.
         answer = case.call(base_url=url, session=session, allow_redirects=False, timeout=120)
@@ -37,9 +37,12 @@ def drive(operation, mode):
 
 
 for result in schemathesis.openapi.from_path(document).get_all_operations():
-    for mode in GenerationMode:
+    # No generated text is a GraphQL document, so only the examples reach such an endpoint's operations.
+    documented = [(each, 1) for each in result.ok().get_strategies_from_examples()]
+    generated = [(result.ok().as_strategy(generation_mode=mode), int(examples)) for mode in GenerationMode]
+    for strategy, count in documented + generated:
         try:
-            drive(result.ok(), mode)
+            drive(strategy, count)
         except (hypothesis.errors.Unsatisfiable, schemathesis.core.control.SkipTest):
             sources["nothing to send"] += 1
 print(json.dumps({"sources": sources, "faults": faults}))
