@@ -75,7 +75,7 @@ class Trial:
         return {name for name, moment in moments.items() if moment and abs(moment[0] - self.model.clock) < 86_400}
 
     def write_results(self, task):
-        episode, moved = task.episode(), {}
+        episode, moved, receipts = task.episode(), {}, {}
         for step in task.solution:
             ours, (status, real) = episode.call(step.tool, step.arguments), self.send(step, moved)
             if status >= 400:
@@ -83,18 +83,21 @@ class Trial:
                     {"id": "calls", "passed": False, "reason": f"{step.tool} answered {status}: {text(real)[:200]}"}
                 ]
             if self.world.operations[step.tool].writes:
+                receipts |= self.entities(step, real)
                 made = {text(value) for entry in episode.diff()["created"] for value in entry["fields"].values()}
                 moved |= {old: new for old, new in generated_values(ours.body, real).items() if old in made}
-        return judge(task.checks, self.real_diff(task, episode, moved), task.answer)
+        return judge(task.checks, self.real_diff(episode, moved, receipts), task.answer)
 
-    def real_diff(self, task, episode, moved):
+    def real_diff(self, episode, moved, receipts):
+        """`receipts` are the entities in the replies to the writes, which may be all there is of a new one."""
         rows, later = state_of(episode), Survey(state_of(episode), episode.fork)
         reads = [step for survey in (self.survey, later) for shelf in survey.shelves for step in shelf.steps]
         for survey, state in ((self.survey, self.world.start), (later, rows)):
             concerned = filter(None, (entity_at(state, *each) for each in touched(episode.diff())))
             reads += [step for entity in concerned for sight in survey.sights(entity) for step in sight.steps]
         known = {each: values for found in self.before.values() for each, values in found.items()}
-        was, now, changes = set(), {}, {}
+        was, changes = set(), {}
+        now = {each: values for each, values in receipts.items() if each not in known}
         for step in without_repeats(reads):
             old = self.before.get(spelled(step))
             new = self.entities(step, self.send(step, None if old is not None else moved)[1])

@@ -1,7 +1,7 @@
 """Another starting state for each seed, so that a policy cannot learn the recording by heart.
 
 The state is varied by the application's own writes, as the model has them, so keys, links, counters and derived fields
-stay as consistent as after any other calls. A write that fails, or that would make something unknown, is undone.
+stay as consistent as after any other calls. A write that fails, or that loses a value, is undone.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from random import Random
 from msgspec.structs import replace
 
 from soundstage._model.model import EntityType, Model
-from soundstage._model.values import UNKNOWN, Row, text
+from soundstage._model.values import UNKNOWN, Row, is_empty, text
 from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.drafting.calls import Draft, entities, entity_at, held
 from soundstage._runtime.drafting.drafter import Drafter
@@ -86,12 +86,14 @@ class _Variation:
 
     def settled(self) -> Rows:
         model = self.world.model
-        tables = {name: dict(self.store.items(name)) for name in model.types}
+        changed = {name: dict(self.store.items(name)) for name, table in self.store.changed.items() if table}
         serials = {name: value for name, value in self.store.counters.items() if name not in ("clock", "tokens")}
         types = {name: self._with_new_parents(each) for name, each in model.types.items()}
-        rows = Rows(replace(model, types=types, sequences=model.sequences | serials), tables)
+        rows = Rows(
+            replace(model, types=types, sequences=model.sequences | serials), {**self.world.start.tables, **changed}
+        )
         # A recorded answer about one of these types would show the values from before.
-        rows.memo["varied"] = {name for name, table in self.store.changed.items() if table}
+        rows.memo["varied"] = set(changed)
         return rows
 
     def _with_new_parents(self, entity_type: EntityType) -> EntityType:
@@ -140,7 +142,9 @@ def _is_lossless(model: Model, before: Store, after: Store) -> bool:
 
 
 def _has_gaps(store: Store, type_name: str, row: Row, old: Row | None) -> bool:
-    """A new entity must have what every recorded one has."""
+    """A changed entity must keep all that it had, and a new one have what every recorded one has."""
+    if old and any(is_empty(row.get(name, UNKNOWN)) and not is_empty(value) for name, value in old.items()):
+        return True
     usual = [old] if old else [each for _, each in store.start.items(type_name)][:50]
     needed = set.intersection(*map(set, usual)) if usual else set()
     entity = Entity(type_name, "", row)

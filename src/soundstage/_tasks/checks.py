@@ -65,7 +65,8 @@ class Deriver:
                 if write.effect.kind == "create":
                     fields |= {name for name, expr in write.effect.sets.items() if expr[0] == "of"}
                 elif not fields:
-                    fields = set(write.effect.sets)
+                    # A counter that moves says nothing of whether there was anything to do.
+                    fields = {name for name, expr in write.effect.sets.items() if expr[0] not in ("add", "subtract")}
                 meant.setdefault((write.effect.kind, write.effect.type), set()).update(fields)
         asked = {}
         for kind, effect in (("created", "create"), ("changed", "update"), ("deleted", "delete")):

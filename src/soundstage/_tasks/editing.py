@@ -88,7 +88,7 @@ class Edits:
             self.asked[ident(entry)] = [
                 name for name in entry["fields"] if name in links and links[name].type == type_name
             ]
-        self.targets.append(f"{type_name}/new:{(made.name if made.is_named else spelling(made.values))[:60]}")
+        self.targets.append(f"{type_name}/new:{made.name if made.is_named else next(iter(made.values.values()))}")
         return entity
 
     def proposal(self, kind: str, prompt: str, gist: str) -> Proposal:

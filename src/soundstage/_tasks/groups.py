@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._dialects.words import affinity, singular
+from soundstage._dialects.words import affinity, singular, split
 from soundstage._model.values import UNKNOWN, is_empty, listed, text
 from soundstage._runtime.drafting.calls import ends_of, entities, held
 from soundstage._runtime.drafting.traits import Trait
@@ -61,9 +61,13 @@ class Group:
     def caveat(self) -> str:
         """Lists that hide some entities by default leave a reader in doubt about those."""
         hidden = self.shelf.widened
-        return (
-            f", whatever their {hidden.split('.')[0].replace('_', ' ')}" if hidden and hidden not in self.tested else ""
+        if hidden is None or hidden in self.tested:
+            return ""
+        words = split(hidden.partition(".")[0])
+        gone = next(
+            (word for word in words if word in ("deleted", "archived", "removed", "trashed", "discarded")), None
         )
+        return f", counting {gone} ones too" if gone else f", whatever their {' '.join(words)}"
 
 
 def some_group(shop: Workshop, type_name: str, conditions: int) -> Group:

@@ -66,7 +66,7 @@ def _lookup(shop: Workshop, trait: Trait) -> Proposal:
 
 def _leader(shop: Workshop, trait: Trait) -> Proposal:
     group, (key, _) = groups.some_group(shop, trait.type, 0), _some_key(shop, trait)
-    values = [(_pairs_of(shop, each, trait).get(key), each) for each in group.members]
+    values: list[tuple[Any, Entity]] = [(_pairs_of(shop, each, trait).get(key), each) for each in group.members]
     is_highest = shop.random.random() < 0.5
     ranked = sorted((each for each in values if is_number(each[0])), key=lambda each: each[0], reverse=is_highest)
     need(trait.field in group.shelf.fields and len(ranked) > 2 and ranked[0][0] != ranked[1][0])

@@ -101,7 +101,8 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
 
 def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     """The label in each of its forms, or else other text that tells entities apart."""
-    label, kinds = shop.model.types[type_name].label or "", ("name", "email", "text", "code")
+    label = shop.model.types[type_name].label or ""
+    kinds = ("name", "text", "email", "code") if sort_of(type_name) == "remark" else ("name", "email", "code", "text")
     count = len(shop.rows.tables.get(type_name, ()))
     traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[:1] != "$"]
     traits = [each for each in traits if 4 * len(each.distinct) >= min(count, _SAMPLED) and each.field.count(".") < 2]

@@ -166,8 +166,8 @@ def _first_pages(draft: Draft, listing: Listing) -> Iterator[Draft]:
         offered = {"page": [listing.first_page], "offset": [0], "limit": [_PAGE_SIZE]}.get(kind or "")
         if (offered := offered or suggested(schema_at(operation, name))) and kind not in _NARROWING:
             draft = draft.adding({name: offered[0]})
-    if name := _argument_for(listing, "limit"):
-        yield draft.adding({name: min(_PAGE_SIZE, listing.largest_page or _PAGE_SIZE)})
+    if size := _argument_for(listing, "limit"):
+        yield draft.adding({size: min(_PAGE_SIZE, listing.largest_page or _PAGE_SIZE)})
     yield draft
     paging = {name for name, role in listing.roles.items() if role.kind in ("page", "limit", "offset")}
     for recorded in operation.recordings:

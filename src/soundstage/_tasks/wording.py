@@ -31,6 +31,7 @@ _ADJECTIVES = {
     "private", "public", "sticky", "active", "inactive", "exclusive", "done", "complete", "open", "draft", "pending",
     "new", "hidden", "internal", "urgent", "paid", "sent", "read", "unread", "live", "ready", "official", "billable",
 }  # fmt: skip
+_IRREGULAR = {"person": "people", "child": "children", "shelf": "shelves", "series": "series", "media": "media"}
 _CONTAINERS = ("place", "shelf", "release", "study")
 
 
@@ -40,7 +41,8 @@ def noun(type_name: str) -> str:
 
 def nouns(type_name: str) -> str:
     own = noun(type_name)
-    return own.removesuffix("person") + "people" if own.endswith("person") else plural(own)
+    ending = next((each for each in _IRREGULAR if own.endswith(each)), None)
+    return own.removesuffix(ending) + _IRREGULAR[ending] if ending else plural(own)
 
 
 def is_person(type_name: str) -> bool:

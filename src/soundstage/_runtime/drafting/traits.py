@@ -98,7 +98,7 @@ def _kind(field: str, json_type: str, values: list[Any]) -> Kind:
         # The epoch and the year 1 stand for "never".
         return "moment" if _mostly(values, lambda value: value and (clocks.read(value) or (0,))[0] > 0) else "opaque"
     if values and all(map(is_number, values)):
-        return "number"
+        return "opaque" if own[-1] == "version" else "number"
     if values and all(type(value) is list and all(type(each) is str for each in value) for value in values):
         return "words"
     if values and all(type(value) is list and all(map(is_pair, value)) for value in values):

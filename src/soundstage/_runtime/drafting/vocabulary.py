@@ -8,7 +8,8 @@ from soundstage._dialects.words import words
 
 _SORTS = {
     "person": "user customer member author person contact employee patient student administrator assignee agent "
-    "account owner reporter subscriber guest client lead",
+    "account owner reporter subscriber guest client lead technician teacher tutor writer engineer manager driver "
+    "doctor nurse buyer seller volunteer candidate attendee player editor",
     "tag": "label tag topic keyword term",
     "work": "issue ticket task todo bug story card incident job request",
     "article": "post page article note document doc draft book wiki newsletter",
@@ -18,7 +19,7 @@ _SORTS = {
     "study": "experiment run model dataset",
     "place": "project repo repository workspace board org organization organisation team group folder space channel "
     "bucket database company",
-    "remark": "comment review reply message journal annotation",
+    "remark": "comment review reply message journal annotation memo question answer remark feedback",
 }
 _SORT_OF = {noun: sort for sort, nouns in _SORTS.items() for noun in nouns.split()}
 
