@@ -12,7 +12,6 @@ from urllib.parse import urlencode
 
 from soundstage._dialects.arguments import BODY, pairs_of_tree
 from soundstage._dialects.routes import filled, parameter_names
-from soundstage._dialects.words import split
 from soundstage._model.model import Operation, Parameter
 from soundstage._model.values import text
 from soundstage._runtime.messages import Request, Tool
@@ -50,8 +49,8 @@ def tool_of(operation: Operation) -> Tool:
 
 def _described(name: str, parameter: Parameter) -> dict[str, Any]:
     """A copy of its schema. Some frameworks turn down an argument that has no description or no type."""
-    schema, spoken = copy.deepcopy(parameter.schema), " ".join(split(name)) or name
-    schema.setdefault("description", f"The {spoken}.")
+    schema = copy.deepcopy(parameter.schema)
+    schema.setdefault("description", f"Sent as {name.strip('{@}')} in the {parameter.place}.")
     if schema.keys().isdisjoint(("type", "anyOf", "oneOf", "enum")):
         schema |= {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
     for kind, member in (("object", "properties"), ("array", "items")):
