@@ -19,6 +19,8 @@ from soundstage._limits import NESTING
 Style = Literal["rest", "graphql", "jsonrpc"]
 # Request headers that change an answer. The others are transport, credentials or content negotiation.
 ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range")
+# The name of JSON-RPC parameters that are one list of like things, such as the ids to delete.
+POSITIONAL = "ids"
 _GRAPHQL = re.compile(r"\s*(#[^\n]*\n\s*)*(\{\s*\w|(query|mutation|fragment)\b[^{]*\{)")
 
 
@@ -36,6 +38,7 @@ class Call:
     selection: Selection | None = None
     # What the style needs to wrap the answer: an alias and places, or an id.
     wrapping: dict[str, Any] = field(default_factory=dict)
+    is_positional: bool = False
 
 
 def calls_in(query: str, headers: Mapping[str, Any], content: bytes, *, named: bool) -> tuple[list[Call], bool]:
@@ -131,7 +134,9 @@ def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
 
 def _jsonrpc_call(document: dict[str, Any]) -> Call:
     parameters = document.get("params")
-    if isinstance(parameters, list):
+    if isinstance(parameters, list) and re.search(r"delete|remove", document["method"], re.I) and len(set(map(type, parameters))) == 1:
+        parameters = {POSITIONAL: parameters}
+    elif isinstance(parameters, list):
         parameters = {f"param{index}": each for index, each in enumerate(parameters, 1)}
     wrapping = {name: document[name] for name in ("jsonrpc", "id") if name in document}
-    return Call("jsonrpc", document["method"], {}, parameters if isinstance(parameters, dict) else {}, None, wrapping)
+    return Call("jsonrpc", document["method"], {}, parameters if isinstance(parameters, dict) else {}, None, wrapping, isinstance(document.get("params"), list))

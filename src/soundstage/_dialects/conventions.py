@@ -32,7 +32,7 @@ DIRECTION = _names(
 )
 SEARCH = _names("q query search searchTerm term keyword s text searchText searchString searchQuery pattern find")
 EXPRESSION = _names("filter where q query selector criteria condition filterBy search queryFilter or and not jql")
-SELECT = _names("fields select keys attributes only columns props properties projection include col readMask")
+SELECT = _names("fields select keys attributes only columns props properties projection include col readMask output")
 SWITCH = _names(
     "include expand embed with populate context view format depth full detail details verbose relations join "
     "includeDocs briefRepresentation extra show fields prefer excludedAttributes exclude omit projection"
@@ -46,7 +46,7 @@ SPECIAL_VALUES = frozenset({"all", "any", "*", "none", "me", "null", "both", "!*
 
 READ_VERBS = _names(
     "get list search find query count filter read fetch lookup paginate show view describe retrieve stats browse "
-    "scroll exists aggregate history fuzzy"
+    "scroll exists aggregate history fuzzy version ping whoami info"
 )
 CREATE_VERBS = _names("create add new insert register import copy duplicate clone upload invite")
 DELETE_VERBS = _names("delete remove destroy purge drop del erase")

@@ -8,6 +8,9 @@ from typing import Any
 
 from soundstage._model.values import listed, text
 
+# In place of a list of names.
+EVERYTHING = ("*", "extend", "all", "true")
+
 
 @dataclass(slots=True)
 class Pick:

@@ -8,6 +8,9 @@ import re
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "indexes": "index", "aliases": "alias"}
 _UNCHANGED = ("ss", "status", "series", "alias", "news", "us", "is", "has")
+_GLUED_ID = re.compile(r"([a-z]{3,}?)(uuids?|ids?)")
+_GLUED_VERB = re.compile(r"(mass|bulk|batch)(add|create|update|remove|delete)")
+_ENDS_IN_ID = ("alid", "paid", "void", "grid", "droid", "eroid", "brid", "quid", "apid", "olid", "luid", "umid", "drid", "rbid", "raid")
 _EQUALS = ("eq", "_eq", "$eq", "equals")
 ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "pk", "oid"})
 
@@ -31,7 +34,14 @@ def plural(word: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 16)
 def split(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
+    return tuple(part for word in _WORD.findall(name) for part in _unglued(word.lower()))
+
+
+def _unglued(word: str) -> tuple[str, ...]:
+    """`hostids` and `massupdate` are two words each."""
+    if (match := _GLUED_ID.fullmatch(word)) and not word.removesuffix("s").endswith(_ENDS_IN_ID):
+        return match[1], match[2]
+    return match.groups() if (match := _GLUED_VERB.fullmatch(word)) else (word,)
 
 
 @functools.lru_cache(maxsize=1 << 16)

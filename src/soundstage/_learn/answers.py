@@ -35,8 +35,10 @@ _PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offs
 def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
     for op in study.ops:
         if not op.writes and op.examples:
-            op.operation.programs = [Program(Answer(0, ["absent"]))]
-            plans = [*plans, Plan(op, op.operation.programs[0], op.examples)]
+            for counts in (True, False) if op.counting else (False,):
+                program = Program(Answer(0, ["absent"]), ["sent", op.counting] if counts else [])
+                op.operation.programs.append(program)
+                plans = [*plans, Plan(op, program, [each for each in op.examples if (op.counting in each.arguments) == counts])]
     for plan in plans:
         with study.locally(plan.op):
             if not plan.op.writes and not plan.op.operation.listing:
@@ -57,7 +59,8 @@ def _ignore_options(op: Op) -> None:
 class _Answerer:
     def __init__(self, study: Study, timeline: Timeline, plan: Plan) -> None:
         self._study, self._op = study, plan.op
-        self._sites = {site.path: site for site in study.sites if site.op is plan.op and site in study.views}
+        self._counts = plan.op.site is None or plan.op.counting in plan.calls[0].arguments
+        self._sites = {s.path: s for s in study.sites if s.op is plan.op and s in study.views and not self._counts}
         status = Counter(seen.status for seen in plan.calls).most_common(1)[0][0]
         calls = plan.calls[:40] + plan.calls[40:][-20:]
         pairs = [(seen, self._scope(timeline, seen)) for seen in calls if seen.status // 100 == status // 100]
@@ -91,7 +94,7 @@ class _Answerer:
                 lenient = replace(scope, fill_gaps=True)
                 criteria = criteria_of(lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
                 page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
-                is_right = len(page.items) == len(seen.shown) or not self._op.site or not seen.shown and bool(self._op.operation.selects)
+                is_right = len(page.items) == len(seen.shown) or self._counts or not seen.shown and bool(self._op.operation.selects)
                 total = stated_total(seen)
                 is_whole = not lenient.estimated or total == page.total or (total is None and len(page.items) < (page.limit or 10**9))
                 scope.page = page if is_right and is_whole and (total in (None, page.total, len(page.items))) else None
@@ -142,13 +145,15 @@ class _Answerer:
     def _leaf(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
         name, values = path[-1] if path else "", known(wanted)
         expr = page_link(self._study, self._op, self._scopes, wanted, " ".join(path[-2:])) if self._facts else None
-        expr = expr or (None if path else self._page_fact("total", wanted))
+        if self._counts and self._facts and all(text(each).isdecimal() for each in values):
+            total = self._page_fact("total", [each if each is UNKNOWN else int(each) for each in wanted])
+            expr = ["apply", "text", total] if total and type(values[0]) is str else total
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
         expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own) or self._explainer.explain(name, own))
         if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
             return constant(values[0])
-        if expr and expr[0] == "const" and self._op.operation.listing and self._op.site is None and is_number(expr[1]):
+        if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
             return ["unknown"]
         return expr or (self._when_sent(wanted, lambda _: ["unknown"]) if ABSENT in wanted else None) or ["unknown"]
 
@@ -193,6 +198,7 @@ class _Answerer:
     def _page_fact(self, name: str, wanted: list[Any]) -> Expr | None:
         best: tuple[float, Expr] | None = None
         said = {_PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
+        said = {"pages"} if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"} else said
         for place, column in enumerate(self._facts):
             pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
             spares = {text(b): b for a, b in pairs if a is None}

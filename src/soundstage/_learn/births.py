@@ -54,7 +54,16 @@ class Births:
         if is_upsert:
             op.operation.locate[-1].optional = True
             return None
+        self._drop_named_parent(op)
         return self._from_receipts(op, [step for step in steps if step.kind != "create"], type_name)
+
+    def _drop_named_parent(self, op: Op) -> None:
+        """What a create names in its body is a link like any other, and no subject of the call."""
+        for locate in [each for each in op.operation.locate if each.by and not any(n[:1] == "{" for n in each.by[0].values())]:
+            if locate.type != op.creates and not op.verbs & {"copy", "clone", "duplicate"}:
+                op.operation.locate.remove(locate)
+                for step in (step for seen in op.calls for step in seen.steps):
+                    step.found.pop(locate.name, None)
 
     def _born_at(self, step: Step) -> Id | None:
         op, at = step.seen.op, step.seen.at

@@ -27,7 +27,7 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
         is_stamp = is_main and _is_change_stamp(name) and name not in entity_type.derived
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
-        elif moved and (effect.type, name) not in study.volatile:
+        elif moved and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):
             _explain(study, effect, name, free, moved)
 
 
@@ -109,6 +109,8 @@ def _is_a_state(study: Study, trial: Trial, name: str, value: Any) -> bool:
 
 def _renewed(name: str, trials: Sequence[Trial]) -> Expr | None:
     values = known(wanted_of(trials, name))
+    if name == "id" and all(type(each) is int for each in values):
+        return ["serial", f"{trials[0].entity[0]}.{name}"]
     return revision_of(name, values) or token_of(values, [t.before[name] for t in trials if t.before and name in t.before])
 
 

@@ -86,7 +86,7 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     is_fresh = not any(each in others for each in values)
     counted = serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
     is_place = name not in entity_type.key and name not in entity_type.tallies
-    if counted and (name in entity_type.key or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))):
+    if counted and (name in entity_type.key or name == "id" or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))):
         return counted
     stamp = now_of(scopes_of(trials), wanted)
     token = (revision_of(name, values) or token_of(values, others)) if is_fresh and not stamp else None

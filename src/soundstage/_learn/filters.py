@@ -13,7 +13,8 @@ from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.samples import Sample
 from soundstage._learn.study import Study
 from soundstage._model.model import Listing, Role
-from soundstage._model.values import Predicate, is_number, listed, text
+from soundstage._model.values import Predicate, listed, text
+from soundstage._runtime.conditions import form_of
 from soundstage._runtime.criteria import predicate_of
 from soundstage._runtime.paths import Path, readings, resolve, values_at
 from soundstage._runtime.predicates import passes, tests_in
@@ -91,6 +92,8 @@ def _variants(study: Study, type_name: str, path: Path, operator: str, values: l
     link = study.model.types[type_name].links.get(path[0])
     is_text = link is None and all(type(each) is str and not clocks.read(each) for each in values)
     yield Role("filter", [path], operator=operator)
+    if link is None and len(path) == 1 and study.model.types[type_name].fields[path[0]] == "array":
+        yield from (Role("filter", [[*path, member]], operator=operator) for member in ("name", "id", "value", "key"))
     if operator == "eq" and any("," in text(each) for each in values):
         yield Role("filter", [path], operator="eq", every=True)
     if operator == "eq" and is_text:
@@ -164,7 +167,7 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
     is_time = all(clocks.read(each) for each in values)
     is_bound = set(words(name)) & {"min", "max", "from", "to", "since", "until", "before", "after", "above", "below"}
     for path, own in held:
-        if len(path) == 1 and own and (clocks.read(own[0]) if is_time else is_bound and is_number(own[0])):
+        if len(path) == 1 and own and (clocks.read(own[0]) if is_time else is_bound and form_of(own[0]) in ("number", "numeral") and path[0] not in study.model.types[listing.type].links):
             yield from (Role("filter", [path], operator=each) for each in ("gte", "lte", "gt", "lt"))
     if all(type(each) is str and not each.isdigit() for each in values) and (search := _search(study, listing, name, samples)):
         yield search

@@ -72,8 +72,11 @@ def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr |
     held = {each: text(study.latest(each, name, 0)) for each in study.entities(type_name)}
     numbers = {each: int(value) for each, value in held.items() if value.isdecimal() and len(value) < 19}
     expr: Expr | None = None
-    if [name] == entity_type.key or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, study)):
-        expr = ["serial", f"{type_name}.{name}"]
+    if [name] == entity_type.key or name == "id" or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, study)):
+        given = {int(v) for each in held for _, v in study.facts[each].get(name, ()) if text(v).isdecimal()}
+        steps = {int(v) - max((each for each in given if each < int(v)), default=0) for _, v in made[1:]}
+        is_regular = len(made) > 2 and len(steps) == 1 and 1 < min(steps) <= 100
+        expr = ["serial", f"{type_name}.{name}", *(steps if is_regular else ())]
     parents = [each for each, link in entity_type.links.items() if not link.many] + entity_type.key[:-1]
     for parent in parents if expr is None else ():
         groups = {each: text(study.latest(each, parent, 0)) for each in numbers}

@@ -10,7 +10,7 @@ from typing import Any
 from soundstage._dialects.words import last_part, words
 from soundstage._learn import causes
 from soundstage._learn.columns import Column, argument_columns, found_columns
-from soundstage._learn.explain import Explainer, constant
+from soundstage._learn.explain import Explainer, constant, gives
 from soundstage._learn.links import Values
 from soundstage._learn.study import Op, Seen, Study
 from soundstage._learn.timeline import Timeline
@@ -154,6 +154,10 @@ def _is_nameable(column: Column) -> bool:
 def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
     first = wanted[0]
     alike = [each if type(each) is type(first) else UNKNOWN for each in wanted]
+    if isinstance(first, dict | list) and first:
+        for expr in (["body"], *(["arg", each] for each in explainer.scopes[0].arguments if each[:1] != "{")):
+            if gives(expr, explainer.scopes, alike):
+                return expr
     if isinstance(first, dict):
         members = {key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike]) for key in first}
         return constant(first) if all(each[0] == "const" for each in members.values()) else ["object", members]

@@ -81,7 +81,7 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
         if field not in taken and name not in effect.takes and name not in tried and ((is_general and is_plain) or name in sent):
-            effect.takes[name] = {field: _plain_take(study, name, link)}
+            effect.takes[name] = {field: _plain_take(study, name, field, link)}
     if schemaless and is_general:
         effect.stores_rest = envelope
     if effect.kind == "update" and plan.op.operation.method == "PUT" and is_general:
@@ -142,10 +142,11 @@ def _link_argument(field: str, link: Link, style: tuple[str, str]) -> str:
     return (field if style[1] == "s" else singular(field) + style[1]) if link.many else field + style[0]
 
 
-def _plain_take(study: Study, name: str, link: Link | None) -> Expr:
+def _plain_take(study: Study, name: str, field: str, link: Link | None) -> Expr:
     if link is None:
         return ["arg", name]
-    return ["find", link.type, TakeFinder.lookup(link, [link.by or study.model.types[link.type].key[0]]), ["arg", name]]
+    how = TakeFinder.lookup(link, [link.by or study.model.types[link.type].key[0], *study.addressed_by[link.type]])
+    return ["find", link.type, how | ({"field": field, "many": link.many} if study.relinks else {}), ["arg", name]]
 
 
 def _stores_anything(plan: Plan) -> bool:

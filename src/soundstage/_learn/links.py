@@ -107,6 +107,8 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
     # Where another type embeds the target under this very name, a bare number is a code of its own.
     if not says_id and first.isdigit() and is_single and _is_embedded_as(study, name, other, own[0]):
         return 0
+    is_exact = any(stem(name).endswith(folded(noun)) for noun in (other, *study.nouns[other][:8])) or stem(name) in _PEOPLE | _KIN
+    named = named if says_id or is_exact or "parent" in words(name) or not first.isdigit() else 0
     enough = named >= (0.35 if says_id else 0.7) and share > (0.2 if says_id and named > 0.7 else 0.7)
     if not first.isdigit() and len(held) > 2 and share > 0.9:
         return 0.5 + named

@@ -11,6 +11,7 @@ from soundstage._learn.links import noun_affinity
 from soundstage._learn.locators import is_about_one, route_of
 from soundstage._learn.orders import choose_collation
 from soundstage._learn.samples import Sample, samples_of
+from soundstage._learn.sightings import values_at
 from soundstage._learn.study import Op, Study
 from soundstage._learn.timeline import Timeline
 from soundstage._model.model import Listing, Role
@@ -41,6 +42,7 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
         if op.site and op.site.type and not is_about_one(op) and not (op.creates or op.operation.each):
             with study.locally(op):
                 op.operation.listing = _listing_of(op, op.site.type)
+                op.counting = _counting_argument(op)
                 samples[op] = samples_of(op, op.operation.listing, timeline)
     choose_collation(study, [(each.scope, each.shown) for own in samples.values() for each in own])
     first_page = _first_page(study, samples)
@@ -66,6 +68,14 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
             with study.locally(op):
                 _borrow_listing(study, op, list(samples))
     return samples
+
+
+def _counting_argument(op: Op) -> str | None:
+    path = op.site.path[:-1] if op.site else ()
+    counts = [seen for seen in op.examples if any(text(each).isdecimal() for each in values_at(seen.body, path))]
+    listed_with = {name for seen in op.examples if seen not in counts for name in seen.arguments}
+    shared = [name for name in (counts[0].arguments if counts else ()) if all(name in seen.arguments for seen in counts)]
+    return next((name for name in shared if name not in listed_with), None)
 
 
 def _first_page(study: Study, samples: dict[Op, list[Sample]]) -> int:
@@ -94,6 +104,8 @@ def _lend(study: Study, samples: dict[Op, list[Sample]]) -> None:
             for pattern, path, operator in readings(study.model, listing.type, name) if role.kind == "filter" else ():
                 if [path] == role.paths and role.operator in (operator, "spelled"):
                     patterns |= {pattern, *([f"{pattern}=op"] if role.operator == "spelled" else [])}
+                elif [path] == role.paths and operator == "eq" and role.operator == "contains" and pattern != "{}":
+                    patterns.add(f"{pattern}=contains")
     originals = {op: copy.deepcopy(listing) for op, listing in listings}
     for op, listing in listings:
         listing.patterns = sorted(patterns)

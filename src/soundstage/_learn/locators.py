@@ -16,6 +16,7 @@ from soundstage._model.model import EntityType, Locate
 from soundstage._model.values import is_scalar, listed, text
 
 Prefix = tuple[str, ...]
+_WILDCARDS = ("~", "-", "*", "_all")
 
 
 def prefixes_of(op: Op) -> list[Prefix]:
@@ -79,8 +80,10 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
         covered = {each for field in fields for each in values.holders[type_name][field]}
         if (sent - covered) & values.holders[type_name][other].keys():
             fields.append(other)
+    study.addressed_by[type_name] += [each for each in fields if each not in study.model.types[type_name].key]
     for op, name in uses:
         _add_locate(op, type_name, [{field: name} for field in fields])
+        op.operation.locate[-1].wildcard = next((each for each in _WILDCARDS if each in sent and not op.writes), None)
 
 
 def _stub_type(study: Study, values: Values, literal: str, is_used: bool) -> str:
@@ -109,7 +112,8 @@ def _find_bulk(op: Op) -> None:
         if not all(isinstance(each, list) and each for each in lists):
             continue
         answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(op.site and op.site.in_list)
-        if max(len(listed(each)) for each in lists) < 2 and not (answered and not op.operation.locate and "." not in name):
+        names_ids = op.verbs & conventions.DELETE_VERBS and not op.operation.locate and all(len(s.call.body) == 1 for s in op.successes)
+        if max(len(listed(each)) for each in lists) < 2 and not names_ids and not (answered and not op.operation.locate and "." not in name):
             continue
         of_ids = folded(last_part(name)) in ID_WORDS or any(stem(last_part(name)) == folded(n) for n in op.nouns[:1])
         is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
@@ -258,7 +262,7 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
             return keys.pop()
     key_fields = study.model.types[locate.type].key
     wanted = next((each for each in sent if set(each) == set(key_fields)), {})
-    if not wanted or not seen.ok or any(set("(,") & set(text(each)) for each in wanted.values()) or (seen.held_out and not seen.op.writes):
+    if not wanted or not seen.ok or locate.wildcard in wanted.values() or any(set("(,") & set(text(each)) for each in wanted.values()) or (seen.held_out and not seen.op.writes):
         return None
     # It exists, since the call succeeded, though no answer shows it.
     key = "/".join(text(wanted[field]) for field in key_fields)

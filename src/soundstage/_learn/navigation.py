@@ -30,7 +30,7 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     if not addresses:
         # It was never needed here, so it is spelled as the list's own arguments are.
         sets = _usual_sets(listing)
-        is_link = named[:1] in (["next"], ["previous"]) and sets and values[:1] == [None] and "page" not in name.lower()
+        is_link = named[:1] in (["next"], ["previous"]) and sets and values[:1] == [None] and not re.search("page|cursor|token|offset", name.lower())
         return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
     if not named and not any("?" in address for _, address in addresses):
         return None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._dialects.arguments import BODY
+from soundstage._dialects.calls import POSITIONAL
 from soundstage._dialects.routes import parameter_names
 from soundstage._dialects.selections import Pick, Selection
 from soundstage._dialects.words import plural
@@ -56,6 +57,8 @@ def _add_parameters(study: Study, op: Op) -> None:
         schema = _schema(values, spelled=place == "query")
         if place == "query" and isinstance(values[0], dict | list) and any(f"{name}={each}" in seen.query for each in ("%7B", "%5B", "{", "[")):
             schema["x-sent-as"] = "json"
+        if name == POSITIONAL and operation.style == "jsonrpc" and seen.call.is_positional:
+            schema["x-whole-body"] = True
         if name == BODY and list(seen.call.body) == [BODY] and not isinstance(values[0], dict) and _is_bare(op, values[0]):
             schema["x-whole-body"] = True
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]

@@ -55,7 +55,7 @@ def _withhold_unlearned(op: Op) -> None:
     if not operation.programs:
         operation.withheld = "no-call" if op.calls else "body-unusable"
     elif not op.writes:
-        answer = operation.programs[0].answer
+        answer = operation.programs[-1].answer
         parts = [part[0] for part in parts_of(answer.body)]
         unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
         if len(unconditional) > sum(text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"):

@@ -64,17 +64,18 @@ class Sample:
 
 def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
     samples, claimed = [], claimed_by(op.operation)
-    calls = list({(text(seen.tree), id(timeline.at(seen.at))): seen for seen in op.examples}.values())
+    calls = list({(text(seen.tree), id(timeline.at(seen.at))): seen for seen in op.examples if op.counting not in seen.arguments}.values())
+    arrays = {name for name, kind in timeline.moments[0].model.types[listing.type].fields.items() if kind == "array"}
     for seen in calls[:60] + calls[60:][-30:]:
         scope = timeline.scope(seen, after=True)
         scope.fill_gaps = True
         parent = listing.source[0] if listing.source else listing.within[1] if listing.within else None
-        if parent is not None and parent not in scope.found:
+        if parent is not None and parent not in scope.found and not any(each.wildcard in seen.spellings for each in op.operation.locate):
             continue
         shown = [entity for each in seen.shown if (entity := timeline.entity(each, seen.at))]
         own = ["and", *criteria_of(scope, Listing(listing.type, within=listing.within)).tests]
         pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True]
-        arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type))
+        arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type), arrays)
         samples.append(Sample(seen, scope, shown, pool, arguments, stated_total(seen)))
     return samples
 
@@ -100,9 +101,11 @@ def _is_readable(scope: Scope, type_name: str, name: str, value: Any) -> bool:
     return is_compound or all(resolve(scope.rows, type_name, each) for each in fields)
 
 
-def _arguments(seen: Seen, claimed: set[str], unread: set[str]) -> dict[str, Any]:
+def _arguments(seen: Seen, claimed: set[str], unread: set[str], arrays: set[str]) -> dict[str, Any]:
     structured = conventions.SORT | conventions.EXPRESSION
     whole = [n for n, v in seen.arguments.items() if isinstance(v, dict | list) and folded(last_part(n)) in structured]
+    whole = [name for name in whole if folded(last_part(name)) != "search"]
+    whole += [n for n, v in seen.arguments.items() if isinstance(v, list) and v and isinstance(v[0], dict) and n in arrays]
     whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}

@@ -91,6 +91,7 @@ def find_sites(study: Study) -> dict[Op, Site]:
         with study.locally(op):
             _choose_keys(study, root, None, addressed)
     _widen_keys(study.sites)
+    _prefer_lasting_keys(study.sites, addressed[""])
     values = [site for root in roots.values() for site in _all_below(root) if site.is_value and not site.key]
     study.sites = [site for site in study.sites if not any(_is_like(site, other) for other in values)]
     return roots
@@ -105,13 +106,29 @@ def _is_like(site: Site, other: Site) -> bool:
     return site.holder is not None and site.name == other.name and own == theirs
 
 
+def _prefer_lasting_keys(sites: list[Site], addressed: set[str]) -> None:
+    """Where a thing gets a new `id` with each version, it is known by the token that routes address it by."""
+    ids: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for site in [each for each in sites if each.holder is None and len(each.key) == 1]:
+        for _, sample in site.samples:
+            inner = site.inner(sample)
+            for name, value in inner.items():
+                is_own = name != site.key[0] and type(value) is str and value in addressed and tokens.looks_random(value)
+                if is_own and text(inner.get(site.key[0])) not in addressed and all(len({text(site.inner(e).get(name)) for e in row}) == len(row) for row in site.rows):
+                    ids[name, value].add(text(inner.get(site.key[0])))
+    for name in {name for (name, _), own in ids.items() if len(own) > 1 and folded(name).endswith("id")}:
+        for site in sites:
+            if len(site.key) == 1 and not tokens.looks_random(text(site.inner(site.samples[0][1]).get(site.key[0]))):
+                site.key = (name,) if all(name in site.inner(each) for _, each in site.samples[:20]) else site.key
+
+
 def _widen_keys(sites: list[Site]) -> None:
     """A site with few samples cannot show that a name alone is too little; another of the same shape can."""
     for wide in [site for site in sites if len(site.key) == 2 and site.key[0] != SCOPE]:
         members = wide.inner(wide.samples[0][1]).keys()
         for site in sites:
             own = site.inner(site.samples[0][1]).keys()
-            if site.key == wide.key[:1] and wide.key[1] in own and len(own & members) >= 0.7 * len(own | members):
+            if len(site.key) == 1 and site.key[0] in wide.key and own >= set(wide.key) and len(own & members) >= 0.7 * len(own | members):
                 site.key = wide.key
 
 
@@ -192,14 +209,21 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
         scored.append((9, OWN_ADDRESS))
     site.key, site.sure = (), False
     for score, name in sorted(scored, key=lambda each: -each[0])[:3]:
-        others = [other for other in _candidates(inners) if other != name and folded(other) in ("version", "number")]
+        others = [other for other in _candidates(inners) if other != name]
+        versioned = [(name, other) for other in others if folded(other) in ("version", "number")]
+        owned = [(other, name) for other in others if score >= 3 and _names_a_parent(site, other)]
         nested = site.holder is None and "{" in site.op.operation.template
-        for key in [(name,), *((name, other) for other in others), *([(SCOPE, name)] if nested else [])]:
+        for key in [(name,), *versioned, *owned[:3], *([(SCOPE, name)] if nested else [])]:
             site.key = key
             if _identifies(site):
                 site.sure = score >= 9
                 return
     site.key = ()
+
+
+def _names_a_parent(site: Site, name: str) -> bool:
+    echoed = sum(text(site.inner(each).get(name)) in _path_values(seen) for seen, each in site.samples)
+    return site.holder is None and words(name)[-1:] != () and 3 * echoed > len(site.samples) and words(name)[-1] in (*ID_WORDS, "name", "key")
 
 
 def _candidates(inners: list[dict[str, Any]]) -> list[str]:
@@ -217,15 +241,19 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
         return 0
     if site.holder and is_id and len(words(name)) > 1 and len(inners[0]) <= 4 and not site.core and all(
-        stem(name) not in folded(noun) for noun in site.nouns
+        stem(name) not in folded(noun) for noun in (*site.nouns, *site.path[-2:])
     ):
         return 0  # The key of something else, in a small value.
     if spelled in conventions.ID_NAMES:
-        return 12 if spelled == "id" else 11
+        return 12 if spelled == "id" else 10.1 if spelled in ("uuid", "guid") else 11
     nouns = [noun.replace("_", "") for noun in site.nouns + (site.op.nouns[:2] if site.core or not site.holder else [])]
+    nouns += [folded(step) for step in site.path[-2:] if site.holder and folded(step)]
     about = any(noun.endswith(stem(name)) or noun.startswith(stem(name) + "info") for noun in nouns)
     if is_id and about:
-        return 10 + (words(name)[-1] == "id") / 2
+        return 10 + (words(name)[-1] == "id") / 2 + (1 if any(noun == stem(name) for noun in nouns) else 0) / 4
+    is_first = next(iter(inners[0]), None) == name
+    if is_id and is_first and len(words(name)) > 1 and (any(stem(name)[-4:] in noun for noun in nouns) or (site.holder is None and len(values) > 3 and site.rows and not any(folded(each) == "id" for each in inners[0]))):
+        return 9
     if OWN_ADDRESS != name == "name" and all(map(_RESOURCE_NAME.fullmatch, values)):
         return 0
     natural = conventions.NATURAL_KEYS
@@ -254,7 +282,7 @@ def _identifies(site: Site) -> bool:
     for seen, sample in site.samples:
         if (key := site.key_of(seen, sample)) is not None:
             key_by_sample[id(sample)] = key
-            if site.holder and not site.core and in_answer.setdefault((seen.at, key), sample) != sample:
+            if site.holder and not site.core and _differ(in_answer.setdefault((seen.at, key), sample), sample):
                 site.is_value = True
                 return False  # Its members say something about the holder, as a line's quantity does.
             if not seen.op.writes and len(contents[seen.session, key]) < 3:
@@ -272,6 +300,10 @@ def _identifies(site: Site) -> bool:
         if all(len(each) < 2 for each in places.values()):
             return True
     return clashes < 2 or 5 * clashes < 2 * len(recurring) if len(recurring) > 2 else not clashes or site.holder is None
+
+
+def _differ(a: dict[str, Any], b: dict[str, Any]) -> bool:
+    return a is not b and any(b.get(name, value) != value for name, value in a.items() if type(value) not in (dict, list))
 
 
 def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:

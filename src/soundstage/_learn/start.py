@@ -7,8 +7,9 @@ from collections import defaultdict
 from soundstage._dialects import clocks
 from soundstage._learn.study import Study
 from soundstage._learn.timeline import START, Timeline
-from soundstage._model.values import Row, same, text
-from soundstage._runtime.expressions import evaluate, parts_of
+from soundstage._model.model import Inverse
+from soundstage._model.values import Row, listed, same, text
+from soundstage._runtime.expressions import evaluate, link_value, linked, parts_of
 from soundstage._runtime.scope import Entity, Scope
 from soundstage._runtime.store import Rows
 
@@ -18,10 +19,27 @@ Tables = dict[str, dict[str, Row]]
 def starting_rows(study: Study, timeline: Timeline) -> Tables:
     """A field that its rule gives is left to the rule, so that it follows later changes."""
     rows = timeline.at(START)
-    return {
+    tables = {
         type_name: {key: _without_derived(rows, Entity(type_name, key, row)) for key, row in rows.items(type_name)}
         for type_name in study.model.types
     }
+    for type_name, entity_type in study.model.types.items():
+        for name, inverse in entity_type.inverses.items():
+            _fill_from_inverse(rows, tables, type_name, name, inverse)
+    return tables
+
+
+def _fill_from_inverse(rows: Rows, tables: Tables, type_name: str, name: str, inverse: Inverse) -> None:
+    """A parent's list says whose its children are. Where every parent's list is known, it also says whose they are not."""
+    link, child_type = rows.model.types[type_name].links[name], rows.model.types[inverse.child]
+    back, parents = child_type.links[inverse.via], defaultdict(list)
+    for key, row in rows.items(type_name):
+        for child in [end for each in listed(row.get(name)) if (end := linked(rows, link, each))]:
+            parents[child.key].append(link_value(rows, Entity(type_name, key, row), back.by))
+    is_whole = [] in rows.model.types[type_name].complete and all(name in row for _, row in rows.items(type_name))
+    for key, row in tables[inverse.child].items() if inverse.via not in child_type.derived else ():
+        if inverse.via not in row and (is_whole if back.many else key in parents):
+            row[inverse.via] = parents[key] if back.many else parents[key][0]
 
 
 def _without_derived(rows: Rows, entity: Entity) -> Row:
@@ -45,11 +63,12 @@ def set_counters(study: Study) -> None:
             spelled = text(history[0][1])
             if spelled.isdecimal() and len(spelled) < 19 and not clocks.read(spelled):
                 (born if is_born else old)[f"{entity[0]}.{name}"].append(int(spelled))
-    for name in sorted(_sequences(study)):
+    for name, step in sorted(_sequences(study).items()):
         # The recording's first new number is where the application stood, unless an older entity is higher still.
-        model.sequences[name] = max(min(born[name], default=1), max(old[name], default=0) + 1)
+        model.sequences[name] = max(min(born[name], default=1) - step + 1, max(old[name], default=0) + 1)
 
 
-def _sequences(study: Study) -> set[str]:
+def _sequences(study: Study) -> dict[str, int]:
     effects = [effect for op in study.ops for program in op.operation.programs for effect in program.effects]
-    return {part[1] for each in effects for part in parts_of({"a": each.sets, "b": each.takes}) if part[0] == "serial"}
+    parts = [part for each in effects for part in parts_of({"sets": each.sets, "takes": each.takes}) if part[0] == "serial"]
+    return {part[1]: part[2] if part[2:] else 1 for part in sorted(parts, key=len)}

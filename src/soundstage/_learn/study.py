@@ -15,6 +15,7 @@ from soundstage._dialects.routes import is_placeholder, pieces_of
 from soundstage._dialects.words import words
 from soundstage._model.model import Model, Operation
 from soundstage._model.values import UNKNOWN, leaves, text
+from soundstage._runtime.expressions import RELINKS
 
 if TYPE_CHECKING:
     from soundstage._learn.sites import Site
@@ -88,6 +89,8 @@ class Op:
     mount: frozenset[str] = frozenset()
     # The type that it makes.
     creates: str | None = None
+    # An argument that turns its list into a count.
+    counting: str | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -161,12 +164,20 @@ class Study:
     # When each entity came to be and ceased to be, by the place of the call. True is a birth.
     events: dict[Id, list[tuple[int, bool]]] = field(default_factory=lambda: defaultdict(list))
     views: dict[Site, str] = field(default_factory=dict)
+    # The fields that routes name each type's entities by.
+    addressed_by: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Let a fault in a pass through, for debugging.
     strict: bool = False
 
     @cached_property
     def writes(self) -> list[Seen]:
         return [seen for seen in self.calls if seen.ok and seen.op.writes]
+
+    @cached_property
+    def relinks(self) -> bool:
+        """Whether the API changes links with words such as `connect`."""
+        values = (value for seen in self.writes for value in seen.arguments.values())
+        return any(type(each) is dict and each and each.keys() <= RELINKS.keys() for each in values)
 
     def note(self, entity: Id, name: str, at: int, value: Any) -> None:
         history = self.facts.setdefault(entity, {}).setdefault(name, [])

@@ -7,11 +7,11 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.arguments import unclaimed
-from soundstage._dialects.selections import words_in
+from soundstage._dialects.selections import EVERYTHING, words_in
 from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.sightings import Shape, Sighting
 from soundstage._learn.study import Op, Seen, Study
-from soundstage._model.values import is_empty
+from soundstage._model.values import is_empty, text
 
 _SWITCH_STARTS = {"include", "with", "expand", "embed", "show", "populate", "exclude", "hide", "return"}
 
@@ -25,6 +25,7 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
             continue
         with study.locally(op):
             if op.site in shapes:
+                _find_embeds(op, shapes[op.site])
                 _find_selects(op, shapes[op.site])
             if switches := _switches_by_call(op, own):
                 for shape in own:
@@ -39,12 +40,15 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
 
 def is_narrowed(seen: Seen) -> bool:
     """Whether the call chose its members, so that one that is missing says nothing."""
-    return seen.call.style == "graphql" or any(seen.arguments.get(name) for name in seen.op.operation.selects)
+    operation = seen.op.operation
+    chosen = (words_in(seen.arguments.get(name)) for name in (*operation.selects, *operation.embeds))
+    return seen.call.style == "graphql" or any(names and names[0] not in EVERYTHING for names in chosen)
 
 
 def switches_of(seen: Seen) -> set[str]:
     names = seen.op.operation.switches
-    return {f"{name}={word}" for name in names for word in words_in(seen.arguments.get(name)) or [""]}
+    embeds = {f"{name}=*" for name in seen.op.operation.embeds if seen.arguments.get(name)}
+    return embeds | {f"{name}={word}" for name in names for word in words_in(seen.arguments.get(name)) or [""]}
 
 
 def _options(seen: Seen) -> dict[str, Any]:
@@ -64,6 +68,21 @@ def _is_conventional(name: str) -> bool:
     return folded(last_part(name)) in conventions.SWITCH | conventions.SELECT or bool(_SWITCH_STARTS & set(spelled[:1]))
 
 
+def _find_embeds(op: Op, shape: Shape) -> None:
+    """Such as `selectHosts`: the member that it names is there just when it is sent."""
+    members = {folded(name): name for name in shape.slots if "." not in name}
+    for name in dict.fromkeys(name for seen in op.successes for name in _options(seen)):
+        verb, *rest = words(last_part(name)) or ("",)
+        member = members.get("".join(rest))
+        if member is not None and verb in ("select", "with", "include", "expand", "embed"):
+            values = [seen.arguments[name] for seen in op.successes if name in seen.arguments]
+            if not all(text(each) in ("true", "false", "1", "0") for each in values):
+                op.operation.embeds[name], shape.gates[member] = member, [f"{name}=*"]
+                counted = [each for each in shape.sightings if each.seen.arguments.get(name) == "count"]
+                for sighting in counted:
+                    sighting.values.pop(member, None)
+
+
 def _find_selects(op: Op, shape: Shape) -> None:
     shown: dict[Seen, set[str]] = defaultdict(set)
     for sighting in shape.sightings:
@@ -73,8 +92,8 @@ def _find_selects(op: Op, shape: Shape) -> None:
     for seen, members in shown.items():
         for name, value in _options(seen).items():
             asked = {word.replace("(", ".").split(".")[0] for word in words_in(value)} if value else {"*"}
-            if "*" not in asked:
-                unasked = members - asked
+            if asked.isdisjoint(EVERYTHING) and name not in op.operation.embeds and folded(last_part(name)) not in conventions.SORT:
+                unasked = members - asked - set(op.operation.embeds.values())
                 fits = len(unasked) <= 3 and bool(members & asked) and len(unasked) <= len(everything - members) + 1
                 narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
                 extras[name].append(unasked if fits and narrows else None)
@@ -99,6 +118,8 @@ def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
             spelled = folded(last_part(name))
             is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
             names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
+            if name in op.operation.embeds or (name in op.operation.selects and spelled in conventions.SELECT - conventions.SWITCH):
+                continue
             if _is_conventional(name) or (value and names_members and not is_order):
                 names.add(name)
     spelled_out = {
@@ -114,7 +135,7 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
         by_call[sighting.seen].append(sighting)
     whole = {seen: own for seen, own in by_call.items() if not is_narrowed(seen)}
     doubtful: dict[str, list[str]] = {}
-    for name, slot in shape.slots.items():
+    for name, slot in [each for each in shape.slots.items() if each[0] not in shape.gates]:
         parent = name.rpartition(".")[0] if name.rpartition(".")[0] in shape.slots else None
         with_it = [seen for seen, own in by_call.items() if any(name in each.values for each in own)]
         holders = {each.entity for seen in with_it for each in by_call[seen] if name in each.values}
@@ -186,7 +207,21 @@ def _declare(op: Op, shapes: list[Shape], switches: dict[Seen, set[str]]) -> Non
         for gate in (*shape.gates.values(), *shape.expansions.values())
         for switch in gate
     }
+    _name_members(shapes)
+    gating -= op.operation.embeds.keys()
     for switch in sorted({each for own in switches.values() for each in own}):
         name, _, word = switch.partition("=")
         if name in gating:
             op.operation.switches.setdefault(name, []).extend([word] if word else [])
+    for switch in [each for shape in shapes for gate in shape.gates.values() for each in gate]:
+        name, _, word = switch.partition("=")
+        if word and word not in op.operation.switches.get(name, [word]):
+            op.operation.switches[name].append(word)
+
+
+def _name_members(shapes: list[Shape]) -> None:
+    """A member that `*` brings is also brought by its own name."""
+    for shape in [each for each in shapes if each.site.holder is None]:
+        for field, gate in shape.gates.items():
+            for name in [each[:-2] for each in gate if each.endswith("=*") and each[:-2] not in shape.site.op.operation.embeds]:
+                gate += [own] if (own := f"{name}={field}") not in gate and "." not in field else []

@@ -7,13 +7,13 @@ from typing import Any
 
 from soundstage._dialects.words import affinity, last_part, split
 from soundstage._learn.columns import argument_columns
-from soundstage._learn.explain import Explainer, constant, gives, known, telling
+from soundstage._learn.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._learn.links import Values
 from soundstage._learn.study import Op, Study
 from soundstage._learn.trials import Trial, scopes_of, wanted_of
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, listed, same, text
-from soundstage._runtime.expressions import evaluate, parts_of
+from soundstage._runtime.expressions import RELINKS, evaluate, named_in, parts_of
 from soundstage._runtime.refusals import RefusalError
 
 Takes = dict[str, dict[str, Expr]]
@@ -59,7 +59,7 @@ class TakeFinder:
 
     def _is_several(self, name: str) -> bool:
         values = [trial.scope.arguments.get(name) for trial in self._trials]
-        is_link = any(is_scalar(each) for value in values if isinstance(value, list) for each in value)
+        is_link = any(type(each) is dict and each.keys() <= RELINKS.keys() for each in values) or any(is_scalar(each) for value in values if isinstance(value, list) for each in value)
         return is_link or any(isinstance(each, list) and len(each) > 1 for each in values)
 
     def _is_sure(self, name: str, field: str, trials: Sequence[Trial]) -> bool:
@@ -107,6 +107,8 @@ class TakeFinder:
         matched = [same(a, w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN]
         if named >= 0.9 and 2 * sum(matched) > len(matched):
             return argument
+        if named >= 0.9 and set(text(known(wanted)[0])) == {"*"} and constant_of(wanted):
+            return ["unless-empty", argument, constant(known(wanted)[0]), argument]
         cases = {text(a): w for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN}
         is_table = all(same(cases[text(a)], w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN)
         is_word = all(len(case) < 16 and " " not in case for case in cases) and all(len(text(w)) < 20 for w in cases.values())
@@ -124,7 +126,7 @@ class TakeFinder:
             if not link.many:
                 options = [found, ["apply", "first", found]]
             else:
-                whole = found if isinstance(trials[0].scope.arguments[name], list) else ["apply", "as-list", found]
+                whole = found if self._study.relinks or isinstance(trials[0].scope.arguments[name], list) else ["apply", "as-list", found]
                 adding, removing = ["with", ["old", field], found], ["without", ["old", field], found]
                 is_sub = self._op.operation.method == "POST" and any(affinity(n, field) >= 0.7 for n in self._op.nouns[:1])
                 adds = self._says(name, _ADDING) or (is_sub and not self._op.creates)
@@ -138,7 +140,7 @@ class TakeFinder:
 
     def _finders(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Iterator[Expr]:
         holders, sent = self._values.holders[link.type], [trial.scope.arguments[name] for trial in trials]
-        elements = [each for value in sent for each in listed(value)]
+        elements = [each for value in sent for each in named_in(value)]
         by, left = [], elements
         for naming in self._values.naming[link.type]:
             rest = [e for e in left if text(e.get(naming) if isinstance(e, dict) else e) not in holders[naming]]
@@ -148,6 +150,7 @@ class TakeFinder:
             key = self._study.model.types[link.type].key[:1]
             by = list(dict.fromkeys([*by, *key])) if any(isinstance(each, dict) for each in elements) else by or key
             how = self.lookup(link, by, constant(empties[0]) if empties else None)
+            how |= {"field": field, "many": link.many} if self._study.relinks else {}
             if (made := self._maker(link.type, name, trials)) is not None:
                 how["create"] = made
             yield ["find", link.type, how, ["arg", name]]

@@ -113,7 +113,7 @@ class Timeline:
                 continue
             calls = self._study.calls
             writes = [seen for seen in self._writes_between(was_at, at) if seen.session == calls[at].session]
-            if writes and (entity[0], name) not in self._study.volatile and calls[was_at].session == calls[at].session:
+            if writes and ((entity[0], name) not in self._study.volatile or entity in writes[-1].targets) and calls[was_at].session == calls[at].session:
                 changes += self._blame.split(entity, name, was, now, writes)[0]
             else:
                 changes.append((at, now))

@@ -11,6 +11,7 @@ from soundstage._dialects.selections import words_in
 from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.sites import Site
 from soundstage._learn.study import Study
+from soundstage._learn.switches import is_narrowed
 from soundstage._model.model import Member, View
 from soundstage._model.values import ABSENT, is_empty
 from soundstage._runtime.rendering import CURSOR
@@ -36,6 +37,9 @@ def _lend(study: Study, shapes: list[Shape]) -> None:
             likeness = _likeness(shape, other, originals)
             for name, slot in list(other.slots.items()) if other is not shape else ():
                 if name in shape.slots:
+                    if name in shape.gates and name in other.gates and other.site.holder is shape.site.holder is None:
+                        more = [each for each in other.gates[name] if each not in shape.gates[name] and _shares_switches(shape, other, [each])]
+                        shape.gates[name] = [*shape.gates[name], *more]
                     _lend_form(shape, other, name)
                 elif _may_borrow(study, shape, other, name, likeness) and _has_room(shape, other, name):
                     shape.slots[name] = replace(slot, path=_rewrapped(slot.path, other.site, shape.site))
@@ -65,6 +69,8 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
     parent = name.rpartition(".")[0]
     if parent in shape.slots and not any(each.values.get(parent) is PRESENT for each in shape.sightings):
         return shape.slots[parent].is_object and parent in other.slots
+    if name not in other.gates and other.site.holder is None and all(is_narrowed(each.seen) for each in shape.sightings[:50]):
+        return True  # Only chosen members were ever seen here, so the whole is taken from elsewhere.
     if name in other.gates:
         return likeness > 0.5 and _shares_switches(shape, other, other.gates[name])
     # Left out when unset: no entity that was shown here had it.
@@ -84,6 +90,8 @@ def _shares_switches(shape: Shape, other: Shape, gate: list[str]) -> bool:
     if site.holder is not None or other.site.holder is not None or any(each.endswith("=") for each in gate):
         return False
     pairs = [each.split("=", 1) for each in gate]
+    if any(name in other.site.op.operation.embeds for name, _ in pairs):
+        return False
     if any(word in str(seen.arguments.get(name, "")).split(",") for seen in site.op.successes for name, word in pairs):
         return False
     if any(name in site.op.operation.selects for name, _ in pairs):

@@ -112,6 +112,8 @@ class Locate(_Part):
     # A link field, and the entity found earlier that it must hold.
     within: tuple[str, str] | None = None
     missing: Answer | None = None
+    # A value that stands for every entity of the type, such as "-".
+    wildcard: str | None = None
     # The call goes on without it, as when a PUT creates.
     optional: bool = False
 
@@ -247,6 +249,8 @@ class Operation(_Part):
     # Arguments that turn members on, with their known words, and arguments that name the members wanted.
     switches: dict[str, list[str]] = {}
     selects: dict[str, list[str]] = {}
+    # Arguments that each ask for one member, and may name the members wanted inside it.
+    embeds: dict[str, str] = {}
     # Arguments with no effect: for the listed values, or for any value when null.
     ignores: dict[str, list[str] | None] = {}
     recordings: list[Recorded] = []

@@ -9,7 +9,7 @@ from soundstage._dialects import clocks
 from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import folded
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, kind_of, listed, text
-from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, operator, value_of
+from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, named_in, operator, value_of
 from soundstage._runtime.listing import is_complete
 from soundstage._runtime.locating import cannot_be_key
 from soundstage._runtime.scope import Entity, Scope
@@ -108,7 +108,7 @@ def _misshapen(scope: Scope, name: str, forms: list[str]) -> bool:
 
 @operator("dangling")
 def _dangling(scope: Scope, type_name: str, by: dict[str, list[str]], name: str) -> Any:
-    values = [each for each in listed(scope.arguments.get(name)) if each not in ("", 0, "0")]
+    values = [each for each in named_in(scope.arguments.get(name)) if each not in ("", 0, "0")]
     lost = [each for each in values if not matches_of(scope, type_name, by["by"], each)]
     if lost and not is_complete(scope.rows, type_name, []):
         return True if any(cannot_be_key(scope.rows, type_name, text(each)) for each in lost) else UNKNOWN

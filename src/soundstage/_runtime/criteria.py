@@ -114,6 +114,8 @@ def _patterned(rows: Rows, listing: Listing, name: str, value: Any) -> Role | No
     for pattern, path, operator in readings(rows.model, listing.type, name):
         if f"{pattern}=op" in listing.patterns and operator == "eq":
             return Role("filter", [path], operator="spelled")
+        if f"{pattern}=contains" in listing.patterns and operator == "eq":
+            return Role("filter", [path], operator="contains")
         if pattern in listing.patterns:
             return Role("filter", [path], operator=operator)
     return None

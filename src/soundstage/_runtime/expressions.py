@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from soundstage._dialects import clocks, tokens
+from soundstage._dialects.calls import query_pairs
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, Row, is_empty, is_number, listed, same, text
 from soundstage._runtime.refusals import RefusalError
@@ -20,6 +21,7 @@ from soundstage._runtime.transforms import FAILURES, TRANSFORMS
 
 Operator = Callable[..., Any]
 OPERATORS: dict[str, Operator] = {}
+RELINKS = {"connect": "with", "add": "with", "disconnect": "without", "remove": "without", "set": "set"}
 # Their values differ from one real run to the next.
 GENERATORS = frozenset({"now", "token", "serial", "revision"})
 
@@ -153,6 +155,14 @@ _strict("merge", lambda old, new: {**(old or {}), **new})
 _strict("patch", lambda old, new: {k: v for k, v in {**(old or {}), **new}.items() if v is not None and v != ""})
 
 
+@operator("body")
+def _body(scope: Scope) -> Any:
+    """The request's body as it was sent, for errors that quote it."""
+    in_query = {name for name, _ in query_pairs(scope.query)}
+    own = {name: value for name, value in scope.arguments.items() if name[:1] not in ("{", "@") and name not in in_query}
+    return {name: value for name, value in own.items() if "." not in name or name.partition(".")[0] not in own}
+
+
 @operator("old")
 def _old(scope: Scope, field: str) -> Any:
     if scope.entity is None or scope.old is None:
@@ -254,6 +264,13 @@ def _without(scope: Scope, held: Expr, removed: Expr, by: str | None = None) -> 
     return [each for each in listed(old) if text(_member(each, (by,)) if by else each) not in spellings]
 
 
+def named_in(value: Any) -> list[Any]:
+    """What the argument for a link names."""
+    if type(value) is dict and value and value.keys() <= RELINKS.keys():
+        return [each for own in value.values() for each in listed(own) if each is not True]
+    return listed(value)
+
+
 def matches_of(scope: Scope, type_name: str, fields: list[str], value: Any) -> list[Entity]:
     """The entities that a value names. Of several, those that share a parent with what the call is about."""
     rows = scope.rows
@@ -271,6 +288,8 @@ def matches_of(scope: Scope, type_name: str, fields: list[str], value: Any) -> l
 def _find(scope: Scope, type_name: str, fields: dict[str, Any], operand: Expr) -> Any:
     """Links to the entities that the operand names by one of `fields["by"]`."""
     value = evaluate(scope, operand)
+    if type(value) is dict and value and value.keys() <= RELINKS.keys() and "field" in fields:
+        return _relinked(scope, type_name, fields, value)
     if value is UNKNOWN or is_empty(value) or value in (0, "0", False) and not scope.rows.row(type_name, "0"):
         return value if value is UNKNOWN or isinstance(value, list) else evaluate(scope, fields["none"])
     links = []
@@ -288,6 +307,18 @@ def _find(scope: Scope, type_name: str, fields: dict[str, Any], operand: Expr) -
     return links if isinstance(value, list) else links[0]
 
 
+def _relinked(scope: Scope, type_name: str, fields: dict[str, Any], changes: dict[str, Any]) -> Any:
+    """`{"connect": […], "disconnect": […]}`, applied to what the link held."""
+    held = _old(scope, fields["field"])
+    for word, named in sorted(changes.items(), key=lambda each: RELINKS[each[0]] == "with"):
+        links = [] if named is True else _find(scope, type_name, fields, ["const", listed(named)])
+        is_whole = RELINKS[word] == "set" or named is True or (RELINKS[word] == "with" and not fields.get("many") and links)
+        held = links if is_whole else OPERATORS[RELINKS[word]](scope, ["const", held], ["const", links])
+    if held is UNKNOWN or fields.get("many"):
+        return held
+    return held[0] if held else evaluate(scope, fields["none"])
+
+
 @operator("unique")
 def _unique(scope: Scope, field: str, joiner: str, operand: Expr) -> Any:
     """The value, numbered from 2 if another entity has it."""
@@ -299,11 +330,11 @@ def _unique(scope: Scope, field: str, joiner: str, operand: Expr) -> Any:
     return value
 
 
-def _drawn(scope: Scope, name: str, first: int) -> int:
+def _drawn(scope: Scope, name: str, first: int, step: int = 1) -> int:
     if not isinstance(scope.rows, Store):
         return first
     value = scope.rows.counters.get(name, first)
-    scope.rows.count(name, value + 1)
+    scope.rows.count(name, value + step)
     return value
 
 
@@ -322,8 +353,9 @@ def _revision(scope: Scope, field: str, form: dict[str, Any]) -> Any:
 
 
 @operator("serial")
-def _serial(scope: Scope, sequence: str) -> int:
-    return _drawn(scope, sequence, scope.rows.model.sequences.get(sequence, 1))
+def _serial(scope: Scope, sequence: str, step: int = 1) -> int:
+    """With a `step`, the numbers before the one given are used up too."""
+    return _drawn(scope, sequence, scope.rows.model.sequences.get(sequence, 1), step) + step - 1
 
 
 @operator("next")

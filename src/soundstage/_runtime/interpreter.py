@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._dialects.arguments import named_nodes, replaced, unclaimed
-from soundstage._dialects.selections import Selection, selection_of, words_in
+from soundstage._dialects.selections import EVERYTHING, Pick, Selection, selection_of, words_in
 from soundstage._model.model import Answer, Operation, Program
 from soundstage._model.reasons import hint
 from soundstage._model.values import ABSENT, UNKNOWN, text
@@ -96,6 +96,8 @@ def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any]) -
 
 def _locate(scope: Scope, operation: Operation) -> None:
     for locate in operation.locate:
+        if locate.wildcard and [scope.arguments.get(name) for name in locate.by[0].values()] == [locate.wildcard]:
+            continue
         found = locating.find(scope, locate)
         if len(found) == 1:
             scope.found[locate.name] = found[0]
@@ -144,9 +146,10 @@ def _chosen(scope: Scope, operation: Operation) -> Program:
 
 
 def _read_switches(scope: Scope, operation: Operation) -> None:
-    if not operation.switches and not operation.selects:
+    if not operation.switches and not operation.selects and not operation.embeds:
         return
-    switches = set()
+    asked = {name: words_in(scope.arguments[name]) for name in operation.embeds if scope.arguments.get(name)}
+    switches = {f"{name}=*" for name in asked}
     for name, known in operation.switches.items():
         for word in words_in(scope.arguments.get(name)) or [""]:
             switches.add(f"{name}={word}")
@@ -155,7 +158,13 @@ def _read_switches(scope: Scope, operation: Operation) -> None:
     scope.switches = frozenset(switches)
     for name, always in operation.selects.items():
         if (names := words_in(scope.arguments.get(name))) and not scope.switches & {f"{name}={text(names)}"}:
-            scope.selection = selection_of(names + always) if names != ["*"] else None
+            scope.selection = selection_of(names + always) if names[0] not in EVERYTHING else None
+    for name, inner in asked.items():
+        scope.selection = scope.selection or Selection({"*": Pick("*")})
+        if inner == ["count"]:
+            scope.gap(unknown_value(name, "count"))
+        below = None if not inner or inner[0] in EVERYTHING else selection_of(inner)
+        scope.selection.picks[operation.embeds[name]] = Pick(operation.embeds[name], below)
 
 
 def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any]) -> dict[str, Any]:
@@ -174,7 +183,7 @@ def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[s
 def claimed_by(operation: Operation) -> set[str]:
     """The arguments whose every value has a meaning."""
     names = {name for locate in operation.locate for each in locate.by for name in each.values()}
-    names |= {*operation.switches, *operation.selects, *(operation.listing.roles if operation.listing else ())}
+    names |= {*operation.switches, *operation.selects, *operation.embeds, *(operation.listing.roles if operation.listing else ())}
     names |= {name for name, values in operation.ignores.items() if values is None}
     for program in operation.programs:
         names |= {name for effect in program.effects for name in effect.takes}

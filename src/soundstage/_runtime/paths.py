@@ -125,6 +125,7 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: (whole or entity_type.fields[field] in ("array", "object")) and folded(last_part(field)) == wanted and field.count(".") == 1,
         lambda field: whole and field.partition(".")[0] == name and entity_type.fields[field] == "string",
         lambda field: field in entity_type.links and any(stem(part) == stem(name) for part in field.split(".")),
+        lambda field: entity_type.fields[field] == "boolean" and folded(field) in (f"is{wanted}", f"has{wanted}"),
         lambda field: [field] == entity_type.key and wanted in (*ID_WORDS, folded(type_name) + "id"),
         lambda field: folded(f"{type_name} {field}") == wanted or folded(f"{type_name} {name}") == folded(field),
     )

@@ -78,6 +78,9 @@ def compare(values: list[Any], operator: str, operand: Any) -> bool:
 def _equal(value: Any, operand: Any) -> bool:
     if type(value) is type(operand) and value == operand:
         return True
+    if type(value) is type(operand) is dict:
+        shared = value.keys() & operand.keys()
+        return bool(shared) and all(text(value[name]) == text(operand[name]) for name in shared)
     if type(value) is bool or type(operand) is bool:
         return _TRUTHS.get(text(value).lower(), "neither") == _TRUTHS.get(text(operand).lower() or "?")
     a, b = _comparable(value, operand, numerals=is_number(value) or is_number(operand))

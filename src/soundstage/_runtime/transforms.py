@@ -71,6 +71,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "paragraphs": _paragraphs,
     "percent-encode": lambda value: quote(value, safe=""),
     "last-segment": lambda value: value.rstrip("/").rsplit("/", 1)[1],
+    "last-four": lambda value: (value + "")[5:][-4:],
     "base64": lambda value: base64.b64encode(value.encode()).decode(),
     "md5": _digest("md5"),
     "sha1": _digest("sha1"),
