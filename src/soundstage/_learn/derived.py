@@ -226,5 +226,9 @@ def is_circular(model: Model, type_name: str, name: str, rule: Expr) -> bool:
                 if (at, step) not in met and step in model.types[at].derived:
                     met.add((at, step))
                     waiting.append((at, model.types[at].derived[step]))
-                at = model.types[at].links[step].type if step in model.types[at].links else at
+                if link := model.types[at].links.get(step):
+                    at = link.type
+                    if link.by and (at, f"by {link.by}") not in met:
+                        met.add((at, f"by {link.by}"))
+                        waiting.append((at, ["field", link.by]))
     return False

@@ -105,6 +105,9 @@ def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> byte
     elif operation.style == "jsonrpc":
         positional = bool(arguments) and all(re.fullmatch(r"param\d+", name) for name in arguments)
         ordered = [arguments[name] for name in sorted(arguments, key=lambda name: (len(name), name))]
+        whole = operation.parameters.get(POSITIONAL)
+        if POSITIONAL in arguments and whole and whole.schema.get("x-whole-body"):
+            positional, ordered = True, arguments[POSITIONAL]
         document = {
             "jsonrpc": "2.0",
             "id": 1,
