@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from soundstage import __version__
 from soundstage._api.comparing import compare
 from soundstage._api.stage import Stage
 from soundstage._bundle import names, reading
@@ -47,7 +48,7 @@ def report(
     on_stage("proving tasks")
     tasks = _tasks(stage, source)
     on_stage("writing")
-    return page_of(subject, Extras(tasks, comparison))
+    return page_of(subject, Extras(tasks, comparison, __version__))
 
 
 def _subject(

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from soundstage._model.values import leaves
 from soundstage._record.replacing import WORD_END, WORD_START, Replacer, Swap, any_spelling, through_base64
 from soundstage._record.scrub.fields import Field, Kind, fields_of
 from soundstage._record.scrub.findings import Finding, findings_in
@@ -47,7 +48,7 @@ class Hider:
 
     def is_safe(self, value: Any, name: str = "") -> bool:
         """Whether a JSON value may be quoted as it is, as the member or argument `name`."""
-        if type(value) in (str, int) and str(value) in self._values:
+        if any(type(each) in (str, int) and str(each) in self._values for _, each in leaves(value)):
             return False
         text = json.dumps({name: value}, ensure_ascii=False)
         return self._hidden(_field("request", "body", text, "application/json")) == text

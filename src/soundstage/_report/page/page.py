@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from soundstage import __version__
 from soundstage._model.files import model_id
 from soundstage._report.page import findings
 from soundstage._report.page.data import data_of
@@ -53,6 +52,8 @@ _KINDS = [("", "All"), ("read", "Reads"), ("write", "Writes"), ("error", "Errors
 class Extras:
     tasks: Sequence[Any]
     comparison: Mapping[str, Any] | None
+    # Of Soundstage.
+    version: str
 
 
 def page_of(subject: Subject, extras: Extras) -> bytes:
@@ -102,7 +103,7 @@ def _body(subject: Subject, extras: Extras) -> Element:
         h("div", h("a.brand", "Soundstage", href="#overview"), h("div.links", links), theme),
         aria_label="Sections",
     )
-    made = f"Made by Soundstage {__version__} from {model_id(subject.model)[:18]}. "
+    made = f"Made by Soundstage {extras.version} from {model_id(subject.model)[:18]}. "
     limits = "The stand-in serves the API and not its pages, models no permissions, and knows only what was recorded."
     return h("body", bar, h("main", sections), h("footer", made, limits))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from soundstage._model.model import Model, SortKey
@@ -121,6 +121,14 @@ class Wording:
             return "a hidden value"
         spelled = json.dumps(int(value) if type(value) is float and value.is_integer() else value, ensure_ascii=False)
         return code(spelled) if len(spelled) <= _LONGEST_QUOTED else "a fixed value"
+
+    def settings(self, fields: dict[str, Expr], obvious: Expr | None = None) -> Iterator[str]:
+        """Fields that get the same value are said together. One that gets the `obvious` value is only named."""
+        by_value: dict[str, list[str]] = defaultdict(list)
+        for field, expr in fields.items():
+            by_value["" if expr == obvious else f" to {self.of_field(field)(expr)}"].append(path([field]))
+        for value, own in sorted(by_value.items(), key=lambda each: bool(each[0])):
+            yield f"sets {series(own, most=6)}{value}"
 
     def test(self, predicate: Predicate) -> str:
         match predicate:

@@ -1,17 +1,17 @@
-"""What an operation does, and what each of its arguments is for."""
+"""What an operation does."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
 
-from soundstage._model.model import Effect, Listing, Locate, Model, Operation, Program, Role
+from soundstage._model.model import Effect, Listing, Locate, Model, Operation, Program
 from soundstage._model.reasons import hint
 from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
 from soundstage._report.subject import view_of
-from soundstage._report.words.expressions import COMPARISONS, UNEXPECTED, Wording, argument, field_name, order, path
+from soundstage._report.words.arguments import meanings
+from soundstage._report.words.expressions import Wording, argument, field_name, order, path
 from soundstage._report.words.phrases import a, code, counted, noun, nouns, sentence, series
 from soundstage._runtime.expressions import parts_of
 
@@ -34,15 +34,6 @@ _CAUSES = {
     "list-differs": "no rule gives the lists that it answered",
     "learner-failed": "learning it failed",
 }
-_PAGING = {
-    "limit": "sets the size of a page",
-    "offset": "says how many to skip",
-    "end": "says where the page ends",
-    "page": "chooses the page",
-    "cursor": "goes on from an earlier page",
-    "direction": "sets the direction of the sort",
-    "expression": "is a filter expression over the fields",
-}
 
 
 def standing(operation: Operation) -> Standing:
@@ -57,9 +48,9 @@ class Rule:
     def __init__(self, model: Model, operation: Operation, hide: Hider) -> None:
         self._model, self._operation = model, operation
         self._programs = operation.programs if standing(operation) == "state" else []
-        self._effects = [effect for program in self._programs for effect in program.effects]
+        effects = [effect for program in self._programs for effect in program.effects]
         found = {each.name: each.type for each in operation.locate}
-        found |= {each.target: each.type for each in self._effects if each.kind == "create"}
+        found |= {each.target: each.type for each in effects if each.kind == "create"}
         self._say = Wording(model, hide, found)
 
     def summary(self) -> str:
@@ -99,10 +90,7 @@ class Rule:
 
     def arguments(self) -> dict[str, str]:
         """By the argument's name in the model."""
-        uses: dict[str, list[str]] = defaultdict(list)
-        for name, use in self._uses():
-            uses[name].append(use)
-        return {name: sentence("; ".join(dict.fromkeys(own))) for name, own in uses.items()}
+        return meanings(self._operation, self._programs, self._say)
 
     def advice(self) -> str | None:
         return hint(self._operation.withheld) if self._operation.withheld else None
@@ -179,7 +167,7 @@ class Rule:
                 nouns(name) for name, link in links if link.type == effect.type and link.on_delete == "cascade"
             ]:
                 yield f"its {series(gone)} go with it"
-        yield from self._settings({f: e for f, e in effect.sets.items() if e[:1] not in (["const"], ["absent"])})
+        yield from self._say.settings({f: e for f, e in effect.sets.items() if e[:1] not in (["const"], ["absent"])})
         fixed = [(field, expr) for field, expr in effect.sets.items() if expr[:1] == ["const"] and field[:1] != "$"]
         # An empty default says the least, so it is the first to be left out.
         fixed.sort(key=lambda pair: not pair[1][-1])
@@ -187,14 +175,6 @@ class Rule:
             yield f"{'defaults' if effect.kind == 'create' else 'sets'} {series(spelled, most=6)}"
         if effect.stores_rest is not None:
             yield "keeps any other member as it is sent"
-
-    def _settings(self, fields: dict[str, Expr], obvious: Expr | None = None) -> Iterator[str]:
-        """Fields that get the same value are said together. One that gets the `obvious` value is only named."""
-        by_value: dict[str, list[str]] = defaultdict(list)
-        for field, expr in fields.items():
-            by_value["" if expr == obvious else f" to {self._say.of_field(field)(expr)}"].append(path([field]))
-        for value, own in sorted(by_value.items(), key=lambda each: bool(each[0])):
-            yield f"sets {series(own, most=6)}{value}"
 
     def _answered(self, body: Expr) -> str:
         for part in parts_of(body):
@@ -206,54 +186,8 @@ class Rule:
                 return f" with the {nouns(view.type)}"
         return " with no body" if body == ["absent"] else " with a fixed body" if body[:1] == ["const"] else ""
 
-    def _uses(self) -> Iterator[tuple[str, str]]:
-        operation = self._operation
-        for locate in operation.locate:
-            pairs = [pair for each in locate.by for pair in each.items()]
-            for _, name in pairs:
-                keys = series((path([field]) for field, own in pairs if own == name), "or")
-                yield name, f"names the {noun(locate.type)} by its {keys}"
-        for name, role in operation.listing.roles.items() if operation.listing and self._programs else ():
-            try:
-                yield name, self._role(name, role)
-            except UNEXPECTED:
-                yield name, f"has the role {code(role.kind)}"
-        for effect in self._effects:
-            for name, fields in effect.takes.items():
-                yield from ((name, each) for each in self._settings(fields, ["arg", name]))
-        for name, words in operation.switches.items():
-            yield name, f"adds members to the answer: {series(map(code, words))}" if any(words) else "adds members"
-        for name in operation.selects:
-            yield name, "chooses the members of the answer"
-        for name, values in operation.ignores.items():
-            known = series((self._say.quote(each, name) for each in values or ()), "or", 4)
-            yield name, "has no effect" + (f" when it is {known}" if known else "")
-
-    def _role(self, name: str, role: Role) -> str:
-        fields = series(map(path, role.paths), "or")
-        if role.kind in ("filter", "table"):
-            cases = [
-                f"{self._say.quote(key, name)} keeps {self._kept(test)}" for key, test in role.cases.items() if test
-            ]
-            return "; ".join([*([_filter(role, fields)] if role.kind == "filter" else []), *cases[:6]]) or "filters"
-        if role.kind == "search":
-            return f"searches {fields}"
-        if role.kind == "sort":
-            known = f", or {series(map(code, role.cases), 'or', 8)}" if role.cases else ""
-            return f"sorts by {fields}" if fields else f"sorts by the field that it names{known}"
-        return _PAGING[role.kind]
-
-    def _kept(self, test: Expr) -> str:
-        return "all" if test == ["and"] else f"those whose {self._say.test(test)}"
-
-
-def _filter(role: Role, fields: str) -> str:
-    if role.operator in COMPARISONS:
-        return f"keeps those whose {fields} {COMPARISONS[role.operator]} this"
-    return f"filters by {fields}" + (", with an operator before the value" if role.operator == "spelled" else "")
-
 
 def _part_of(fields: set[str]) -> str:
     """`the topics of `, for an operation that is about one field."""
     names = {field_name(field).partition(".")[0] for field in fields}
-    return f"the {noun(names.pop())} of " if len(names) == 1 else ""
+    return f"the {noun(min(names))} of " if len(names) == 1 and min(names).replace("_", "").isalpha() else ""
