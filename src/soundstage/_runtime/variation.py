@@ -7,6 +7,7 @@ stay as consistent as after any other calls. A write that fails, or that loses a
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Iterable
 from random import Random
 
@@ -18,6 +19,7 @@ from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.drafting.calls import Draft, entities, entity_at, held
 from soundstage._runtime.drafting.drafter import Drafter
 from soundstage._runtime.drafting.inventing import invented
+from soundstage._runtime.drafting.misfits import passing_over_misfits
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.store import Rows, Store
@@ -36,10 +38,10 @@ def varied_start(world: World, seed: int) -> Rows:
     if "drafter" not in world.start.memo:
         world.start.memo["drafter"] = Drafter(world.start)
     variation = _Variation(world, world.start.memo["drafter"], seed)
-    for type_name in world.model.types:
-        variation.change(type_name)
-    for type_name in world.model.types:
-        variation.add(type_name)
+    for vary, type_name in itertools.product((variation.change, variation.add), world.model.types):
+        with passing_over_misfits():
+            vary(type_name)
+        variation.store.roll_back()
     return variation.settled()
 
 

@@ -17,7 +17,7 @@ from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.drafting.writes import Write, updates
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
-from soundstage._tasks import groups, requests, wording
+from soundstage._tasks import groups, requests, riddles, wording
 from soundstage._tasks.editing import Edits, operand_for
 from soundstage._tasks.references import Reference, named, surroundings
 from soundstage._tasks.running import changes_to
@@ -31,8 +31,8 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
     traits = changeable(shop, type_name)
     for trait in traits:
         kind, make = ("link", _link) if trait.kind in _LINKS else ("change", _change)
-        yield kind, partial(make, shop, trait, groups.reference)
-        yield "chain", partial(make, shop, trait, groups.riddle)
+        yield kind, partial(make, shop, trait, riddles.reference)
+        yield "chain", partial(make, shop, trait, riddles.riddle)
         if trait.kind == "number":
             yield "chain", partial(_adjust, shop, trait)
         if trait.kind in ("link", "choice", "number", "colour"):
@@ -42,8 +42,8 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
     if len(plain := [trait for trait in traits if trait.kind not in (*_LINKS, "flag", "pairs")]) > 1:
         yield "change", partial(_change_two, shop, plain)
     if shop.drafter.writes_to(type_name, "delete"):
-        yield "delete", partial(_delete, shop, type_name, groups.reference)
-        yield "chain", partial(_delete, shop, type_name, groups.riddle)
+        yield "delete", partial(_delete, shop, type_name, riddles.reference)
+        yield "chain", partial(_delete, shop, type_name, riddles.riddle)
     for write in shop.drafter.writes:
         locates, verb = named_locates(write.operation), _verb_of(write.operation)
         if (
@@ -88,7 +88,7 @@ def _change(shop: Workshop, trait: Trait, find: _Finder) -> Proposal:
 def _change_two(shop: Workshop, traits: list[Trait]) -> Proposal:
     first, second = sorted(shop.random.sample(traits, 2), key=lambda trait: trait.kind == "text")
     need(first.kind != "text")
-    found, edits = groups.reference(shop, first.type), Edits(shop)
+    found, edits = riddles.reference(shop, first.type), Edits(shop)
     values = [_new_value(shop, edits.find(found), trait)[1] for trait in (first, second)]
     edits.set(found.entity, first.field, values[0])
     edits.set(found.entity, second.field, values[1])
@@ -102,7 +102,7 @@ def _change_two(shop: Workshop, traits: list[Trait]) -> Proposal:
 
 def _adjust(shop: Workshop, trait: Trait) -> Proposal:
     need(trait in groups.measures(shop, trait.type) and len(trait.distinct) > 6 and not wording.is_year(trait))
-    found, edits = groups.reference(shop, trait.type), Edits(shop)
+    found, edits = riddles.reference(shop, trait.type), Edits(shop)
     old = held(shop.rows, edits.find(found), trait.field)
     need(is_number(old))
     step = shop.pick([each for each in (1, 2, 3, 5, 10, 20, 50, 100, 250, 500) if old / 20 <= each <= old / 2])
@@ -115,7 +115,7 @@ def _adjust(shop: Workshop, trait: Trait) -> Proposal:
 
 
 def _copy(shop: Workshop, trait: Trait) -> Proposal:
-    found, other, edits = groups.reference(shop, trait.type), groups.reference(shop, trait.type), Edits(shop)
+    found, other, edits = riddles.reference(shop, trait.type), riddles.reference(shop, trait.type), Edits(shop)
     need(found.known - {found.entity[:2]} == other.known - {other.entity[:2]})
     value = held(shop.rows, other.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and held(shop.rows, found.entity, trait.field) is not UNKNOWN)
@@ -181,7 +181,7 @@ def _delete(shop: Workshop, type_name: str, find: _Finder) -> Proposal:
 def _act(shop: Workshop, write: Write, verb: str) -> Proposal:
     """A call that takes no values, such as one that pins or archives."""
     subject = named_locates(write.operation)[-1]
-    found, edits = groups.reference(shop, subject.type), Edits(shop)
+    found, edits = riddles.reference(shop, subject.type), Edits(shop)
     entity = edits.find(found)
     if write.effect.target == subject.name:
         edits.act(updates(shop.rows, write, entity, {}), entity)

@@ -14,7 +14,7 @@ from soundstage._runtime.drafting.vocabulary import sort_of
 from soundstage._runtime.drafting.writes import Write
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
-from soundstage._tasks import groups, requests, wording
+from soundstage._tasks import groups, requests, riddles, wording
 from soundstage._tasks.changes import changeable
 from soundstage._tasks.editing import Edits, operand_for
 from soundstage._tasks.references import Reference, ancestors, is_a_place, name_parts, named
@@ -62,7 +62,7 @@ def _create_with_child(shop: Workshop, write: Write, child: Write) -> Proposal:
 
 
 def _create_and_link(shop: Workshop, write: Write, trait: Trait) -> Proposal:
-    edits, holder = Edits(shop), groups.reference(shop, trait.type)
+    edits, holder = Edits(shop), riddles.reference(shop, trait.type)
     old = held(shop.rows, holder.entity, trait.field)
     need(old is not UNKNOWN)
     made, first = _created(shop, edits, write, operand_for(shop, holder.entity, trait), {}, 0)
@@ -127,30 +127,35 @@ def _opening(
     type_name = write.effect.type
     thing, traits = wording.with_article(wording.noun(type_name)), shop.drafter.traits[type_name]
     link = wording.preposition(type_name, home.type) if home else ""
-    people = [name for name in made.links if traits[name].kind == "link" and wording.is_person(traits[name].end or "")]
-    told, whose = [name for name in people if groups.is_plain_link(traits[name]) and made.links[name] != [home]][:1], ""
-    if told:
-        person = named(shop, made.links[told[0]][0])
-        whose = (
-            f"{'by' if wording.preposition(type_name, edits.find(person).type) == 'by' else 'for'} {person.phrase()}"
-        )
+    whose, told = _whose(shop, edits, type_name, made, home)
     if sort_of(type_name) == "remark":
         words = [name for name in made.values if traits[name].kind in ("text", "name")][:1]
-        says = f", saying {wording.quoted(made.values[words[0]])}" if words else ""
-        return " ".join(filter(None, ["add", thing, "to" if link == "on" else link, where, whose])) + says, [
-            *told,
-            *words,
-        ]
-    naming = [name for name, value in made.values.items() if value == made.name and traits[name].kind == "name"][:1]
-    if not naming and set(parts := name_parts(shop, type_name)) <= made.values.keys():
-        naming = parts
-    is_title = (
-        naming and wording.field_name(traits[naming[0]]) in ("title", "subject") and not wording.is_container(type_name)
-    )
-    how = "titled" if is_title else "named" if wording.is_person(type_name) else "called"
-    called = f"{how} {wording.quoted(' '.join(made.values[name] for name in naming))}" if naming else ""
+        opening = " ".join(filter(None, ["add", thing, "to" if link == "on" else link, where, whose]))
+        return opening + (f", saying {wording.quoted(made.values[words[0]])}" if words else ""), [*told, *words]
+    called, naming = _called(shop, type_name, made)
     verb, link = shop.pick([("create", "for" if link == "of" else link), ("add", "to" if link == "in" else "for")])
     return " ".join(filter(None, [verb, thing, called, where and link, where, whose])), [*told, *naming]
+
+
+def _whose(shop: Workshop, edits: Edits, type_name: str, made: Creation, home: Entity | None) -> tuple[str, list[str]]:
+    for name, (end, *_) in made.links.items():
+        trait = shop.trait(type_name, name)
+        if trait.kind == "link" and wording.is_person(end.type) and groups.is_plain_link(trait) and end != home:
+            person = named(shop, end)
+            edits.find(person)
+            return f"{'by' if wording.preposition(type_name, end.type) == 'by' else 'for'} {person.phrase()}", [name]
+    return "", []
+
+
+def _called(shop: Workshop, type_name: str, made: Creation) -> tuple[str, list[str]]:
+    traits, parts = shop.drafter.traits[type_name], name_parts(shop, type_name)
+    fields = [name for name, value in made.values.items() if value == made.name and traits[name].kind == "name"][:1]
+    fields = fields or (parts if made.values.keys() >= set(parts) else [])
+    if not fields:
+        return "", []
+    is_title = wording.field_name(traits[fields[0]]) in ("title", "subject") and not wording.is_container(type_name)
+    how = "titled" if is_title else "named" if wording.is_person(type_name) else "called"
+    return f"{how} {wording.quoted(' '.join(made.values[name] for name in fields))}", fields
 
 
 def _details(
@@ -189,5 +194,5 @@ def _details(
 def _detail(trait: Trait, value: Any) -> str:
     name, said = wording.field_name(trait), wording.said(trait, value)
     if trait.kind == "number" and groups.counted_things(trait) == name:
-        return f"{said} {name}"
+        return f"{said} {wording.one_of_field(trait) if value == 1 else name}"
     return f"{wording.with_article(name)} of {said}" if trait.kind in ("number", "moment") else f"the {name} {said}"

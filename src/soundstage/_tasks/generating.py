@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from soundstage._runtime.refusals import RefusalError
-from soundstage._tasks import changes, creations, pairs, questions
+from soundstage._runtime.drafting.misfits import passing_over_misfits
+from soundstage._tasks import changes, counts, creations, pairs, questions
 from soundstage._tasks.checks import Deriver
 from soundstage._tasks.grounding import is_grounded
 from soundstage._tasks.naming import difficulty_of, id_for, quoted_in, split_of
@@ -31,10 +32,11 @@ _TURNS = (
 _PATIENCE, _FIRST_PATIENCE = 30, 12
 _LONGEST_SOLUTION = 14
 _READ_ONLY_WEIGHT = 0.3
-_RECIPES = (
-    (questions.recipes, False), (pairs.questions, False), (changes.recipes, True), (creations.recipes, True),
-    (pairs.changes, True),
-)  # fmt: skip
+# By whether they change state.
+_RECIPES = {
+    False: (questions.recipes, counts.recipes, pairs.questions),
+    True: (changes.recipes, creations.recipes, pairs.changes),
+}
 
 
 @dataclass(slots=True)
@@ -63,9 +65,9 @@ class Generator:
             # A type with many entities is what the application is about.
             weight = min(len(shop.survey.found[type_name]) + 1, 40) ** 0.5
             weight *= 1 if shop.is_written(type_name) else _READ_ONLY_WEIGHT
-            for recipes, writes in _RECIPES:
-                for kind, recipe in recipes(shop, type_name):
-                    if kind in kinds:
+            for writes, recipes in ((writes, each) for writes, own in _RECIPES.items() for each in own):
+                with passing_over_misfits():
+                    for kind, recipe in (each for each in recipes(shop, type_name) if each[0] in kinds):
                         self._sources[kind, writes].append(_Source(recipe, type_name, weight))
 
     def tasks(self) -> Iterator[Task]:
@@ -108,20 +110,18 @@ class Generator:
     def _drawn(self, source: _Source, turn: _Turn) -> Task | None:
         # A few tries, so that recipes whose draws often fail get their share too.
         for _ in range(4):
-            try:
+            with passing_over_misfits(), contextlib.suppress(UnfitError):
                 proposal = source.recipe()
                 need(self._seen.isdisjoint((proposal.gist, proposal.prompt)))
                 if self._forms[form := _form_of(proposal.prompt)] > self._shares[turn]:
                     source.repeats += 1
                     return None
                 task = self._proved(proposal)
-            except (UnfitError, RefusalError):
-                source.failures += 1
-                continue
-            source.made, source.failures = source.made + 1, 0
-            self._by_type[source.type, turn[1]] += 1
-            self._forms[form] += 1
-            return task
+                source.made, source.failures = source.made + 1, 0
+                self._by_type[source.type, turn[1]] += 1
+                self._forms[form] += 1
+                return task
+            source.failures += 1
         return None
 
     def _proved(self, proposal: Proposal) -> Task:

@@ -12,9 +12,10 @@ from soundstage._runtime.drafting.traits import Trait
 from soundstage._runtime.drafting.writes import Write, updates
 from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Entity
-from soundstage._tasks import groups, wording
+from soundstage._tasks import groups, riddles, wording
+from soundstage._tasks.counts import about_group, naming_answer
 from soundstage._tasks.editing import Edits
-from soundstage._tasks.questions import about_group, naming_answer, showing, valued
+from soundstage._tasks.questions import showing, valued
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
 
 
@@ -50,7 +51,7 @@ def _some_key(shop: Workshop, trait: Trait) -> tuple[str, list[Any]]:
 
 
 def _lookup(shop: Workshop, trait: Trait) -> Proposal:
-    found, (key, values) = groups.reference(shop, trait.type), _some_key(shop, trait)
+    found, (key, values) = riddles.reference(shop, trait.type), _some_key(shop, trait)
     value = need(_pairs_of(shop, found.entity, trait).get(key))
     need(2 * values.count(value) <= len(values))
     asked = found.say("what is {its}", "?", f"{wording.quoted(key)} {wording.one_of_field(trait)}")
@@ -85,7 +86,7 @@ def _count(shop: Workshop, trait: Trait) -> Proposal:
 
 
 def _set(shop: Workshop, trait: Trait, write: Write, key_argument: str, value_argument: str) -> Proposal:
-    found, (key, values), edits = groups.reference(shop, trait.type), _some_key(shop, trait), Edits(shop)
+    found, (key, values), edits = riddles.reference(shop, trait.type), _some_key(shop, trait), Edits(shop)
     old, name = _pairs_of(shop, edits.find(found), trait).get(key), wording.one_of_field(trait)
     value = shop.pick([each for each in values if each != old and wording.is_quotable(each)])
     # Parameters and the like can often be written only once.

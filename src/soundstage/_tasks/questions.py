@@ -1,8 +1,7 @@
-"""Recipes for tasks that only read: look something up, count, and compare."""
+"""Recipes for tasks that look something up."""
 
 from __future__ import annotations
 
-import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,40 +10,34 @@ from typing import Any
 
 from soundstage._dialects import clocks
 from soundstage._model.values import UNKNOWN, is_empty, is_number, listed, text
-from soundstage._runtime.drafting.calls import ends_of, entities, held
+from soundstage._runtime.drafting.calls import ends_of, held
 from soundstage._runtime.drafting.traits import Trait, are_forms
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.transforms import TRANSFORMS
-from soundstage._tasks import groups, wording
+from soundstage._tasks import groups, riddles, wording
 from soundstage._tasks.naming import quoted_in
 from soundstage._tasks.references import Reference, named, naming_traits
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
 
 _ASKABLE = ("link", "links", "number", "moment", "choice", "name", "text", "email", "colour", "code", "words")
-_ADDITIVE = {"total", "amount", "hours", "quantity", "stock", "price", "cost", "points", "count", "size", "minutes"}
 _PERSONAL = ("name", "full name", "display name", "login", "username")
 _MOST_RIVALS = 200
-_NUMBER_ONLY = "Reply with just the number."
+NUMBER_ONLY = "Reply with just the number."
 
 
 def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
-    naming = [trait.field for trait in naming_traits(shop, type_name)]
+    names = [trait.field for trait in naming_traits(shop, type_name)]
     for trait in shop.plain_traits(type_name):
         if trait.kind in _ASKABLE and trait.field not in shop.drafter.generated[type_name] and _is_varied(trait):
-            if not any(are_forms(trait.field, each) for each in naming[:1]) and trait.words not in (
+            if not any(are_forms(trait.field, each) for each in names[:1]) and trait.words not in (
                 ("name",),
                 ("count",),
             ):
                 yield "chain", partial(_lookup, shop, trait, "chain")
                 yield "lookup", partial(_lookup, shop, trait, "lookup")
-            if trait.kind in ("email", "code", "text") and trait.field not in naming:
+            if trait.kind in ("email", "code", "text") and trait.field not in names:
                 yield "lookup", partial(_whose, shop, trait)
-    for conditions in (0, 1, 1, 2):
-        yield "count", partial(_count, shop, type_name, conditions)
-    yield "count", partial(_sum, shop, type_name)
-    yield "compare", partial(_leader, shop, type_name)
-    yield "compare", partial(_commonest, shop, type_name)
 
 
 def _is_varied(trait: Trait) -> bool:
@@ -54,7 +47,7 @@ def _is_varied(trait: Trait) -> bool:
 
 
 def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
-    found = groups.riddle(shop, trait.type) if kind == "chain" else groups.reference(shop, trait.type)
+    found = riddles.riddle(shop, trait.type) if kind == "chain" else riddles.reference(shop, trait.type)
     value = held(shop.rows, found.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and value != 0)
     need(trait.field not in found.told)
@@ -62,8 +55,8 @@ def _lookup(shop: Workshop, trait: Trait, kind: str) -> Proposal:
     if trait.kind in ("link", "links"):
         ends = need(ends_of(shop.rows, found.entity, trait.field))
         need(len(ends) == (len(value) if isinstance(value, list) else 1) <= 4)
-        question, more = _naming(shop, ends, found)
-        prompt = f"{_about_link(shop, found, trait)} {_name_only(shop, ends[0].type, trait.kind == 'links')}"
+        question, more = naming(shop, ends, found)
+        prompt = f"{_about_link(shop, found, trait)} {name_only(shop, ends[0].type, trait.kind == 'links')}"
         reads += more
     else:
         question = valued(_answer_form(trait, value), [_answer_form(trait, each) for each in trait.values])
@@ -123,10 +116,10 @@ def _how_to_answer(trait: Trait) -> str:
         return "Reply with just their names."
     if trait.kind == "text":
         return "Reply with just its exact words."
-    return _NUMBER_ONLY if trait.kind == "number" else "Reply with just the answer."
+    return NUMBER_ONLY if trait.kind == "number" else "Reply with just the answer."
 
 
-def _name_only(shop: Workshop, type_name: str, is_many: bool = False) -> str:
+def name_only(shop: Workshop, type_name: str, is_many: bool = False) -> str:
     name = wording.field_name(need(naming_traits(shop, type_name))[0])
     return f"Reply with just {'their' if is_many else 'the'} {wording.nouns(name) if is_many else name}."
 
@@ -144,7 +137,7 @@ def valued(answer: Any, others: list[Any]) -> dict[str, Any]:
     return {"equals": answer, "rivals": _rivals([each for own in others for each in listed(own)])}
 
 
-def _naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple[dict[str, Any], list[Step]]:
+def naming(shop: Workshop, ends: list[Entity], near: Reference | None) -> tuple[dict[str, Any], list[Step]]:
     """The answer that names these entities, and the reads that show their names."""
     trait = need(naming_traits(shop, ends[0].type))[0]
     names = [held(shop.rows, end, trait.field) for end in ends]
@@ -181,12 +174,12 @@ def _whose(shop: Workshop, trait: Trait) -> Proposal:
         and [text(each).casefold() for each in trait.values].count(text(value).casefold()) == 1
     )
     need(any(sight.steps[-1] in found.steps for sight in shop.survey.sights(found.entity, trait.field)))
-    question, _ = _naming(shop, [found.entity], found)
+    question, _ = naming(shop, [found.entity], found)
     need(not _echoes(wording.quoted(question["equals"]), value))
     place = f" {wording.preposition(trait.type, found.place.entity.type)} {found.place.phrase()}" if found.place else ""
     asked = f"Which {wording.noun(trait.type)}{place} has the {wording.field_name(trait)} {wording.said(trait, value)}?"
     target = target_of(found.entity)
-    prompt = f"{asked} {_name_only(shop, trait.type)}"
+    prompt = f"{asked} {name_only(shop, trait.type)}"
     return Proposal(
         kind="lookup",
         prompt=prompt,
@@ -194,76 +187,4 @@ def _whose(shop: Workshop, trait: Trait) -> Proposal:
         targets=[target],
         reads=found.steps,
         question=question,
-    )
-
-
-def _count(shop: Workshop, type_name: str, conditions: int) -> Proposal:
-    group = groups.some_group(shop, type_name, conditions)
-    need(len(group.members) > 1)
-    if group.clauses:
-        asked = f"How many {group.phrase(clauses=-1)} {group.clauses[-1][1]}{group.caveat}?"
-    else:
-        asked = f"How many {group.phrase()} are there{group.caveat or ' in all' * (not group.adjectives)}?"
-    return about_group("count", f"{asked} {_NUMBER_ONLY}", group, "count", {"equals": len(group.members)})
-
-
-def _sum(shop: Workshop, type_name: str) -> Proposal:
-    group = groups.some_group(shop, type_name, shop.pick([0, 1]))
-    traits = [each for each in groups.measures(shop, type_name) if _ADDITIVE & set(each.words)]
-    trait = shop.pick([each for each in traits if each.kind == "number" and each.field in group.shelf.fields])
-    values = [held(shop.rows, each, trait.field) for each in group.members]
-    need(1 < len(values) <= 12 and all(map(is_number, values)) and sum(map(bool, values)) > 1)
-    total = round(math.fsum(values), 6)
-    name = groups.counted_things(trait) or wording.field_name(trait)
-    prompt = f"Add up the {name} of all the {group.phrase()}{group.caveat}. {_NUMBER_ONLY}"
-    return about_group("count", prompt, group, trait.field, {"equals": int(total) if total.is_integer() else total})
-
-
-def _leader(shop: Workshop, type_name: str) -> Proposal:
-    group = groups.some_group(shop, type_name, shop.pick([0, 1, 1]))
-    entity, how, _ = groups.extreme(shop, group)
-    return naming_answer(shop, group, entity, how)
-
-
-def naming_answer(shop: Workshop, group: groups.Group, entity: Entity, how: str) -> Proposal:
-    """ "Which of them has …?" """
-    type_name = group.type
-    question, _ = _naming(shop, [entity], None)
-    trait = naming_traits(shop, type_name)[0]
-    names = [held(shop.rows, each, trait.field) for each in group.members]
-    need(trait.field in group.shelf.fields and names.count(question["equals"]) == 1)
-    asked = f"Of all the {group.phrase()}{group.caveat}, which has {how}?" if group.caveat else None
-    prompt = f"{asked or f'Which {group.phrase(one=True)} has {how}?'} {_name_only(shop, type_name)}"
-    proposal = about_group("compare", prompt, group, how, question)
-    proposal.targets = [target_of(entity)]
-    return proposal
-
-
-def _commonest(shop: Workshop, type_name: str) -> Proposal:
-    group = groups.some_group(shop, type_name, shop.pick([0, 0, 1]))
-    links = [
-        each
-        for each in shop.plain_traits(type_name)
-        if each.kind in ("link", "links") and each.field not in group.tested
-    ]
-    trait = shop.pick([each for each in links if each.field in group.shelf.fields])
-    need(all(held(shop.rows, each, trait.field) is not UNKNOWN for each in group.members))
-    ends = [end for each in group.members for end in ends_of(shop.rows, each, trait.field)]
-    counts = Counter(end.key for end in ends).most_common()
-    need(len(counts) > 2 and counts[0][1] > counts[1][1])
-    winner = next(each for each in entities(shop.rows, ends[0].type) if each.key == counts[0][0])
-    question, reads = _naming(shop, [winner], Reference(winner, "", group.steps))
-    asked = f"Which {wording.one_of_field(trait)} has the most {group.phrase()}{group.caveat}?"
-    if group.clauses:
-        asked = f"Among the {group.phrase()}{group.caveat}, which {wording.one_of_field(trait)} comes up most often?"
-    proposal = about_group("compare", f"{asked} {_name_only(shop, winner.type)}", group, trait.field, question)
-    proposal.targets, proposal.reads = [target_of(winner)], [*group.steps, *reads]
-    return proposal
-
-
-def about_group(kind: str, prompt: str, group: groups.Group, what: str, question: dict[str, Any]) -> Proposal:
-    """The target is the set itself, so that no two splits ask about the same members."""
-    target = f"{group.type}/{groups.digest(group)}"
-    return Proposal(
-        kind=kind, prompt=prompt, gist=f"{target} {what}", targets=[target], reads=group.steps, question=question
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from soundstage._runtime.drafting.vocabulary import sort_of
 from soundstage._runtime.scope import Entity
 from soundstage._tasks import wording
 from soundstage._tasks.running import Ident, ident
+from soundstage._tasks.survey import Sight
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import UnfitError, Workshop, need
 
@@ -79,13 +81,7 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
     """`near` are entities that the reader has already found."""
     for fields, words, tail in _names(shop, entity) if depth else ():
         twins = _twins(shop, entity, fields)
-        sights = shop.survey.sights(entity, fields[-1])
-        if wording.is_person(entity.type):
-            # People turn up in many places, and belong to none of them.
-            sights = sorted(
-                (each for each in sights if not each.via or ident(each.via) in near), key=lambda each: bool(each.via)
-            )
-        for sight in sights:
+        for sight in _likeliest_sights(shop, entity, fields[-1], near):
             found = Reference(entity, words, sight.steps, fields[-1], tail=tail)
             is_free = sight.via is None or (
                 ident(sight.via) in near and (sight.embedded or wording.is_person(entity.type))
@@ -99,6 +95,17 @@ def named(shop: Workshop, entity: Entity, near: Collection[Ident] = (), depth: i
     raise UnfitError
 
 
+def _likeliest_sights(shop: Workshop, entity: Entity, field: str, near: Collection[Ident]) -> list[Sight]:
+    sights = shop.survey.sights(entity, field)
+    if wording.is_person(entity.type):
+        # People turn up in many places, and belong to none of them.
+        return sorted(
+            (each for each in sights if not each.via or ident(each.via) in near), key=lambda each: bool(each.via)
+        )
+    homes = set(map(ident, ancestors(shop, entity)))
+    return sorted(sights, key=lambda each: (each.embedded, bool(each.via and ident(each.via) not in homes)))
+
+
 def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     """The label in each of its forms, or else other text that tells entities apart."""
     label = shop.model.types[type_name].label or ""
@@ -107,6 +114,7 @@ def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     traits = [each for each in shop.drafter.traits[type_name].values() if each.kind in kinds and each.field[:1] != "$"]
     traits = [each for each in traits if 4 * len(each.distinct) >= min(count, _SAMPLED) and each.field.count(".") < 2]
     traits = [each for each in traits if wording.field_name(each) not in ("first name", "last name")]
+    traits = [each for each in traits if each.kind != "code" or _is_an_identifier(each)]
 
     def rank(trait: Trait) -> tuple[bool, bool, int, bool, int]:
         is_rare = 2 * len(trait.values) < min(count, _SAMPLED)
@@ -121,6 +129,12 @@ def naming_traits(shop: Workshop, type_name: str) -> list[Trait]:
     best = sorted(traits, key=rank)
     # Once there is a name, only another name will do in its place.
     return [each for each in best if each is best[0] or best[0].kind != "name" or _is_name(each)][:3]
+
+
+def _is_an_identifier(trait: Trait) -> bool:
+    """Amounts that are kept as text, and job titles, may happen to differ but name nothing."""
+    is_amount = trait.mostly(lambda value: re.fullmatch(r"-?\d+\.\d+", value))
+    return 10 * len(trait.distinct) >= 9 * len(trait.values) and not is_amount and trait.words != ("title",)
 
 
 def _is_name(trait: Trait) -> bool:
@@ -170,7 +184,10 @@ def _names(shop: Workshop, entity: Entity) -> Iterator[tuple[list[str], str, str
         value, name = held(shop.rows, entity, trait.field), wording.field_name(trait)
         if not wording.is_quotable(value):
             continue
-        if sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject"):
+        is_remark = (
+            sort_of(trait.type) == "remark" and trait.kind in ("text", "name") and name not in ("title", "subject")
+        )
+        if is_remark or (trait.kind == "text" and name in ("text", "content", "message")):
             yield [trait.field], f"the {noun}", f" that says {wording.quoted(value)}"
         elif _is_name(trait) and (trait.field == label or name in _CALLED):
             yield [trait.field], f"the {noun} {wording.quoted(value)}", ""

@@ -15,6 +15,7 @@ from soundstage._dialects.calls import query_pairs
 from soundstage._model.model import Link, Listing, Operation
 from soundstage._model.values import text
 from soundstage._runtime.drafting.calls import Draft, lacking, locating, named_locates, schema_at, suggested
+from soundstage._runtime.drafting.misfits import passing_over_misfits
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.messages import Reply
@@ -82,7 +83,8 @@ class Survey:
             for operation, by in list(self._reads[via.type if via else None]):
                 if calls[operation.name] < _MOST_CALLS_OF_ONE_TOOL:
                     calls[operation.name] += 1
-                    self._read(operation, via, by)
+                    with passing_over_misfits():
+                        self._read(operation, via, by)
 
     def sights(self, entity: Entity, field: str | None = None) -> list[Sight]:
         """The most direct first."""

@@ -20,12 +20,9 @@ _SPELLED_OUT = {
     "params": "parameters", "born": "year of birth",
 }  # fmt: skip
 _DATES = {
-    "created": "creation",
-    "published": "publication",
-    "placed": "order",
-    "updated": "update",
-    "closed": "closing",
-}
+    "created": "creation", "published": "publication", "placed": "order", "updated": "update", "closed": "closing",
+    "born": "birth", "starts": "start", "started": "start", "ends": "end", "ended": "end", "expires": "expiry",
+}  # fmt: skip
 _OF_DATES = ("at", "on", "date", "time", "timestamp", "datetime", "gmt", "utc", "spent")
 _ADJECTIVES = {
     "private", "public", "sticky", "active", "inactive", "exclusive", "done", "complete", "open", "draft", "pending",

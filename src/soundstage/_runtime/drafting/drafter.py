@@ -77,7 +77,13 @@ class Drafter:
         is_counter = trait.kind == "number" and len(trait.words) > 1 and trait.words[-1] in _COUNTERS
         is_constant = trait.kind == "link" and trait.is_always_filled and len(trait.distinct) == 1
         is_stamp = trait.kind == "moment" and not _STAMPS.isdisjoint(trait.words)
-        return is_counter or is_constant or is_stamp or trait.field in self.stamped[trait.type]
+        return (
+            is_counter
+            or is_constant
+            or is_stamp
+            or trait.words == ("schemas",)
+            or trait.field in self.stamped[trait.type]
+        )
 
     def setting(self, rows: Rows, entity: Entity, name: str, value: Any) -> Iterator[Iterator[Draft]]:
         """For each way to give the field this value, the drafts to try in turn."""

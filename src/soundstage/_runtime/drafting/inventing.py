@@ -17,12 +17,14 @@ _DAY = 86_400
 _COLOURS = "1f6feb|2da44e|bf8700|8250df|cf222e|0a7ea4|d4762c|57606a|c2549d|3b7a57"
 # These are meant to differ from one entity to the next.
 _UNIQUE = ("name", "email", "code")
+_GIVEN, _FAMILY = ("firstname", "givenname"), ("lastname", "familyname", "surname")
 
 
 def invented(trait: Trait, random: Random, current: Any = None, name: str | None = None) -> Any:
     """A value other than `current`, or None if there is none to offer. Emails and slugs follow the entity's `name`."""
     invent = _INVENTORS.get(trait.kind)
-    taken = {text(each).casefold() for each in (*(trait.values if trait.kind in _UNIQUE else ()), current)}
+    is_unique = trait.kind in _UNIQUE and "".join(trait.words) not in (*_GIVEN, *_FAMILY)
+    taken = {text(each).casefold() for each in (*(trait.values if is_unique else ()), current)}
     for attempt in range(12) if invent else ():
         value = invent and invent(trait, random, current, None if attempt else name)
         if value is not None and text(value).casefold() not in taken:
@@ -32,8 +34,8 @@ def invented(trait: Trait, random: Random, current: Any = None, name: str | None
 
 def _name(trait: Trait, random: Random, current: Any, name: str | None) -> str:
     sort, said = vocabulary.sort_of(trait.type), "".join(trait.words)
-    if said in ("firstname", "givenname", "lastname", "familyname", "surname"):
-        return (name or vocabulary.name_for("person", random)).split()[0 if said in ("firstname", "givenname") else -1]
+    if said in (*_GIVEN, *_FAMILY):
+        return (name or vocabulary.name_for("person", random)).split()[0 if said in _GIVEN else -1]
     if sort == "remark":
         return vocabulary.sentence_for(sort, random)
     if trait.mostly(lambda value: re.fullmatch(r"\D{0,10}\d[\d.]*", text(value))):

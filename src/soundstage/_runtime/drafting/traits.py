@@ -12,6 +12,7 @@ from soundstage._dialects import clocks, tokens
 from soundstage._dialects.words import ID_WORDS, split, words
 from soundstage._model.values import UNKNOWN, is_empty, is_number, text
 from soundstage._runtime.conditions import form_of
+from soundstage._runtime.drafting.vocabulary import sort_of
 from soundstage._runtime.expressions import value_of
 from soundstage._runtime.store import Rows
 
@@ -76,6 +77,9 @@ def traits_of(rows: Rows, type_name: str) -> dict[str, Trait]:
         values = [value for value in known if value is not UNKNOWN and not is_empty(value)]
         if link := entity_type.links.get(field):
             kind: Kind = "links" if link.many else "link"
+        elif sort_of(type_name) == "person" and telling_words(field) == ("title",):
+            # A job, or a form of address.
+            kind = "code" if values and all(type(value) is str for value in values) else "opaque"
         elif field == entity_type.label and _mostly(values, lambda value: form_of(value) != "email"):
             kind = "name"
         elif field in entity_type.key or field.startswith(("$", "_")):
@@ -98,7 +102,7 @@ def _kind(field: str, json_type: str, values: list[Any]) -> Kind:
         # The epoch and the year 1 stand for "never".
         return "moment" if _mostly(values, lambda value: value and (clocks.read(value) or (0,))[0] > 0) else "opaque"
     if values and all(map(is_number, values)):
-        return "opaque" if own[-1] == "version" else "number"
+        return "opaque" if own[-1] == "version" or set(values) <= {0, 1} else "number"
     if values and all(type(value) is list and all(type(each) is str for each in value) for value in values):
         return "words"
     if values and all(type(value) is list and all(map(is_pair, value)) for value in values):

@@ -1,0 +1,104 @@
+"""The tasks of every corpus application, tried from outside: nothing here uses the generator's own proof."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from support import corpus
+from support.cli import run_cli
+from support.paths import ROOT
+
+import soundstage
+
+EXAMPLE = ROOT / "src/soundstage/_serve/example/recording.har.gz"
+KINDS = {"lookup", "count", "compare", "create", "change", "link", "delete", "chain"}
+each_application = pytest.mark.parametrize("name", corpus.NAMES)
+
+
+def played(task, steps=None):
+    episode = task.episode()
+    for step in task.solution if steps is None else steps:
+        episode.call(step.tool, step.arguments)
+    return episode
+
+
+def entities_in(episode):
+    return {(entry["type"], entry["key"]) for entries in episode.diff().values() for entry in entries}
+
+
+@each_application
+def test_there_are_fifty_sound_tasks(name, monkeypatch):
+    """One test for each application, so that only one process has to learn it."""
+    stage = corpus.stage(name)
+    monkeypatch.setenv("SOUNDSTAGE_DEBUG", "1")  # A recipe that crashes is otherwise passed over.
+    tasks = stage.tasks(count=50, seed=0)
+    solved = {task.id: played(task) for task in tasks}
+    writing = [task for task in tasks if entities_in(solved[task.id])]
+    assert len({task.prompt for task in tasks}) == len({task.id for task in tasks}) == 50
+    assert len(writing) >= 25
+    assert len({task.kind for task in tasks}) >= 4
+    for task in tasks:
+        assert_reads_well(task, stage)
+        assert_only_the_solution_scores(task, solved[task.id], writing, solved)
+    train, test = ({each for task in tasks if task.split == own for each in task.targets} for own in ("train", "test"))
+    assert train and train.isdisjoint(test)
+
+
+def assert_reads_well(task, stage):
+    own_words = re.sub("“[^”]*”|\\S+@\\S+|https?://\\S+", "X", task.prompt)
+    assert not re.search(r"[_{}$]|  | [.,?]|\b(\w+) \1\b|None", own_words), task.prompt
+    assert own_words[0].isupper() and own_words.endswith((".", "?", "X")), task.prompt
+    assert task.kind in KINDS and task.difficulty in ("easy", "medium", "hard")
+    assert set(task.tools) == {step.tool for step in task.solution} <= {tool.name for tool in stage.tools}
+
+
+def assert_only_the_solution_scores(task, episode, writing, solved):
+    score = task.score(episode, answer=task.answer)
+    assert (score.reward, score.refusals) == (1.0, 0), task.prompt
+    assert all(check.passed for check in score.checks)
+    assert task.score(task.episode()).reward == 0
+    assert task.score(task.episode(), answer=task.prompt).reward == 0
+    others = [each for each in writing if entities_in(solved[each.id]).isdisjoint(entities_in(episode))]
+    for other in others[:2]:
+        assert task.score(solved[other.id], answer=task.answer).reward == 0
+        both = played(task, [*task.solution, *other.solution])
+        if entities_in(both) != entities_in(episode):
+            failed = [check.id for check in task.score(both, answer=task.answer).checks if not check.passed]
+            assert "nothing-else" in failed, (task.prompt, other.prompt)
+    if task.answer is not None:
+        assert task.score(episode, answer=f"Let me see.\n\nAnswer: {task.answer}").reward == 1
+        everything = [episode.call(step.tool, step.arguments).body for step in task.solution]
+        assert task.score(episode, answer=json.dumps(everything * 9)).reward == 0
+
+
+@pytest.fixture(scope="module")
+def example():
+
+    return soundstage.load(EXAMPLE)
+
+
+def test_every_kind_occurs_and_can_be_chosen(example):
+    assert set(Counter(task.kind for task in example.tasks(count=30))) == KINDS
+    chosen = example.tasks(count=4, kinds=["count", "delete"], split="train")
+    assert {(task.kind, task.split) for task in chosen} == {("count", "train"), ("delete", "train")}
+
+
+def test_a_seed_gives_the_same_tasks_in_any_process_and_more_only_add(example):
+    printed = run_cli("tasks", EXAMPLE, "-n", 12, "--seed", 3, "--json", env={"PYTHONHASHSEED": "7"}).json
+    assert printed["tasks"] == [task.to_json() for task in example.tasks(count=20, seed=3)[:12]]
+    assert {task.prompt for task in example.tasks(count=12, seed=4)} != {each["prompt"] for each in printed["tasks"]}
+
+
+def test_a_target_keeps_its_split_under_other_seeds(example):
+    splits = {}
+    for task in (task for seed in range(3) for task in example.tasks(count=20, seed=seed)):
+        assert all(splits.setdefault(target, task.split) == task.split for target in task.targets)
+    assert set(splits.values()) == {"train", "test"}
+
+
+def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
+    with pytest.warns(UserWarning, match=r"gives \d+ of the 100000 tasks.* record more labels"):
+        tasks = stage.tasks(count=100_000)
+    assert 4 < len(tasks) == len({task.prompt for task in tasks})
+    assert all(task.score(played(task), answer=task.answer).reward == 1 for task in tasks)
