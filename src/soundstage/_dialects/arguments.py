@@ -17,6 +17,8 @@ from soundstage._model.values import text
 
 # The name of a body that is not an object.
 BODY = "body"
+# Sent with each element of such a body.
+BULK = "@bulk"
 _BRACKETED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])+)")
 
 
@@ -76,6 +78,13 @@ def unclaimed(tree: dict[str, Any], claimed: Container[str], prefix: str = "") -
             yield from unclaimed({"0": value[0]}, claimed, name + ".")
         else:
             yield name, value
+
+
+def for_element(tree: dict[str, Any], name: str, element: Any) -> dict[str, Any]:
+    """A bulk call's arguments for one element. Of a body that is a list, each element stands as a body would."""
+    if name == BODY and isinstance(element, dict):
+        return {other: value for other, value in tree.items() if other != BODY} | element | {BULK: True}
+    return dict(replaced(tree, name, [element]))
 
 
 def replaced(tree: Any, name: str, value: Any) -> Any:

@@ -33,7 +33,7 @@ _SPELLED_VALUE = re.compile(r"(not\.)?(?:([a-z]{2,12})[.:]|(>=|<=|><|!~|!=|[<>~!
 
 def operator_named(spelling: str) -> str | None:
     """`gte` for `$gte`, `_gte`, `greater_than_equal` and `>=`."""
-    return OPERATORS.get(spelling) or OPERATORS.get(re.sub(r"[$_ -]", "", spelling).lower())
+    return OPERATORS.get(spelling) or OPERATORS.get(re.sub(r"[$_ -]|(?<=.)insensitive$", "", spelling.lower()))
 
 
 def connective_named(spelling: str) -> str | None:

@@ -118,6 +118,9 @@ class _Walk:
             return depth > 0 and paths[0].word(depth - 1) not in ("api", "rest", "v")
         if tokens.UUID.fullmatch(word) or clocks.read(word) or (tokens.looks_random(word) and not word.isalpha()):
             return True
+        above = folded(paths[0].word(depth - 1)) if depth > 1 else None
+        if any(folded(each) == above for each in self._holders[word]) and any(map(_was_put_or_deleted, paths)):
+            return True
         if _ROUTE_WORD.fullmatch(word) or (word.isalpha() and word.isascii()):
             return word in self._proved and depth > 1 and len(word) > 2 and not _is_plural(word)
         return any(map(self._names_things, self._holders[word])) or not re.fullmatch(r"[\w$.-]+", word, re.A)
@@ -229,6 +232,10 @@ def _of_different_kinds(values: dict[Piece, list[_Path]], depth: int, above: lis
         return set()
     everywhere = {_next_word(path, depth) for paths in values.values() for path in paths}
     return {following for following in everywhere if verdicts.get(following, True) or verdicts.get(None)}
+
+
+def _was_put_or_deleted(path: _Path) -> bool:
+    return any(each.method in ("PUT", "DELETE") and not each.request.body for each in path.exchanges)
 
 
 def _was_put(path: _Path) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import os
 import re
@@ -37,6 +38,15 @@ def looks_random(value: str) -> bool:
     longest = max(re.split(r"[^A-Za-z0-9]", value), key=len)
     runs = len(_RUN.findall(longest))
     return len(longest) >= 7 and runs >= 4 and runs * (5 if any(map(str.isdigit, longest)) else 2.6) >= len(longest)
+
+
+def decoded(value: Any) -> str:
+    """The text that a value holds in base64, or "" if it holds none."""
+    try:
+        inner = base64.b64decode(value, validate=True).decode() if type(value) is str and len(value) > 7 else ""
+    except ValueError:
+        return ""
+    return inner if inner.isprintable() else ""
 
 
 def form_of(samples: Sequence[str]) -> dict[str, Any] | None:

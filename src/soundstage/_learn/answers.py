@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.arguments import BODY, BULK, unclaimed
 from soundstage._dialects.words import affinity, words
 from soundstage._learn.columns import Column, argument_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
@@ -39,6 +39,12 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
                 program = Program(Answer(0, ["absent"]), ["sent", op.counting] if counts else [])
                 op.operation.programs.append(program)
                 plans = [*plans, Plan(op, program, [each for each in op.examples if (op.counting in each.arguments) == counts])]
+    for plan in [each for each in plans if each.op.operation.each == BODY]:
+        bulk = [seen for seen in plan.calls if BULK in seen.steps[0].tree]
+        if 0 < len(bulk) < len(plan.calls):
+            program = Program(plan.program.answer, ["sent", BULK], plan.program.effects)
+            plan.op.operation.programs.insert(0, program)
+            plans, plan.calls = [*plans, Plan(plan.op, program, bulk)], [seen for seen in plan.calls if seen not in bulk]
     for plan in plans:
         with study.locally(plan.op):
             if not plan.op.writes and not plan.op.operation.listing:
@@ -94,7 +100,7 @@ class _Answerer:
                 lenient = replace(scope, fill_gaps=True)
                 criteria = criteria_of(lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
                 page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
-                is_right = len(page.items) == len(seen.shown) or self._counts or not seen.shown and bool(self._op.operation.selects)
+                is_right = len(page.items) == len(seen.shown) or self._counts
                 total = stated_total(seen)
                 is_whole = not lenient.estimated or total == page.total or (total is None and len(page.items) < (page.limit or 10**9))
                 scope.page = page if is_right and is_whole and (total in (None, page.total, len(page.items))) else None
@@ -122,7 +128,7 @@ class _Answerer:
         if expr := self._entities(path, wanted):
             return expr
         values = [each for each in known(wanted) if each is not ABSENT]
-        if path and (expr := self._page_fact(path[-1], wanted)):
+        if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
         inside = any(each[: len(path)] == path for each in self._sites)
         if values and all(type(each) is dict for each in values) and (inside or self._facts or not path or len(values[0]) < 30):
@@ -151,6 +157,7 @@ class _Answerer:
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
         expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own) or self._explainer.explain(name, own))
+        expr = expr or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
             return constant(values[0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
@@ -195,7 +202,7 @@ class _Answerer:
                     return expr
         return None
 
-    def _page_fact(self, name: str, wanted: list[Any]) -> Expr | None:
+    def _page_fact(self, name: str, wanted: list[Any], *, exactly: bool = False) -> Expr | None:
         best: tuple[float, Expr] | None = None
         said = {_PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
         said = {"pages"} if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"} else said
@@ -203,7 +210,8 @@ class _Answerer:
             pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
             spares = {text(b): b for a, b in pairs if a is None}
             is_cursor = column.name in _CURSORS
-            fits = all(same(a, b) or (is_cursor and type(b) is str and b and "?" not in b) for a, b in pairs if a is not None)
+            misses = sum(not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b)) for a, b in pairs if a is not None)
+            fits = 6 * misses <= len(pairs) * (not exactly) and (not misses or bool(said & set(column.name.split("-"))))
             if not fits or not pairs or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
                 continue
             own = set(column.name.split("-"))
@@ -212,7 +220,7 @@ class _Answerer:
             if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
                 spare = next(iter(spares.values()), None if not is_cursor or None in wanted else ABSENT)
                 expr = column.expr if spare is None else ["or", column.expr, constant(spare)]
-                score = named - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
+                score = named - misses - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
                 best = (score, expr) if best is None or score > best[0] else best
         return best[1] if best else None
 
@@ -223,7 +231,10 @@ class _Answerer:
             return None
         view, empties = self._study.views[site], [each for each in known(wanted) if is_empty(each)]
         operation = self._op.operation
-        if many and site is self._op.site and (operation.listing or operation.each):
+        many = many if any(isinstance(each, list) or many and many.path[-1] == ENTRY for each in wanted) or path not in self._sites else None
+        site = many or self._sites[path]
+        view = self._study.views[site]
+        if many and ((site is self._op.site and operation.listing) or (operation.each and self._op.site and site.type == self._op.site.type)):
             items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
             usual = [] if site.path[-1] == ELEMENT else {}
             return ["or", items, constant(empties[0])] if empties and usual not in empties else items

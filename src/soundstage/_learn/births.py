@@ -8,7 +8,8 @@ from typing import Any
 from soundstage._dialects import clocks, conventions, tokens
 from soundstage._dialects.words import ID_WORDS, affinity, last_part, words
 from soundstage._learn.links import Values, noun_affinity
-from soundstage._learn.locators import is_about_one, route_of, says_create, shown_by
+from soundstage._learn.locators import ends_with_subject, is_about_one, route_of, says_create, shown_by
+from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Id, Op, Seen, Step, Study
 from soundstage._model.values import is_scalar, leaves, listed, text
 
@@ -30,7 +31,7 @@ class Births:
                     self._deleted[step.target].append(seen.at)
 
     def find(self) -> None:
-        ops = [op for op in self._study.ops if op.writes and not deletes(op)]
+        ops = [op for op in self._study.ops if op.writes and not deletes(op) and not _signs_in(op)]
         # Answers that show the entity are surest, so they claim theirs first.
         for op in sorted(ops, key=lambda each: (each.site is None, not says_create(each))):
             with self._study.locally(op):
@@ -83,7 +84,7 @@ class Births:
     def _may_put(self, step: Step, entity: Id) -> bool:
         """Whether a call that names an entity not seen before makes it."""
         op = step.seen.op
-        if op.operation.method not in ("PUT", "POST") or (route_of(op)[-1:] != ("{}",) and "upsert" not in op.verbs):
+        if op.operation.method not in ("PUT", "POST") or (not ends_with_subject(op) and "upsert" not in op.verbs):
             return False
         if len(op.operation.locate) > 1 and not step.seen.call.body and step.seen.status != 201:
             return False
@@ -158,6 +159,11 @@ class Births:
         step.kind, step.target = "create", entity
         self._claimed.add((entity, self._life_start(entity, step.seen.at)))
         self._study.events[entity].append((step.seen.at, True))
+
+
+def _signs_in(op: Op) -> bool:
+    sent = {word for seen in op.calls for name in seen.arguments for word in words(name)}
+    return is_sign_in(" ".join(op.literals)) and bool(sent & {"password", "secret", "refresh"})
 
 
 def _is_beside(read: Op, write: Op) -> bool:

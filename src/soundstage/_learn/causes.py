@@ -55,7 +55,7 @@ def blank(name: str) -> Guard:
 
 def reference(name: str, expr: Expr) -> Guard | None:
     finder = next((part for part in parts_of(expr) if part[0] == "find" and "create" not in part[2]), None)
-    return Guard("reference", name, ["dangling", finder[1], {"by": finder[2]["by"]}, name]) if finder else None
+    return Guard("reference", name, ["dangling", finder[1], {key: finder[2][key] for key in ("by", "member") if key in finder[2]}, name]) if finder else None
 
 
 def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Expr) -> Iterator[Guard]:
@@ -149,7 +149,10 @@ def _invalid(context: Context, seen: Seen, name: str, value: object, place: tupl
 
 
 def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:
-    types = context.study.model.types
+    types, relation = context.study.model.types, context.op.relation
+    if relation and relation.listed_in and len(scope.found) > 1 and context.op.operation.method != "PUT":
+        child = list(scope.found)[-1]
+        yield Guard("unlinked", child, ["not", ["has", ["of", relation.parent, relation.listed_in], ["of", child]]])
     for found, entity in reversed(scope.found.items()):
         for effect in (each for program in context.op.operation.programs for each in program.effects if each.target == found):
             for field, expr in [*effect.sets.items(), *(item for fields in effect.takes.values() for item in fields.items())]:

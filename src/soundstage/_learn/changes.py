@@ -10,7 +10,7 @@ from soundstage._dialects.words import words
 from soundstage._learn.columns import argument_columns, entity_columns, found_columns
 from soundstage._learn.defaults import link_default
 from soundstage._learn.explain import Explainer, constant_of, gives, known
-from soundstage._learn.generated import now_of, revision_of, token_of
+from soundstage._learn.generated import now_of, numbered_of, revision_of, token_of
 from soundstage._learn.study import Study
 from soundstage._learn.takes import closeness
 from soundstage._learn.trials import Trial, scopes_of, wanted_of
@@ -33,6 +33,10 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
 
 def _is_change_stamp(name: str) -> bool:
     return any(word.startswith(("updat", "modif", "chang", "edited")) for word in words(name))
+
+
+def _is_version(name: str) -> bool:
+    return bool({"version", "etag", "rev", "revision"} & set(words(name)))
 
 
 def _follows(study: Study, trial: Trial, name: str) -> bool:
@@ -81,7 +85,8 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
 def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
     scopes, wanted = scopes_of(trials), wanted_of(trials, name)
     link = study.model.types[trials[0].entity[0]].links.get(name)
-    if expr := now_of(scopes, wanted):
+    changed = [trial.after[name] for trial in trials if trial.has_changed(name)]
+    if expr := now_of(scopes, wanted) or (numbered_of(study, trials[0].entity[0], name, changed) if _is_version(name) else None):
         return expr
     for expr in _relative(study, name, trials):
         if _fits(expr, trials, wanted):
@@ -164,7 +169,7 @@ def _list_rules(study: Study, name: str, pairs: list[tuple[Any, Any, Trial]]) ->
         if how == "without" and by:
             elements = [each if each is UNKNOWN else each.get(by[0]) for each in elements]
         columns = argument_columns(scopes) + found_columns(scopes, distance=1.5)
-        part = Explainer(scopes, columns, 0.5).explain(by[0] if by else name, elements, generates=True)
+        part = Explainer(scopes, columns, 0.4).explain(by[0] if by else name, elements, generates=True)
         if part and (part[0] != "const" or link):
             yield from ([how, old, ["list", part], *each] for each in ([by, []] if by else [[]]))
 

@@ -8,7 +8,7 @@ from typing import Any
 from soundstage._dialects.words import stem
 from soundstage._learn.births import deletes
 from soundstage._learn.links import Values, is_natural_key
-from soundstage._learn.locators import route_of
+from soundstage._learn.locators import ends_with_subject, route_of
 from soundstage._learn.relations import APPLICATION, ends_of
 from soundstage._learn.study import Id, Op, Step, Study
 from soundstage._model.model import Link
@@ -73,6 +73,10 @@ def find_deaths(study: Study) -> None:
 
 
 def _find_for(study: Study, op: Op) -> None:
+    if not ends_with_subject(op) and route_of(op)[-1:] == ("{}",):
+        return
+    if op.relation and op.relation.listed_in and not _is_made_below(study, op, op.operation.locate[-1].type):
+        return
     steps = [step for seen in op.successes for step in seen.steps if step.target and step.target[0] != APPLICATION]
     verdicts = {step: _is_gone(study, step) for step in steps}
     groups: dict[str, list[Step]] = defaultdict(list)
@@ -93,7 +97,7 @@ def _names_its_target(study: Study, op: Op) -> bool:
     """`deleteTag` of a run does not delete the run, and nor does DELETE /runs/1/tags."""
     last = op.operation.locate[-1]
     if route_of(op)[-1:] == ("{}",):
-        return not (op.relation and op.relation.listed_in and not _is_made_below(study, op, last.type))
+        return True
     own = {stem(noun) for noun in (last.type, *study.nouns[last.type][:3])}
     return (op.operation.method != "DELETE" or "{" not in op.operation.template) and (not op.nouns or stem(op.nouns[0]) in own)
 

@@ -12,7 +12,7 @@ from soundstage._dialects import clocks, tokens
 from soundstage._dialects.words import words
 from soundstage._learn.columns import Column, argument_columns, element_columns, entity_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
-from soundstage._learn.generated import now_of, revision_of, serial_of, token_of
+from soundstage._learn.generated import now_of, numbered_of, revision_of, serial_of, token_of
 from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
 from soundstage._learn.takes import Takes
@@ -89,8 +89,14 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     if counted and (name in entity_type.key or name == "id" or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))):
         return counted
     stamp = now_of(scopes_of(trials), wanted)
+    if not stamp and not _holds_key(trials, name, entity_type.key[-1]) and (numbered := numbered_of(study, type_name, name, values)):
+        return numbered
     token = (revision_of(name, values) or token_of(values, others)) if is_fresh and not stamp else None
     return stamp or (None if token and _is_made_of_others(trials, name) else token)
+
+
+def _holds_key(trials: Sequence[Trial], name: str, key: str) -> bool:
+    return name != key and all(text(t.after.get(key)) in text(t.after[name]) for t in trials if name in t.after)
 
 
 def _is_made_of_others(trials: Sequence[Trial], name: str) -> bool:
@@ -107,7 +113,9 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if name in entity_type.links and (expr := link_default(study, trials, name, wanted)):
         return expr
     if name in entity_type.links and entity_type.links[name].by is None:
-        return constant_of(wanted) if _are_old(study, entity_type.links[name].type, wanted) else None
+        is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
+        copied = Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted) if is_opaque else None
+        return copied or (constant_of(wanted) if _are_old(study, entity_type.links[name].type, wanted) else None)
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
     if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from soundstage._dialects import clocks
+from soundstage._dialects import clocks, tokens
 from soundstage._dialects.conventions import TOTAL_WORDS
 from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.columns import Column, element_columns
@@ -97,6 +97,9 @@ class Explainer:
             return ["apply", transform, column.expr] if transform else column.expr
         columns = [each for each in self.columns if each.expr[1:2] != [skip]] if skip else self.columns
         if type(wanted[pivot]) is str and not clocks.read(wanted[pivot]):
+            decoded = [each if each is UNKNOWN else tokens.decoded(each) for each in wanted]
+            if all(known(decoded)) and (inner := template_of(decoded, columns)):
+                return ["apply", "base64", inner]
             template = template_of(wanted, columns)
             return template if template and (len(template) > 2 or telling(known(wanted)) >= self._bar) else None
         return self._converted(name, wanted, pivot, columns)

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._dialects import clocks, conventions
+from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import folded, last_part
 from soundstage._learn.sightings import PRESENT, Shape
-from soundstage._learn.study import Id, Study
+from soundstage._learn.study import Id, Seen, Study
 from soundstage._learn.switches import is_narrowed, switches_of
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, is_empty, kind_of, same
@@ -72,6 +73,8 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
     for shape in shapes:
         for sighting in shape.sightings:
             own = moments[sighting.entity, sighting.seen.session, epochs[sighting.seen.at]]
+            if is_narrowed(sighting.seen) and _picks_inside(sighting.seen):
+                sighting.values = {n: v for n, v in sighting.values.items() if not isinstance(v, dict | list) or n in sighting.embeds or v is PRESENT}
             if len(own) < 40 and not any(other is shape and values == sighting.values for other, values in own):
                 own.append((shape, sighting.values))
     clashes: dict[str, Counter[tuple[Shape, Shape]]] = defaultdict(Counter)
@@ -87,6 +90,11 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
     for name, pairs in clashes.items():
         if name not in study.model.types[type_name].key and (type_name, name) not in study.volatile:
             _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
+
+
+def _picks_inside(seen: Seen) -> bool:
+    """Whether the call chose members within a value, which it then showed only a part of."""
+    return any("." in word for name in seen.op.operation.selects for word in words_in(seen.arguments.get(name)))
 
 
 def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:

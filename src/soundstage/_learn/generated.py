@@ -42,6 +42,8 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
     if not values or not all(type(each) is str and each for each in values) or len(set(values)) < len(values):
         return None
     samples = [each for each in (*values, *others) if type(each) is str and each]
+    if all(map(tokens.decoded, values)) and not all(each.isalnum() and each.islower() for each in values):
+        return None
     if any(clocks.read(each) or "://" in each or " " in each for each in values):
         return None
     quoted = [re.fullmatch(r'(W/)?"(.*)"', each) for each in samples]
@@ -55,6 +57,25 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
         if len(samples) > 4:
             form["after"] = max(samples)
     return ["token", form]
+
+
+def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
+    """Text around a rising number, such as `INV-0007`. Types that never share a number share the counter."""
+    parts = [re.fullmatch(r"(\D+)(\d{1,12})(\D*)", each) if type(each) is str else None for each in values]
+    found = [each for each in parts if each]
+    numbers = [int(each[2]) for each in found]
+    if not found or len(found) < len(parts) or len({(e[1], e[3]) for e in found}) > 1 or numbers != sorted(set(numbers)):
+        return None
+    pattern = re.escape(found[0][1]) + r"(\d+)" + re.escape(found[0][3])
+    held = [(e[0], at, int(m[1])) for e, facts in study.facts.items() for at, v in facts.get(name, ()) if (m := re.fullmatch(pattern, text(v)))]
+    own, others = ({n for t, _, n in held if (t == type_name) == side} for side in (True, False))
+    early = [n for t, at, n in held if at < study.writes[0].at and (t == type_name or not own & others)]
+    if len(own) < 3 or numbers[0] <= max(early, default=0):
+        return None
+    sequence = f"{type_name}.{name}" if own & others else f"every {name}"
+    study.model.sequences[sequence] = min(study.model.sequences.get(sequence, numbers[0]), numbers[0])
+    serial: Expr = ["serial", sequence]
+    return ["join", found[0][1], ["padded", len(found[0][2]), serial] if found[0][2][0] == "0" else serial, found[0][3]]
 
 
 def revision_of(name: str, values: Sequence[Any]) -> Expr | None:

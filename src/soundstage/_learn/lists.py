@@ -131,7 +131,7 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
             likely = filters.searchable(study, listing.type)
             if likely:
                 listing.roles[name] = Role("search", [[likely[0]]], [[each] for each in likely[1:]], role.operator)
-        elif is_kin and name in listing.roles and role.kind == listing.roles[name].kind:
+        elif (is_kin or role.kind == "limit") and name in listing.roles and role.kind == listing.roles[name].kind:
             listing.roles[name].cases = role.cases | listing.roles[name].cases
     longest = max((len(each.shown) for each in samples if not windows.paging_of(listing, each)), default=0)
     if listing.page_size is None and other.page_size and longest < other.page_size:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._dialects import conventions, tokens
-from soundstage._dialects.arguments import named_nodes, replaced
+from soundstage._dialects.arguments import BODY, for_element, named_nodes
 from soundstage._dialects.routes import is_placeholder, parameter_names, pieces_of
 from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, stem, words
 from soundstage._learn.links import Values, noun_affinity
@@ -28,6 +28,12 @@ def prefixes_of(op: Op) -> list[Prefix]:
 def route_of(op: Op) -> Prefix:
     pieces = pieces_of(op.operation.template)
     return tuple("{}" if is_placeholder(word) else word for delimiter, word in pieces if word and delimiter != ".")
+
+
+def ends_with_subject(op: Op) -> bool:
+    """Whether the last thing in its path names the last entity that it locates."""
+    names, locates = parameter_names(op.operation.template), op.operation.locate
+    return route_of(op)[-1:] == ("{}",) and bool(locates) and any(names[-1] in by.values() for by in locates[-1].by)
 
 
 def find_locators(study: Study, values: Values) -> None:
@@ -74,6 +80,10 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
                 scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
     best = max(scores, key=lambda each: scores[each], default=None)
     if best is None or scores[best] < 1.5:
+        owners = {op.operation.locate[-1].type for op, _ in uses if op.operation.locate}
+        arrays = [name for each in owners for name, kind in study.model.types[each].fields.items() if kind == "array"]
+        if any(folded(name) == folded(literal) for name in arrays) and all(route_of(op) == prefix for op, _ in uses):
+            return  # One of the words in a list, and no entity.
         best = _stub_type(study, values, literal, bool(sent)), OWN_ADDRESS
     type_name, fields = best[0], [best[1]]
     for other in values.naming[type_name]:
@@ -105,10 +115,15 @@ def _add_locate(op: Op, type_name: str, by: list[dict[str, str]], key: str | Non
 
 def _find_bulk(op: Op) -> None:
     """A write that takes a list of things, or of their ids, and little else."""
+    bodies = [seen.call.body[BODY] for seen in op.successes if list(seen.call.body) == [BODY] and BODY in seen.tree]
+    lists = [each for each in bodies if isinstance(each, list) and each and isinstance(each[0], dict)]
+    if op.writes and lists and op.operation.method != "PUT":
+        op.operation.each = BODY
+        return
     if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
         return
     for name in dict.fromkeys(name for seen in op.successes for name in seen.arguments):
-        lists = [seen.arguments.get(name) for seen in op.successes]
+        lists = [seen.arguments.get(name) for seen in op.successes]  # type: ignore[misc]
         if not all(isinstance(each, list) and each for each in lists):
             continue
         answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(op.site and op.site.in_list)
@@ -129,7 +144,7 @@ def _steps_of(seen: Seen) -> list[Step]:
     elements = seen.arguments.get(name or "")
     if name is None or not isinstance(elements, list) or not elements:
         return [Step(seen, seen.tree, seen.arguments, {})]
-    trees = [replaced(seen.tree, name, [element]) for element in elements]
+    trees = [for_element(seen.tree, name, element) for element in elements]
     return [Step(seen, tree, named_nodes(tree), {}) for tree in trees]
 
 

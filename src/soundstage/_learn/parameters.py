@@ -64,7 +64,9 @@ def _add_parameters(study: Study, op: Op) -> None:
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]
     is_patch = any(not seen.call.body.keys() <= seen.tree.keys() for seen in calls)
     for name, schema in _learned_arguments(study, op):
-        if not is_patch or name in operation.parameters:
+        if operation.each == BODY and all(BODY in seen.call.body for seen in calls) and name not in operation.parameters:
+            _place(op, f"{BODY}.0.{name}", schema)
+        elif not is_patch or name in operation.parameters:
             _place(op, name.removesuffix(".eq"), schema)
 
 

@@ -6,7 +6,7 @@ A guard with no answer makes the call a refusal: it may well fail, and the words
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from soundstage._dialects.words import last_part, plural, split, words
 from soundstage._learn import causes
+from soundstage._learn.births import deletes
 from soundstage._learn.lending import renamed
 from soundstage._learn.links import Values
 from soundstage._learn.study import Op, Study
@@ -86,15 +87,15 @@ def _lent_missing(study: Study, op: Op, locate: Locate, donors: list[tuple[Op, L
     for other, donor in sorted(donors, key=nearness, reverse=True)[:1]:
         is_silent = donor.missing is not None and donor.missing.status < 400 and "error" not in text(donor.missing.body)
         if (donor.type == locate.type or is_uniform) and not (is_silent and other.writes != op.writes):
-            return _for_locate(study, donor, locate)
+            return _for_locate(study, donor, locate, _verb_swaps(other, op))
     return None
 
 
-def _for_locate(study: Study, donor: Locate, taker: Locate) -> Answer | None:
+def _for_locate(study: Study, donor: Locate, taker: Locate, verbs: Sequence[tuple[str, str]] = ()) -> Answer | None:
     if donor.missing is None:
         return None
     names = dict(zip(donor.by[0].values(), taker.by[0].values(), strict=False))
-    return _lent(donor.missing, names, [(donor.type, taker.type)], set())
+    return _lent(donor.missing, names, [(donor.type, taker.type), *verbs], set())
 
 
 def _lent(answer: Answer, names: dict[str, str], nouns: list[tuple[str, str]], found: set[str]) -> Answer | None:
@@ -151,7 +152,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
         far = [each for each in precedents if widely and each.guard.kind == kinds[0] and _names_subject(each)]
         for each in sorted(near or far, key=lambda e: (e.type != effect.type, bool(e.op.creates) != bool(op.creates)))[:1]:
             nouns = [(last_part(each.guard.subject), last_part(name)), (each.type, effect.type)]
-            nouns += [("create", "update")[:: 1 if each.op.creates else -1]] * (bool(each.op.creates) != bool(op.creates))  # type: ignore[list-item]
+            nouns += _verb_swaps(each.op, op)
             answer = _lent(each.guard.answer, {each.guard.subject: name}, nouns, found) if each.guard.answer else None
             return replace(guard, answer=answer)
         return guard
@@ -167,7 +168,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
     if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:
         yield guard
     is_checked = any(each.guard.kind == "duplicate" for each in own)
-    if is_checked or (causes.is_naming(field) and effect.stores_rest is None and field not in entity_type.links):
+    if is_checked or ((causes.is_naming(field) or field == entity_type.label) and effect.stores_rest is None and field not in entity_type.links):
         yield from [answered(each, "duplicate") for each in causes.duplicates(context, name, effect, field, expr)][:1]
     for each in own:
         if each.guard.kind in ("form", "choice", "range", "length"):
@@ -183,3 +184,9 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
 def _names_subject(precedent: _Precedent) -> bool:
     answer = precedent.guard.answer
     return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(words(text(answer.body)))
+
+
+def _verb_swaps(donor: Op, taker: Op) -> list[tuple[str, str]]:
+    """A message may say what the call was trying to do."""
+    own, other = ("create" if op.creates else "delete" if deletes(op) else "update" if op.writes else "" for op in (donor, taker))
+    return [(own, other), (f"{own}d", f"{other}d")] if own and other else []

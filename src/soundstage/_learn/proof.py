@@ -60,6 +60,8 @@ def _withhold_unlearned(op: Op) -> None:
         unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
         if len(unconditional) > sum(text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"):
             operation.withheld = "envelope-varies" if op.site else "no-identity"
+        elif operation.method == "HEAD" and operation.locate and (len(operation.locate) == 1 or operation.guards or operation.locate[-1].within):
+            return
         elif not {"show", "items", "linked", "of", "page"} & set(parts):
             operation.withheld = "no-identity"
         operation.programs = [] if operation.withheld == "no-identity" else operation.programs

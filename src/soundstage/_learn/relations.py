@@ -7,7 +7,7 @@ from collections import defaultdict
 from soundstage._dialects.words import affinity, words
 from soundstage._learn.locators import Prefix, is_about_one, prefixes_of, route_of
 from soundstage._learn.study import Id, Op, Relation, Seen, Study
-from soundstage._model.model import Link
+from soundstage._model.model import Inverse, Link
 from soundstage._model.values import ABSENT, UNKNOWN, is_empty, listed, text
 
 APPLICATION = "application"
@@ -32,12 +32,23 @@ def find_relations(study: Study) -> None:
                 children = [seen.found.get(child.name)] if child else made or seen.shown
                 if parent.name in seen.found:
                     pairs[below, parent.type, child_type] += [(c, seen.found[parent.name], seen) for c in children if c]
-    for place, own in users.items():
+    for place, own in sorted(users.items(), key=lambda each: len(each[0][0])):
         with study.locally():
             _relate(study, place, pairs[place], own)
+    _pair_hidden_lists(study)
     for holder in list(study.model.types):
         with study.locally():
             _add_back_links(study, holder)
+
+
+def _pair_hidden_lists(study: Study) -> None:
+    """/groups/1/users and /users/2/groups are one relation, seen from its two ends."""
+    types = study.model.types
+    hidden = [(t, name, link) for t, each in types.items() for name, link in each.links.items() if name[:1] == "$" and link.many]
+    for owner, name, link in hidden:
+        for other, back, end in hidden:
+            if (other, end.type) == (link.type, owner) and owner != other and name == f"${other}" and back == f"${owner}":
+                types[owner].inverses[name] = Inverse(other, back)
 
 
 def _shows_itself(op: Op, name: str) -> bool:
@@ -54,9 +65,14 @@ def _relate(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair], use
             parents[child].add(parent)
         is_free = any(op.creates == child_type and op not in dict(users) for op in study.ops)
         lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
-        if lists and (is_free or any(len(each) > 1 for each in parents.values())):
+        is_shared = is_free or any(len(each) > 1 for each in parents.values())
+        if is_shared and any(at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users):
+            # It holds between three things, as a role does of a user in a project. No field of one can say that.
+            for op, _ in users:
+                op.operation.withheld = "no-identity"
+        elif lists and is_shared:
             listed_in = _hidden_list(study, below[-1], place)
-        elif all(len(each) == 1 for each in parents.values()):
+        elif not is_shared or (all(len(each) == 1 for each in parents.values()) and not any(op.writes for op, _ in users)):
             path = (_hidden_link(study, child_type, parent_type, pairs),)
     link = study.model.types[child_type].links[path[0]] if len(path) == 1 else None
     for child, parent, seen in pairs if link and not link.many else ():

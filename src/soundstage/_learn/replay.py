@@ -33,6 +33,10 @@ class Replayer:
                 raise
             store.roll_back(mark)
             return "refused"
+        if seen.call.selection and isinstance(outcome.body, dict) and "data" in outcome.body:
+            from soundstage._dialects.graphql import without_aliases
+
+            outcome.body["data"] = without_aliases(outcome.body["data"], seen.call.selection)
         if outcome.status != seen.status:
             return "wrong"
         totals = sum(outcome.headers.get(name) != value for name, value in seen.headers.items() if "total" in name)

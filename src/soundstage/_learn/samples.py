@@ -64,7 +64,7 @@ class Sample:
 
 def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
     samples, claimed = [], claimed_by(op.operation)
-    calls = list({(text(seen.tree), id(timeline.at(seen.at))): seen for seen in op.examples if op.counting not in seen.arguments}.values())
+    calls = list({(text(seen.tree), id(timeline.at(seen.at))): seen for seen in op.examples if op.counting not in seen.arguments and not seen.is_anonymous}.values())
     arrays = {name for name, kind in timeline.moments[0].model.types[listing.type].fields.items() if kind == "array"}
     for seen in calls[:60] + calls[60:][-30:]:
         scope = timeline.scope(seen, after=True)

@@ -173,5 +173,7 @@ def extract(study: Study) -> Extractor:
     for seen in study.calls:
         for site in tops[seen.op] if seen.ok and (seen.op.writes or not seen.held_out) else ():
             shown = extractor.read(site, seen)
-            seen.shown = shown if site is seen.op.site else seen.shown
+            if site is seen.op.site or (seen.op.site and site.type == seen.op.site.type and not seen.shown):
+                seen.shown = shown or seen.shown
+                seen.is_anonymous = len(shown) < sum(type(each) is dict for each in values_at(seen.body, site.path))
     return extractor

@@ -208,6 +208,12 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
     if not any(score >= 9 for score, _ in scored) and 2 * sum(map(bool, map(_own_address, inners))) > len(inners):
         scored.append((9, OWN_ADDRESS))
     site.key, site.sure = (), False
+    ends = [name for name in _candidates(inners) if len(words(name)) > 1 and words(name)[-1] in ID_WORDS]
+    if len(ends) == 2 and len(inners[0]) <= 5 and all(score < 10.2 or name in ends for score, name in scored) and site.holder is None:
+        # A row of a join table is known by the two things that it joins.
+        if all(stem(name) in "".join(site.nouns[:1]).replace("_", "") for name in ends):
+            site.key, site.sure = tuple(ends), True
+            return
     for score, name in sorted(scored, key=lambda each: -each[0])[:3]:
         others = [other for other in _candidates(inners) if other != name]
         versioned = [(name, other) for other in others if folded(other) in ("version", "number")]

@@ -65,7 +65,7 @@ def set_counters(study: Study) -> None:
                 (born if is_born else old)[f"{entity[0]}.{name}"].append(int(spelled))
     for name, step in sorted(_sequences(study).items()):
         # The recording's first new number is where the application stood, unless an older entity is higher still.
-        model.sequences[name] = max(min(born[name], default=1) - step + 1, max(old[name], default=0) + 1)
+        model.sequences.setdefault(name, max(min(born[name], default=1) - step + 1, max(old[name], default=0) + 1))
 
 
 def _sequences(study: Study) -> dict[str, int]:

@@ -48,6 +48,8 @@ class Seen:
     # The entities that its arguments name, that its answer is about, and that it made or deleted.
     found: dict[str, Id] = field(default_factory=dict)
     shown: list[Id] = field(default_factory=list)
+    # Its answer has entities that it did not ask for the keys of.
+    is_anonymous: bool = False
     steps: list[Step] = field(default_factory=list)
     # Entities that came to be as a side effect.
     spawned: list[Id] = field(default_factory=list)

@@ -20,11 +20,16 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
     by_op: dict[Op, list[Shape]] = defaultdict(list)
     for shape in shapes.values():
         by_op[shape.site.op].append(shape)
+    fields = {name for shape in shapes.values() for name in shape.slots}
+    sent = (item for seen in study.calls if seen.ok and not seen.op.writes for item in seen.arguments.items())
+    omitting = (name for name, value in sent if words(name)[:1] in (("exclude",), ("excluded",), ("omit",)) and value and set(words_in(value)) <= fields)
+    omits = next(omitting, None)
     for op, own in by_op.items():
         if op.operation.style == "graphql":
             continue
         with study.locally(op):
             if op.site in shapes:
+                op.operation.omits = omits if not op.writes else None
                 _find_embeds(op, shapes[op.site])
                 _find_selects(op, shapes[op.site])
             if switches := _switches_by_call(op, own):
@@ -41,7 +46,7 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
 def is_narrowed(seen: Seen) -> bool:
     """Whether the call chose its members, so that one that is missing says nothing."""
     operation = seen.op.operation
-    chosen = (words_in(seen.arguments.get(name)) for name in (*operation.selects, *operation.embeds))
+    chosen = (words_in(seen.arguments.get(name)) for name in (*operation.selects, *operation.embeds, operation.omits or "@none"))
     return seen.call.style == "graphql" or any(names and names[0] not in EVERYTHING for names in chosen)
 
 
@@ -118,7 +123,7 @@ def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
             spelled = folded(last_part(name))
             is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
             names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
-            if name in op.operation.embeds or (name in op.operation.selects and spelled in conventions.SELECT - conventions.SWITCH):
+            if name in (*op.operation.embeds, op.operation.omits) or (name in op.operation.selects and spelled in conventions.SELECT - conventions.SWITCH):
                 continue
             if _is_conventional(name) or (value and names_members and not is_order):
                 names.add(name)

@@ -25,6 +25,7 @@ _ADDING, _REMOVING = {"add", "attach", "assign", "append", "link", "push"}, {"re
 def closeness(argument: str, field: str) -> float:
     """How well an argument's name fits a field's."""
     parts = [part for part in argument.split(".") if not part.isdigit()]
+    parts = parts or [argument]
     own = field.partition("@")[0].lstrip("$")
     spellings = (parts[-1], ".".join(parts[-2:]))
     direct = max(affinity(each, own) for each in spellings)
@@ -145,11 +146,17 @@ class TakeFinder:
         for naming in self._values.naming[link.type]:
             rest = [e for e in left if text(e.get(naming) if isinstance(e, dict) else e) not in holders[naming]]
             by, left = [*by, naming] if len(rest) < len(left) else by, rest
+        # An element may hold the key under another name, as {"value": "…"}.
+        keys = holders[self._study.model.types[link.type].key[0]]
+        member = next((n for e in left[:1] if isinstance(e, dict) for n, v in e.items() if text(v) in keys), None)
+        if member is not None:
+            by = [*by, self._study.model.types[link.type].key[0]]
         if by or not elements or all(each in (0, "0", "") for each in elements):
             empties = [t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)]
             key = self._study.model.types[link.type].key[:1]
             by = list(dict.fromkeys([*by, *key])) if any(isinstance(each, dict) for each in elements) else by or key
             how = self.lookup(link, by, constant(empties[0]) if empties else None)
+            how |= {"member": member} if member is not None else {}
             how |= {"field": field, "many": link.many} if self._study.relinks else {}
             if (made := self._maker(link.type, name, trials)) is not None:
                 how["create"] = made

@@ -88,7 +88,7 @@ def _fits(slot: _Slot, texts: list[str], places: tuple[int, ...], literal: str) 
         return True
     if spelled[0].isdigit() and len(spelled[0]) < 3:
         is_id = "id" in words(slot[1]) or "number" in words(slot[1])
-        return _is_announced(slot, literal) or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))
+        return _is_announced(slot, literal) or (is_id and slot[0][0] == "of" and len(texts) == 1) or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))
     return len(spelled[0]) > 2 and (is_argument or len(texts) == 1 and slot[3] < 1.5 or literal[-1:] in "/" or " " in spelled[0])
 
 

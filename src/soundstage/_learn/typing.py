@@ -53,7 +53,7 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
     _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
     sent = {spelled for seen in study.calls for spelled in seen.spellings}
     for group in sorted(dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))):
-        if _is_worth_a_type(study, group, sent):
+        if _is_worth_a_type(study, group, sent) and not _is_digest(group, groups):
             _declare(study, group)
     for site in study.sites:
         while site.holder is not None and site.holder.type is None:
@@ -126,6 +126,8 @@ def _same_key(a: _Group, b: _Group) -> bool:
     left, right = a.sites[0].key, b.sites[0].key
     if left[-1] == right[-1]:
         return len(left) == len(right) or SCOPE in (left[0], right[0])
+    if len(left) == len(right) == 1 and any(tokens.looks_random(key) and key in b.instances for key in list(a.instances)[:20]):
+        return not (a.on_top and b.on_top) and right[0] not in a.members and left[0] not in b.members
     ids = all(set(words(key[-1])[-1:]) & ID_WORDS and len(key) == 1 for key in (left, right))
     return ids and right[0] not in a.members and left[0] not in b.members
 
@@ -156,7 +158,7 @@ def _shared_instances(a: _Group, b: _Group) -> float:
     shared = next((key for key in a.instances if key in b.instances), None)
     if shared is None:
         return 0
-    if tokens.looks_random(shared) and a.sites[0].sure and b.sites[0].sure:
+    if tokens.looks_random(shared) and ((a.sites[0].sure and b.sites[0].sure) or min(len(a.members), len(b.members)) <= 3):
         return 100
     agreeing, clashing, most = _comparison(a, b)
     if not shared.isdigit() and not clashing and _containment(a, b) >= 0.7:
@@ -263,6 +265,15 @@ def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
     is_single = any(site.path[-1] != ELEMENT for site in group.sites)
     named = any(folded(name) in conventions.LABELS for name in group.members) or not sure
     return is_graph or is_single or named or any(not key.isdigit() and key in sent for key in group.instances)
+
+
+def _is_digest(group: _Group, groups: dict[Site, _Group]) -> bool:
+    """A few members of another type's entity, without its id."""
+    if group.on_top or any(site.sure or site.path[-1] == ELEMENT for site in group.sites):
+        return False
+    name = group.sites[0].key[-1]
+    others = [other for other in set(groups.values()) if other.on_top and name in other.members]
+    return any(group.instances.keys() <= {each for own in other.instances.values() for each in own.get(name, ())} for other in others)
 
 
 def _objects_sent(arguments: dict[str, Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from soundstage._dialects import conventions
 from soundstage._dialects.words import folded, last_part
 from soundstage._learn.samples import Sample
 from soundstage._model.model import Listing, Role
-from soundstage._model.values import leaves, text
+from soundstage._model.values import leaves, listed, text
 from soundstage._runtime.criteria import PAGING_KINDS
 from soundstage._runtime.paging import OWN_CURSOR, decoded_cursor
 
@@ -117,6 +117,9 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
             listing.page_size = listing.page_size if "page" in paging else count
     plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
     listing.page_size = listing.page_size or _stated_size(listing, samples)
+    for sample in samples:
+        asked, told = paging_of(listing, sample).get("limit", ""), _told_size(sample)
+        listing.largest_page = told if asked.isdecimal() and told and told < int(asked) and told in _USUAL_SIZES and told > len(sample.shown) else listing.largest_page
     later = [each for each in samples if paging_of(listing, each).keys() == {"page"} and each.total is not None]
     if listing.page_size and later and all(len(each.shown) in (listing.page_size, (each.total or 0) % listing.page_size) for each in later):
         listing.paged_size = None
@@ -128,12 +131,17 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
 
 
 def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
-    for sample in samples:
-        if "limit" not in paging_of(listing, sample) and isinstance(sample.seen.body, dict):
-            for path, value in leaves({name: v for name, v in sample.seen.body.items() if not isinstance(v, list)}):
-                says_size = folded(str(path[-1])) in ("limit", "perpage", "pagesize", "itemperpage", "maxresult")
-                if says_size and type(value) is int and value >= max(len(sample.shown), 2) and len(path) <= 3:
-                    return value
+    told = [(_told_size(each), len(each.shown)) for each in samples if "limit" not in paging_of(listing, each)]
+    # Some applications tell the size of this page, and not the size asked for.
+    return next((size for size, count in told if size and size >= max(count, 2)), None) if len({size for size, _ in told}) == 1 else None
+
+
+def _told_size(sample: Sample) -> int | None:
+    body = sample.seen.body if isinstance(sample.seen.body, dict) else {}
+    for path, value in leaves({name: each for name, each in body.items() if not isinstance(each, list)}):
+        says_size = folded(str(path[-1])) in ("limit", "perpage", "pagesize", "itemperpage", "maxresult")
+        if says_size and type(value) is int and len(path) <= 3:
+            return value
     return None
 
 
@@ -180,9 +188,22 @@ def _style(cursor: str, offset: int, before: Sample, sample: Sample) -> str | No
         return "after"
     if sample.shown and cursor == sample.shown[0].key:
         return "from"
+    if before.shown and (keyset := _keyset_style(cursor, before)):
+        return keyset
     kind = "base64 " if len(cursor) % 4 == 0 else "base64url "
     for prefix, spelled in (("", cursor), (kind, decoded_cursor(cursor))):
         for number, slot in ((offset, "{}"), (offset - 1, "{-1}")):
             if re.findall(r"\d+", spelled) == [str(number)]:
                 return prefix + spelled.replace(str(number), slot)
     return None
+
+
+def _keyset_style(cursor: str, before: Sample) -> str | None:
+    """A cursor that holds the last item's key, perhaps after the sort and the item's values for it."""
+    inner, key = decoded_cursor(cursor), before.shown[-1].key
+    place = re.search(rf'\[(?:[^\[\]]*,)?"?{re.escape(key)}"?\]', inner)
+    sorts = [text(each).lower() for value in before.arguments.values() for each in listed(value)]
+    if place and (named := next((each for each in sorts if f'"{each}"' in inner[: place.start()]), None)):
+        return "keyset " + inner[: place.start()].replace(named, "{sort}") + "{keyset}" + inner[place.end() :]
+    is_whole = re.search(rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])", inner) and not key.isdigit()
+    return "keyset " + inner.replace(key, "{key}") if is_whole or (key.isdigit() and re.findall(r"\d+", inner) == [key] and int(key) != len(before.shown)) else None

@@ -251,6 +251,8 @@ class Operation(_Part):
     selects: dict[str, list[str]] = {}
     # Arguments that each ask for one member, and may name the members wanted inside it.
     embeds: dict[str, str] = {}
+    # An argument that names members to leave out.
+    omits: str | None = None
     # Arguments with no effect: for the listed values, or for any value when null.
     ignores: dict[str, list[str] | None] = {}
     recordings: list[Recorded] = []

@@ -42,6 +42,8 @@ def text(value: Any) -> str:
         return str(value)
     if kind is float and value.is_integer():
         return str(int(value))
+    if kind is bool or value is None:
+        return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
         return f"<{value.value}>"
     return json.dumps(value, sort_keys=True, ensure_ascii=False, default=repr)

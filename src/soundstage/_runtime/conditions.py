@@ -107,8 +107,9 @@ def _misshapen(scope: Scope, name: str, forms: list[str]) -> bool:
 
 
 @operator("dangling")
-def _dangling(scope: Scope, type_name: str, by: dict[str, list[str]], name: str) -> Any:
+def _dangling(scope: Scope, type_name: str, by: dict[str, Any], name: str) -> Any:
     values = [each for each in named_in(scope.arguments.get(name)) if each not in ("", 0, "0")]
+    values = [each.get(by["member"], each) if "member" in by and isinstance(each, dict) else each for each in values]
     lost = [each for each in values if not matches_of(scope, type_name, by["by"], each)]
     if lost and not is_complete(scope.rows, type_name, []):
         return True if any(cannot_be_key(scope.rows, type_name, text(each)) for each in lost) else UNKNOWN

@@ -24,7 +24,6 @@ from soundstage.errors import SoundstageError
 _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
 _BODY_KEPT = 64 * 1024
-_SAME_METHOD = {"HEAD": "GET"}
 
 
 class Episode:
@@ -185,7 +184,9 @@ class Episode:
 
     def _inbound(self, request: Request) -> Request:
         """The request as the recorded application would have got it."""
-        method, query, body = _SAME_METHOD.get(request.method, request.method), request.query, request.body
+        method, query, body = request.method, request.query, request.body
+        if method == "HEAD" and self._world.router.match(method, request.path) is None:
+            method = "GET"
         if self.base_url and (b"://" in body or "%2F%2F" in query or "://" in query):
             base, origin = self.base_url, self._world.model.origin
             body = body.replace(base.encode(), origin.encode())

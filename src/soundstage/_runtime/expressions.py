@@ -213,6 +213,12 @@ def _scale(scope: Scope, factor: float, digits: int, operand: Expr) -> Any:
     return rounded / 10**digits if digits else rounded
 
 
+@operator("padded")
+def _padded(scope: Scope, width: int, operand: Expr) -> Any:
+    value = evaluate(scope, operand)
+    return UNKNOWN if value is UNKNOWN else text(value).zfill(width)
+
+
 @operator("or")
 def _or(scope: Scope, first: Expr, second: Expr) -> Any:
     value = evaluate(scope, first)
@@ -294,6 +300,7 @@ def _find(scope: Scope, type_name: str, fields: dict[str, Any], operand: Expr) -
         return value if value is UNKNOWN or isinstance(value, list) else evaluate(scope, fields["none"])
     links = []
     for each in listed(value):
+        each = each.get(fields["member"], each) if "member" in fields and isinstance(each, dict) else each
         found = matches_of(scope, type_name, fields["by"], each)
         if not found and "create" in fields:
             found = [OPERATORS["create"](scope, type_name, fields["create"], each)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from soundstage._dialects.arguments import named_nodes, replaced, unclaimed
+from soundstage._dialects.arguments import BULK, for_element, named_nodes, unclaimed
 from soundstage._dialects.selections import EVERYTHING, Pick, Selection, selection_of, words_in
 from soundstage._model.model import Answer, Operation, Program
 from soundstage._model.reasons import hint
@@ -43,6 +43,7 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
     scope.arguments, mark = named_nodes(tree), store.mark()
     try:
         _read_switches(scope, operation)
+        scope.omitted = words_in(scope.arguments.get(operation.omits)) if operation.omits else []
         elements = scope.arguments.get(operation.each or "")
         if operation.each is None or not isinstance(elements, list):
             program = _run_once(scope, store, operation, tree)
@@ -61,7 +62,7 @@ def _run_for_each(scope: Scope, store: Store, operation: Operation, tree: dict[s
     if not elements:
         raise unknown_value(name, "[]")
     for element in elements:
-        single = replaced(tree, name, [element])
+        single = for_element(tree, name, element)
         scope.arguments, scope.found = named_nodes(single), {}
         program = _run_once(scope, store, operation, single)
         results += [scope.found[effect.target] for effect in program.effects[:1] if effect.target in scope.found]
@@ -183,7 +184,7 @@ def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[s
 def claimed_by(operation: Operation) -> set[str]:
     """The arguments whose every value has a meaning."""
     names = {name for locate in operation.locate for each in locate.by for name in each.values()}
-    names |= {*operation.switches, *operation.selects, *operation.embeds, *(operation.listing.roles if operation.listing else ())}
+    names |= {BULK, *operation.switches, *operation.selects, *operation.embeds, operation.omits or BULK, *(operation.listing.roles if operation.listing else ())}
     names |= {name for name, values in operation.ignores.items() if values is None}
     for program in operation.programs:
         names |= {name for effect in program.effects for name in effect.takes}

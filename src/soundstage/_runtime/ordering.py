@@ -46,6 +46,8 @@ def _rank(model: Model, value: Any) -> tuple[int, Any]:
     spelled = text(value)
     if spelled.isdecimal() and len(spelled) < 20:
         return 1, int(spelled)
+    if spelled.replace(".", "", 1).removeprefix("-").isdecimal() and len(spelled) < 20:
+        return 1, float(spelled)
     if moment := clocks.read(spelled):
         return 1, moment[0]
     if model.collation == "binary":

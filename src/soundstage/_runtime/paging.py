@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ from urllib.parse import quote, quote_plus, unquote_plus
 
 from soundstage._dialects.calls import query_pairs
 from soundstage._model.model import Listing
-from soundstage._model.values import UNKNOWN, Expr, text
+from soundstage._model.values import UNKNOWN, Expr, listed, text
+from soundstage._runtime.criteria import criteria_of
 from soundstage._runtime.expressions import evaluate, link_value, operator, value_of
+from soundstage._runtime.paths import values_at
 from soundstage._runtime.refusals import unknown_value
 from soundstage._runtime.scope import Entity, Scope
 
@@ -77,11 +80,29 @@ def cursor_at(scope: Scope, page: Page, offset: int) -> Any:
     if style in ("after", "from"):
         at = offset - (style == "after")
         return link_value(scope.rows, page.matches[at]) if 0 <= at < len(page.matches) else None
+    if style.startswith("keyset "):
+        return _keyset(scope, page, style.removeprefix("keyset "), offset - 1)
     offset, style = offset - ("{-1}" in style), style.replace("{-1}", "{}")
     if style.startswith("base64"):
         spelled = base64.b64encode(style.partition(" ")[2].replace("{}", str(offset)).encode()).decode()
         return spelled.rstrip("=") if style.startswith("base64url") else spelled
     return style.replace("{}", str(offset))
+
+
+def _keyset(scope: Scope, page: Page, template: str, at: int) -> Any:
+    if not 0 <= at < len(page.matches):
+        return None
+    entity, sorts = page.matches[at], [name for name, role in page.listing.roles.items() if role.kind == "sort"]
+    order = criteria_of(scope, page.listing).order if "{keyset}" in template else []
+    key = scope.rows.model.types[entity.type].key
+    values = [next(iter(values_at(scope.rows, entity, each.path)), None) for each in order if each.path != key]
+    if UNKNOWN in values:
+        return UNKNOWN
+    values = [float(each) if type(each) is str and re.fullmatch(r"-?\d+\.\d+", each) else each for each in values]
+    keyset = "[" + ",".join(json.dumps(each, ensure_ascii=False) if type(each) is str else text(each) for each in (*values, link_value(scope.rows, entity))) + "]"
+    named = '","'.join(text(each).lower() for name in sorts for each in listed(scope.arguments.get(name)))
+    inner = re.sub(r"\{(sort|keyset|key)\}", lambda slot: {"sort": named, "keyset": keyset, "key": entity.key}[slot[1]], template)
+    return base64.b64encode(inner.encode("utf-8", "replace")).decode()
 
 
 # From the most common. None where there is no such page.
@@ -215,6 +236,12 @@ def _offset_of(listing: Listing, cursor: str, matches: list[Entity]) -> int:
         for at, entity in enumerate(matches):
             if entity.key == cursor:
                 return at + (style == "after")
+    elif style.startswith("keyset "):
+        before, _, after = re.sub(r".*\{keyset\}", ",{key}]", style.removeprefix("keyset ")).partition("{key}")
+        inner = decoded_cursor(cursor).replace("[", ",").replace('"', "")
+        for at, entity in enumerate(matches):
+            if inner.endswith((before + entity.key + after).replace("[", ",").replace('"', "")):
+                return at + 1
     elif cursor in listing.cursors:
         return listing.cursors[cursor]
     else:

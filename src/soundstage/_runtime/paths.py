@@ -104,6 +104,8 @@ def _resolved(model: Model, type_name: str, parts: list[str]) -> Path | None:
         if not rest:
             return [field]
         if link := entity_type.links.get(field):
+            if rest == ["value"] and "value" not in model.types[link.type].fields:
+                return [field]
             if (further := _resolved(model, link.type, rest)) is not None:
                 is_key = link.by is None and further == model.types[link.type].key
                 return [field] if is_key else [field, *further]
@@ -126,7 +128,7 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: whole and field.partition(".")[0] == name and entity_type.fields[field] == "string",
         lambda field: field in entity_type.links and any(stem(part) == stem(name) for part in field.split(".")),
         lambda field: entity_type.fields[field] == "boolean" and folded(field) in (f"is{wanted}", f"has{wanted}"),
-        lambda field: [field] == entity_type.key and wanted in (*ID_WORDS, folded(type_name) + "id"),
+        lambda field: [field] == entity_type.key and wanted in (*ID_WORDS, "primarykey", folded(type_name) + "id"),
         lambda field: folded(f"{type_name} {field}") == wanted or folded(f"{type_name} {name}") == folded(field),
     )
     return next((field for test in tests for field in fields if test(field)), None)

@@ -81,7 +81,7 @@ def _equal(value: Any, operand: Any) -> bool:
     if type(value) is type(operand) is dict:
         shared = value.keys() & operand.keys()
         return bool(shared) and all(text(value[name]) == text(operand[name]) for name in shared)
-    if type(value) is bool or type(operand) is bool:
+    if type(value) is bool or type(operand) is bool or (type(value) is int and operand in ("true", "false")):
         return _TRUTHS.get(text(value).lower(), "neither") == _TRUTHS.get(text(operand).lower() or "?")
     a, b = _comparable(value, operand, numerals=is_number(value) or is_number(operand))
     return bool(a == b)

@@ -84,6 +84,8 @@ def render(scope: Scope, view: str, entity: Entity, selection: Selection | None,
     if depth > _DEEPEST:
         raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
     result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
+    for name in scope.omitted if depth == 0 else ():
+        result.pop(name, None)
     rest = entity.row.get("$rest")
     if rest and depth == 0:
         result.update(projected(scope, rest, selection))

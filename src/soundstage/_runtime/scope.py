@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +40,7 @@ class Scope:
     switches: frozenset[str] = frozenset()
     # The members wanted of each entity that the answer is about.
     selection: Selection | None = None
+    omitted: Sequence[str] = ()
     # What a bulk call made or changed.
     results: list[Entity] | None = None
     fill_gaps: bool = False
