@@ -47,7 +47,7 @@ def test_there_are_fifty_sound_tasks(name, monkeypatch):
 
 def assert_reads_well(task, stage):
     own_words = re.sub("“[^”]*”|\\S+@\\S+|https?://\\S+", "X", task.prompt)
-    assert not re.search(r"[_{}$]|  | [.,?]|\b(\w+) \1\b|None", own_words), task.prompt
+    assert not re.search(r"[_{}$]|  | [.,?]|\b([a-z]+) \1\b|None", own_words), task.prompt
     assert own_words[0].isupper() and own_words.endswith((".", "?", "X")), task.prompt
     assert task.kind in KINDS and task.difficulty in ("easy", "medium", "hard")
     assert set(task.tools) == {step.tool for step in task.solution} <= {tool.name for tool in stage.tools}

@@ -162,8 +162,7 @@ def _show(
         for task in tasks:
             output.print_line(f"{task.id:<19}{task.split:<7}{task.difficulty:<8}{task.prompt}")
         output.print_line()
-    by_kind = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
-    output.print_line(f"{'Wrote ' * bool(path)}{len(tasks):,} tasks{f' to {path}' * bool(path)}: {by_kind}.")
-    output.print_line(
-        f"{changing:,} change state. {splits['train']:,} are for training and {splits['test']:,} for testing."
-    )
+    by_kind = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    total = f"{len(tasks):,} task{'s' * (len(tasks) > 1)}"
+    output.print_line(f"Wrote {total} to {path}: {by_kind}." if path else f"{total}: {by_kind}.")
+    output.print_line(f"changing state: {changing:,}   train: {splits['train']:,}   test: {splits['test']:,}")

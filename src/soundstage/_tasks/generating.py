@@ -147,7 +147,7 @@ class Generator:
             vary=shop.vary,
             _world=shop.world,
         )
-        need(not _names_a_tool(task))
+        need(not _names_a_tool(task) and not _stutters(task.prompt))
         need(next(self._prover.faults(task, proposal.routes), None) is None)
         need(is_grounded(shop.world, shop.episode(), task.prompt, steps, proposal.implied))
         self._seen |= {proposal.gist, proposal.prompt}
@@ -167,3 +167,8 @@ def _form_of(prompt: str) -> str:
 
 def _names_a_tool(task: Task) -> bool:
     return any(not tool.isalpha() and tool in task.prompt for tool in task.tools)
+
+
+def _stutters(prompt: str) -> bool:
+    """Names that are pieced together can repeat a word, as in "the order order date", or leave one out."""
+    return re.search(r"\b(\w+) \1\b|  | [.,?]", re.sub(r"“[^”]*”", "“”", prompt)) is not None
