@@ -126,14 +126,16 @@ def _known_children(scope: Scope, type_name: str, via: list[str], tests: list[Pr
 def _allowed(test: Predicate) -> set[str] | None:
     if test[0] != "test" or test[2] not in ("eq", "in"):
         return None
-    return set(map(text, test[3] if isinstance(test[3], list) else [test[3]]))
+    return set(map(text, test[3])) if isinstance(test[3], list) else {text(test[3])}
 
 
 def _implied(need: Predicate, tests: Iterable[Predicate]) -> bool:
-    wanted = _allowed(need)
     for test in tests:
-        values = _allowed(test)
-        if test == need or (wanted is not None and values is not None and test[1] == need[1] and values <= wanted):
+        if test == need:
+            return True
+        if test[1:2] != need[1:2] or (wanted := _allowed(need)) is None:
+            continue
+        if (values := _allowed(test)) is not None and values <= wanted:
             return True
     return False
 

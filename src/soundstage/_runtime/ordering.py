@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,12 +45,19 @@ def _rank(model: Model, value: Any) -> tuple[int, Any]:
     if type(value) in (int, float, bool):
         return 1, value
     spelled = text(value)
+    return (_short_text_rank if len(spelled) < 256 else _text_rank)(spelled, model.collation)
+
+
+def _text_rank(spelled: str, collation: str) -> tuple[int, Any]:
     if spelled.isdecimal() and len(spelled) < 20:
         return 1, int(spelled)
     if spelled.replace(".", "", 1).removeprefix("-").isdecimal() and len(spelled) < 20:
         return 1, float(spelled)
     if moment := clocks.read(spelled):
         return 1, moment[0]
-    if model.collation == "binary":
+    if collation == "binary":
         return 2, spelled
-    return 2, spelled.lower() if model.collation == "caseless" else unaccented(spelled.lower())
+    return 2, spelled.lower() if collation == "caseless" else unaccented(spelled.lower())
+
+
+_short_text_rank = functools.lru_cache(maxsize=1 << 14)(_text_rank)

@@ -24,6 +24,8 @@ _MOST_PARTS = 8
 
 def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
     """Lists are spread. An absent value is left out, and an unknown one is there as UNKNOWN."""
+    if len(path) == 1 and (stored := entity.row.get(path[0], UNKNOWN)) is not UNKNOWN:
+        return stored if type(stored) is list else [] if stored is ABSENT else [stored]
     step, rest = path[0], path[1:]
     if is_backwards(rows.model, step):
         holder, field = step[1:].split(":", 1)

@@ -72,12 +72,15 @@ def compare(values: list[Any], operator: str, operand: Any) -> bool:
     if operator in _ORDERS:
         pairs = (_comparable(value, operand) for value in values if value is not None and value != "")
         return any(_ORDERS[operator](a, b) for a, b in pairs)
-    return any(value is not None and _MATCHERS[operator](value, operand) for value in values)
+    matches = _MATCHERS[operator]
+    if len(values) == 1:
+        return values[0] is not None and matches(values[0], operand)
+    return any(value is not None and matches(value, operand) for value in values)
 
 
 def _equal(value: Any, operand: Any) -> bool:
-    if type(value) is type(operand) and value == operand:
-        return True
+    if type(value) is type(operand) and ((is_same := value == operand) or type(value) is bool):
+        return bool(is_same)
     if type(value) is type(operand) is dict:
         shared = value.keys() & operand.keys()
         return bool(shared) and all(text(value[name]) == text(operand[name]) for name in shared)

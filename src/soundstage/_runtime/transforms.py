@@ -18,6 +18,8 @@ _UNACCENTED = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "ł": "l", "đ":
 
 
 def unaccented(value: str) -> str:
+    if value.isascii():
+        return value
     parts = unicodedata.normalize("NFKD", value.translate(_UNACCENTED))
     return "".join(each for each in parts if not unicodedata.combining(each))
 
