@@ -1,10 +1,12 @@
 import copy
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
 import time
+from urllib.parse import parse_qsl
 
 import httpx
 import pytest
@@ -249,3 +251,55 @@ def test_bad_input_sends_nothing(app, glance, explore, words, cause):
     error = explore(glance, *words, status=1)
     assert cause in error["message"] and "FAKE-secret" not in json.dumps(error)
     assert not app.seen and not explore.output.exists()
+
+
+def thing(number):
+    return {"id": f"th_{number:03}", "name": f"Thing {number}"}
+
+
+def paged_things(style, query, url):
+    """Eleven things, three to a page. Gives the body and the headers."""
+    query = dict(parse_qsl(query))
+    cursor = query.get("page_token") or query.get("starting_after") or "th_000"
+    start = int(query.get("offset") or 3 * (int(query.get("page", 1)) - 1) + int(cursor[3:]))
+    items = [thing(number) for number in range(1, 12)][start : start + 3]
+    more, following = start + 3 < 11, f"{url}/api/things?page={start // 3 + 2}"
+    return {
+        "link header": (items, {"Link": f'<{following}>; rel="next"'} if more else {}),
+        "next url": ({"count": 11, "next": following if more else None, "results": items}, {}),
+        "token": ({"things": items} | ({"next_page_token": f"at_{start + 3}"} if more else {}), {}),
+        "last key": ({"data": items, "has_more": more}, {}),
+        "offset": (items, {}),
+        "ignored": ([thing(1), thing(2), thing(3)], {}),
+    }[style]
+
+
+@pytest.mark.parametrize(
+    ("style", "second_page", "shown"),
+    [
+        ("link header", "", 11),
+        ("next url", "", 11),
+        ("token", "page_token=at_3", 11),
+        ("last key", "starting_after=th_003", 11),
+        ("offset", "offset=3", 11),
+        ("ignored", "page=2", 3),
+    ],
+)
+def test_a_list_is_followed_to_its_end_and_no_further(app, tmp_path, explore, style, second_page, shown):
+    app.trouble = lambda method, target: (200, *paged_things(style, target.partition("?")[2], app.url))
+    capture = app.record(tmp_path / "things.har", [("GET", "/api/things"), ("GET", f"/api/things?{second_page}")])
+    explore(capture)
+    assert len(set(re.findall(r"Thing \d+", explore.output.read_text()))) == shown and len(app.seen) <= 4
+
+
+def test_children_are_asked_of_their_own_parent_in_the_recorded_form(app, tmp_path, explore):
+    shops = [{"id": f"shop-{name}", "name": name} for name in ("north", "south", "east")]
+    tills = [{"id": 70 + n, "shop_id": shops[n % 3]["id"], "name": f"Till {n}"} for n in range(6)]
+    api = f"{app.url}/api"
+    calls = [call("GET", f"{api}/shops", shops), call("GET", f"{api}/tills", tills)]
+    calls += [call("GET", f"{api}/shops/{t['shop_id']}/tills/{t['id']}", t | {"cash": 5}) for t in tills[:2]]
+    calls += [call("POST", f"{api}/tills/search", tills[n::3], sent={"shop_ids": [shops[n]["id"]]}) for n in range(2)]
+    planned = explore(write_har(tmp_path / "shops.har", calls), "--dry-run")["planned"]
+    items = {each["target"] for each in planned if each["purpose"] == "item"}
+    assert items == {f"/api/shops/{till['shop_id']}/tills/{till['id']}" for till in tills[2:]}
+    assert '{"shop_ids": ["shop-east"]}' in [each["body"] for each in planned]

@@ -59,9 +59,9 @@ class Tracker(ThreadingHTTPServer):
             for method, target, *sent in calls:
                 body = sent[0] if sent else None
                 got = client.request(method, self.url + target, json=body)
-                entries.append(
-                    call(method, self.url + target, got.json(), sent=body, status=got.status_code, headers=headers)
-                )
+                link = {"Link": got.headers["link"]} if "link" in got.headers else {}
+                both = {"headers": headers, "answer_headers": link}
+                entries.append(call(method, self.url + target, got.json(), sent=body, status=got.status_code, **both))
         self.seen.clear()
         return write_har(path, entries)
 

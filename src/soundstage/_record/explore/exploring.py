@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote, quote_plus
 
-from soundstage._captures.exchange import Exchange, Message
+from soundstage._captures.exchange import Message
 from soundstage._captures.secrets import find_secrets
 from soundstage._dialects.bodies import answer_body
 from soundstage._model.values import leaves
@@ -20,9 +20,9 @@ from soundstage._record.explore.capture import Capture
 from soundstage._record.explore.client import BudgetSpentError, Client
 from soundstage._record.explore.fetching import Fetcher
 from soundstage._record.explore.forms import Example, Form, calls_in, forms_of
-from soundstage._record.explore.plan import Planned, plan
+from soundstage._record.explore.plan import Kind, Planned, plan
 from soundstage._record.explore.questions import Purpose
-from soundstage._record.explore.reads import Key, key_of
+from soundstage._record.explore.reads import Answers, key_of
 from soundstage._record.explore.signing import Signer
 from soundstage._record.journal import Journal
 from soundstage._record.target import Target
@@ -161,13 +161,13 @@ class _View:
         places = {id(exchange): at for at, exchange in enumerate(self.capture.exchanges)}
         return sorted((each for form in self.forms for each in form.examples), key=lambda e: places[id(e.exchange)])
 
-    def plan(self, number: int, asked: dict[Key, Exchange | None], made: Counter[Any], budget: int) -> list[Planned]:
+    def plan(self, number: int, answers: Answers, made: Counter[Kind], budget: int) -> list[Planned]:
         exchanges = self.capture.exchanges
-        return plan(self.world, self.forms, exchanges, round=number, asked=asked, made=made, budget=budget)
+        return plan(self.world, self.forms, exchanges, round=number, answers=answers, made=made, budget=budget)
 
-    def current_answers(self) -> dict[Key, Exchange | None]:
+    def current_answers(self) -> Answers:
         """The recorded calls that no write has followed."""
-        answers: dict[Key, Exchange | None] = {}
+        answers: Answers = {}
         for each in self.capture.exchanges:
             if (each.status or 0) < 400 and any(operation.writes for operation, *_ in calls_in(self.world, each)):
                 answers.clear()

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._dialects.bodies import answer_body
-from soundstage._model.values import ABSENT, text
 from soundstage._record.calls import Call, har_entry
 from soundstage._record.explore.capture import EXPLORED, Capture, exchange_of
 from soundstage._record.explore.client import Client
-from soundstage._record.explore.forms import Form, calls_in, items_in, succeeded
-from soundstage._record.explore.pages import next_page
-from soundstage._record.explore.plan import Kind, Planned, is_safe, key
-from soundstage._record.explore.reads import Key, Read
+from soundstage._record.explore.forms import Form, answer_of, items_in, succeeded
+from soundstage._record.explore.pages import unread_pages
+from soundstage._record.explore.plan import Kind, Planned, is_safe
+from soundstage._record.explore.reads import Answers, Read
 from soundstage._record.explore.signing import Signer
 from soundstage._record.target import Target
 from soundstage._runtime.messages import Request
@@ -24,7 +24,7 @@ from soundstage.errors import SoundstageError
 
 # A kind of read is given up after this many answers in a row that are errors, or this many that cannot be kept.
 _MOST_ERRORS, _MOST_TROUBLES = 12, 3
-# One long list must not use the whole budget.
+# One long list must not use the whole budget in one round.
 _SHARE_FOR_ONE_LIST = 4
 
 
@@ -33,8 +33,7 @@ class Fetcher:
         self, target: Target, client: Client, signer: Signer, capture: Capture, keep: Callable[[dict[str, Any]], None]
     ) -> None:
         self._target, self._client, self._signer, self._capture, self._keep = target, client, signer, capture, keep
-        # What each read answers now, or None where that was not worth keeping.
-        self.answers: dict[Key, Exchange | None] = {}
+        self.answers: Answers = {}
         self.made: Counter[Kind] = Counter()
         self.kept: Counter[str] = Counter()
         self.given_up: dict[Kind, str] = {}
@@ -51,24 +50,13 @@ class Fetcher:
 
     def fetch(self, world: World, forms: Sequence[Form], planned: Planned) -> None:
         """Make the read, and go on through its pages."""
-        if planned.kind in self.given_up or key(planned.read) in self.answers:
+        if planned.kind in self.given_up:
             return
         self.made[planned.kind] += 1
-        read: Read | None = planned.read
-        seen, earlier = 0, set()
-        for page in range(max(self._client.budget // _SHARE_FOR_ONE_LIST, 2)):
-            if read is None or not is_safe(world, read):
-                return
-            if key(read) not in self.answers:
-                self.answers[key(read)] = self._ask(world, planned, read, is_later_page=page > 0)
-            exchange = self.answers[key(read)]
-            answer = _answer(world, exchange)
-            items = text(items_in(answer))
-            if exchange is None or not read.form.is_list or planned.questions.purpose.round > 1 or items in earlier:
-                return
-            earlier.add(items)
-            seen += len(items_in(answer) or ())
-            read = next_page(read, exchange.response, answer, seen, forms)
+        most = max(self._client.budget // _SHARE_FOR_ONE_LIST, 2) if planned.questions.is_paged else 1
+        for read in itertools.islice(unread_pages(world, planned.first, self.answers, forms), most):
+            if is_safe(world, read):
+                self.answers[read.key] = self._ask(world, planned, read, is_later_page=read is not planned.first)
 
     def _ask(self, world: World, planned: Planned, read: Read, *, is_later_page: bool) -> Exchange | None:
         example = read.example.exchange
@@ -76,11 +64,11 @@ class Fetcher:
         call.started = self._not_before = max(call.started, self._not_before + 0.001)
         call.ended = max(call.ended or 0, call.started)
         exchange = exchange_of(call, self._target.origin, len(self._capture.log["entries"]), example.caller)
-        answer = _answer(world, exchange)
+        answer = answer_of(world, exchange)
         worked = succeeded(call.status, answer) and isinstance(answer, dict | list)
         trouble = None if worked else _trouble(call)
         plain = None if is_later_page else planned.questions.widens
-        if plain and not (worked and _shows_more(answer, _answer(world, self.answers.get(key(plain))))):
+        if plain and not (worked and _shows_more(answer, answer_of(world, self.answers.get(plain.key)))):
             return None
         self._count(planned.kind, worked, trouble)
         if trouble or call.status == 403 or self._errors[planned.kind] == _MOST_ERRORS:
@@ -131,10 +119,6 @@ class Fetcher:
                 "access_denied",
             )
         return answer
-
-
-def _answer(world: World, exchange: Exchange | None) -> Any:
-    return next((answer for *_, answer in calls_in(world, exchange)), ABSENT) if exchange else ABSENT
 
 
 def _is_turned_away(call: Call) -> bool:

@@ -16,7 +16,7 @@ from soundstage._dialects.bodies import answer_body, recorded_calls
 from soundstage._dialects.calls import Call
 from soundstage._dialects.words import folded, last_part
 from soundstage._model.model import Operation
-from soundstage._model.values import text
+from soundstage._model.values import ABSENT, listed, text
 from soundstage._record.explore import safety
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.world import World
@@ -61,6 +61,12 @@ class Form:
     def values(self, name: str) -> list[Any]:
         sent = (each.arguments[name] for each in self.examples if name in each.arguments)
         return list({text(value): value for value in sent}.values())
+
+    def spelled(self, name: str, key: Any) -> Any:
+        """An entity's key as this argument takes it: perhaps as text, or as a list of one."""
+        sent = next(each.arguments[name] for each in reversed(self.examples) if name in each.arguments)
+        key = text(key) if all(isinstance(each, str) for each in listed(sent)[:1]) else key
+        return [key] if isinstance(sent, list) else key
 
     @cached_property
     def paging(self) -> dict[str, str]:
@@ -107,8 +113,12 @@ def forms_of(world: World, exchanges: Sequence[Exchange], skip: Sequence[str]) -
                     form.places |= {".".join(place[1:]): place for place in placed}
     reasons = {name: safety.why_not(form.operation) for name, form in forms.items()}
     reasons |= {name: "--skip names it" for name in skipped if not forms[name].examples}
-    left_alone = {name: why for name, why in reasons.items() if why and not forms[name].operation.writes}
+    left_alone = {name: why for name, why in reasons.items() if why and _looks_like_read(forms[name].operation)}
     return [form for name, form in forms.items() if form.examples and not reasons[name]], left_alone
+
+
+def _looks_like_read(operation: Operation) -> bool:
+    return not operation.writes and operation.method in ("GET", "POST")
 
 
 def calls_in(world: World, exchange: Exchange) -> Iterator[tuple[Operation, dict[str, str], Call, Any]]:
@@ -123,6 +133,10 @@ def calls_in(world: World, exchange: Exchange) -> Iterator[tuple[Operation, dict
             operation, names = route.operations[call.variant]
             answer = wrapping.unwrapped(call, answer_body(exchange.response), batch=False)
             yield operation, dict(zip(names, values, strict=True)), call, answer
+
+
+def answer_of(world: World, exchange: Exchange | None) -> Any:
+    return next((answer for *_, answer in calls_in(world, exchange)), ABSENT) if exchange else ABSENT
 
 
 def placed_arguments(operation: Operation, path: dict[str, str], call: Call) -> dict[Place, Any]:

@@ -13,8 +13,9 @@ from soundstage._dialects.arguments import named_nodes, tree_of_pairs
 from soundstage._dialects.calls import query_pairs
 from soundstage._dialects.words import folded, last_part, words
 from soundstage._model.values import is_scalar, text
-from soundstage._record.explore.forms import Arguments, Form, items_in
-from soundstage._record.explore.reads import Read
+from soundstage._record.explore.forms import Arguments, Form, answer_of, items_in
+from soundstage._record.explore.reads import Answers, Read
+from soundstage._runtime.world import World
 
 _NEXT_LINK = re.compile(r'<([^>]*)>\s*;[^,<]*\brel="?next\b')
 _PAGING = conventions.LIMIT | conventions.PAGE | conventions.OFFSET | conventions.CURSOR
@@ -22,7 +23,26 @@ _CURSOR_WORDS = {"cursor", "token", "bookmark", "marker", "after", "continue", "
 _BACKWARD_WORDS = {"prev", "previou", "previous", "start", "before", "first"}
 
 
-def next_page(read: Read, response: Message, answer: Any, seen: int, forms: Sequence[Form]) -> Read | None:
+def unread_pages(world: World, first: Read, answers: Answers, forms: Sequence[Form]) -> Iterator[Read]:
+    """Each page that has no answer yet. To get the next, put this one's in `answers`."""
+    read: Read | None = first
+    seen, earlier = 0, set()
+    while read is not None:
+        if read.key not in answers:
+            yield read
+        exchange = answers.get(read.key)
+        if exchange is None or not read.form.is_list:
+            return
+        answer = answer_of(world, exchange)
+        # An application that does not know a paging argument gives the same page again.
+        if (items := text(items_in(answer))) in earlier:
+            return
+        earlier.add(items)
+        seen += len(items_in(answer) or ())
+        read = _next_page(read, exchange.response, answer, seen, forms)
+
+
+def _next_page(read: Read, response: Message, answer: Any, seen: int, forms: Sequence[Form]) -> Read | None:
     """`seen` counts the items on this page and those before it."""
     items = items_in(answer)
     if not items:

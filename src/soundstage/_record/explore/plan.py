@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from soundstage._captures.exchange import Exchange
 from soundstage._record.explore import safety
 from soundstage._record.explore.doubts import argument_questions
 from soundstage._record.explore.forms import Form
+from soundstage._record.explore.pages import unread_pages
 from soundstage._record.explore.questions import Questions, Subject, data_questions
-from soundstage._record.explore.reads import Key, Read, key_of
+from soundstage._record.explore.reads import Answers, Key, Read
 from soundstage._record.explore.slots import Population
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.world import World
@@ -26,6 +27,8 @@ _LOOK_AHEAD = 2000
 @dataclass(frozen=True)
 class Planned:
     read: Read
+    # The same, unless `read` is a later page of it.
+    first: Read
     questions: Questions
     refused: bool
 
@@ -36,11 +39,6 @@ class Planned:
 
 def kind_of(questions: Questions) -> Kind:
     return questions.form.operation.name, questions.purpose.name, questions.subject
-
-
-def key(read: Read) -> Key:
-    request = read.request
-    return key_of(request.method, request.path, request.query, request.body)
 
 
 def is_safe(world: World, read: Read) -> bool:
@@ -59,7 +57,7 @@ def plan(
     exchanges: Sequence[Exchange],
     *,
     round: int,
-    asked: Container[Key],
+    answers: Answers,
     made: Counter[Kind],
     budget: int,
 ) -> list[Planned]:
@@ -72,9 +70,10 @@ def plan(
             if questions.purpose.round > round:
                 continue
             done = made[kind_of(questions)]
-            wanted = sorted(_wanted(world, episode, questions, asked, done, budget), key=lambda each: not each.refused)
+            fresh = itertools.islice(_unanswered(world, questions, answers, forms), budget + _LOOK_AHEAD)
+            wanted = sorted(_wanted(episode, questions, fresh, done), key=lambda each: not each.refused)
             for turn, each in enumerate(wanted, done + 1):
-                ranked.setdefault(key(each.read), ((questions.purpose.round > 0, turn * _patience(each)), each))
+                ranked.setdefault(each.read.key, ((questions.purpose.round > 0, turn * _patience(each)), each))
     return [each for _, each in sorted(ranked.values(), key=lambda pair: pair[0])]
 
 
@@ -85,14 +84,20 @@ def _patience(planned: Planned) -> int:
     return 1 if planned.refused else 3
 
 
-def _wanted(
-    world: World, episode: Episode, questions: Questions, asked: Container[Key], made: int, budget: int
-) -> Iterator[Planned]:
-    fresh = (read for read in questions.reads if key(read) not in asked and is_safe(world, read))
-    for read in itertools.islice(fresh, budget + _LOOK_AHEAD):
+def _unanswered(
+    world: World, questions: Questions, answers: Answers, forms: Sequence[Form]
+) -> Iterator[tuple[Read, Read]]:
+    """Each read that lacks an answer, with the first of its pages that does."""
+    for read in questions.reads:
+        pages = unread_pages(world, read, answers, forms) if questions.is_paged else [read] * (read.key not in answers)
+        yield from ((read, page) for page in itertools.islice(pages, 1) if is_safe(world, page))
+
+
+def _wanted(episode: Episode, questions: Questions, fresh: Iterable[tuple[Read, Read]], made: int) -> Iterator[Planned]:
+    for first, read in fresh:
         if questions.most is not None and made >= questions.most:
             return
         refused = episode.send(read.request).source == "refused"
         if refused or questions.to_confirm is None or made < questions.to_confirm:
             made += 1
-            yield Planned(read, questions, refused)
+            yield Planned(read, first, questions, refused)

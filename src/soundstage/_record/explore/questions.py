@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import Any
 
 from soundstage._captures.secrets import is_secret_name
+from soundstage._dialects import conventions
 from soundstage._dialects.selections import words_in
-from soundstage._dialects.words import last_part
-from soundstage._model.values import text
+from soundstage._dialects.words import folded, last_part
+from soundstage._model.values import listed, text
 from soundstage._record.explore.forms import Arguments, Example, Form
 from soundstage._record.explore.reads import Read
 from soundstage._record.explore.slots import Population, Slot, slots_of
@@ -54,6 +55,11 @@ class Questions:
     # For guesses, which the application may well not understand: the read that they must show more than.
     widens: Read | None = None
 
+    @property
+    def is_paged(self) -> bool:
+        """Whether later pages matter. What an argument does shows on the first."""
+        return self.purpose not in (Purpose.FILTER, Purpose.SEARCH, Purpose.SORT)
+
 
 class Subject:
     """One read operation, and the entities that it can be asked about."""
@@ -93,8 +99,9 @@ class Subject:
     def reads(self, also: Sequence[Slot] = (), changes: Arguments | None = None) -> Iterator[Read]:
         """The plainest call for each entity that it needs, and each of `also`."""
         for binding in self.population.bindings([*self.needed, *also]):
+            named = {name: self.form.spelled(name, key) for name, key in binding.items()}
             for setting, like in itertools.product(self.settings, self.selections):
-                yield Read(self.form, setting | binding | (changes or {}), like)
+                yield Read(self.form, setting | named | (changes or {}), like)
 
     @cached_property
     def lifts(self) -> list[Arguments]:
@@ -165,7 +172,9 @@ def _guessed_lifts(subject: Subject, plain: Read) -> Iterator[Read]:
     for name in subject.lifting:
         sent = subject.form.values(name)
         is_flag = all(text(value).lower() in ("true", "false") for value in sent)
-        yield from (plain.changed({name: value}) for value in (() if is_flag else ("", *_EVERYTHING[:3])))
+        is_search = folded(last_part(name)) in conventions.SEARCH
+        guesses = () if is_flag else ("",) if is_search else ("", *_EVERYTHING[:3])
+        yield from (plain.changed({name: value}) for value in guesses)
 
 
 def _includes(form: Form) -> Iterator[Arguments]:
@@ -186,7 +195,7 @@ def _missing(subject: Subject) -> Iterator[Read]:
     name, field = slot.fields[-1]
     taken = set(map(text, subject.population.values(slot.type, field)))
     for read in itertools.islice(subject.reads(), 1):
-        yield read.changed({name: _unused(read.arguments[name], taken)})
+        yield read.changed({name: subject.form.spelled(name, _unused(listed(read.arguments[name])[0], taken))})
 
 
 def _unused(like: Any, taken: set[str]) -> Any:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from soundstage._captures.exchange import Exchange
 from soundstage._dialects.arguments import pairs_of_tree
 from soundstage._dialects.calls import query_pairs
 from soundstage._dialects.routes import filled, parameter_names
@@ -17,6 +18,8 @@ from soundstage._runtime.messages import Request
 
 # The same for two requests that differ only in spelling.
 Key = tuple[str, str, tuple[tuple[str, str], ...], str]
+# What each request is answered now, or None where that was not worth keeping.
+Answers = dict[Key, Exchange | None]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,10 @@ class Read:
             query = urlencode({name: text(value) for name, value in sent.items()}, quote_via=quote, errors="replace")
         headers = {"content-type": recorded.request.header("content-type") or "application/json"} if body else {}
         return Request(operation.method, path or "/", query, headers, body)
+
+    @cached_property
+    def key(self) -> Key:
+        return key_of(self.request.method, self.request.path, self.request.query, self.request.body)
 
     def _tree(self, where: str) -> dict[str, Any]:
         tree: dict[str, Any] = {}

@@ -25,6 +25,8 @@ class Slot:
     type: str
     # Each argument, and the field of the entity that it holds.
     fields: tuple[tuple[str, str], ...]
+    # The link to the entity of an earlier slot, where the model knows it.
+    within: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -63,18 +65,26 @@ class Population:
         slot, *later = slots
         for row in self._rows[slot.type]:
             own = {name: self.value(slot.type, row, field) for name, field in slot.fields}
-            if all(map(is_scalar, own.values())) and all(self._belong(slot.type, row, *other) for other in found):
+            if all(map(is_scalar, own.values())) and self._belongs(slot, row, found):
                 yield from (own | rest for rest in self.bindings(later, (*found, (slot.type, row))))
 
-    def _belong(self, one: str, row: Row, other: str, other_row: Row) -> bool:
-        verdicts = [*self._points(one, row, other, other_row), *self._points(other, other_row, one, row)]
-        return any(verdicts) or not verdicts
+    def _belongs(self, slot: Slot, row: Row, found: tuple[tuple[str, Row], ...]) -> bool:
+        """The nearest related slot decides: an issue is in a repository, whether or not its author owns that."""
+        for other, other_row in reversed(found):
+            upward = self._points(slot.type, row, other, other_row)
+            if slot.within in upward:
+                return upward[slot.within]
+            if verdicts := [*upward.values(), *self._points(other, other_row, slot.type, row).values()]:
+                return any(verdicts)
+        return True
 
-    def _points(self, holder: str, row: Row, target: str, target_row: Row) -> Iterator[bool]:
-        for field, link in self.model.types[holder].links.items():
-            if link.type == target:
-                own = text(self.value(target, target_row, self.field_of(link)))
-                yield own in map(text, listed(self.value(holder, row, field)))
+    def _points(self, holder: str, row: Row, target: str, target_row: Row) -> dict[str, bool]:
+        return {
+            field: text(self.value(target, target_row, self.field_of(link)))
+            in map(text, listed(self.value(holder, row, field)))
+            for field, link in self.model.types[holder].links.items()
+            if link.type == target
+        }
 
     def field_of(self, link: Link) -> str:
         return link.by or self.model.types[link.type].key[0]
@@ -135,7 +145,7 @@ def _merged(form: Form, slots: list[Slot]) -> list[Slot]:
         if (at := next(twins, None)) is None:
             merged.append(slot)
         else:
-            merged[at] = Slot(slot.type, merged[at].fields + slot.fields)
+            merged[at] = Slot(slot.type, merged[at].fields + slot.fields, merged[at].within)
     return merged
 
 
@@ -153,7 +163,9 @@ def _located(form: Form, locate: Locate, population: Population) -> Slot | None:
         return None
     key = population.model.types[locate.type].key
     chosen = max(usable, key=lambda each: (set(each.values()) <= set(form.usual), list(each) == key, fit(each)))
-    return Slot(locate.type, tuple((name, field) for field, name in chosen.items()))
+    return Slot(
+        locate.type, tuple((name, field) for field, name in chosen.items()), locate.within[0] if locate.within else ""
+    )
 
 
 def _suggested(form: Form, name: str, population: Population) -> Slot | None:
@@ -180,5 +192,6 @@ def _noun_before(form: Form, name: str) -> list[str]:
 
 
 def _share_known(form: Form, name: str, population: Population, type_name: str, field: str) -> float:
-    known, sent = set(map(text, population.values(type_name, field))), form.values(name)
+    known = set(map(text, population.values(type_name, field)))
+    sent = [each for value in form.values(name) for each in listed(value)]
     return sum(text(value) in known for value in sent) / len(sent) if sent else 0
