@@ -14,7 +14,7 @@ from soundstage._limits import limit
 from soundstage._model.values import Predicate
 
 _SPACE = re.compile(r"\s*")
-_NAME = re.compile(r"(?:`[^`]*`|[\w@$]+)(?:[./](?:`[^`]*`|\"[^\"]*\"|[\w@$-]+))*")
+_NAME = re.compile(r"urn:[\w:.-]+|(?:`[^`]*`|[\w@$]+)(?:[./](?:`[^`]*`|\"[^\"]*\"|[\w@$-]+))*")
 _SYMBOL = re.compile(r"=[a-z]+=|:-|:?(?:\??(?:>=|<=|!=|!~|<>|==|=~|~\^|~\$|[=<>~]))|:")
 _WORDS = re.compile(r"(?:(?:is\s+)?not\s+|is\s+(?=null|empty))?[a-z_]+\b", re.I)
 _QUOTED = re.compile(r"'((?:[^'\\]|\\.|'')*)'|\"((?:[^\"\\]|\\.)*)\"", re.S)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -156,7 +157,7 @@ class _Answerer:
             expr = ["apply", "text", total] if total and type(values[0]) is str else total
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
-        expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own) or self._explainer.explain(name, own))
+        expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own))
         expr = expr or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
             return constant(values[0])
@@ -169,12 +170,13 @@ class _Answerer:
         listing = self._op.operation.listing
         paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
         names = dict.fromkeys(name for scope in self._scopes for name in scope.arguments)
-        for group in [paging, *([name] for name in names)]:
+        groups = [paging, *([name] for name in names)]
+        for only_plain, group in itertools.product((True, False), groups):
             sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
             sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]
             is_plain = [all(is_empty(each) or each == -1 for each in known(side)) for side in sides]
             for fixed in (1, 0) if is_plain[1] else (0, 1):
-                rules = {fixed: constant_of(sides[fixed]) if is_plain[fixed] or not by_value else None}
+                rules = {fixed: constant_of(sides[fixed]) if is_plain[fixed] or not (by_value or only_plain or len(known(sides[fixed])) < 2) else None}
                 if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
                     rules[1 - fixed] = rule
                     return ["cases", ["any", *(["sent", name] for name in group)], {"true": rules[0]}, rules[1]]
@@ -204,7 +206,7 @@ class _Answerer:
 
     def _page_fact(self, name: str, wanted: list[Any], *, exactly: bool = False) -> Expr | None:
         best: tuple[float, Expr] | None = None
-        said = {_PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
+        said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
         said = {"pages"} if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"} else said
         for place, column in enumerate(self._facts):
             pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
@@ -212,10 +214,13 @@ class _Answerer:
             is_cursor = column.name in _CURSORS
             misses = sum(not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b)) for a, b in pairs if a is not None)
             fits = 6 * misses <= len(pairs) * (not exactly) and (not misses or bool(said & set(column.name.split("-"))))
+            if any(not is_empty(each) and each not in (0, -1) for each in spares.values()):
+                continue
             if not fits or not pairs or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
                 continue
             own = set(column.name.split("-"))
             named = len(said & own) / len(said | own) + 0.6 * (column.name == "total" and bool(said & {"count", "hit", "found", "num"}))
+            named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
             varies = len({text(b) for _, b in pairs}) > 1
             if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
                 spare = next(iter(spares.values()), None if not is_cursor or None in wanted else ABSENT)

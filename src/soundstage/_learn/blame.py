@@ -58,6 +58,12 @@ class Blame:
         is_action = not seen.call.body and any(step.target == entity for step in seen.steps)
         return is_action or self._is_named(seen, name)
 
+    def sends_other(self, seen: Seen, entity: Id, name: str, value: Any) -> bool:
+        """Whether an update of this entity sends the field, with another value than this."""
+        steps = (step for step in seen.steps if step.target == entity and step.kind == "update")
+        sent = [each for step in steps for own, each in step.arguments.items() if last_part(own) == name]
+        return is_scalar(value) and any(type(each) is type(value) and each != value for each in sent)
+
     def _without_own_part(self, seen: Seen, entity: Id, name: str, was: Any, now: Any) -> Any:
         """A list as it was before this write added or removed the elements that it mentions."""
         link = self._study.model.types[entity[0]].links.get(name)

@@ -24,7 +24,13 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
     for name in entity_type.fields:
         free = [t for t in trials if not any(name in fs and a in t.scope.arguments for a, fs in effect.takes.items())]
         moved = [trial for trial in free if trial.has_changed(name) and not _follows(study, trial, name)]
+        if name in entity_type.inverses and any(trial.has_changed(name) for trial in free):
+            # Said outright, since the other side's list may be unknown.
+            rules = (each for each in _relative(study, name, free) if each[2][0] == "of")
+            effect.sets |= {name: rule for rule in rules if _fits(rule, free, wanted_of(free, name))}
         is_stamp = is_main and _is_change_stamp(name) and name not in entity_type.derived
+        # `password_changed_at` beside `updated_at` is about one field, so it must be seen to move.
+        is_stamp = is_stamp and not any(_is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields)
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
         elif moved and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):

@@ -119,15 +119,16 @@ def _is_gone(study: Study, step: Step) -> bool | None:
 def _follow_links(study: Study) -> None:
     deaths = sorted((at, entity) for entity, events in study.events.items() for at, born in events if not born)
     evidence: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    ever = _ever_holding(study) if deaths else {}
     for at, dead in deaths[:300]:
-        for holder, name in _holders(study, dead, at):
+        for holder, name in _holders(study, dead, at, ever):
             evidence[holder[0], name][_fate(study, holder, name, dead, at)] += 1
     keeps = any(counts["keep"] for counts in evidence.values())
     for type_name, entity_type in study.model.types.items():
         for name, link in entity_type.links.items():
             _choose_policy(study, type_name, name, link, evidence[type_name, name], keeps)
     for at, dead in deaths:
-        for holder, name in _holders(study, dead, at):
+        for holder, name in _holders(study, dead, at, ever):
             cascades = study.model.types[holder[0]].links[name].on_delete == "cascade"
             if cascades and not _lives_on(study, holder, at) and (at, False) not in study.events[holder]:
                 study.events[holder].append((at, False))
@@ -135,11 +136,22 @@ def _follow_links(study: Study) -> None:
                 deaths.append((at, holder))
 
 
-def _holders(study: Study, dead: Id, at: int) -> list[tuple[Id, str]]:
+def _ever_holding(study: Study) -> dict[tuple[str, Id], dict[Id, None]]:
+    """For a type and an entity, those of the type that at some time had a link to it by its key."""
+    ever: dict[tuple[str, Id], dict[Id, None]] = defaultdict(dict)
+    for holder, facts in study.facts.items():
+        for name, link in study.model.types[holder[0]].links.items() if holder[0] in study.model.types else ():
+            for key in {text(each) for _, value in facts.get(name, ()) for each in listed(value)}:
+                ever[holder[0], (link.type, key)][holder] = None
+    return ever
+
+
+def _holders(study: Study, dead: Id, at: int, ever: dict[tuple[str, Id], dict[Id, None]]) -> list[tuple[Id, str]]:
     found = []
     for type_name, entity_type in study.model.types.items():
         names = [name for name, link in entity_type.links.items() if link.type == dead[0]]
-        for holder in study.entities(type_name) if names else ():
+        by_key = all(entity_type.links[name].by is None for name in names)
+        for holder in ever.get((type_name, dead), ()) if by_key else study.entities(type_name):
             past = [born for when, born in study.events.get(holder, ()) if when < at]
             future = [born for when, born in study.events.get(holder, ()) if when >= at]
             if holder != dead and past[-1:] != [False] and future[:1] != [True]:

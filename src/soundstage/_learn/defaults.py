@@ -181,7 +181,8 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     link, options = own_type.links[name], list[Expr]()
     for found, entity in {name: entity for scope in scopes for name, entity in scope.found.items()}.items():
         options += [["of", found, *([link.by] if link.by else [])]] if entity.type == link.type else []
-        options += [["of", found, f] for f, each in types[entity.type].links.items() if (each.type, each.by) == (link.type, link.by)]
+        own = types[entity.type].links.items() if not any(t.scope.found.get(found, entity)[:2] == t.entity for t in trials) else ()
+        options += [["of", found, f] for f, each in own if (each.type, each.by) == (link.type, link.by)]
     for first, step in own_type.links.items():
         if first in own_type.derived:
             continue

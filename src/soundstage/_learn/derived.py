@@ -77,10 +77,14 @@ class _Deriver:
 
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
+        if {} in values and not all(each == {} for each in values) and all(map(is_empty, values)):
+            spare = constant(next(each for each in values if each != {}))
+            rules: list[Expr] = [["unless-empty", ["field", each], ["const", {}], spare] for each in self._type.links if each not in self._type.derived]
+            return next((each for each in rules if gives(each, self._scopes, wanted)), None)
         if all(map(is_empty, values)) or name.startswith("$in ") or (name[:1] == "$" and name in self._type.links) or (self._name, name) in self._study.volatile:
             return None
         if name in self._type.links and self._type.links[name].by is None:
-            return self._link_rule(explainer, name, wanted)
+            return self._link_rule(explainer, name, wanted) or (self._by_cases(explainer, name, wanted) if "@" in name else None)
         if any(map(clocks.read, values)) and not self._has_twin(name):
             return None
         rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
@@ -142,13 +146,13 @@ class _Deriver:
 
     def _by_cases(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         """A flag or a word that another field's word decides, as `is_closed` follows `state`."""
-        if not 1 < len(set(map(text, known(wanted)))) <= 6 or not all(is_scalar(e) or type(e) is bool for e in known(wanted)):
+        if not 1 < len(set(map(text, known(wanted)))) <= 6 or not all(is_scalar(e) or type(e) is bool or (e is None and "@" in name) for e in known(wanted)):
             return None
         for column in explainer.columns:
             pairs = [(text(v), w) for v, w in zip(column.values, wanted, strict=True) if UNKNOWN not in (v, w)]
             cases = dict(pairs)
             is_named = affinity(name, column.name) >= 0.4 or any(affinity(name, each[:20]) >= 0.7 for each in cases)
-            if len(column.expr) == 2 and column.expr[1] != name and is_named and 1 < len(cases) <= len(pairs) / 3:
+            if len(column.expr) == 2 and column.expr[1] != name and is_named and 1 < len(cases) <= len(pairs) / (2 if name.partition("@")[0] == column.name else 3):
                 if all(text(cases[case]) == text(value) for case, value in pairs):
                     return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
         return None
@@ -174,8 +178,9 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
     for seen in study.writes[:400]:
         for step in seen.steps:
             facts = study.facts.get(step.target, {}) if step.target and step.target[0] == type_name else {}
+            later = {f: {text(v) for at, v in facts[f] if at >= seen.at} for f in fields if f in facts}
             for name, value in step.arguments.items() if facts else ():
-                holders = [f for f in fields if any(text(v) == text(value) for at, v in facts.get(f, ()) if at >= seen.at)]
+                holders = [f for f, shown in later.items() if text(value) in shown]
                 scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}
                 if step.kind != "create":
                     # A client that sends back the whole entity proves nothing by what it leaves as it was.

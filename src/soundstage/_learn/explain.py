@@ -4,6 +4,8 @@ wherever the values alone could be a coincidence.
 
 from __future__ import annotations
 
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -113,11 +115,8 @@ class Explainer:
                     index[_mark(value)].append((column, ""))
                 if value is UNKNOWN or value is None or value is ABSENT or column.distance >= 1.5:
                     continue
-                for transform, function in TRANSFORMS.items():
-                    try:
-                        index[_mark(function(value))].append((column, transform))
-                    except FAILURES:
-                        continue
+                for transform, mark in (_scalar_marks if type(value) in (str, int, bool) else _marks)(value):
+                    index[mark].append((column, transform))
         return self._indexes[pivot]
 
     def _score(self, name: str, wanted: Sequence[Any], usable: list[int], column: Column, transform: str) -> float:
@@ -155,7 +154,8 @@ class Explainer:
             named = 0.5 if named < 0.4 and set(words(column.name)) < set(words(name)) else named
             if moment and clocks.read(value) and (named >= 0.4 or column.expr[0] == "arg"):
                 options = [["clock", moment[1], column.expr]]
-                options.append(["join", ["clock", clocks.DATE, column.expr], text(target)[len(clocks.DATE) :]])
+                day_part = text(target)[len(clocks.DATE) :]
+                options += [["join", ["clock", clocks.DATE, column.expr], day_part]] * bool(re.match(r".(00:00|23:59|12:00)", day_part))
             elif is_number(target) and is_number(value) and value and target and named >= 0.4 and not moment:
                 digits = len(text(target).partition(".")[2])
                 options = [["scale", round(target / value, places), digits, column.expr] for places in (0, 1, 2, 3)]
@@ -219,6 +219,20 @@ def _folded(expr: Expr, parts: list[Expr | None], wanted: Sequence[Any]) -> Expr
     if None in parts:
         return None
     return constant_of(wanted) if all(part and part[0] in ("const", "absent") for part in parts) else expr
+
+
+def _marks(value: Any) -> list[tuple[str, str]]:
+    """The mark of what each transform makes of a value."""
+    marks = []
+    for transform, function in TRANSFORMS.items():
+        try:
+            marks.append((transform, _mark(function(value))))
+        except FAILURES:
+            continue
+    return marks
+
+
+_scalar_marks = functools.lru_cache(maxsize=4096, typed=True)(_marks)
 
 
 def _mark(value: Any) -> str:

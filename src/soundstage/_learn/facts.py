@@ -23,6 +23,7 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
     by_type: dict[str, list[Shape]] = defaultdict(list)
     for shape in shapes:
         _add_absences(shape)
+        _set_blanks_apart(shape, epochs)
         by_type[shape.site.type or ""].append(shape)
     for type_name, own in by_type.items():
         own.sort(key=lambda shape: (shape.site.holder is not None, shape.site.op.writes, -len(shape.sightings)))
@@ -62,10 +63,27 @@ def _add_absences(shape: Shape) -> None:
         on = switches.get(seen.at) or switches.setdefault(seen.at, switches_of(seen))
         for name in shape.slots:
             parent = name.rpartition(".")[0]
-            if name in values or name == CURSOR or (parent in shape.slots and values.get(parent) is not PRESENT):
+            if name in values or name in shape.blanks or name == CURSOR or (parent in shape.slots and values.get(parent) is not PRESENT):
                 continue
             if name not in shape.gates or not on.isdisjoint(shape.gates[name]):
                 values[name] = ABSENT
+
+
+def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:
+    """A member that stays empty until a switch asks for it. Its empty form is a field of its own."""
+    if shape.site.holder is not None or not shape.site.op.operation.switches:
+        return
+    on = {each.seen.at: {s for s in switches_of(each.seen) if not s.endswith("=")} for each in shape.sightings}
+    plain = [each for each in shape.sightings if not on[each.seen.at]]
+    moments = {(each.entity, epochs[each.seen.at]) for each in plain}
+    switched = [each for each in shape.sightings if on[each.seen.at] and (each.entity, epochs[each.seen.at]) in moments]
+    for name, slot in shape.slots.items():
+        filled = [on[each.seen.at] for each in switched if not is_empty(each.values.get(name))]
+        is_blank = all(each.values.get(name, ABSENT) is not ABSENT and is_empty(each.values[name]) for each in plain)
+        if filled and is_blank and not slot.is_object and name not in shape.gates and (gate := set.intersection(*filled)):
+            shape.blanks[name] = sorted(gate)
+            for each in [each for each in shape.sightings if gate.isdisjoint(on[each.seen.at]) and name in each.values]:
+                each.values[f"{name}@0"] = each.values.pop(name)
 
 
 def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: list[int]) -> None:

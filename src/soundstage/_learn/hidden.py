@@ -30,6 +30,7 @@ def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample
         listing.defaults.append(Default(["test", [name], "eq", True]))
         for sample in samples:
             _apply_defaults(listing, sample)
+    _ignore_constants(op, listing, samples)
     for _ in range(2):
         if not _find_default(study, listing, samples):
             break
@@ -60,6 +61,16 @@ def find_membership(study: Study, op: Op, listing: Listing, samples: Sequence[Sa
             study.note(entity[:2], name, sample.seen.at, entity in sample.shown)
 
 
+def _ignore_constants(op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+    """A word that many calls all sent, such as a format, must not hide what the list leaves out by itself."""
+    for name, value in list(samples[0].arguments.items()) if len(samples) >= 5 else ():
+        is_word = isinstance(value, str) and value.isalpha() and name not in listing.roles
+        if is_word and all(each.arguments.get(name) == value for each in samples):
+            op.operation.ignores[name] = [value]
+            for sample in samples:
+                sample.tests[name] = ["and"]
+
+
 def _open_arguments(listing: Listing, sample: Sample) -> list[str]:
     filtering = ("filter", "table")
     roles = listing.roles
@@ -78,15 +89,19 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
         return False
     best: tuple[float, Default] | None = None
     for path in _state_paths(study, listing.type):
-        free = [each for each in understood if not _tests_field(each, path[0])]
+        # An empty value tests nothing, yet may lift the default: `?status=`.
+        lifting = [name for name, role in listing.roles.items() if role.kind == "filter" and path in role.paths]
+        lifting = [name for name in lifting if any(each.arguments.get(name) == "" for each in understood)]
+        free = [e for e in understood if not _tests_field(e, path[0]) and e.arguments.keys().isdisjoint(lifting)]
         wrong = sum(before[each] for each in free)
         for test in _separators(path, free) if wrong else ():
-            gain = wrong - sum(each.surplus(test) for each in free)
+            after = {each: each.surplus(test) if before[each] else 0 for each in free}
+            gain = wrong - sum(after.values())
             is_named = bool(_STATES & set(words(" ".join(path))))
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
-            is_shown = sum(each.surplus(test) < before[each] for each in free) > 1 or not any(each.tests for each in free if before[each])
-            if gain and (is_shown or "stat" in path[0]) and (is_named or gain == wrong > 2) and 2 * gain >= wrong and (best is None or score > best[0]):
-                best = score, Default(test)
+            is_shown = sum(after[each] < before[each] for each in free) > 1 or not any(each.tests for each in free if before[each])
+            if gain and (is_shown or "stat" in path[0]) and (is_named or gain == wrong > 2 or (gain > 20 and 5 * gain >= 4 * wrong)) and 2 * gain >= wrong and (best is None or score > best[0]):
+                best = score, Default(test, lifting)
     if best is None:
         return False
     listing.defaults.append(best[1])

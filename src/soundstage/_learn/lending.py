@@ -82,10 +82,22 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
         name = envelope + (_link_argument(field, link, style) if link else field)
         if field not in taken and name not in effect.takes and name not in tried and ((is_general and is_plain) or name in sent):
             effect.takes[name] = {field: _plain_take(study, name, field, link)}
+    if effect.kind == "update" and study.has_list_signs:
+        _add_list_signs(effect, entity_type.fields)
     if schemaless and is_general:
         effect.stores_rest = envelope
     if effect.kind == "update" and plan.op.operation.method == "PUT" and is_general:
         _extend_replacing(plan, effect, lent)
+
+
+def _add_list_signs(effect: Effect, kinds: dict[str, str]) -> None:
+    """Where `tags+` adds to one list and `tags-` removes from it, they do so for every list."""
+    for name, fields in list(effect.takes.items()):
+        for field, expr in [each for each in fields.items() if kinds[each[0]] == "array" and each[1][0] in ("arg", "find")]:
+            for sign, how in (("+", "with"), ("-", "without")):
+                effect.takes[name + sign] = {field: [how, ["old", field], renamed(expr, {name: name + sign})]}
+            if effect.sets.get(field) == ["unknown"]:
+                del effect.sets[field]
 
 
 def _is_general(plan: Plan) -> bool:

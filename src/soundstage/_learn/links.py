@@ -50,6 +50,8 @@ def find_links(study: Study, values: Values) -> None:
             held = set(holders) - {"0"}
             if name in entity_type.links or [name] == entity_type.key or not held or name == SCOPE:
                 continue
+            if any("," in each and each.replace(",", "").isdecimal() for each in held):
+                continue  # Keys joined into one text, such as "11,12".
             options = [
                 (score, other, by)
                 for other in study.model.types

@@ -19,7 +19,7 @@ from soundstage._model.values import Predicate, leaves, text
 from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
 from soundstage._runtime.paging import OWN_CURSOR
 from soundstage._runtime.paths import link_at, readings
-from soundstage._runtime.predicates import passes
+from soundstage._runtime.predicates import passes, tests_in
 
 
 def find_memberships(study: Study, timeline: Timeline) -> bool:
@@ -144,6 +144,8 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
         listing.order, listing.newest_first = other.order, other.newest_first
     for default in [each for each in other.defaults if listing.source is None and each.test[1][0][0] != "$"]:
         free = [each for each in samples if not each.arguments.keys() & set(default.unless) and not each.tests]
+        # Where every call has a filter, those on other fields show just as well that nothing is hidden.
+        free = free or [each for each in samples if all(t[1] != default.test[1] for own in each.tests.values() for t in tests_in(own))]
         if not listing.defaults and all(each.is_sound(default.test) for each in free):
             listing.defaults.append(default)
 

@@ -31,7 +31,9 @@ def ties_under(pairs: Sequence[Pair], key: SortKey) -> list[Pair] | None:
     ties = []
     for pair in pairs:
         scope, a, b = pair
-        if key.path[0] != "$arrival" and any(UNKNOWN in values_at(scope.rows, each, key.path) for each in (a, b)):
+        if key.path[0] != "$arrival" and (
+            UNKNOWN in values_at(scope.rows, a, key.path) or UNKNOWN in values_at(scope.rows, b, key.path)
+        ):
             ties.append(pair)
             continue
         first, second = rank_of(scope, a, key), rank_of(scope, b, key)

@@ -84,9 +84,10 @@ def _lent_missing(study: Study, op: Op, locate: Locate, donors: list[tuple[Op, L
         same_type = donor[1].type == locate.type
         return same_type and same_method, same_method and is_uniform, same_type, list(donor[1].by[0]) == list(locate.by[0]), is_last
 
-    for other, donor in sorted(donors, key=nearness, reverse=True)[:1]:
+    for other, donor in sorted(donors, key=nearness, reverse=True):
         is_silent = donor.missing is not None and donor.missing.status < 400 and "error" not in text(donor.missing.body)
-        if (donor.type == locate.type or is_uniform) and not (is_silent and other.writes != op.writes):
+        is_other_kind = other.writes != op.writes and (is_silent or op.operation.style == "graphql")
+        if (donor.type == locate.type or is_uniform) and not is_other_kind:
             return _for_locate(study, donor, locate, _verb_swaps(other, op))
     return None
 

@@ -47,6 +47,8 @@ class Shape:
     # The switches that a field is shown under, and those that turn its key into the whole entity.
     gates: dict[str, list[str]] = field(default_factory=dict)
     expansions: dict[str, list[str]] = field(default_factory=dict)
+    # Fields that are empty here unless one of these switches is on.
+    blanks: dict[str, list[str]] = field(default_factory=dict)
     # Fields whose values here differ from other views', and so are stored under another name.
     stored_as: dict[str, str] = field(default_factory=dict)
 

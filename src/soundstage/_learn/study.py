@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 from soundstage._dialects import conventions
@@ -181,6 +183,10 @@ class Study:
         values = (value for seen in self.writes for value in seen.arguments.values())
         return any(type(each) is dict and each and each.keys() <= RELINKS.keys() for each in values)
 
+    @cached_property
+    def has_list_signs(self) -> bool:
+        return any(name.endswith(("+", "-")) for seen in self.writes for name in seen.arguments)
+
     def note(self, entity: Id, name: str, at: int, value: Any) -> None:
         history = self.facts.setdefault(entity, {}).setdefault(name, [])
         history.append((at, value))
@@ -192,7 +198,7 @@ class Study:
         history = self.facts.get(entity, {}).get(name)
         if not history:
             return UNKNOWN
-        return next((value for when, value in reversed(history) if when <= at), history[0][1])
+        return history[max(bisect.bisect_right(history, at, key=itemgetter(0)) - 1, 0)][1]
 
     def sighted(self, entity: Id) -> list[int]:
         return sorted({at for history in self.facts.get(entity, {}).values() for at, _ in history})

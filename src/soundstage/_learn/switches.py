@@ -109,8 +109,9 @@ def _find_selects(op: Op, shape: Shape) -> None:
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
     for seen in op.successes:
-        for name in _options(seen) if seen not in shown else ():
-            if name not in extras and folded(last_part(name)) in ("field", "select"):
+        for name, value in _options(seen).items() if seen not in shown else ():
+            is_choice = set(words_in(value)).isdisjoint(EVERYTHING)
+            if is_choice and name not in extras and folded(last_part(name)) in ("field", "select"):
                 op.operation.selects.setdefault(name, [])
 
 
@@ -178,6 +179,11 @@ def _is_untouched(writes: list[Seen], key: str, one: int, other: int) -> bool:
 
 def _gate(op: Op, field: str, shown: list[set[str]], hidden: list[set[str]], outright: bool) -> list[str]:
     """The fewest switches that were on in every call that showed the field, and in none that did not."""
+    # A list that is left out when empty is missing from some calls that ask for it.
+    asking = sorted({each for own in shown for each in own if _closeness(each, field) == 1} if outright else ())
+    asking = [each for each in asking if each.split("=")[0] not in op.operation.selects]
+    if all(own.intersection(asking) for own in shown):
+        hidden = [own for own in hidden if own.isdisjoint(asking)] or hidden
     barred = set().union(*hidden)
     usable = {each for own in shown for each in own} - barred
     usable = {each for each in usable if not outright or each.split("=")[0] not in op.operation.selects}

@@ -42,7 +42,7 @@ class TakeFinder:
         names = dict.fromkeys(name for trial in self._trials for name in trial.scope.arguments if name not in skipped)
         for name in sorted(names, key=lambda each: each.count(".")):
             above = [other for other in takes if name.startswith(other + ".")]
-            if name[:1] == "@" or any(self._is_several(other) for other in above):
+            if name[:1] == "@" or any(self._is_several(other) or takes[other].keys() & self._type.links.keys() for other in above):
                 continue
             own = [trial for trial in self._trials if name in trial.scope.arguments]
             explainer = Explainer(scopes_of(own), argument_columns(scopes_of(own), [name]), 0)
@@ -135,8 +135,9 @@ class TakeFinder:
                 options = [whole] if trials[0].before is None else options
                 if adds and all(field not in (t.before or {field: 1}) for t in trials) and _is_within(found, trials, wanted):
                     return adding
-            if expr := next((each for each in options if _gives_set(each, trials, wanted)), None):
-                return expr
+            for slack in (0, 4):
+                if expr := next((each for each in options if _gives_set(each, trials, wanted, slack)), None):
+                    return expr
         return None
 
     def _finders(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Iterator[Expr]:
@@ -168,18 +169,19 @@ class TakeFinder:
         return {"by": by, "none": empty} | ({"holds": link.by} if link.by else {})
 
 
-def _gives_set(expr: Expr, trials: Sequence[Trial], wanted: Sequence[Any]) -> bool:
-    """As `gives`, with lists in any order, and an empty list in any of its spellings."""
+def _gives_set(expr: Expr, trials: Sequence[Trial], wanted: Sequence[Any], slack: int = 0) -> bool:
+    """As `gives`, with lists in any order or spelling. One trial in `slack` may fail."""
     results = []
     for trial, value in zip(trials, wanted, strict=True):
         try:
             got = UNKNOWN if value is UNKNOWN else evaluate(trial.scope, expr)
         except RefusalError:
-            return False
+            results.append(False)
+            continue
         if got is not UNKNOWN:
             as_sets = isinstance(got, list) and (isinstance(value, list) or value in (None, ABSENT))
             results.append(sorted(map(text, got)) == sorted(map(text, listed(value))) if as_sets else same(got, value))
-    return bool(results) and all(results)
+    return bool(results) and results.count(False) <= (len(results) // slack if slack else 0)
 
 
 def _is_within(expr: Expr, trials: Sequence[Trial], wanted: Sequence[Any]) -> bool:

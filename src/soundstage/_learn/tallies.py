@@ -15,7 +15,6 @@ from soundstage._model.model import Tally
 from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, text
 from soundstage._runtime.integrity import share_of
 from soundstage._runtime.scope import Entity
-from soundstage._runtime.store import Rows
 
 _COUNTING = conventions.TOTAL_WORDS | {"number", "sum", "nb", "n", "quantity"}
 _MOST_MOMENTS = 60
@@ -24,10 +23,12 @@ _MOST_MOMENTS = 60
 def find_tallies(study: Study, timeline: Timeline) -> None:
     counter = _Counter(timeline)
     for type_name, entity_type in study.model.types.items():
-        for name, kind in entity_type.fields.items():
-            if kind in ("integer", "number") and name not in entity_type.key and name not in entity_type.links:
-                with study.locally():
-                    _find_tally(study, counter, type_name, name)
+        numbers = [name for name, kind in entity_type.fields.items() if kind in ("integer", "number")]
+        for candidates in (_candidates, _parts_of_tallies):
+            for name in numbers:
+                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies):
+                    with study.locally():
+                        _find_tally(study, counter, type_name, name, candidates(study, type_name, name))
 
 
 class _Counter:
@@ -46,7 +47,7 @@ class _Counter:
         return self._sums[key]
 
 
-def _find_tally(study: Study, counter: _Counter, type_name: str, name: str) -> None:
+def _find_tally(study: Study, counter: _Counter, type_name: str, name: str, candidates: Iterator[tuple[Tally, float]]) -> None:
     shown: dict[Id, list[tuple[int, Any]]] = {}
     for entity in study.entities(type_name):
         facts = [(at, value or 0) for at, value in study.facts[entity].get(name, ()) if is_number(value) or value is None]
@@ -58,7 +59,7 @@ def _find_tally(study: Study, counter: _Counter, type_name: str, name: str) -> N
     kept = set(places if len(places) < _MOST_MOMENTS else places[:: len(places) // _MOST_MOMENTS + 1])
     shown = {entity: [fact for fact in facts if fact[0] in kept] for entity, facts in shown.items()}
     best, best_score = None, 0.0
-    for tally, named in _candidates(study, counter.timeline.moments[-1], type_name, name):
+    for tally, named in candidates:
         if (score := _score(counter, tally, shown, named)) > best_score:
             best, best_score = tally, score
     if best is not None:
@@ -66,7 +67,7 @@ def _find_tally(study: Study, counter: _Counter, type_name: str, name: str) -> N
         study.model.types[type_name].derived[name] = ["tally", name]
 
 
-def _candidates(study: Study, rows: Rows, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
+def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
     own = set(words(name.partition("@")[0]))
     says_count = bool(own & _COUNTING)
     for child, child_type in study.model.types.items():
@@ -81,6 +82,15 @@ def _candidates(study: Study, rows: Rows, parent: str, name: str) -> Iterator[tu
             is_amount = kind in ("integer", "number") and field not in child_type.key and field not in child_type.links
             if is_amount and own & set(words(field)) - {"id"} and (child, field) != (parent, name):
                 yield from ((Tally(child, list(path), sum=field), 0.8 - len(path) / 20) for path in paths)
+
+
+def _parts_of_tallies(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
+    """`queue_done` beside `queue_total` counts some of the same children."""
+    for other, whole in list(study.model.types[parent].tallies.items()):
+        if not whole.where and not whole.sum and words(other)[0] == words(name)[0]:
+            for field, kind in study.model.types[whole.child].fields.items():
+                if kind in ("array", "boolean") and "@" not in field:
+                    yield Tally(whole.child, whole.via, ["test", [field], "eq" if kind == "boolean" else "present", True]), 0.2
 
 
 def _conditions(study: Study, child: str, said: set[str]) -> Iterator[tuple[Predicate, bool]]:

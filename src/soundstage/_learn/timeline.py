@@ -119,6 +119,9 @@ class Timeline:
                 changes.append((at, now))
                 if calls[was_at].session == calls[at].session:
                     self._study.volatile.add((entity[0], name))
+        # A write that sends the field, and is never read back, leaves it unknown and not as it was.
+        last = self._writes_between(facts[-1][0], len(self._study.calls))
+        changes += [(seen.at, UNKNOWN) for seen in last if self._blame.sends_other(seen, entity, name, facts[-1][1])][:1]
         for at, now in changes:
             self.changes[at][entity][name] = now
 

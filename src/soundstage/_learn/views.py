@@ -186,7 +186,9 @@ class _Builder:
                     continue
                 top.append(Member(slot.path[0], members=objects.setdefault(slot.path[:-1], [])))
             stored = shape.stored_as.get(field, field)
-            member = Member(slot.path[-1], stored, when=shape.gates.get(field, []))
+            if field in shape.blanks:
+                objects[slot.path[:-1]].append(Member(slot.path[-1], f"{field}@0"))
+            member = Member(slot.path[-1], stored, when=shape.gates.get(field, shape.blanks.get(field, [])))
             objects[slot.path[:-1]].append(member)
             if slot.is_object:
                 member.members = objects[slot.path] = []

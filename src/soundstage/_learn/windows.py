@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from soundstage._dialects import conventions
+from soundstage._dialects import clocks, conventions
 from soundstage._dialects.words import folded, last_part
 from soundstage._learn.samples import Sample
 from soundstage._model.model import Listing, Role
@@ -47,11 +47,15 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
     fills = sum(len(s.shown) == number for number, s in numbers)
     is_numeric = 2 * len(numbers) >= len(samples)
     if spelled in conventions.LIMIT and "limit" not in taken and (caps or not numbers):
-        if fills or spelled not in conventions.OFFSET:
+        if fills or spelled not in conventions.OFFSET or not any(folded(n) in conventions.LIMIT - {spelled} for s in samples for n in s.arguments):
             return "limit" if numbers or all(text(s.arguments[name]) in ("all", "-1") for s in samples) else None
     for kind in ("page", "offset", "end") if is_numeric else ():
         if spelled in _NAMES[kind] and kind not in taken:
             return kind
+    if spelled == "last" and caps and "limit" not in taken:
+        return "last"
+    if spelled in ("before", "endingbefore") and any(_was_given(text(s.arguments[name]), s) and not clocks.read(s.arguments[name]) for s in samples):
+        return "before"
     if spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers):
         given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
         return "cursor" if any(given) or spelled not in ("after", "next", "token") else None
@@ -131,7 +135,8 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
 
 
 def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
-    told = [(_told_size(each), len(each.shown)) for each in samples if "limit" not in paging_of(listing, each)]
+    told = [(_told_size(each), len(each.shown)) for each in samples if not any(folded(last_part(n)) in conventions.LIMIT for n in each.arguments)]
+    told = [each for each in told if each[0] is not None]
     # Some applications tell the size of this page, and not the size asked for.
     return next((size for size, count in told if size and size >= max(count, 2)), None) if len({size for size, _ in told}) == 1 else None
 
@@ -147,7 +152,7 @@ def _told_size(sample: Sample) -> int | None:
 
 def _is_first(listing: Listing, paging: dict[str, str]) -> bool:
     page, is_from_one = paging.get("page", "0"), any(role.operator == "from 1" for role in listing.roles.values())
-    return "cursor" not in paging and paging.get("offset", "0") in ("0", str(int(is_from_one))) and page in ("0", str(listing.first_page))
+    return paging.keys().isdisjoint(("cursor", "last", "before")) and paging.get("offset", "0") in ("0", str(int(is_from_one))) and page in ("0", str(listing.first_page))
 
 
 def _is_whole(listing: Listing, sample: Sample) -> bool:

@@ -26,6 +26,8 @@ class _Mark(enum.Enum):
 ABSENT: Final[Any] = _Mark.ABSENT
 UNKNOWN: Final[Any] = _Mark.UNKNOWN
 
+_spelled_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=repr).encode
+
 Row = dict[str, Any]
 # An operator's name, then its operands: ["join", "/labels/", ["field", "id"]]. docs/model.md lists the operators.
 Expr = list[Any]
@@ -46,7 +48,9 @@ def text(value: Any) -> str:
         return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
         return f"<{value.value}>"
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, default=repr)
+    if kind is bool or value is None:
+        return "null" if value is None else "true" if value else "false"
+    return _spelled_json(value)
 
 
 def same(a: Any, b: Any) -> bool:

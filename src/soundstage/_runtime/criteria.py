@@ -22,7 +22,7 @@ from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown
 from soundstage._runtime.scope import Entity, Scope
 from soundstage._runtime.store import Rows
 
-PAGING_KINDS = ("limit", "offset", "end", "page", "cursor")
+PAGING_KINDS = ("limit", "offset", "end", "page", "cursor", "last", "before")
 _SEVERAL = ("in", "nin", "all", "between")
 
 

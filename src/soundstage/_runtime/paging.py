@@ -53,7 +53,7 @@ class Page:
 
 def window(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> tuple[int, int | None]:
     """The offset and the limit."""
-    numbers = {kind: _number(listing, kind, value) for kind, value in paging.items() if kind != "cursor"}
+    numbers = {kind: _number(listing, kind, value) for kind, value in paging.items() if kind not in ("cursor", "before")}
     limit = listing.paged_size if "page" in numbers and listing.paged_size else listing.page_size
     if (asked := numbers.get("limit")) is not None:
         limit = None if asked < 0 else min(asked, listing.largest_page or asked)
@@ -66,6 +66,10 @@ def window(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> t
         offset += (page - listing.first_page) * limit
     if paging.get("cursor") not in (None, ""):
         offset = _offset_of(listing, text(paging["cursor"]), matches)
+    if paging.get("before") not in (None, "") or numbers.get("last") is not None:
+        end = _offset_of(listing, text(paging["before"]), matches) - 1 if paging.get("before") else len(matches)
+        count = numbers.get("last") or limit or end
+        offset, limit = max(end - count, offset), min(count, max(end - offset, 0))
     return offset, limit
 
 

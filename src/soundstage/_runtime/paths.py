@@ -65,7 +65,8 @@ def resolve(rows: Rows, type_name: str, name: str) -> Path | None:
     if ("path", type_name, name) not in rows.memo:
         parts = _parts(name)
         skips = range(min(len(parts), 3)) if len(parts) <= _MOST_PARTS else ()
-        path = next((path for skip in skips if (path := _resolved(rows.model, type_name, parts[skip:]))), None)
+        exact = next(([each] for each in rows.model.types[type_name].fields if ":" in name and folded(each) == folded(name)), None)
+        path = exact or next((path for skip in skips if (path := _resolved(rows.model, type_name, parts[skip:]))), None)
         if path is None:
             return None  # Not remembered: clients can make up names without end.
         rows.memo["path", type_name, name] = path
