@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -38,10 +40,14 @@ def add_bundle_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from soundstage._api.building import build
+    from soundstage._captures.collector import collector_paused
 
     rules = [] if arguments.format_rules_only else arguments.template_rule
     choices = {"also": arguments.also, "origins": arguments.origin, "template_rules": rules, "scrub": arguments.scrub}
-    return write_and_report(functools.partial(build, arguments.capture, **choices), arguments)
+    with contextlib.nullcontext() if arguments.tasks else collector_paused():
+        status = write_and_report(functools.partial(build, arguments.capture, **choices), arguments)
+        gc.freeze()  # The process is about to end, which frees what was learned far sooner than the collector would.
+    return status
 
 
 def write_and_report(write: Callable[..., dict[str, Any]], arguments: argparse.Namespace) -> int:
