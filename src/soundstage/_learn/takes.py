@@ -74,7 +74,8 @@ class TakeFinder:
         if not known(wanted) or not (changed or (named >= 0.7 and is_main)):
             return None
         link = self._type.links.get(field)
-        expr = self._link_take(name, field, link, trials) if link else None
+        is_object = any(isinstance(each, dict) for t in trials for each in listed(t.scope.arguments[name]))
+        expr = self._link_take(name, field, link, trials) if link and (named >= 0.4 or not is_object) else None
         expr = expr or self._plain_take(explainer, name, field, trials, named)
         if expr is None or named >= 0.7:
             return expr
