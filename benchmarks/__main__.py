@@ -25,7 +25,6 @@ def main():
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"only these, of: {', '.join(_GROUPS)}")
     parser.add_argument("--rounds", type=int, default=3, help="how many runs each figure is the best of (default: 3)")
     parser.add_argument("--scale", type=float, default=1, help="shrink every input, to try the benchmarks themselves")
-    parser.add_argument("--capture", type=Path, help="take this HAR for the floor, `inspect` and `build`")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - _GROUPS.keys():
         parser.error(f"there is no group {min(unknown)!r}")
@@ -33,8 +32,6 @@ def main():
         parser.error("the benchmarks read /proc, so they need Linux")
     with tempfile.TemporaryDirectory(prefix="soundstage-bench-") as folder:
         bench = Bench(Path(folder), round(10_000 * arguments.scale), arguments.rounds, arguments.scale)
-        if arguments.capture:
-            bench.capture = arguments.capture
         print(f"{_machine()}\n\n{rows.HEADING}", flush=True)
         verdicts = [_run(name, bench) for name in arguments.groups or _GROUPS]
     return 0 if all(verdicts) else 1
