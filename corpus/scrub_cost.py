@@ -2,8 +2,9 @@
 
 python corpus/scrub_cost.py [APPLICATION ...]
 
-`scrubbed` holds the scrubbed recording to the probes as they are. `personal` also replaces e-mail addresses and phone
-numbers. Those are the application's data, so there the probes are scrubbed with the recording, as `scrub --also` does.
+`alone` holds the scrubbed recording to the probes as they are, so an answer that holds a replaced secret cannot agree.
+`together` scrubs the probes with the recording, as `scrub --also` does, which leaves only what the learner loses.
+`personal` does the same, and also replaces e-mail addresses and phone numbers.
 """
 
 import sys
@@ -34,16 +35,17 @@ def measure(name):
         return (
             agreement(*captures),
             agreement(*scrubbed(captures[:1], folder), *captures[1:]),
+            agreement(*scrubbed(captures, folder)),
             agreement(*scrubbed(captures, folder, personal=True)),
         )
 
 
 def main(names):
-    print(f"{'application':16}{'raw':>10}{'scrubbed':>10}{'personal':>10}")
+    print(f"{'application':20}" + "".join(f"{name:>10}" for name in ("raw", "alone", "together", "personal")))
     worst = 0.0
     for name in names or sorted(folder.name for folder in APPS.iterdir() if folder.is_dir()):
         scores = measure(name)
-        print(f"{name:16}" + "".join(f"{score:10.1f}" for score in scores), flush=True)
+        print(f"{name:20}" + "".join(f"{score:10.1f}" for score in scores), flush=True)
         worst = max(worst, scores[0] - min(scores))
     print(f"Largest cost: {worst:.1f} points.")
     return int(worst > ALLOWED_POINTS)
