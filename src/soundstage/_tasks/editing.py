@@ -57,7 +57,11 @@ class Edits:
         ]
         outcomes = [each for way in ways for each in self._tried(way)]
         self._take([each for each in outcomes if state_of(each[1]).row(*ident(entity)) is None], entity)
-        need(len(touched(self.episode.diff())) <= _MOST_TOUCHED)
+        diff, types = self.episode.diff(), self.shop.model.types
+        # If the recording does not show what becomes of its children, the application may not allow it at all.
+        changes = ((each["type"], name, change) for each in diff["changed"] for name, change in each["fields"].items())
+        orphaned = any(change.get("unknown") == "after" and name in types[own].links for own, name, change in changes)
+        need(len(touched(diff)) <= _MOST_TOUCHED and not orphaned)
         self.asked[ident(entity)] = []
 
     def act(self, drafts: Iterable[Draft], entity: Entity) -> None:
