@@ -43,7 +43,7 @@ def selection_of(names: list[str]) -> Selection | None:
     nested: dict[str, list[str]] = {}
     for name in names:
         match = re.fullmatch(r"([^.(/]+)(?:[./](.+)|\((.*)\))?", name)
-        head, rest = (match[1], match[2] or match[3]) if match else (name, None)
+        head, rest = (match[1], match[2] or match[3]) if match and name[0] != "@" else (name, None)
         selection.picks[head] = Pick(head)
         if rest and name.count(".") + name.count("(") < 16:
             nested.setdefault(head, []).extend(words_in(rest))

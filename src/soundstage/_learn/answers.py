@@ -143,7 +143,7 @@ class _Answerer:
             if not is_fixed and not inside and len(values) < len(known(wanted)):
                 first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
                 whole = ["unless-empty", first, ["object", members], ["absent"]]
-                return whole if first[0] in ("link", "or", "page") else self._when_sent(wanted, lambda _: ["object", members]) or ["unknown"]
+                return whole if first[0] in ("link", "or", "page") else self._when_sent(wanted, lambda _: ["object", members]) or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
             return constant(values[0]) if is_fixed else ["object", members]
         if inside and values and all(type(each) is list and len(each) == 1 for each in values):
             return ["list", self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted])]
@@ -170,7 +170,8 @@ class _Answerer:
         listing = self._op.operation.listing
         paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
         names = dict.fromkeys(name for scope in self._scopes for name in scope.arguments)
-        groups = [paging, *([name] for name in names)]
+        groups = [[name] for name in names if not listing or name not in listing.roles]
+        groups += [] if by_value else [paging, *([name] for name in names)]
         for only_plain, group in itertools.product((True, False), groups):
             sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
             sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]

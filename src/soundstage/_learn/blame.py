@@ -120,7 +120,7 @@ class Blame:
         if named or quotes or (mentions and len(spelled) > 5 and self._is_in_body(seen, spelled)):
             return 4 + named + mentions
         habit = self._habits.get((seen.op, entity[0], name))
-        said = any(affinity(verb, each) >= 0.7 for verb in seen.op.verbs for each in (*words(name), spelled[:20]))
+        said = any(affinity(verb, each) >= 0.7 for verb in (*seen.op.verbs, seen.op.operation.method) for each in (*words(name), spelled[:20]))
         if (habit is not None and habit <= seen.arguments.keys()) or said:
             return 3.5
         moment = clocks.read(value)

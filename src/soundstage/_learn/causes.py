@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from soundstage._dialects import clocks
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.words import last_part, words
 from soundstage._learn.links import Values, is_natural_key
@@ -165,6 +166,8 @@ def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:
             for field, link in holder_type.links.items():
                 if link.type == entity.type and context.op.writes and field not in holder_type.derived:
                     yield Guard("referenced", f"{holder} {field}", ["referenced", found, holder, field])
+        for field in [f for f in entity.row if {"deleted", "archived", "trashed", "removed"} & set(words(f)) and clocks.read(entity.row[f])]:
+            yield Guard("hidden", field, ["apply", "filled", ["of", found, field]])
         states = [f for f, value in entity.row.items() if type(value) is bool or {"status", "state", "stage"} & set(words(last_part(f)))]
         for field in sorted(states, key=lambda each: type(entity.row[each]) is bool):
             yield Guard("state", f"{field} {text(entity.row[field])}", ["among", ["of", found, field], [text(entity.row[field])]])

@@ -28,20 +28,20 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
             # Said outright, since the other side's list may be unknown.
             rules = (each for each in _relative(study, name, free) if each[2][0] == "of")
             effect.sets |= {name: rule for rule in rules if _fits(rule, free, wanted_of(free, name))}
-        is_stamp = is_main and _is_change_stamp(name) and name not in entity_type.derived
+        is_stamp = is_main and is_change_stamp(name) and name not in entity_type.derived
         # `password_changed_at` beside `updated_at` is about one field, so it must be seen to move.
-        is_stamp = is_stamp and not any(_is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields)
+        is_stamp = is_stamp and not any(is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields)
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
         elif moved and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):
             _explain(study, effect, name, free, moved)
 
 
-def _is_change_stamp(name: str) -> bool:
+def is_change_stamp(name: str) -> bool:
     return any(word.startswith(("updat", "modif", "chang", "edited")) for word in words(name))
 
 
-def _is_version(name: str) -> bool:
+def is_version(name: str) -> bool:
     return bool({"version", "etag", "rev", "revision"} & set(words(name)))
 
 
@@ -69,7 +69,7 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
         (effect.takes.setdefault(steady[0], {}) if needs else effect.sets)[name] = expr
         return
     # Otherwise it happens only when some argument is sent.
-    causes = [a for a in shared if any(a not in t.scope.arguments for t in free)] or needs
+    causes = [a for a in shared if any(a not in t.scope.arguments for t in free) and not is_version(name)] or needs
     causes = [a for a in causes if not any(a.startswith(other + ".") for other in effect.takes)]
     causes.sort(key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count(".")))
     for argument in causes:
@@ -77,7 +77,7 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
         if expr := _rule(study, name, own) or _by_value(argument, name, own):
             effect.takes.setdefault(argument, {})[name] = expr
             return
-    if stamp := now_of(scopes_of(moved), wanted_of(moved, name)) or _renewed(name, moved):
+    if stamp := now_of(scopes_of(moved), wanted_of(moved, name)) or (_rule(study, name, moved) if is_version(name) else None) or _renewed(name, moved):
         effect.sets[name] = stamp
         return
     # Forgetting is for a change that the write usually makes. A rare one was more likely another write's doing.
@@ -92,7 +92,9 @@ def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
     scopes, wanted = scopes_of(trials), wanted_of(trials, name)
     link = study.model.types[trials[0].entity[0]].links.get(name)
     changed = [trial.after[name] for trial in trials if trial.has_changed(name)]
-    if expr := now_of(scopes, wanted) or (numbered_of(study, trials[0].entity[0], name, changed) if _is_version(name) else None):
+    if is_version(name) and gives(bumped := ["apply", "bumped", ["old", name]], scopes, wanted):
+        return bumped
+    if expr := now_of(scopes, wanted) or (numbered_of(study, trials[0].entity[0], name, changed) if is_version(name) else None):
         return expr
     for expr in _relative(study, name, trials):
         if _fits(expr, trials, wanted):
@@ -149,8 +151,6 @@ def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr
     if is_number(was) and is_number(now) and abs(now - was) == 1 and not is_code:
         if len({text(each[1]) for each in pairs}) > 1 or len(pairs) == 1 and now:
             yield ["add", old, ["const", now - was]]
-    if type(was) is str and was.isdecimal() and now == str(int(was) + 1) and not is_code:
-        yield ["apply", "text", ["add", ["apply", "number", old], ["const", 1]]]
     if type(now) is bool and {each[1] for each in pairs} == {True, False} and not trial.step.seen.call.body:
         yield ["apply", "not", old]
     if isinstance(was, list) or isinstance(now, list):

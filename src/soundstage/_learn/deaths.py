@@ -109,6 +109,8 @@ def _is_made_below(study: Study, op: Op, type_name: str) -> bool:
 def _is_gone(study: Study, step: Step) -> bool | None:
     entity, at = step.target or ("", ""), step.seen.at
     reborn = min((when for when, born in study.events.get(entity, ()) if born and when > at), default=len(study.calls))
+    if any(entity in seen.shown for seen in study.calls[at + 1 : reborn]):
+        return False
     for seen in study.calls[at + 1 : reborn]:
         if entity in seen.found.values() and not seen.held_out and (not seen.op.writes or seen.ok):
             if seen.ok or len(seen.found) == len(seen.op.operation.locate) == len(step.found) or seen.op.site:

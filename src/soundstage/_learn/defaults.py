@@ -77,6 +77,9 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     entity_type = study.model.types[type_name]
     if all(is_empty(each) or type(each) is bool or each == 0 for each in values):
         return constant_of(wanted)
+    is_version = bool({"version", "etag", "rev", "revision"} & set(words(name)))
+    if is_version and name not in entity_type.key and re.fullmatch(r'(W/)?"?[01]"?', text(values[0])) and constant_of(wanted):
+        return constant_of(wanted)
     if name in entity_type.links or any(text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in trials):
         return None
     made = [(trial.entity, value) for trial, value in zip(trials, wanted, strict=True) if value is not UNKNOWN]

@@ -73,7 +73,7 @@ class _Deriver:
     def _dependence(self, name: str) -> tuple[bool, bool, int, int]:
         values = [text(fields[name]) for _, _, fields in self._examples if name in fields]
         link = self._type.links.get(name)
-        return "@" in name, link is None or not link.many, -len(values) if link else 0, max(map(len, values), default=0)
+        return name[:1] == "$" or "@" in name[1:], link is None or not link.many, -len(values) if link else 0, max(map(len, values), default=0)
 
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
@@ -85,6 +85,8 @@ class _Deriver:
             return None
         if name in self._type.links and self._type.links[name].by is None:
             return self._link_rule(explainer, name, wanted) or (self._by_cases(explainer, name, wanted) if "@" in name else None)
+        if words(name)[-1:] == ("version",) and type(values[0]) is int:
+            return None
         if any(map(clocks.read, values)) and not self._has_twin(name):
             return None
         rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
@@ -202,7 +204,7 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
     """A field that every entity shows alike is taken to be so in those that do not show it."""
     for type_name, entity_type in study.model.types.items():
         entities = study.entities(type_name)
-        if ETAG in entity_type.fields:
+        if ETAG in entity_type.fields and ETAG not in entity_type.derived and not any(f'"{ETAG}"' in text(rule) for rule in entity_type.derived.values()):
             # A version tag means nothing but itself, so any will do until the first write.
             entity_type.derived[ETAG] = ["join", '"', ["apply", "md5", ["apply", "text", ["field", entity_type.key[-1]]]], '"']
         for name in entity_type.fields:

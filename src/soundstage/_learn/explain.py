@@ -156,7 +156,7 @@ class Explainer:
                 options = [["clock", moment[1], column.expr]]
                 day_part = text(target)[len(clocks.DATE) :]
                 options += [["join", ["clock", clocks.DATE, column.expr], day_part]] * bool(re.match(r".(00:00|23:59|12:00)", day_part))
-            elif is_number(target) and is_number(value) and value and target and named >= 0.4 and not moment:
+            elif is_number(target) and is_number(value) and value and target and named >= 0.4 and not moment and value != target and column.distance < 1:
                 digits = len(text(target).partition(".")[2])
                 options = [["scale", round(target / value, places), digits, column.expr] for places in (0, 1, 2, 3)]
                 options = options if len(set(map(text, known(wanted)))) > 1 else []

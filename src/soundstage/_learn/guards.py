@@ -39,7 +39,8 @@ _SAYINGS = {
     "page": "page",
     "referenced": "referenced use used constraint foreign depend still contain empty ha 409",
     "unlinked": "found no 404",
-    "state": "already state cannot only",
+    "hidden": "found no 404 410",
+    "state": "already state cannot only 404 410",
 }
 Failure = tuple[Seen, Scope]
 

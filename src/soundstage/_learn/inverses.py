@@ -102,4 +102,4 @@ def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
             _, state, cases = max(options, key=lambda option: option[0])
             stamp: Expr = ["or", ["old", name], ["now", moments[0][1]]]
             rules = {case: constant(empties[0]) if True in own else stamp for case, own in cases.items()}
-            entity_type.reactions.setdefault(state, {})[name] = ["cases", ["field", state], rules, ["unknown"]]
+            entity_type.reactions.setdefault(state, {})[name] = ["cases", ["field", state], rules, constant(empties[0]) if list(rules.values()).count(stamp) == 1 else ["unknown"]]

@@ -8,6 +8,7 @@ from typing import Any
 from soundstage._dialects import clocks, conventions
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.words import ID_WORDS, folded, last_part, singular, split, words
+from soundstage._learn.changes import is_change_stamp, is_version
 from soundstage._learn.defaults import fill_unseen, in_working_order
 from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Study
@@ -76,12 +77,17 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
             if name.startswith(head) and usable and own not in effect.takes and own not in tried and (is_general or own in sent):
                 effect.takes[own] = usable
     is_plain = sum(_is_by_name(name, fields, head) for _, head, takes in lent for name, fields in takes.items()) >= 2
-    taken = {field for fields in effect.takes.values() for field in fields}
+    taken = {field for fields in effect.takes.values() for field in fields} | {f for f in entity_type.fields if is_version(f)}
     for field in _writable(study, effect, lent):
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
         if field not in taken and name not in effect.takes and name not in tried and ((is_general and is_plain) or name in sent):
             effect.takes[name] = {field: _plain_take(study, name, field, link)}
+    for other, _, _ in lent if effect.kind == "update" else ():
+        for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
+            is_mark = (is_version(field) and expr[0] != "const") or (is_change_stamp(field) and expr[0] == "now")
+            if is_mark and expr != ["unknown"] and not any(field in trial.after and field in (trial.before or ()) for trial in plan.trials):
+                effect.sets[field] = expr
     if effect.kind == "update" and study.has_list_signs:
         _add_list_signs(effect, entity_type.fields)
     if schemaless and is_general:
@@ -194,7 +200,8 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
             trials = plan.trials if effect is plan.main else []
             free = {f for t in trials for f in t.after if not any(f in fs and a in t.scope.arguments for a, fs in effect.takes.items())}
             fill_unseen(study, effect.type, effect.sets, siblings(effect.type), free)
-            effect.sets = in_working_order(effect.sets)
+            reactive = {name for rules in study.model.types[effect.type].reactions.values() for name in rules}
+            effect.sets = in_working_order({name: expr for name, expr in effect.sets.items() if name not in reactive})
             for field in [f for fs in effect.takes.values() for f in fs if f not in effect.sets and effect.stores_rest is not None]:
                 effect.sets[field] = ["absent"]
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):

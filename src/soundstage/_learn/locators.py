@@ -281,6 +281,7 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
         return None
     # It exists, since the call succeeded, though no answer shows it.
     key = "/".join(text(wanted[field]) for field in key_fields)
+    study.unshown.add((locate.type, key))
     for field, value in wanted.items():
         is_number = study.model.types[locate.type].fields.get(field) == "integer" and text(value).isdecimal()
         study.note((locate.type, key), field, seen.at, int(value) if is_number else value)

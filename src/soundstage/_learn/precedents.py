@@ -54,6 +54,17 @@ def share_errors(study: Study, values: Values) -> None:
     for context in contexts:
         with study.locally():
             _share_state_guards(study, context.op)
+            _share_hiding(study, context.op)
+
+
+def _share_hiding(study: Study, op: Op) -> None:
+    """An entity that one call no longer finds, once it is in the bin, is missing for the others too."""
+    for other in study.ops:
+        for guard in [each for each in other.operation.guards if each.kind in ("hidden", "state") and each.answer and each.answer.status in (404, 410)]:
+            name = next(part[1] for part in parts_of(guard.when) if part[0] == "of")
+            locate = next((each for each in op.operation.locate if each.name == name), None)
+            if locate and not any(each.when == guard.when for each in op.operation.guards):
+                op.operation.guards.insert(0, replace(guard, answer=locate.missing))
 
 
 def _share_state_guards(study: Study, op: Op) -> None:

@@ -74,7 +74,7 @@ def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
             continue
         shown = [entity for each in seen.shown if (entity := timeline.entity(each, seen.at))]
         own = ["and", *criteria_of(scope, Listing(listing.type, within=listing.within)).tests]
-        pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True]
+        pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True and each[:2] not in timeline.unshown]
         arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type), arrays)
         samples.append(Sample(seen, scope, shown, pool, arguments, stated_total(seen)))
     return samples

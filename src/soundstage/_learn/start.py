@@ -23,6 +23,11 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
         type_name: {key: _without_derived(rows, Entity(type_name, key, row)) for key, row in rows.items(type_name)}
         for type_name in study.model.types
     }
+    for type_name, key in timeline.unshown:
+        # Some applications accept a call about what is not there. A whole list from before shows that it was not.
+        listed_first = any(op.operation.listing and op.operation.listing.type == type_name and op.calls[0].at < study.sighted((type_name, key))[0] for op in study.ops)
+        if [] in study.model.types[type_name].complete and listed_first:
+            tables[type_name].pop(key, None)
     for type_name, entity_type in study.model.types.items():
         for name, inverse in entity_type.inverses.items():
             _fill_from_inverse(rows, tables, type_name, name, inverse)

@@ -170,6 +170,8 @@ class Study:
     views: dict[Site, str] = field(default_factory=dict)
     # The fields that routes name each type's entities by.
     addressed_by: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Entities that a call named, and that no answer showed.
+    unshown: set[Id] = field(default_factory=set)
     # Let a fault in a pass through, for debugging.
     strict: bool = False
 

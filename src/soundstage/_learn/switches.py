@@ -61,6 +61,8 @@ def _options(seen: Seen) -> dict[str, Any]:
     headers = {name: value for name, value in seen.tree.items() if name == "@prefer"}
     tree = {**seen.call.query, **headers} if seen.op.writes else seen.tree
     whole = {name for name in seen.arguments if _is_conventional(name) and name[:1] != "{"}
+    # JSON:API's `fields[books]=title` is an argument for each type.
+    whole -= {name for name in whole if name == "fields" and isinstance(seen.arguments[name], dict) and all(isinstance(v, str) and not v.isdigit() and v not in ("true", "false") for v in seen.arguments[name].values())}
     flat = {name: value for name, value in unclaimed(tree, whole) if name[:1] != "{"}
     return flat | {name: seen.arguments[name] for name in whole if name.split(".")[0] in tree and "." not in name} | {
         name: seen.arguments[name] for name in whole if "." in name and not isinstance(seen.arguments[name], dict)
@@ -90,8 +92,11 @@ def _find_embeds(op: Op, shape: Shape) -> None:
 
 def _find_selects(op: Op, shape: Shape) -> None:
     shown: dict[Seen, set[str]] = defaultdict(set)
-    for sighting in shape.sightings:
-        shown[sighting.seen] |= {name.split(".")[0] for name in sighting.values if name in shape.slots}
+    inside: dict[Seen, set[str]] = defaultdict(set)
+    for seen, sample in shape.site.samples:
+        own = shape.site.inner(sample)
+        shown[seen] |= own.keys()
+        inside[seen] |= own["attributes"].keys() if isinstance(own.get("attributes"), dict) else set()
     everything = set().union(*shown.values())
     extras: dict[str, list[set[str] | None]] = defaultdict(list)
     for seen, members in shown.items():
@@ -101,10 +106,11 @@ def _find_selects(op: Op, shape: Shape) -> None:
                 unasked = members - asked - set(op.operation.embeds.values())
                 fits = len(unasked) <= 3 and bool(members & asked) and len(unasked) <= len(everything - members) + 1
                 narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
-                extras[name].append(unasked if fits and narrows else None)
+                is_inside = not members & asked and bool(inside[seen]) and inside[seen] <= asked
+                extras[name].append(members - {"attributes"} | {"attributes.{}"} if is_inside else unasked if fits and narrows else None)
     for name, found in extras.items():
         fitting = [each for each in found if each is not None]
-        named = folded(last_part(name)) in conventions.SELECT or len(fitting) == len(found) > 1
+        named = not conventions.SELECT.isdisjoint(map(folded, name.split("."))) or len(fitting) == len(found) > 1
         if named and 2 * len(fitting) > len(found):
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
@@ -124,7 +130,7 @@ def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
             spelled = folded(last_part(name))
             is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
             names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
-            if name in (*op.operation.embeds, op.operation.omits) or (name in op.operation.selects and spelled in conventions.SELECT - conventions.SWITCH):
+            if name in (*op.operation.embeds, op.operation.omits) or (name in op.operation.selects and spelled not in conventions.SWITCH and "(" not in text(value)):
                 continue
             if _is_conventional(name) or (value and names_members and not is_order):
                 names.add(name)

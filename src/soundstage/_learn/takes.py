@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from soundstage._dialects.words import affinity, last_part, split
+from soundstage._dialects.words import affinity, last_part, split, words
 from soundstage._learn.columns import argument_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._learn.links import Values
@@ -71,6 +71,8 @@ class TakeFinder:
         wanted, named = wanted_of(trials, field), closeness(name, field)
         is_new = trials[0].before is None
         changed = any(t.has_changed(field) and not (is_new and is_empty(t.after[field])) for t in trials)
+        if not is_new and {"version", "rev", "etag", "revision"} & set(words(field)) and changed and not all(same(t.scope.arguments[name], w) for t, w in zip(trials, wanted, strict=True)):
+            return None  # The version that a client sends is the one that it has, and not the next.
         if not known(wanted) or not (changed or (named >= 0.7 and is_main)):
             return None
         link = self._type.links.get(field)

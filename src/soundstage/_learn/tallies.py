@@ -26,7 +26,7 @@ def find_tallies(study: Study, timeline: Timeline) -> None:
         numbers = [name for name, kind in entity_type.fields.items() if kind in ("integer", "number")]
         for candidates in (_candidates, _parts_of_tallies):
             for name in numbers:
-                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies):
+                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies) and "version" not in words(name)[-1:]:
                     with study.locally():
                         _find_tally(study, counter, type_name, name, candidates(study, type_name, name))
 

@@ -26,6 +26,7 @@ class Timeline:
         self.changes: dict[int, dict[Id, Row]] = defaultdict(lambda: defaultdict(dict))
         # Starting values that were first shown after some write, and when.
         self.backdated: dict[tuple[Id, str], int] = {}
+        self.unshown = {each for each in study.unshown if not any(born for _, born in study.events.get(each, ()))}
         self.memo: dict[Any, Any] = {}
         runs = list(self._runs())
         for entity, name, _, facts in runs:

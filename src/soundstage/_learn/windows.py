@@ -193,7 +193,8 @@ def _style(cursor: str, offset: int, before: Sample, sample: Sample) -> str | No
         return "after"
     if sample.shown and cursor == sample.shown[0].key:
         return "from"
-    if before.shown and (keyset := _keyset_style(cursor, before)):
+    keyset = _keyset_style(cursor, before) if before.shown else None
+    if keyset and ("{keyset}" in keyset or str(offset) != before.shown[-1].key):
         return keyset
     kind = "base64 " if len(cursor) % 4 == 0 else "base64url "
     for prefix, spelled in (("", cursor), (kind, decoded_cursor(cursor))):
@@ -211,4 +212,4 @@ def _keyset_style(cursor: str, before: Sample) -> str | None:
     if place and (named := next((each for each in sorts if f'"{each}"' in inner[: place.start()]), None)):
         return "keyset " + inner[: place.start()].replace(named, "{sort}") + "{keyset}" + inner[place.end() :]
     is_whole = re.search(rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])", inner) and not key.isdigit()
-    return "keyset " + inner.replace(key, "{key}") if is_whole or (key.isdigit() and re.findall(r"\d+", inner) == [key] and int(key) != len(before.shown)) else None
+    return "keyset " + inner.replace(key, "{key}") if is_whole or re.findall(r"\d+", inner) == [key] else None

@@ -180,6 +180,8 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     if isinstance(value, dict) and operator != "between":
         # A typed value, such as {"__type": "Date", "iso": …}, ends with what it holds.
         value = next((each for each in reversed(value.values()) if is_scalar(each)), value)
+    if isinstance(value, str) and operator == "eq" and "," in value and _occurs(rows, type_name, path, value.split(",")):
+        operator = "in"
     if isinstance(value, str) and operator in _SEVERAL:
         value = value.split(",")
     well_formed = len(value if isinstance(value, dict | list) else ()) == 2 if operator == "between" else True
@@ -190,7 +192,7 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     if link is None or operator not in ("eq", "ne", "in", "nin", "all") or all(linked(rows, link, v) for v in values):
         return ["test", path, operator, value]
     for other in rows.model.types[link.type].fields:
-        names_it = folded(last_part(other)) in (*conventions.NATURAL_KEYS, "title", "uuid", "uid")
+        names_it = folded(last_part(other)) in (*conventions.NATURAL_KEYS, "title", "uuid", "uid", "id")
         if names_it and all(keys_with(rows, link.type, other, text(each)) for each in values):
             return ["test", [*path, other], operator, value]
     if all(text(each).isdigit() or re.search(r"\d.*\d", text(each)) for each in values):

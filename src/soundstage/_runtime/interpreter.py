@@ -159,7 +159,9 @@ def _read_switches(scope: Scope, operation: Operation) -> None:
     scope.switches = frozenset(switches)
     for name, always in operation.selects.items():
         if (names := words_in(scope.arguments.get(name))) and not scope.switches & {f"{name}={text(names)}"}:
-            scope.selection = selection_of(names + always) if names[0] not in EVERYTHING else None
+            inside = next((each for each in always if "{}" in each), "{}")
+            chosen = [inside.replace("{}", each) for each in names] + [each for each in always if each != inside]
+            scope.selection = selection_of(chosen) if names[0] not in EVERYTHING else None
     for name, inner in asked.items():
         scope.selection = scope.selection or Selection({"*": Pick("*")})
         if inner == ["count"]:

@@ -48,6 +48,14 @@ def _paragraphs(value: str) -> str:
     return "".join(f"<p>{each.strip()}</p>\n" for each in re.split(r"\n\s*\n", value) if each.strip())
 
 
+def _bumped(value: Any) -> Any:
+    """The next version: 3 gives 4, and W/"3" gives W/"4"."""
+    if type(value) is int:
+        return value + 1
+    before, number, after = re.split(r"(\d+)", value)
+    return f"{before}{int(number) + 1}{after}"
+
+
 def _digest(name: str) -> Callable[[Any], str]:
     return lambda value: hashlib.new(name, value.encode(), usedforsecurity=False).hexdigest()
 
@@ -73,6 +81,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "paragraphs": _paragraphs,
     "percent-encode": lambda value: quote(value, safe=""),
     "last-segment": lambda value: value.rstrip("/").rsplit("/", 1)[1],
+    "bumped": _bumped,
     "last-four": lambda value: (value + "")[5:][-4:],
     "base64": lambda value: base64.b64encode(value.encode()).decode(),
     "md5": _digest("md5"),
