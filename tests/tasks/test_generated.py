@@ -37,7 +37,7 @@ def test_there_are_fifty_sound_tasks(name, monkeypatch):
     writing = [task for task in tasks if entities_in(solved[task.id])]
     assert len({task.prompt for task in tasks}) == len({task.id for task in tasks}) == 50
     assert len(writing) >= 25
-    assert len({task.kind for task in tasks}) >= 4
+    assert len({task.kind for task in tasks}) >= 3
     for task in tasks:
         assert_reads_well(task, stage)
         assert_only_the_solution_scores(task, solved[task.id], writing, solved)

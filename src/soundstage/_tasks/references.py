@@ -189,7 +189,7 @@ def _names(shop: Workshop, entity: Entity) -> Iterator[tuple[list[str], str, str
         )
         if is_remark or (trait.kind == "text" and name in ("text", "content", "message")):
             yield [trait.field], f"the {noun}", f" that says {wording.quoted(value)}"
-        elif _is_name(trait) and (trait.field == label or name in _CALLED):
+        elif _is_name(trait) and (trait.field in (label, *shop.model.types[entity.type].key) or name in _CALLED):
             yield [trait.field], f"the {noun} {wording.quoted(value)}", ""
         else:
             yield [trait.field], f"the {noun} with the {name} {wording.said(trait, value)}", ""

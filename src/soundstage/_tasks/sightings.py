@@ -46,7 +46,17 @@ def sightings_in(rows: Rows, operation: Operation, body: Any, about: Entity | No
         implied = about if about and about.type == type_name and not embedded else None
         if entity := _identified(rows, type_name, values) or implied:
             sightings.append(Sighting(entity, frozenset(values), embedded))
-    return sightings
+    return sightings or ([] if about else _bare_names(rows, body))
+
+
+def _bare_names(rows: Rows, body: Any) -> list[Sighting]:
+    """Some things, such as databases and buckets, are listed by their keys alone."""
+    lists = [body] if isinstance(body, list) else list(body.values()) if isinstance(body, dict) else []
+    names = [
+        each for own in lists if isinstance(own, list) for each in own if isinstance(each, str) and not each.isdigit()
+    ]
+    found = (entity_at(rows, type_name, name) for type_name in rows.model.types for name in names)
+    return [Sighting(each, frozenset(rows.model.types[each.type].key), False) for each in found if each]
 
 
 def key_in(model: Model, type_name: str, values: dict[str, Any]) -> str | None:

@@ -80,7 +80,9 @@ def traits_of(rows: Rows, type_name: str) -> dict[str, Trait]:
         elif sort_of(type_name) == "person" and telling_words(field) == ("title",):
             # A job, or a form of address.
             kind = "code" if values and all(type(value) is str for value in values) else "opaque"
-        elif field == entity_type.label and _mostly(values, lambda value: form_of(value) != "email"):
+        elif (field == entity_type.label and _mostly(values, lambda value: form_of(value) != "email")) or (
+            [field] == entity_type.key and not entity_type.label and _mostly(values, _is_chosen_by_people)
+        ):
             kind = "name"
         elif field in entity_type.key or field.startswith(("$", "_")):
             kind = "opaque"
@@ -110,6 +112,14 @@ def _kind(field: str, json_type: str, values: list[Any]) -> Kind:
     if not all(type(value) is str for value in values) or (not values and json_type != "string"):
         return "opaque"
     return _kind_of_text(own[-1], values)
+
+
+def _is_chosen_by_people(key: Any) -> bool:
+    return (
+        type(key) is str
+        and re.fullmatch(r"[^\W\d]+(?:[ .-][^\W\d]+)*", key) is not None
+        and not tokens.looks_random(key)
+    )
 
 
 def is_pair(value: Any) -> bool:
