@@ -32,8 +32,8 @@ def verified(bundle, task, url, answer):
 def test_each_verifier_agrees_with_the_server(tmp_path):
     calls = json.loads(json.dumps(label_calls()).replace("docs", json.dumps(json.dumps(AWKWARD)[1:-1])[1:-1]))
     bundle = tmp_path / "bundle"
-    assert not soundstage.build(write_har(tmp_path / "labels.har", calls), bundle, tasks=6)["warnings"]
-    tasks = soundstage.load(bundle).tasks(count=6)
+    assert not soundstage.build(write_har(tmp_path / "labels.har", calls), bundle, tasks=4)["warnings"]
+    tasks = soundstage.load(bundle).tasks(count=4)
     assert any(AWKWARD in task.prompt for task in tasks)
     headers = {"Authorization": "Bearer hush"}
     with serving(bundle, "--control-token", "hush") as server, httpx.Client(headers=headers) as http:

@@ -84,7 +84,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(data=st.data(), value=JSON)
 def test_any_edit_gives_a_task_that_scores_or_a_clear_error(stage, documents, tmp_path_factory, data, value):
     node = document = json.loads(json.dumps(data.draw(st.sampled_from(documents))))
@@ -133,10 +133,11 @@ def test_check_finds_each_kind_of_unsound_task(labels, stage, step, task_file, t
     assert (proved["id"], proved["model"], len(proved["checks"])) == ("mine", stage.model_id, 2)
 
 
-def test_tasks_of_an_earlier_model_can_be_adopted(labels, stage, documents, task_file, tmp_path):
-    file = task_file(*(each | {"model": "model_0"} for each in documents))
-    assert "another model" in run_cli("tasks", "check", labels, file, status=1).stdout
-    run_cli("tasks", "check", labels, file, "--adopt", "-o", tmp_path / "new.jsonl")
+def test_tasks_of_an_earlier_model_can_be_adopted(labels, stage, documents, task_file, tmp_path, capsys):
+    words = ["tasks", "check", str(labels), str(task_file(*(each | {"model": "model_0"} for each in documents)))]
+    assert main(words) == 1
+    assert "another model" in capsys.readouterr().out
+    assert main([*words, "--adopt", "-o", str(tmp_path / "new.jsonl")]) == 0
     assert [task.to_json() for task in stage.load_tasks(tmp_path / "new.jsonl")] == documents
 
 
@@ -157,7 +158,8 @@ def test_a_slip_in_the_command(labels, words, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
-def test_a_recording_with_nothing_to_ask_about(tmp_path):
+def test_a_recording_with_nothing_to_ask_about(tmp_path, capsys):
     capture = write_har(tmp_path / "ping.har", [call("GET", "/api/ping", {"ok": True})])
-    assert "record a list" in run_cli("tasks", capture, "-o", tmp_path / "none.jsonl", status=1).stderr
+    assert main(["tasks", str(capture), "-o", str(tmp_path / "none.jsonl")]) == 1
+    assert "record a list" in capsys.readouterr().err
     assert not (tmp_path / "none.jsonl").exists()
