@@ -46,7 +46,7 @@ SPECIAL_VALUES = frozenset({"all", "any", "*", "none", "me", "null", "both", "!*
 
 READ_VERBS = _names(
     "get list search find query count filter read fetch lookup paginate show view describe retrieve stats browse "
-    "scroll exists aggregate history fuzzy version ping whoami info"
+    "scroll exists aggregate history fuzzy"
 )
 CREATE_VERBS = _names("create add new insert register import copy duplicate clone upload invite")
 DELETE_VERBS = _names("delete remove destroy purge drop del erase")

@@ -10,24 +10,27 @@ from typing import Any
 
 from soundstage._dialects.arguments import BODY, BULK, unclaimed
 from soundstage._dialects.words import affinity, words
+from soundstage._learn.changes import is_version
 from soundstage._learn.columns import Column, argument_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
 from soundstage._learn.navigation import link_header, page_link
 from soundstage._learn.samples import stated_total
 from soundstage._learn.sites import ELEMENT, ENTRY, Site
-from soundstage._learn.study import Id, Op, Seen, Study
+from soundstage._learn.study import INCLUDED, Id, Op, Seen, Study
 from soundstage._learn.timeline import Timeline
 from soundstage._learn.writes import NEW, Plan
 from soundstage._model.model import Answer, Locate, Program
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, listed, same, text
 from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
-from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import matches
 from soundstage._runtime.paging import FACTS, page_of
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
 
+# For each place in a list's answer, the rules that other lists have there.
+Envelopes = dict[tuple[str, ...], list[Expr]]
 _CURSORS = ("next-cursor", "end-cursor", "start-cursor")
 _TIMINGS = {"took", "time", "duration", "elapsed", "ms", "latency", "runtime"}
 _PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offset", "next": "next", "prev": "previous"}
@@ -46,11 +49,13 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
             program = Program(plan.program.answer, ["sent", BULK], plan.program.effects)
             plan.op.operation.programs.insert(0, program)
             plans, plan.calls = [*plans, Plan(plan.op, program, bulk)], [seen for seen in plan.calls if seen not in bulk]
-    for plan in plans:
+    # The list that was paged the most shows best what every list's envelope holds.
+    envelopes: Envelopes = {}
+    for plan in sorted(plans, key=lambda each: -len({seen.query for seen in each.calls})):
         with study.locally(plan.op):
             if not plan.op.writes and not plan.op.operation.listing:
                 _ignore_options(plan.op)
-            plan.program.answer = _Answerer(study, timeline, plan).answer()
+            plan.program.answer = _Answerer(study, timeline, plan, envelopes).answer()
 
 
 def _ignore_options(op: Op) -> None:
@@ -64,8 +69,8 @@ def _ignore_options(op: Op) -> None:
 
 
 class _Answerer:
-    def __init__(self, study: Study, timeline: Timeline, plan: Plan) -> None:
-        self._study, self._op = study, plan.op
+    def __init__(self, study: Study, timeline: Timeline, plan: Plan, envelopes: Envelopes) -> None:
+        self._study, self._op, self._envelopes = study, plan.op, envelopes
         self._counts = plan.op.site is None or plan.op.counting in plan.calls[0].arguments
         self._sites = {s.path: s for s in study.sites if s.op is plan.op and s in study.views and not self._counts}
         status = Counter(seen.status for seen in plan.calls).most_common(1)[0][0]
@@ -76,6 +81,7 @@ class _Answerer:
         self._status = status
         columns = argument_columns(self._scopes, distance=0.5) + found_columns(self._scopes, hops=1)
         columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
+        columns.append(Column(["query"], "query", [scope.query or ABSENT for scope in self._scopes], 0.4))
         self._explainer = Explainer(self._scopes, columns, 0.7)
         self._facts = _page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else []) if paged else []
 
@@ -87,6 +93,10 @@ class _Answerer:
                 headers[name] = constant(next(each for each in wanted if each is not ABSENT))
             elif expr := self._header(name, wanted):
                 headers[name] = expr
+        for name, rules in [(path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._facts]:
+            if name not in headers and all(evaluate(scope, rules[0]) in (None, ABSENT) for scope in self._scopes):
+                headers[name] = rules[0]
+        self._envelopes |= {("@", name): [rule] for name, rule in headers.items() if rule[0] in ("links", "cases") and ("@", name) not in self._envelopes}
         return Answer(self._status, self._value((), [seen.body for seen in self._calls]), headers)
 
     def _scope(self, timeline: Timeline, seen: Seen) -> Scope:
@@ -126,6 +136,19 @@ class _Answerer:
         return Explainer(self._scopes, facts).computed("", wanted)
 
     def _value(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
+        is_outside = bool(self._facts) and not any(each[: len(path)] == path for each in self._sites)
+        for rule in self._envelopes.get(path, ()) if is_outside and not self._counts else ():
+            if gives(rule, self._scopes, wanted):
+                return rule
+        rule = self._own_value(path, wanted)
+        kinds = {part[0] for part in parts_of(rule)}
+        if is_outside and kinds & {"page", "link"} and not kinds & {"of", "unknown", "page-sum"}:
+            self._envelopes.setdefault(path, []).append(rule)
+        return rule
+
+    def _own_value(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
+        if path == (INCLUDED,) and any(isinstance(each, list) for each in wanted):
+            return self._included(wanted)
         if expr := self._entities(path, wanted):
             return expr
         values = [each for each in known(wanted) if each is not ABSENT]
@@ -135,10 +158,12 @@ class _Answerer:
         if values and all(type(each) is dict for each in values) and (inside or self._facts or not path or len(values[0]) < 30):
             if not inside and not self._facts and (whole := self._explainer.computed(path[-1] if path else "", wanted)):
                 return whole
+            elsewhere = [each[-1] for each in self._envelopes if each and each[:-1] == path and self._facts and not self._counts]
             members = {
                 name: self._value((*path, name), [each.get(name, ABSENT) if type(each) is dict else UNKNOWN for each in wanted])
-                for name in dict.fromkeys(name for each in values for name in each)
+                for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
             }
+            members = {name: each for name, each in members.items() if each != ["absent"]}
             is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
             if not is_fixed and not inside and len(values) < len(known(wanted)):
                 first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
@@ -198,6 +223,8 @@ class _Answerer:
             if is_list and self._op.writes and gives(count := ["apply", "length", column.expr], self._scopes, wanted):
                 return count
             entity = self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
+            if entity and is_version(name) and affinity(name, column.name) == 1:
+                return column.expr
             if entity and column.expr[2] in self._study.model.types[entity.type].key:
                 is_named = column.expr[1] == NEW or affinity(name, column.name) >= 0.5 or name == column.expr[2]
                 options = [column.expr, ["apply", "text", column.expr], ["apply", "number", column.expr]] * is_named
@@ -252,6 +279,26 @@ class _Answerer:
         if not any(each and each[0] for each in keys) and not (operation.selects or operation.style == "graphql"):
             return None
         return self._shown(site, view, keys, bool(many))
+
+    def _included(self, wanted: list[Any]) -> Expr:
+        """Whatever the words of one argument name, as links of the main entities."""
+        main = self._study.model.types[self._op.site.type or ""] if self._op.site else None
+        spare = constant(next((each for each in wanted if is_empty(each)), ABSENT))
+        filled = [scope for scope, value in zip(self._scopes, wanted, strict=True) if value and value is not UNKNOWN]
+        names = [name for name in ("include", "includes") if any(name in seen.arguments for op in self._study.ops for seen in op.calls)]
+        views = {site.type: view for site, view in self._study.views.items() if site.path[:1] == (INCLUDED,) or site.holder is None and not site.op.writes and site.in_list}
+        views |= {site.type: view for site, view in self._study.views.items() if site.path[:1] == (INCLUDED,) and site.holder is None}
+        if main is None or not names or not all(names[0] in scope.arguments for scope in filled):
+            return ["unknown"] if filled else spare
+        rules = {}
+        for field, link in sorted(main.links.items(), key=lambda each: "@" in each[0]):
+            word = next((part for part in field.partition("@")[0].split(".") if part not in ("relationships", "data", "attributes")), "")
+            if link.type in views and not link.by and field[0] != "$":
+                rules.setdefault(word, [field, views[link.type]])
+        self._op.operation.ignores.pop(names[0], None)
+        known_words = self._op.operation.switches.setdefault(names[0], [])
+        known_words += [word for word in rules if word not in known_words]
+        return ["or", ["included", names[0], rules], spare]
 
     def _beside(self, site: Site, view: str, keys: Sequence[list[str | None] | None]) -> Expr:
         """A list of what the main entities link to, as JSON:API's `included`."""

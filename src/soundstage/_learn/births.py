@@ -75,7 +75,7 @@ class Births:
             is_renamed = step.target and step.target[0] == shown[0] and not says_create(op)
             is_renamed = is_renamed and not any(when > at for when in self._sighted.get(step.target or shown, ()))
             return shown if self._is_new(shown, at) and not is_renamed else None
-        if route_of(op)[-1:] == ("{}",) or (op.operation.method != "POST" and not says_create(op)):
+        if (route_of(op)[-1:] == ("{}",) and (step.seen.status, op.operation.method) != (201, "POST")) or (op.operation.method != "POST" and not says_create(op)):
             return None
         scores = self._resemblances(step)
         best = max(scores, key=lambda entity: (scores[entity], -self._first_after(entity, at)), default=None)

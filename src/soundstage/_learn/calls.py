@@ -128,6 +128,8 @@ def _is_query(op: Op) -> bool:
     """A POST that only asks. Its route must say so, or its arguments must be those of a list."""
     if any(seen.status == 201 for seen in op.calls):
         return False
+    if op.verbs & {"version", "ping", "whoami", "info", "me"} and not any(seen.call.body for seen in op.calls):
+        return True
     last = op.literals[-1] if op.literals else ""
     is_plural = last.lower().endswith("s") and len(op.verbs) == 1 and not op.operation.variant
     if op.verbs & conventions.READ_VERBS and not op.verbs & conventions.WRITE_VERBS and not is_plural:

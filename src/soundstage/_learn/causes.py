@@ -119,7 +119,8 @@ def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[
 def _invalid(context: Context, seen: Seen, name: str, value: object, place: tuple[Effect, str] | None) -> Iterator[Guard]:
     good = context.accepted(name) + (context.held(place[0].type, place[1]) if place else [])
     good = [each for value in good for each in listed(value) if not is_empty(each)]
-    if name[:1] in ("{", "@") or is_empty(value):
+    role = context.op.operation.listing.roles.get(name) if context.op.operation.listing else None
+    if name[:1] in ("{", "@") or is_empty(value) or (role and role.kind == "page" and text(value).isdecimal() and int(text(value)) > 1):
         return
     forms = sorted({form_of(each) for each in context.accepted(name) or good})
     narrow = [each for each in forms if each not in ("word", "string")]

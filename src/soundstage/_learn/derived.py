@@ -133,6 +133,8 @@ class _Deriver:
 
     def _link_rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         link = self._type.links[name]
+        if link.type == self._name and gives(itself := ["field", self._type.key[0]], self._scopes, wanted):
+            return itself
         for other, own in self._type.links.items():
             named = affinity(last_part(name.partition("@")[0]), last_part(other)) >= 0.4
             if other == name or own.type != link.type or own.by or not named:
@@ -188,7 +190,7 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
                     # A client that sends back the whole entity proves nothing by what it leaves as it was.
                     scores = {f: s for f, s in scores.items() if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value) or len(step.arguments) < 12}
                 best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
-                if best and name[:1] != "{" and (scores[best] >= 0.7 or telling([value]) >= 1):
+                if best and name[:1] != "{" and (best not in ("key", "value") or scores[best] >= 0.7) and (scores[best] >= 0.7 or telling([value]) >= 1):
                     found.add(best)
     return found
 
@@ -215,6 +217,9 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             old = shown if any(not study.events.get(each, [(0, False)])[0][1] for each in shown) else []
             first = histories[0][0][1] if histories else UNKNOWN
             alike = all(text(value) == text(first) for history in histories for _, value in history)
+            rare = sum(history[-1][1] is not ABSENT for history in histories)
+            if len(histories) >= 10 and 12 * rare <= len(histories) < len(entities):
+                entity_type.derived[name] = ["absent"]
             is_parting = bool(histories) and all((at, False) in study.events.get(each, ()) for each in entities for at, _ in study.facts[each].get(name, ()))
             if alike and len(histories) < len(entities) and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {}))):
                 entity_type.derived[name] = constant(first)

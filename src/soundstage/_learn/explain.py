@@ -18,7 +18,7 @@ from soundstage._learn.columns import Column, element_columns
 from soundstage._learn.generated import generated
 from soundstage._learn.templates import template_of
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, same, text
-from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
 from soundstage._runtime.transforms import FAILURES, TRANSFORMS
@@ -208,8 +208,12 @@ class Explainer:
             others = [UNKNOWN if text(each) == fallback else each for each in wanted]
             spare = constant(next(each for each in wanted if text(each) == fallback))
             first = self.computed(name, others) if known(others) else None
-            if first and gives(["or", first, spare], self.scopes, wanted):
-                return ["or", first, spare]
+            reads = [part for part in parts_of(first) if part[0] in ("arg", "query", "field", "of")] if first else []
+            options = [["or", first, spare], *(["unless-empty", each, first, spare] for each in reads)] if first else []
+            # The rule must give the stand-in too, and not merely fail to give anything else.
+            for option in [each for each in options if gives(each, self.scopes, wanted)]:
+                if all(evaluate(s, option) is not UNKNOWN for s, w in zip(self.scopes, wanted, strict=True) if text(w) == fallback):
+                    return option
             if len(known(wanted)) > 8:
                 break
         return None

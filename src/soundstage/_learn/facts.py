@@ -76,11 +76,14 @@ def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:
     on = {each.seen.at: {s for s in switches_of(each.seen) if not s.endswith("=")} for each in shape.sightings}
     plain = [each for each in shape.sightings if not on[each.seen.at]]
     moments = {(each.entity, epochs[each.seen.at]) for each in plain}
+    entities = {entity for entity, _ in moments}
     switched = [each for each in shape.sightings if on[each.seen.at] and (each.entity, epochs[each.seen.at]) in moments]
-    for name, slot in shape.slots.items():
-        filled = [on[each.seen.at] for each in switched if not is_empty(each.values.get(name))]
-        is_blank = all(each.values.get(name, ABSENT) is not ABSENT and is_empty(each.values[name]) for each in plain)
-        if filled and is_blank and not slot.is_object and name not in shape.gates and (gate := set.intersection(*filled)):
+    switched = switched or [each for each in shape.sightings if on[each.seen.at] and len(entities) > 2]
+    for name in shape.slots:
+        filled = [on[each.seen.at] for each in switched if not is_empty(each.values.get(name)) or each.values.get(name) is PRESENT]
+        is_blank = all(each.values.get(name, ABSENT) is not ABSENT and is_empty(each.values[name]) and each.values[name] is not PRESENT for each in plain)
+        is_blank = is_blank and bool(plain) and (len(filled) > 1 or any((each.entity, epochs[each.seen.at]) in moments for each in switched))
+        if filled and is_blank and name not in shape.gates and (gate := set.intersection(*filled)):
             shape.blanks[name] = sorted(gate)
             for each in [each for each in shape.sightings if gate.isdisjoint(on[each.seen.at]) and name in each.values]:
                 each.values[f"{name}@0"] = each.values.pop(name)
@@ -124,11 +127,29 @@ def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape,
             for name, value in sighting.values.items():
                 if type(value) is str and value not in touched and not clocks.read(value):
                     texts[sighting.entity, name][shape].add(value)
+    yield from _hollow_views(shapes)
     for (entity, name), own in texts.items():
         for (a, left), (b, right) in itertools.combinations(own.items(), 2):
             respelled = {each.lower() for each in left} == {each.lower() for each in right}
             if len(left) == len(right) == 1 and left != right and (respelled or entity[1] not in touched):
                 yield a, b, name
+
+
+def _hollow_views(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
+    """A member that one site always leaves empty and another always fills, for the same entities."""
+    hollow: dict[str, dict[Shape, set[Id]]] = defaultdict(dict)
+    filled: dict[str, dict[Shape, set[Id]]] = defaultdict(dict)
+    for shape in shapes:
+        for name in shape.slots:
+            own = [(each.entity, each.values[name]) for each in shape.sightings[:200] if name in each.values]
+            states = {value is None or value == [] for _, value in own}
+            if len(states) == 1 and all(value is not ABSENT for _, value in own):
+                (hollow if True in states else filled)[name][shape] = {entity for entity, _ in own}
+    for name, own_shapes in hollow.items():
+        pairs = [(a, b) for a in own_shapes for b in filled[name] if own_shapes[a] & filled[name][b]]
+        if len({entity for a, b in pairs for entity in own_shapes[a] & filled[name][b]}) > 1 and any(len(own_shapes[a]) > 2 for a, _ in pairs):
+            is_whole = all(each.values.get(name) in (None, PRESENT) for shape in filled[name] for each in shape.sightings[:20])
+            yield from ((a, b, name) for a, b in (itertools.product(own_shapes, filled[name]) if is_whole else pairs))
 
 
 def _are_moments(a: Any, b: Any) -> bool:

@@ -70,7 +70,8 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
             usual = max({seen.status for seen, _ in own}, key=lambda status: (status == 404, status))
             locate.missing = answer_of([each for each in own if each[0].status == usual], set())
     for guard, own in explained.values():
-        op.operation.guards.append(Guard(guard.kind, guard.subject, guard.when, answer_of(own, {guard.subject, f"{guard.subject}.0"})))
+        is_hiding = guard.kind == "state" and own[0][0].status in (404, 410)
+        op.operation.guards.append(Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, {guard.subject, f"{guard.subject}.0"})))
 
 
 def drop_contradicted(study: Study, timeline: Timeline) -> None:

@@ -41,9 +41,12 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     before = head[: -len(scope.path)] if head.endswith(scope.path) else None
     base = constant(head) if before is None else ["join", before, ["path"]]
     best: tuple[int, Expr] | None = None
+    # Those with the most arguments tell the spellings apart.
+    examples = sorted(((s, w) for s, w in zip(scopes, wanted, strict=True) if w is not UNKNOWN), key=lambda each: -len(each[0].query))
+    examples = [each for each in examples if each[1]][:6] + [each for each in examples if not each[1]][:4] + examples[-2:]
     for relation, style in itertools.product(named or _RELATIONS, _styles(listing, base, addresses)):
         expr: Expr = ["link", relation, style]
-        got = [(evaluate(s, expr), w) for s, w in zip(scopes, wanted, strict=True) if w is not UNKNOWN]
+        got = [(evaluate(s, expr), w) for s, w in examples]
         score = sum(2 * (a == b) + (is_empty(a) == is_empty(b)) for a, b in got if not is_empty(b)) + 3 * sum(is_empty(a) for a, b in got if is_empty(b))
         best = (score, expr) if best is None or score > best[0] else best
         if score == 3 * len(got):
@@ -63,19 +66,23 @@ def _spelled(name: str) -> str:
 
 def _styles(listing: Listing, base: Expr, addresses: list[tuple[Scope, str]]) -> Iterator[dict[str, Any]]:
     sets: dict[str, str] = {}
+    every: dict[str, str] = {}
     for scope, address in addresses:
         sent = dict(query_pairs(scope.query))
         for name, value in query_pairs(address.partition("?")[2]):
             dotted = name.replace("[", ".").replace("]", "")
             role = listing.roles.get(dotted)
             kind = role.kind if role else next((k for k, names in _KINDS if folded(last_part(dotted)) in names), None)
+            every |= {name: kind} if kind in dict(_KINDS) and kind else {}
             if kind in dict(_KINDS) and (kind != "limit" or sent.get(name) != value):
                 sets[name] = kind or ""
                 listing.roles.setdefault(dotted, Role(kind, operator="base64 offset:{}" if kind == "cursor" else ""))  # type: ignore[arg-type]
-    yield {"base": base, "sets": {}, "as-sent": True, "order": "sent"}
-    for order, escape, bare, other in itertools.product(("sent", "", "sorted", "paging-first"), ("", "plus", "percent"), (0, 1), (0, 1)):
+    sets = {name: kind for name, kind in every.items() if name in sets}
+    for escape in ("", "none", "plus", "percent"):
+        yield {"base": base, "sets": {}, "as-sent": True, "order": "sent"} | ({"escape": escape} if escape else {})
+    for own, order, escape, bare, other in itertools.product([sets] if sets == every else [sets, every], ("sent", "", "sorted", "paging-first"), ("", "plus", "percent", "none"), (0, 1), (0, 1)):
         options = {"order": order, "escape": escape, "bare-first": bool(bare), "only-other": bool(other)}
-        yield {"base": base, "sets": sets or _usual_sets(listing)} | {name: each for name, each in options.items() if each}
+        yield {"base": base, "sets": own or _usual_sets(listing)} | {name: each for name, each in options.items() if each}
 
 
 def link_header(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:

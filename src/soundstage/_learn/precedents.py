@@ -23,6 +23,7 @@ from soundstage._model.values import Expr, is_empty, text
 from soundstage._runtime.conditions import form_of
 from soundstage._runtime.expressions import parts_of
 
+_ERROR_MEMBERS = ("title", "name", "detail", "code", "status", "type", "message", "description")
 _FORMS = {"string": ["string"], "integer": ["number", "numeral"], "number": ["number", "numeral"]}
 
 
@@ -55,12 +56,20 @@ def share_errors(study: Study, values: Values) -> None:
         with study.locally():
             _share_state_guards(study, context.op)
             _share_hiding(study, context.op)
+            _share_page_guard(study, context.op)
+
+
+def _share_page_guard(study: Study, op: Op) -> None:
+    listing, guards = op.operation.listing, op.operation.guards
+    shown = (guard for other in study.ops for guard in other.operation.guards if guard.kind == "page")
+    if listing and any(role.kind == "page" for role in listing.roles.values()) and not any(each.kind == "page" for each in guards):
+        guards += list(shown)[:1]
 
 
 def _share_hiding(study: Study, op: Op) -> None:
     """An entity that one call no longer finds, once it is in the bin, is missing for the others too."""
     for other in study.ops:
-        for guard in [each for each in other.operation.guards if each.kind in ("hidden", "state") and each.answer and each.answer.status in (404, 410)]:
+        for guard in [each for each in other.operation.guards if each.kind == "hidden"]:
             name = next(part[1] for part in parts_of(guard.when) if part[0] == "of")
             locate = next((each for each in op.operation.locate if each.name == name), None)
             if locate and not any(each.when == guard.when for each in op.operation.guards):
@@ -130,17 +139,25 @@ def _respelled(node: Any, swaps: dict[str, str]) -> Any:
         if isinstance(value, str):
             return re.sub(pattern, lambda match: swaps[match[0]], value)
         if isinstance(value, dict):
-            return {swap(name): swap(each) for name, each in value.items()}
+            return {member(name): swap(each) for name, each in value.items()}
         return [swap(each) for each in value] if isinstance(value, list) else value
+
+    def member(name: str) -> Any:
+        return name if name in swaps and name in _ERROR_MEMBERS and _has_peers(node) else swap(name)
 
     pattern = "(?<![A-Za-z])(?:" + "|".join(map(re.escape, sorted(swaps, key=len, reverse=True))) + ")(?![a-z])"
     if node[0] == "const":
         return ["const", swap(node[1])]
     if node[0] == "object":
-        return ["object", {swap(name): _respelled(each, swaps) for name, each in node[1].items()}]
+        return ["object", {member(name): _respelled(each, swaps) for name, each in node[1].items()}]
     if node[0] in ("join", "list"):
         return [node[0], *(swap(each) if isinstance(each, str) else _respelled(each, swaps) for each in node[1:])]
     return node
+
+
+def _has_peers(node: Any) -> bool:
+    """Whether `title` or `name` stands beside an error's other members, and so is not the name of a field."""
+    return sum(f'"{each}":' in text(node) for each in _ERROR_MEMBERS) > 2
 
 
 def _add_guards(context: causes.Context, precedents: list[_Precedent]) -> None:
@@ -195,7 +212,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
 
 def _names_subject(precedent: _Precedent) -> bool:
     answer = precedent.guard.answer
-    return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(words(text(answer.body)))
+    return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(words(re.sub(r'"\w+":' if _has_peers(answer.body) else "^$", "", text(answer.body))))
 
 
 def _verb_swaps(donor: Op, taker: Op) -> list[tuple[str, str]]:

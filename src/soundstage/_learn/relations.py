@@ -31,7 +31,7 @@ def find_relations(study: Study) -> None:
                 made = [step.target for step in seen.steps if step.kind == "create" and step.target]
                 children = [seen.found.get(child.name)] if child else made or seen.shown
                 if parent.name in seen.found:
-                    pairs[below, parent.type, child_type] += [(c, seen.found[parent.name], seen) for c in children if c]
+                    pairs[below, parent.type, child_type] += [(c, seen.found[parent.name], seen) for c in children if c and c[0] == child_type]
     for place, own in sorted(users.items(), key=lambda each: len(each[0][0])):
         with study.locally():
             _relate(study, place, pairs[place], own)
@@ -63,7 +63,7 @@ def _relate(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair], use
         parents: dict[Id, set[Id]] = defaultdict(set)
         for child, parent, _ in pairs:
             parents[child].add(parent)
-        is_free = any(op.creates == child_type and op not in dict(users) for op in study.ops)
+        is_free = any(op.creates == child_type and all(each.type != parent_type for each in op.operation.locate) for op in study.ops)
         lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
         is_shared = is_free or any(len(each) > 1 for each in parents.values())
         if is_shared and any(at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users):
@@ -101,7 +101,7 @@ def _visible(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair]) ->
             verdicts[place] = verdicts[place] or any(_leads_to(study, child, path, parent, at) for at in moments[:12]) or (None if moments else verdicts[place])
         known = [each for each in verdicts if each is not None]
         share = sum(known) / len(known) if known else 0.65 if not pairs and len(path) == 1 else 0
-        if share > 0.6 and not path[0].startswith("$"):
+        if share > 0.6 and not any(step.startswith("$") for step in path):
             scores[path, None] = share + len(known) / (len(verdicts) + 1) / 2 - len(path) / 4 - ("@" in path[0]) / 10
     for name, link in types[parent_type].links.items():
         if link.type == child_type and not name.startswith("$"):
@@ -134,7 +134,7 @@ def ends_of(study: Study, entity: Id, name: str, at: int) -> list[Id] | None:
 
 
 def _leads_to(study: Study, child: Id, path: tuple[str, ...], parent: Id, at: int) -> bool | None:
-    ends = ends_of(study, child, path[0], at)
+    ends = ends_of(study, child, path[0], at) if path[0] in study.model.types[child[0]].links else None
     if ends is None:
         return None
     if len(path) == 1:

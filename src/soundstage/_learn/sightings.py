@@ -71,7 +71,7 @@ class Extractor:
                     self._sent[last_part(name)].append(value)
 
     def read(self, site: Site, seen: Seen) -> list[Id]:
-        found = (self._entity(site, seen, sample) for sample in values_at(seen.body, site.path) if type(sample) is dict)
+        found = (self._entity(site, seen, sample) for sample in values_at(seen.document, site.path) if type(sample) is dict)
         return [entity for entity, _ in filter(None, found)]
 
     def _index_objects(self, owner: Site, node: Site, prefix: str) -> None:
@@ -145,6 +145,8 @@ class Extractor:
             samples = [sample for node in nodes for _, sample in node.samples]
             members = {member for sample in samples for member in sample}
             is_data = len(members) > 60 or any(each.isdigit() or tokens.looks_random(each) for each in members)
+            shapes = {frozenset(sample) for sample in samples}
+            is_data = is_data or (len(shapes) > 2 and "." in name and not frozenset.intersection(*shapes))
             sent = self._sent.get(last_part(name), [])
             as_sent = folded(last_part(name)) != "attribute" and any(each in sent for each in samples[-300:])
             is_structure = bool(samples) and not is_data and not as_sent and ENTRY not in nodes[0].children
@@ -177,5 +179,5 @@ def extract(study: Study) -> Extractor:
             shown = extractor.read(site, seen)
             if site is seen.op.site or (seen.op.site and site.type == seen.op.site.type and not seen.shown):
                 seen.shown = shown or seen.shown
-                seen.is_anonymous = len(shown) < sum(type(each) is dict for each in values_at(seen.body, site.path))
+                seen.is_anonymous = len(shown) < sum(type(each) is dict for each in values_at(seen.document, site.path))
     return extractor

@@ -87,7 +87,7 @@ def find_sites(study: Study) -> dict[Op, Site]:
     for op in study.ops:
         roots[op] = root = Site(op, ())
         for seen in op.successes:
-            _collect(root, seen, seen.body)
+            _collect(root, seen, seen.document)
         with study.locally(op):
             _choose_keys(study, root, None, addressed)
     _widen_keys(study.sites)

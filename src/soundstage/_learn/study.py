@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # A type's name and a key.
 Id = tuple[str, str]
+INCLUDED = "included"
 
 
 @dataclass(eq=False)
@@ -55,6 +56,14 @@ class Seen:
     steps: list[Step] = field(default_factory=list)
     # Entities that came to be as a side effect.
     spawned: list[Id] = field(default_factory=list)
+
+    @cached_property
+    def document(self) -> Any:
+        """The body, with JSON:API's `included` as a list for each type in it."""
+        mixed = self.body.get(INCLUDED) if isinstance(self.body, dict) else None
+        if not isinstance(mixed, list) or not all(isinstance(each, dict) and type(each.get("type")) is str for each in mixed):
+            return self.body
+        return self.body | {INCLUDED: {kind: [e for e in mixed if e["type"] == kind] for kind in dict.fromkeys(e["type"] for e in mixed)}}
 
     @cached_property
     def spellings(self) -> set[str]:

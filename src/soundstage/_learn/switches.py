@@ -124,21 +124,39 @@ def _find_selects(op: Op, shape: Shape) -> None:
 def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
     members = {folded(part) for shape in shapes for slot in shape.slots.values() for part in slot.path}
     options = {seen: _options(seen) for seen in op.successes}
-    names = set()
+    names: set[str] = set()
+    tried: set[tuple[str, str]] = set()
     for own in options.values():
         for name, value in own.items():
+            if name in names or (name, text(value)) in tried:
+                continue
+            tried.add((name, text(value)))
             spelled = folded(last_part(name))
             is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
             names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
             if name in (*op.operation.embeds, op.operation.omits) or (name in op.operation.selects and spelled not in conventions.SWITCH and "(" not in text(value)):
                 continue
-            if _is_conventional(name) or (value and names_members and not is_order):
+            if _is_conventional(name) or _fills_members(name, shapes, options) or (value and names_members and not is_order):
                 names.add(name)
     spelled_out = {
         seen: {f"{name}={word}" for name in names for word in words_in(own.get(name)) or [""]}
         for seen, own in options.items()
     }
     return spelled_out if names else {}
+
+
+def _fills_members(name: str, shapes: list[Shape], options: dict[Seen, dict[str, Any]]) -> bool:
+    """A flag, whatever it is called, that comes with members which no other call has."""
+    if not all(text(own[name]) in ("true", "1") for own in options.values() if name in own):
+        return False
+    for shape in [each for each in shapes if each.site.holder is None]:
+        filled: list[set[str]] = [set(), set()]
+        for sighting in shape.sightings:
+            filled[name in options.get(sighting.seen, ())] |= {field for field, value in sighting.values.items() if value is not None}
+        if filled[0] and (len(filled[1] - filled[0]) > 1 or folded(name) in map(folded, filled[1] - filled[0])):
+            shape.site.op.operation.switches.setdefault(name, ["false", "0"])
+            return True
+    return False
 
 
 def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: list[Seen]) -> None:
@@ -225,6 +243,7 @@ def _declare(op: Op, shapes: list[Shape], switches: dict[Seen, set[str]]) -> Non
         for switch in gate
     }
     _name_members(shapes)
+    gating |= op.operation.switches.keys()
     gating -= op.operation.embeds.keys()
     for switch in sorted({each for own in switches.values() for each in own}):
         name, _, word = switch.partition("=")

@@ -8,7 +8,7 @@ from typing import Any
 from soundstage._dialects.words import affinity, last_part, split, words
 from soundstage._learn.columns import argument_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known, telling
-from soundstage._learn.links import Values
+from soundstage._learn.links import Values, noun_affinity
 from soundstage._learn.study import Op, Study
 from soundstage._learn.trials import Trial, scopes_of, wanted_of
 from soundstage._model.model import Link
@@ -155,6 +155,8 @@ class TakeFinder:
         member = next((n for e in left[:1] if isinstance(e, dict) for n, v in e.items() if text(v) in keys), None)
         if member is not None:
             by = [*by, self._study.model.types[link.type].key[0]]
+        if by and closeness(name, field) < 0.4 and by[0] not in self._study.model.types[link.type].key and noun_affinity(self._study, last_part(name), link.type) < 0.4:
+            return
         if by or not elements or all(each in (0, "0", "") for each in elements):
             empties = [t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)]
             key = self._study.model.types[link.type].key[:1]

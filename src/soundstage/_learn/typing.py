@@ -44,6 +44,7 @@ class _Group:
 
 def find_types(study: Study, roots: dict[Op, Site]) -> None:
     groups = {site: _group_of(site) for site in study.sites}
+    groups = {site: group for site, group in groups.items() if not (site.op.writes and site.holder is None and {"ok", "success"} & group.members and len(group.members) < 5)}
     for _ in range(3):
         before = len(set(groups.values()))
         for evidence in (_shared_instances, _same_place, _same_shape):
@@ -195,7 +196,7 @@ def _named_stub(stub: _Group, whole: _Group, groups: dict[Site, _Group]) -> floa
     kinds = [kind for name in _KIND_MEMBERS if (kind := stub.constant(name))]
     if any(affinity(kind, noun) >= 0.9 for kind in kinds for noun in whole.nouns):
         return 3
-    if any(folded(s.name) in _KIN and s.holder and groups[s.holder] is whole for s in stub.sites):
+    if any(folded(s.name) in _KIN and s.holder and groups.get(s.holder) is whole for s in stub.sites):
         return 2
     person = bool(_PEOPLE & stub.nouns.keys()) and "user" in whole.nouns
     return (1 if person else _noun_affinity(stub, whole)) * known if known > 0.5 else 0
@@ -246,7 +247,7 @@ def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
     if tops:
         if not group.is_read and len(group.sites) == len(tops):
             # The answer of a write that no read resembles is a receipt, unless it repeats what was sent.
-            return sure and any(len(set(map(text, each.values())) & seen.spellings) > 1 for seen, each in tops[0].samples)
+            return sure and "ok" not in group.members and any(len(set(map(text, each.values())) & seen.spellings) > 1 for seen, each in tops[0].samples)
         return sure or any(site.in_list and site.path.count(ELEMENT) <= 1 for site in tops) or _is_addressed(tops)
     holders: dict[str | None, set[str | None]] = defaultdict(set)
     for site in group.sites:

@@ -120,6 +120,7 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
             listing.paged_size = count if "page" in paging else listing.paged_size
             listing.page_size = listing.page_size if "page" in paging else count
     plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
+    listing.page_size = None if max(plain, default=0) > (listing.page_size or 0) else listing.page_size
     listing.page_size = listing.page_size or _stated_size(listing, samples)
     for sample in samples:
         asked, told = paging_of(listing, sample).get("limit", ""), _told_size(sample)

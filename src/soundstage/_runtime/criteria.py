@@ -193,7 +193,10 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
         return ["test", path, operator, value]
     for other in rows.model.types[link.type].fields:
         names_it = folded(last_part(other)) in (*conventions.NATURAL_KEYS, "title", "uuid", "uid", "id")
-        if names_it and all(keys_with(rows, link.type, other, text(each)) for each in values):
+        named = [keys_with(rows, link.type, other, text(each)) for each in values] if names_it else [[]]
+        if all(len(keys) == 1 for keys in named) and link.by is None and len(values) == len(listed(value)):
+            return ["test", path, operator, [keys[0] for keys in named] if isinstance(value, list) else named[0][0]]
+        if all(named):
             return ["test", [*path, other], operator, value]
     if all(text(each).isdigit() or re.search(r"\d.*\d", text(each)) for each in values):
         return ["test", path, operator, value]

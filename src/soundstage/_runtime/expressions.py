@@ -46,7 +46,7 @@ def parts_of(expr: Any) -> Iterator[Expr]:
             yield from parts_of(each)
     elif isinstance(expr, list) and expr and isinstance(expr[0], str) and expr[0] in OPERATORS:
         yield expr
-        for each in expr[1:] if expr[0] not in ("const", "token") else ():
+        for each in expr[1:] if expr[0] not in ("const", "token", "included") else ():
             yield from parts_of(each)
 
 
@@ -147,6 +147,7 @@ OPERATORS["arg"] = lambda scope, name: scope.arguments.get(name, ABSENT)
 OPERATORS["element"] = lambda scope, *path: _member(scope.element, path)
 OPERATORS["field"] = lambda scope, *path: follow(scope.rows, scope.entity, path) if scope.entity else UNKNOWN
 OPERATORS["now"] = lambda scope, layout, later=0: clocks.write(scope.now + later, layout)
+OPERATORS["query"] = lambda scope: scope.query or ABSENT
 OPERATORS["path"] = lambda scope: scope.path
 _strict("list", lambda *values: [each for each in values if each is not ABSENT])
 _strict("add", _added)

@@ -109,7 +109,7 @@ def _locate(scope: Scope, operation: Operation) -> None:
             names = " or ".join(name for each in locate.by for name in each.values())
             refusal = RefusalError("error", f"No recorded call leaves out {names}.", f"Record this call without {names}.")
             raise _failure(scope, operation, paged=False, only="required") or refusal
-        if found or not locating.is_surely_missing(scope, locate):
+        if found or not (locate.optional or locating.is_surely_missing(scope, locate)):
             unknown = f"The recording does not show which {locate.type} this names, or that there is none."
             if found or not (locate.missing or locate.optional):
                 raise RefusalError("entity", unknown, f"Record a read of this {locate.type}.")
@@ -128,7 +128,8 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
         verdict = evaluate(scope, guard.when)
         if verdict is True and guard.answer:
             return _FailedError(guard.answer)
-        if verdict is not False:
+        # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
+        if verdict is not False and not (verdict is UNKNOWN and guard.kind == "hidden"):
             unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
             scope.gap(RefusalError("error", unknown, f"Record this call with such a {guard.subject}."))
     return None

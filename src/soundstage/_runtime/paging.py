@@ -192,7 +192,7 @@ def _paging_arguments(scope: Scope, page: Page, offset: int, style: dict[str, An
 
 
 def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]) -> str:
-    escape = {"plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(style.get("escape", ""))
+    escape = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(style.get("escape", ""))
     if escape:
         pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from soundstage._dialects.selections import Pick, Selection
+from soundstage._dialects.selections import Pick, Selection, words_in
 from soundstage._model.model import Member
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_scalar, listed, text
 from soundstage._runtime.expressions import OPERATORS, evaluate, operator, value_of
@@ -69,6 +69,13 @@ def _beside(scope: Scope, field: str, view: str) -> Any:
         return UNKNOWN
     keys = {text(each): each for value in held for each in listed(value) if is_scalar(each)}
     return [_embedded(scope, view, each, None, 0) for each in keys.values()]
+
+
+@operator("included")
+def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
+    """`rules` has a link field and a view for each word that the argument may hold."""
+    lists = [_beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))]
+    return UNKNOWN if UNKNOWN in lists else [each for own in lists for each in own]
 
 
 @operator("items")

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from soundstage._dialects.arguments import BODY, pairs_of_tree
+from soundstage._dialects.calls import POSITIONAL
 from soundstage._dialects.routes import filled, parameter_names
 from soundstage._model.model import Operation, Parameter
 from soundstage._model.values import text
