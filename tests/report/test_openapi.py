@@ -14,13 +14,17 @@ import soundstage
 from soundstage._bundle.inputs import Recording
 from soundstage._cli.main import main
 from soundstage._report.hiding import Hider
-from soundstage._report.openapi.document import document_of
+from soundstage._report.openapi.document import as_json, document_of
 from soundstage._report.subject import Subject
 
 
 def described(source, folder):
     assert main(["openapi", str(source), "-o", str(folder / "openapi.json")]) == 0
     return json.loads((folder / "openapi.json").read_text("utf-8"))
+
+
+def described_with(model, capture):
+    return json.loads(as_json(document_of(Subject(model, [Recording.open(capture)], Hider([capture])))))
 
 
 def described_calls(calls, folder):
@@ -30,12 +34,15 @@ def described_calls(calls, folder):
 
 
 @pytest.mark.parametrize("name", corpus.NAMES)
-def test_each_application_has_a_valid_document_that_its_answers_fit(name, tmp_path):
-    document, entries = described(corpus.path(name), tmp_path), corpus.har(name)["log"]["entries"]
+def test_each_application_has_a_valid_document_that_its_answers_fit(name):
+    # The model that other tests have learned already.
+    document = described_with(corpus.stage(name)._model, corpus.path(name))
+    entries = corpus.har(name)["log"]["entries"]
     assert_valid(document)
     checked, found = misfits(document, entries)
     assert found == []
-    assert checked >= 0.9 * sum("json" in each["response"]["content"].get("mimeType", "") for each in entries)
+    bodies = [each["response"]["content"] for each in entries if each["response"]["content"].get("text")]
+    assert checked >= 0.9 * sum("json" in each.get("mimeType", "") for each in bodies)
     by_id = {each["operationId"]: each for _, _, each in operations(document)}
     links = [
         link for each in by_id.values() for r in each["responses"].values() for link in r.get("links", {}).values()
@@ -123,7 +130,7 @@ def labels_model(tmp_path_factory):
 def test_whatever_was_answered_fits_though_the_model_says_otherwise(labels_model, tmp_path_factory, answers):
     calls = [call("GET", f"/api/labels{path}", json.dumps(answer), status=status) for path, status, answer in answers]
     capture = write_har(tmp_path_factory.getbasetemp() / "any.har", label_calls() + calls)
-    document = document_of(Subject(labels_model, [Recording.open(capture)], Hider([capture])))
+    document = described_with(labels_model, capture)
     assert misfits(document, label_calls() + calls) == (11 + len(calls), [])
 
 

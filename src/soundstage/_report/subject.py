@@ -74,7 +74,7 @@ def _routed(world: World, exchange: Exchange) -> tuple[list[tuple[Operation, Cal
 def view_of(expr: Expr) -> str | None:
     """The view in which an expression shows entities, if it does."""
     match expr:
-        case ["show", _, str(view)] | ["items", str(view), *_] | ["linked", _, _, str(view)]:
+        case ["show", _, str(view)] | ["items", str(view), *_] | ["linked", _, _, str(view)] | ["beside", _, str(view)]:
             return view
     return None
 

@@ -84,6 +84,11 @@ class Schemas:
                 links = (each.links.get(field) for each in self._model.types.values())
                 many = any(link and link.many and link.type == self._model.views[view].type for link in links)
                 (shape.element() if many else shape).refer(self._view(view, partial))
+            case ["beside", _, str(view)] if view in self._of_view:
+                shape.element().refer(self._view(view, partial))
+            case ["included", _, dict(rules)]:
+                for field, view in rules.values():
+                    self.plan(shape, ["beside", field, view], partial=partial)
             case ["const", value]:
                 shape.add(value)
             case ["page", str(fact)]:

@@ -69,8 +69,9 @@ class Responses:
                 self._schemas.plan(shape.member("data").member(operation.variant), data, partial=True)
                 shape.member("data").partial = shape.partial = True
         elif body[:1] != ["const"] or operation.style == "rest":
-            self._schemas.plan(shape, body, partial=bool(operation.selects))
-            shape.partial = shape.partial or (bool(operation.selects) and not shape.name)
+            partial = bool(operation.selects or operation.embeds or operation.omits)
+            self._schemas.plan(shape, body, partial=partial)
+            shape.partial = shape.partial or (partial and not shape.name)
 
     def _show(self, endpoint: Endpoint) -> None:
         for record in endpoint.records:

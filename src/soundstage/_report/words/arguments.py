@@ -16,6 +16,8 @@ _PAGING = {
     "end": "says where the page ends",
     "page": "chooses the page",
     "cursor": "goes on from an earlier page",
+    "last": "takes so many from the end",
+    "before": "goes back from a later page",
     "direction": "sets the direction of the sort",
     "expression": "is a filter expression over the fields",
 }
@@ -35,6 +37,8 @@ def _uses(operation: Operation, programs: list[Program], say: Wording) -> Iterat
         for _, name in pairs:
             keys = series((path([field]) for field, own in pairs if own == name), "or")
             yield name, f"names the {noun(locate.type)} by its {keys}"
+            if locate.wildcard:
+                yield name, f"{code(locate.wildcard)} stands for any"
     for name, role in operation.listing.roles.items() if operation.listing and programs else ():
         try:
             yield name, _role(say, name, role)
@@ -45,6 +49,10 @@ def _uses(operation: Operation, programs: list[Program], say: Wording) -> Iterat
             yield from ((name, each) for each in say.settings(fields, ["arg", name]))
     for name, words in operation.switches.items():
         yield name, f"adds members to the answer: {series(map(code, words))}" if any(words) else "adds members"
+    for name, member in operation.embeds.items():
+        yield name, f"adds {code(member)} to the answer"
+    if operation.omits:
+        yield operation.omits, "names members to leave out of the answer"
     for name in operation.selects:
         yield name, "chooses the members of the answer"
     for name, values in operation.ignores.items():

@@ -74,6 +74,8 @@ _TRANSFORMS = {
     "not": "the opposite of {}",
     "filled": "whether {} has a value",
     "json": "{} as JSON",
+    "last-four": "the last four characters of {}",
+    "bumped": "the version after {}",
 }
 _PAGE_FACTS = {"earlier": "the page is not the first", "is-empty": "the page is empty", "more": "more pages follow"}
 _FORMS = {"email": "an e-mail address", "url": "a URL", "clock": "a time", "string": "text", "array": "a list"}
@@ -288,6 +290,8 @@ _WORDINGS: dict[str, Callable[..., str]] = {
     "referenced": lambda say, name, holder, field: f"{nouns(holder)} still refer to {say.entity(name)}",
     "page": lambda say, name: _PAGE_FACTS.get(name) or f"the page’s {noun(name)}",
     "unless-empty": _unless_empty,
+    "padded": lambda say, width, operand: f"{say(operand)}, padded to {int(width)} digits",
+    "masks": lambda say, name, envelope: f"{argument(name)} names a field that is not sent",
     "make": lambda say, type_name, fields: f"a new {noun(type_name)}",
     "children": lambda say, type_name, via, newest_first=False: f"the {nouns(type_name)} whose {path([via])} it is",
     "tally": lambda say, field: f"the total for {path([field])}",
