@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._dialects import clocks, conventions, tokens
-from soundstage._dialects.words import ID_WORDS, affinity, last_part, words
+from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, words
 from soundstage._learn.links import Values, noun_affinity
 from soundstage._learn.locators import ends_with_subject, is_about_one, route_of, says_create, shown_by
 from soundstage._learn.secrets import is_sign_in
@@ -177,6 +177,20 @@ def _receipt(seen: Seen) -> list[Any]:
     address = seen.headers.get("location", "").partition("?")[0].rstrip("/").rpartition("/")[2]
     bare = [value for _, value in found if len(found) <= 2 and (text(value).isdigit() or tokens.looks_random(text(value)))]
     return [*named, *([address] if address else []), *bare]
+
+
+def note_receipts(study: Study) -> None:
+    """An answer such as {"ok": true, "rev": "2-…"} tells something of the entity, without being it."""
+    for seen in study.writes:
+        target = seen.steps[0].target if len(seen.steps) == 1 else None
+        if target is None or seen.shown or not isinstance(seen.body, dict) or deletes(seen.op):
+            continue
+        entity_type = study.model.types[target[0]]
+        for name, value in seen.body.items():
+            is_mark = clocks.read(value) is not None or (type(value) is str and tokens.looks_random(value))
+            for field in entity_type.fields if is_mark else ():
+                if folded(last_part(field)) == folded(name) and field not in entity_type.key and "@" not in field[1:]:
+                    study.note(target, field, seen.at, value)
 
 
 def find_side_births(study: Study) -> None:

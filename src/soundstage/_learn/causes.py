@@ -94,6 +94,10 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
     always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
     yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
+    updates = [step for step in steps if step.kind == "update"]
+    for name in updates[0].arguments if updates and op.creates and scope.found else ():
+        if all(name in step.arguments for step in updates):
+            yield Guard("stale", name, ["all", ["found", op.operation.locate[-1].name], ["not", ["sent", name]]])
     for name, (effect, field, expr) in stored.items():
         yield from filter(None, [reference(name, expr)])
         if is_scalar(arguments.get(name)):

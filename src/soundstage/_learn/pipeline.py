@@ -129,6 +129,7 @@ def _learn_history(study: Study, values: links.Values) -> None:
     locators.find_locators(study, values)
     births.Births(study, values).find()
     with study.locally():
+        births.note_receipts(study)
         deaths.find_renames(study, values)
     relations.find_relations(study)
     facets.find_facets(study)

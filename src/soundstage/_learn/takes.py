@@ -116,7 +116,8 @@ class TakeFinder:
         cases = {text(a): w for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN}
         is_table = all(same(cases[text(a)], w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN)
         is_word = all(len(case) < 16 and " " not in case for case in cases) and all(len(text(w)) < 20 for w in cases.values())
-        if named >= 0.9 and is_table and is_word and not any(isinstance(each, dict | list) for each in sent):
+        is_moved = any(t.has_changed(field) for t in trials) and field not in self._type.key
+        if named >= 0.9 and is_moved and is_table and is_word and not any(isinstance(each, dict | list) for each in sent):
             return ["cases", argument, {case: constant(value) for case, value in cases.items()}, ["unknown"]]
         return None
 

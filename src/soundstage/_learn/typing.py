@@ -45,6 +45,8 @@ class _Group:
 def find_types(study: Study, roots: dict[Op, Site]) -> None:
     groups = {site: _group_of(site) for site in study.sites}
     groups = {site: group for site, group in groups.items() if not (site.op.writes and site.holder is None and {"ok", "success"} & group.members and len(group.members) < 5)}
+    for site in [each for each in groups if each.holder in groups and _is_its_holder(each)]:
+        _join(groups, groups[site.holder or site], groups[site])
     for _ in range(3):
         before = len(set(groups.values()))
         for evidence in (_shared_instances, _same_place, _same_shape):
@@ -113,19 +115,34 @@ def _merge_by(groups: dict[Site, _Group], evidence: Any) -> None:
         a, b = groups[first.sites[0]], groups[second.sites[0]]
         if a is b or _contradict(a, b):
             continue
-        a.sites += b.sites
-        a.members |= b.members
-        a.nouns += b.nouns
-        for key, members in b.instances.items():
-            own = a.instances.setdefault(key, {})
-            for name, values in members.items():
-                own.setdefault(name, set()).update(values)
-        groups.update(dict.fromkeys(b.sites, a))
+        _join(groups, a, b)
+
+
+def _join(groups: dict[Site, _Group], a: _Group, b: _Group) -> None:
+    if a is b:
+        return
+    a.sites += b.sites
+    a.members |= b.members
+    a.nouns += b.nouns
+    for key, members in b.instances.items():
+        own = a.instances.setdefault(key, {})
+        for name, values in members.items():
+            own.setdefault(name, set()).update(values)
+    groups.update(dict.fromkeys(b.sites, a))
+
+
+def _is_its_holder(site: Site) -> bool:
+    """As a row of an index holds, under `doc`, the very document that it stands for."""
+    holder = site.holder
+    if holder is None or site.path[:-1] != holder.path or folded(site.path[-1]) not in conventions.GENERIC:
+        return False
+    pairs = [(holder.key_of(seen, each), site.key_of(seen, each[site.path[-1]])) for seen, each in holder.samples if isinstance(each.get(site.path[-1]), dict)]
+    return len(pairs) > 2 and all(a == b for a, b in pairs)
 
 
 def _same_key(a: _Group, b: _Group) -> bool:
     left, right = a.sites[0].key, b.sites[0].key
-    if left[-1] == right[-1]:
+    if left[-1] == right[-1] or any(site.key == right for site in a.sites) or any(site.key == left for site in b.sites):
         return len(left) == len(right) or SCOPE in (left[0], right[0])
     if len(left) == len(right) == 1 and any(tokens.looks_random(key) and key in b.instances for key in list(a.instances)[:20]):
         return not (a.on_top and b.on_top) and right[0] not in a.members and left[0] not in b.members
