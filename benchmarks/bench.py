@@ -67,7 +67,7 @@ class Bench:
 
     def build(self, capture):
         try:
-            return cost_of(SOUNDSTAGE, "build", capture, self.folder / "built", "--json")
+            return cost_of(SOUNDSTAGE, "build", capture, self.folder / "built")
         finally:
             shutil.rmtree(self.folder / "built", ignore_errors=True)
 

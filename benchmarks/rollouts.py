@@ -41,13 +41,14 @@ def _turns(tasks):
         yield [(at, step) for at, step in enumerate(steps) if step]
 
 
-def _rate(play, tasks):
-    started = time.perf_counter()
+def _rates(play, tasks):
+    """By the clock, and by this process's CPU time. On Ray, the second is the most that one driver could feed."""
+    started, cpu_started = time.perf_counter(), time.process_time()
     scores = play(tasks)
-    seconds = time.perf_counter() - started
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     if [score.reward for score in scores] != [1] * len(tasks):
         sys.exit("A reference solution did not score 1, so there is no figure.")
-    return len(tasks) / seconds
+    return len(tasks) / seconds, len(tasks) / cpu_seconds
 
 
 def main():
@@ -70,10 +71,13 @@ def main():
 
             pool = pools.enter_context(Pool(stage, workers=workers, address=None if at else arguments.address))
             ways[f"Ray, {workers} worker{'s' * (workers > 1)}"] = functools.partial(on_ray, pool)
-        _, *rounds = [[_rate(play, batch) for play in ways.values()] for _ in range(1 + arguments.rounds)]
-    print("| Where | Rollouts a second, median | Slowest to fastest round |\n|---|---|---|")
-    for name, rates in zip(ways, zip(*rounds, strict=True), strict=True):
-        print(f"| {name} | {statistics.median(rates):,.0f} | {min(rates):,.0f} to {max(rates):,.0f} |")
+        _, *rounds = [[_rates(play, batch) for play in ways.values()] for _ in range(1 + arguments.rounds)]
+    print("| Where | Rollouts a second | Slowest to fastest round | For each CPU-second of the driver |")
+    print("|---|---|---|---|")
+    for name, measured in zip(ways, zip(*rounds, strict=True), strict=True):
+        rates, cpu_rates = zip(*measured, strict=True)
+        spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
+        print(f"| {name} | {statistics.median(rates):,.0f} | {spread} | {statistics.median(cpu_rates):,.0f} |")
 
 
 if __name__ == "__main__":

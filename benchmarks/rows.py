@@ -41,4 +41,4 @@ def markdown(row):
 
 
 def _number(figure):
-    return f"{figure:.0f}" if figure >= 100 else f"{figure:.1f}" if figure >= 10 else f"{figure:#.2g}"
+    return f"{figure:.0f}" if figure >= 100 else f"{figure:.1f}" if figure >= 9.95 else f"{figure:#.2g}"
