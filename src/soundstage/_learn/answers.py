@@ -128,6 +128,9 @@ class _Answerer:
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
         expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
         expr = expr or self._when_sent(numbers, lambda own: self._page_fact(name, own))
+        for column in self._explainer.columns if expr is None and "total" in name else ():
+            if gives(count := ["apply", "length", column.expr], self._scopes, numbers) and isinstance(known(column.values)[0], list):
+                return count
         expr = expr or self._explainer.explain(name, wanted)
         return expr or (["unknown"] if "total" in name else None)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,11 @@ from soundstage._learn.explain import Explainer, constant, constant_of, gives, k
 from soundstage._learn.generated import now_of, numbered_of, revision_of, serial_of, token_of
 from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
-from soundstage._learn.takes import Takes
+from soundstage._learn.takes import Takes, closeness
 from soundstage._learn.templates import template_of
 from soundstage._learn.trials import Trial, scopes_of
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, text
-from soundstage._runtime.expressions import parts_of
+from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.transforms import TRANSFORMS
 
 
@@ -28,7 +28,7 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
     type_name = trials[0].entity[0]
     entity_type, scopes = study.model.types[type_name], scopes_of(trials)
     wanted = {
-        name: [UNKNOWN if _is_taken(trial, takes, name) else trial.after.get(name, UNKNOWN) for trial in trials]
+        name: _freshest(study, trials, name, [UNKNOWN if _is_taken(t, takes, name) else t.after.get(name, UNKNOWN) for t in trials])
         for name in dict.fromkeys([*entity_type.key, *entity_type.fields])
         if name not in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses
     }
@@ -61,6 +61,15 @@ def in_working_order(sets: dict[str, Expr]) -> dict[str, Expr]:
     for name in sets:
         place(name, frozenset())
     return ordered
+
+
+def _freshest(study: Study, trials: Sequence[Trial], name: str, values: list[Any]) -> list[Any]:
+    """Where some new entities had it empty, one that was seen with a value only after other writes may have gained it."""
+    if not any(map(is_empty, known(values))):
+        return values
+    shown = [next((at for at, _ in study.facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]
+    late = [any(t.step.seen.at < seen.at <= at and (t.entity[1] in seen.spellings or seen.op is not t.step.seen.op) for seen in study.writes) for t, at in zip(trials, shown, strict=True)]
+    return [UNKNOWN if is_late and not is_empty(value) else value for is_late, value in zip(late, values, strict=True)]
 
 
 def _is_taken(trial: Trial, takes: Takes, field: str) -> bool:
@@ -118,7 +127,10 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if name in entity_type.links and entity_type.links[name].by is None:
         is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
         copied = Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted) if is_opaque else None
-        return copied or (constant_of(wanted) if _are_old(study, entity_type.links[name].type, wanted) else None)
+        if _are_old(study, entity_type.links[name].type, wanted):
+            return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
+        parents = [["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type]
+        return copied or next((each for each in parents if 2 * sum(text(evaluate(s, each)) == text(w) for s, w in zip(scopes, wanted, strict=True)) >= len(known(wanted))), None)
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
     if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):
@@ -126,9 +138,24 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
-    expr = expr or _as_others_have_it(study, type_name, name) or _with_tokens(wanted, columns) or _by_majority(explainer, name, wanted)
+    expr = expr or _as_others_have_it(study, type_name, name) or _with_tokens(wanted, columns) or _by_presence(explainer, name, wanted, entity_type.links) or _by_majority(explainer, name, wanted)
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iterable[str] = ()) -> Expr | None:
+    """One rule when an argument is sent, such as a parent, and another when it is not."""
+    scopes = explainer.scopes
+    for argument in dict.fromkeys(each for scope in scopes for each in scope.arguments):
+        is_link = any(closeness(argument, each) >= 0.9 for each in links)
+        if not is_link and closeness(argument, name) < 0.4:
+            continue
+        sides = [[w if (argument in s.arguments) == side else UNKNOWN for s, w in zip(scopes, wanted, strict=True)] for side in (True, False)]
+        rules = [explainer.explain(name, own) if known(own) else None for own in sides]
+        is_memorised = is_link and rules[0] is not None and rules[0][0] == "const" and len(known(sides[0])) < 2
+        if rules[0] and rules[1] and not is_memorised:
+            return ["cases", ["sent", argument], {"true": rules[0]}, rules[1]]
+    return None
 
 
 def _as_others_have_it(study: Study, type_name: str, name: str) -> Expr | None:

@@ -91,6 +91,8 @@ class _Deriver:
             return None
         rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
         rule = rule or (explainer.structured(name, wanted) if isinstance(values[0], dict | list) else None)
+        if rule and rule[0] == "field" and len(set(map(text, values))) == 1 and "@" not in name and len(values) > 1:
+            return None
         if rule is None or rule[0] == "const":
             return self._by_cases(explainer, name, wanted)
         is_slug = any(part[:2] in (["apply", "slug"], ["apply", "snake"], ["apply", "lower"]) for part in parts_of(rule))

@@ -55,7 +55,8 @@ def _best(listing: Listing, name: str, samples: list[Sample], options: Iterator[
         narrows = after < before or any(_excludes(each, test) for each, test in sound.items() if not each.is_whole)
         shows = any(each.shown for each in sound)
         if by_name:
-            fits = bool(sound) and 2 * len(sound) >= len(tests) and (narrows or not before)
+            alone = [each for each in tests if len(each.tests) == min(len(other.tests) for other in tests)]
+            fits = bool(sound) and (2 * len(sound) >= len(tests) or role.kind == "search" and set(alone) <= sound.keys()) and (narrows or not before)
         else:
             fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples)
             alone = [s for s in sound if all(n == name or n in listing.roles for n in s.arguments)]

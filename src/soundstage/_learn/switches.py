@@ -181,7 +181,9 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
         if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
             # Unless one entity was seen both ways, it may simply be a member that only some entities have.
             latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
-            is_sure = any(_is_untouched(writes, each.entity[1], seen.at, latest[each.entity]) for seen in without for each in by_call[seen] if each.entity in holders)
+            is_sure = any(is_untouched(writes, each.entity[1], seen.at, latest[each.entity]) for seen in without for each in by_call[seen] if each.entity in holders)
+            is_usual = all(folded(last_part(each.partition("=")[0])) in conventions.SWITCH for each in gate)
+            is_sure = is_sure or (is_usual and always and (op.writes or min(len(with_it), len(without)) > 1) and not all(len(by_call[s]) == 1 and not op.writes for s in with_it))
             (shape.gates if is_sure or all(_closeness(each, name) >= 0.7 for each in gate) else doubtful)[name] = gate
         if slot.embedded:
             expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
@@ -197,7 +199,7 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
             shape.gates[name] = gate
 
 
-def _is_untouched(writes: list[Seen], key: str, one: int, other: int) -> bool:
+def is_untouched(writes: list[Seen], key: str, one: int, other: int) -> bool:
     return not any(min(one, other) < seen.at <= max(one, other) and key in seen.spellings for seen in writes)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._dialects import clocks, conventions
-from soundstage._dialects.words import affinity, words
+from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.relations import link_paths
 from soundstage._learn.study import Id, Study
-from soundstage._learn.timeline import Timeline
+from soundstage._learn.timeline import START, Timeline
 from soundstage._model.model import Tally
 from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, text
 from soundstage._runtime.integrity import share_of
@@ -26,9 +26,15 @@ def find_tallies(study: Study, timeline: Timeline) -> None:
         numbers = [name for name, kind in entity_type.fields.items() if kind in ("integer", "number")]
         for candidates in (_candidates, _parts_of_tallies):
             for name in numbers:
-                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies) and "version" not in words(name)[-1:]:
+                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies) and "version" not in words(name)[-1:] and not _is_sent(study, type_name, name):
                     with study.locally():
                         _find_tally(study, counter, type_name, name, candidates(study, type_name, name))
+
+
+def _is_sent(study: Study, type_name: str, name: str) -> bool:
+    """Whether a client gives the number when it makes the entity."""
+    steps = (step for op in study.ops if op.creates == type_name for step in op.steps[:20])
+    return any(last_part(each) == last_part(name) and value for step in steps for each, value in step.arguments.items())
 
 
 class _Counter:
@@ -60,11 +66,19 @@ def _find_tally(study: Study, counter: _Counter, type_name: str, name: str, cand
     shown = {entity: [fact for fact in facts if fact[0] in kept] for entity, facts in shown.items()}
     best, best_score = None, 0.0
     for tally, named in candidates:
+        if tally.sum and not _has_several(counter, tally):
+            continue
         if (score := _score(counter, tally, shown, named)) > best_score:
             best, best_score = tally, score
     if best is not None:
         study.model.types[type_name].tallies[name] = best
         study.model.types[type_name].derived[name] = ["tally", name]
+
+
+def _has_several(counter: _Counter, tally: Tally) -> bool:
+    """A sum over one child each is a copy, which may as well run the other way."""
+    counts = counter.sums(Tally(tally.child, tally.via), START)
+    return any(count is not UNKNOWN and count > 1 for count in counts.values())
 
 
 def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, float]]:

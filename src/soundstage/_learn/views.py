@@ -11,7 +11,7 @@ from soundstage._dialects.selections import words_in
 from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.sites import Site
 from soundstage._learn.study import Study
-from soundstage._learn.switches import is_narrowed
+from soundstage._learn.switches import is_narrowed, is_untouched
 from soundstage._model.model import Member, View
 from soundstage._model.values import ABSENT, is_empty
 from soundstage._runtime.rendering import CURSOR
@@ -78,8 +78,8 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
     optional = any(each.values.get(name) is ABSENT for each in other.sightings)
     for sighting in shape.sightings[:200] if optional and likeness > 0.6 else ():
         history = study.facts[sighting.entity].get(stored, [])
-        nearest = min(history, key=lambda fact: abs(fact[0] - sighting.seen.at), default=(0, ABSENT))
-        if nearest[1] is not ABSENT and not any(value is ABSENT for _, value in history):
+        at, value = min(history, key=lambda fact: abs(fact[0] - sighting.seen.at), default=(0, ABSENT))
+        if value is not ABSENT and is_untouched(study.writes, sighting.entity[1], at, sighting.seen.at):
             return False
     return optional and likeness > 0.6
 

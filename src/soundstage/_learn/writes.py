@@ -161,6 +161,8 @@ class _Writer:
                             ends.append(([*path, field_name], end))
                             yield Effect("update", end.type, name, path=[*path, field_name]), (end.type, end.key)
             frontier = ends
+        for locate in (each for op in self._study.ops for each in op.operation.locate if each.key):
+            yield Effect("update", locate.type, among=["const", [locate.key]]), (locate.type, locate.key or "")
         for argument, value in step.arguments.items():
             ids = [each for each in listed(value) if is_scalar(each)] if not argument.endswith(".0") else []
             for type_name in types if ids and argument not in self._locating else ():
