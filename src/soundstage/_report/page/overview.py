@@ -46,7 +46,7 @@ def _fidelity(estimate: Mapping[str, Any], comparison: Mapping[str, Any] | None)
         method = str(estimate.get("method", "")).rstrip(".")
         note = method and f"{method[:1].upper()}{method[1:]}."
     else:
-        advice = "The recording is too short to leave calls out of. Record a second one, and give it as --probe."
+        advice = "This model has no estimate. To measure it, record other calls and give them as --probe."
         return h("div.card", h("h2", "Fidelity"), h("p.figure", h("b", "Not known")), h("p.note", advice))
     rows = [
         (h("span", kind.capitalize()), shares_bar(kinds[kind]), h("span.number", percent(kinds[kind]["agree"])))

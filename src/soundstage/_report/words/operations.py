@@ -136,7 +136,7 @@ class Rule:
             yield f"keeps those whose {self._say.test(default.test)}{unless}"
         if listing.patterns:
             spelled = (each.replace("{}", "FIELD").replace("{op}", "OPERATOR") for each in listing.patterns)
-            patterns = (code(each.replace("=op", "=OPERATOR…")) for each in spelled)
+            patterns = (code(each.partition("=")[0]) for each in spelled)
             yield f"filters by any field, given as {series(patterns, 'or', 4)}"
         age = f"{'newest' if listing.newest_first else 'oldest'} first"
         yield "orders them " + (
