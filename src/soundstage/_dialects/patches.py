@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+_SIGNS = {"$set": ""} | dict.fromkeys(["$inc", "$push", "$addToSet", "increment", "Increment", "Add", "AddUnique"], "+")
+_SIGNS |= dict.fromkeys(["$pull", "decrement", "Remove"], "-")
+
 
 def plain_body(body: dict[str, Any]) -> dict[str, Any]:
     """A list of patch operations as the members that it sets. `tags+` adds to a list and `tags-` removes from it."""
@@ -13,7 +16,7 @@ def plain_body(body: dict[str, Any]) -> dict[str, Any]:
             members: dict[str, Any] = {}
             if all(_add(members, each) for each in value):
                 return {other: each for other, each in body.items() if other != name} | members
-    return body
+    return _without_operators(body)
 
 
 def plain_query(query: dict[str, Any]) -> dict[str, Any]:
@@ -39,3 +42,20 @@ def _add(members: dict[str, Any], operation: dict[str, Any]) -> bool:
             return False
     members[last + {"add": "+", "remove": "-"}.get(kind, "") * isinstance(value, list)] = value
     return True
+
+
+def _without_operators(body: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """`{"$inc": {"n": 1}}`, `{"n": {"increment": 1}}` and `{"n": {"__op": "Increment", "amount": 1}}` as `n+`."""
+    plain: dict[str, Any] = {}
+    for name, value in body.items():
+        if type(value) is not dict or not value:
+            plain[name] = value
+        elif name in _SIGNS and name[0] == "$":
+            plain |= {member + _SIGNS[name]: each for member, each in value.items()}
+        elif value.get("__op") == "Delete":
+            plain[name] = None
+        elif (word := str(value.get("__op") if len(value) > 1 else next(iter(value)))) in _SIGNS and word[0] != "$" and len(value) < 3:
+            plain[name + _SIGNS[word]] = next(each for member, each in value.items() if member != "__op")
+        else:
+            plain[name] = _without_operators(value, depth + 1) if depth < 2 else value
+    return plain

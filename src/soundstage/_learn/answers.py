@@ -15,6 +15,7 @@ from soundstage._learn.columns import Column, argument_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
 from soundstage._learn.navigation import link_header, page_link
 from soundstage._learn.samples import stated_total
+from soundstage._learn.sightings import ABOUT_THE_ANSWER
 from soundstage._learn.sites import ELEMENT, ENTRY, Site
 from soundstage._learn.study import INCLUDED, Id, Op, Seen, Study
 from soundstage._learn.timeline import Timeline
@@ -96,7 +97,7 @@ class _Answerer:
         for name, rules in [(path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._facts]:
             if name not in headers and all(evaluate(scope, rules[0]) in (None, ABSENT) for scope in self._scopes):
                 headers[name] = rules[0]
-        self._envelopes |= {("@", name): [rule] for name, rule in headers.items() if rule[0] in ("links", "cases") and ("@", name) not in self._envelopes}
+        self._envelopes |= {("@", name): [rule] for name, rule in headers.items() if rule[0] in ("links", "cases", "or") and ("@", name) not in self._envelopes}
         return Answer(self._status, self._value((), [seen.body for seen in self._calls]), headers)
 
     def _scope(self, timeline: Timeline, seen: Seen) -> Scope:
@@ -122,6 +123,8 @@ class _Answerer:
     def _header(self, name: str, wanted: list[Any]) -> Expr | None:
         if name == "link":
             return link_header(self._study, self._op, self._scopes, wanted)
+        if self._facts and (link := page_link(self._study, self._op, self._scopes, wanted, name)) and "://" in text(wanted):
+            return link
         if name == "etag":
             holder = next((n for n, e in reversed(self._scopes[0].found.items()) if "$etag" in self._study.model.types[e.type].fields), None)
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
@@ -145,7 +148,8 @@ class _Answerer:
                 return rule
         rule = self._own_value(path, wanted)
         kinds = {part[0] for part in parts_of(rule)}
-        if is_outside and kinds & {"page", "link"} and not kinds & {"of", "unknown", "page-sum"}:
+        has_own_base = any(part[0] == "link" and part[2]["base"][0] == "const" for part in parts_of(rule))
+        if is_outside and kinds & {"page", "link"} and not has_own_base and not kinds & {"of", "unknown", "page-sum"}:
             self._envelopes.setdefault(path, []).append(rule)
         return rule
 
@@ -153,7 +157,9 @@ class _Answerer:
         if path == (INCLUDED,) and any(isinstance(each, list) for each in wanted):
             return self._included(wanted)
         if expr := self._entities(path, wanted):
-            return expr
+            names = [name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]]
+            about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
+            return ["headed", ["object", about], expr] if about else expr
         values = [each for each in known(wanted) if each is not ABSENT]
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr

@@ -80,6 +80,14 @@ def _is_unique(context: Context, type_name: str, fields: list[str]) -> bool:
     return len(set(spelled)) == len(spelled)
 
 
+def strays(op: Op) -> list[Guard]:
+    """For each argument that names fields: it names one that there is not."""
+    listing = op.operation.listing
+    kinds = {name: role.kind for name, role in listing.roles.items() if role.kind in ("sort", "expression") and not role.cases and not listing.aliases} if listing else {}
+    kinds |= dict.fromkeys(op.operation.selects, "select")
+    return [Guard("field", name, ["apply", "filled", ["stray", name, kind, op.site.type]]) for name, kind in kinds.items() if op.site]
+
+
 def is_naming(field: str) -> bool:
     return is_natural_key(field) or field in ("id", "_id")
 
@@ -94,6 +102,8 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
     always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
     yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
+    if "@if-none-match" in arguments and op.operation.locate:
+        yield Guard("stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]])
     updates = [step for step in steps if step.kind == "update"]
     for name in updates[0].arguments if updates and op.creates and scope.found else ():
         if all(name in step.arguments for step in updates):
@@ -103,7 +113,8 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
         if is_scalar(arguments.get(name)):
             yield from duplicates(context, name, effect, field, expr)
     yield from _stale(context, scope, sent)
-    for name, value in sent.items():
+    yield from strays(op)
+    for name, value in [each for each in sent.items() if each[0] not in [guard.subject for guard in strays(op)]]:
         yield from _invalid(context, seen, name, value, stored[name][:2] if name in stored else None)
     if op.operation.listing:
         yield Guard("page", "page", ["all", ["page", "earlier"], ["page", "is-empty"]])
@@ -130,7 +141,7 @@ def _invalid(context: Context, seen: Seen, name: str, value: object, place: tupl
     narrow = [each for each in forms if each not in ("word", "string")]
     if forms and (forms == narrow or not isinstance(value, str) or forms == ["word"]):
         yield Guard("form", name, ["misshapen", name, [*forms, *(["numeral"] if "number" in forms else [])]])
-    said = re.findall(r"[\w.-]*\w", " ".join(text(each) for _, each in leaves(seen.body)))
+    said = re.findall(r"[\w.-]*\w", " ".join(text(each) for _, each in leaves(seen.body) if not text(each).isdecimal()))
     choices = {text(each) for each in good}
     if isinstance(value, str) and len(choices) <= 12 and all(len(each) < 30 for each in choices):
         places = [at for at, word in enumerate(said) if word in choices]
@@ -141,6 +152,9 @@ def _invalid(context: Context, seen: Seen, name: str, value: object, place: tupl
     number = float(value) if form_of(value) == "numeral" or is_number(value) else None  # type: ignore[arg-type]
     numbers = [float(each) for each in good if form_of(each) in ("numeral", "number")]
     stated = [float(each) for each in said if form_of(each) == "numeral"]
+    bounds = [each for each in stated if each not in (number, seen.status)]
+    if number is not None and len(bounds) == 2 and bounds[0] < bounds[1] and not bounds[0] <= number <= bounds[1]:
+        yield Guard("range", name, ["any", ["below", ["arg", name], ["const", bounds[0]]], ["below", ["const", bounds[1]], ["arg", name]]])
     if number is not None and (not numbers or number > max(numbers)) and number > 0:
         most = max((each for each in stated if max(numbers, default=0) <= each < number and each != seen.status), default=number - 1)
         yield Guard("range", name, ["below", ["const", most], ["arg", name]])

@@ -8,7 +8,7 @@ from typing import Any
 from soundstage._dialects import clocks
 from soundstage._dialects.words import words
 from soundstage._learn.columns import argument_columns, entity_columns, found_columns
-from soundstage._learn.defaults import link_default
+from soundstage._learn.defaults import is_timing, link_default
 from soundstage._learn.explain import Explainer, constant_of, gives, known
 from soundstage._learn.generated import now_of, numbered_of, revision_of, token_of
 from soundstage._learn.study import Study
@@ -33,7 +33,7 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
         is_stamp = is_stamp and not any(is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields)
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
-        elif moved and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):
+        elif moved and not is_timing(name) and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):
             _explain(study, effect, name, free, moved)
 
 

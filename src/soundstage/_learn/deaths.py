@@ -126,13 +126,15 @@ def _follow_links(study: Study) -> None:
         for holder, name in _holders(study, dead, at, ever):
             evidence[holder[0], name][_fate(study, holder, name, dead, at)] += 1
     keeps = any(counts["keep"] for counts in evidence.values())
+    cascades = any(counts["cascade"] for counts in evidence.values())
     for type_name, entity_type in study.model.types.items():
         for name, link in entity_type.links.items():
             _choose_policy(study, type_name, name, link, evidence[type_name, name], keeps)
+            if keeps and not cascades and link.on_delete == "cascade" and name[0] != "$" and not _is_embedded(study, type_name, name):
+                link.on_delete = "keep"
     for at, dead in deaths:
         for holder, name in _holders(study, dead, at, ever):
-            cascades = study.model.types[holder[0]].links[name].on_delete == "cascade"
-            if cascades and not _lives_on(study, holder, at) and (at, False) not in study.events[holder]:
+            if study.model.types[holder[0]].links[name].on_delete == "cascade" and not _lives_on(study, holder, at) and (at, False) not in study.events[holder]:
                 study.events[holder].append((at, False))
                 study.events[holder].sort()
                 deaths.append((at, holder))

@@ -127,6 +127,9 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if name in entity_type.links and entity_type.links[name].by is None:
         is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
         copied = Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted) if is_opaque else None
+        copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(name, wanted)
+        if is_opaque and not any((entity_type.links[name].type, each) in study.facts for each in known(wanted)):
+            return copied or token_of(known(wanted))
         if _are_old(study, entity_type.links[name].type, wanted):
             return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
         parents = [["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type]
@@ -139,8 +142,15 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
     expr = expr or _as_others_have_it(study, type_name, name) or _with_tokens(wanted, columns) or _by_presence(explainer, name, wanted, entity_type.links) or _by_majority(explainer, name, wanted)
+    if expr is None and all(type(each) in (int, float) for each in known(wanted)) and is_timing(name):
+        return ["const", 0.0]
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def is_timing(name: str) -> bool:
+    """How long something took or has run, which no two real runs agree on."""
+    return bool({"delta", "duration", "elapsed", "uptime", "took", "latency"} & set(words(name))) or words(name)[-2:] == ("run", "time")
 
 
 def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iterable[str] = ()) -> Expr | None:

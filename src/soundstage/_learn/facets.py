@@ -48,7 +48,7 @@ def _find_facet(study: Study, read: Op) -> None:
 
 
 def _shares_route(read: Op, write: Op) -> bool:
-    if read.operation.variant or set(read.verbs) & conventions.READ_VERBS:
+    if read.operation.variant or (read.verbs & conventions.READ_VERBS and "{" not in read.operation.template):
         located = [[each.type for each in op.operation.locate] for op in (read, write)]
         return bool(read.nouns) and read.nouns[:1] == write.nouns[:1] and located[0] == located[1]
     own, other = route_of(read), route_of(write)

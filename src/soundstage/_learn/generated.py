@@ -50,7 +50,7 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
     if all(quoted):
         form = tokens.form_of([each[2] for each in quoted if each]) or {"alphabet": "hex", "length": 16}
         return ["join", samples[0][: samples[0].index('"') + 1], ["token", form], '"']
-    form = tokens.form_of(samples) or tokens.form_of(list(values))
+    form = tokens.form_of([each for each in samples if len(each) == len(values[0])]) or tokens.form_of(list(values))
     if form is None:
         return None
     if len(values) > 1 and list(values) == sorted(values) and all(each < values[0] for each in samples[len(values) :]):

@@ -18,7 +18,8 @@ from soundstage._model.model import Answer, Guard, Locate
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, leaves, text
 from soundstage._runtime import locating
 from soundstage._runtime.criteria import criteria_of
-from soundstage._runtime.expressions import evaluate
+from soundstage._runtime.expressions import evaluate, parts_of
+from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import matches
 from soundstage._runtime.paging import page_of
 from soundstage._runtime.refusals import RefusalError
@@ -39,6 +40,7 @@ _SAYINGS = {
     "page": "page",
     "referenced": "referenced use used constraint foreign depend still contain empty ha 409",
     "unlinked": "found no 404",
+    "field": "field property column attribute element unknown invalid found",
     "hidden": "found no 404 410",
     "state": "already state cannot only 404 410",
 }
@@ -68,10 +70,12 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
         if own := missing.get(locate.name):
             # The commonest wording wins: an id that is malformed is often rejected in other words.
             usual = max({seen.status for seen, _ in own}, key=lambda status: (status == 404, status))
-            locate.missing = answer_of([each for each in own if each[0].status == usual], set())
+            locate.missing = answer_of([each for each in own if each[0].status == usual])
     for guard, own in explained.values():
+        if guard.kind == "stale" and guard.subject not in claimed_by(op.operation):
+            op.operation.ignores[guard.subject] = None
         is_hiding = guard.kind == "state" and own[0][0].status in (404, 410)
-        op.operation.guards.append(Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, {guard.subject, f"{guard.subject}.0"})))
+        op.operation.guards.append(Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, guard)))
 
 
 def drop_contradicted(study: Study, timeline: Timeline) -> None:
@@ -118,7 +122,7 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
         value = text(scope.arguments.get(guard.subject, UNKNOWN))
         score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
         score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
-        score += {"blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
+        score += {"field": 1, "blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
         if guard.kind in ("choice", "length", "form") and score < 1.1 or guard.kind == "choice" and not _is_enumerated(context, guard):
             continue
         score += 2 * (guard.kind == "state" and guard.subject.split()[-1].lower() in said)
@@ -136,13 +140,16 @@ def _is_enumerated(context: causes.Context, guard: Guard) -> bool:
     return not context.op.writes
 
 
-def answer_of(failures: Sequence[Failure], subjects: set[str]) -> Answer:
+def answer_of(failures: Sequence[Failure], guard: Guard | None = None) -> Answer:
+    subjects = {guard.subject, f"{guard.subject}.0"} if guard and guard.kind != "field" else set()
     calls, scopes = [seen for seen, _ in failures], [scope for _, scope in failures]
     locating_names = {n for each in calls[0].op.operation.locate for by in each.by for n in by.values()}
     names = [name for name in scopes[0].arguments if name in subjects or name in locating_names]
     columns = argument_columns(scopes, names) + [each for each in found_columns(scopes) if _is_nameable(each)]
     columns += argument_columns(scopes, [n for n, v in scopes[0].arguments.items() if n not in names and len(text(v)) > 5], 1.2)
     columns.append(Column(["path"], "path", [scope.path for scope in scopes], 0.5))
+    for stray in [part for part in parts_of(guard.when) if part[0] == "stray"] if guard else ():
+        columns = [Column(stray, "", [evaluate(scope, stray) for scope in scopes]), *(each for each in columns if each.expr != ["arg", stray[1]])]
     bodies = [seen.body for seen in calls]
     body = _worded(Explainer(scopes, columns, 0.7), "", bodies)
     headers = {"content-type": constant(calls[0].headers["content-type"])} if "content-type" in calls[0].headers else {}
@@ -153,8 +160,21 @@ def _is_nameable(column: Column) -> bool:
     return bool({"id", "name", "title", "key", "slug", "updated", "rev", "version"} & set(words(column.name)))
 
 
+def _quoted_entity(explainer: Explainer, value: Any) -> Expr | None:
+    """The entity itself, as a conflict's answer may show it."""
+    scope = explainer.scopes[0]
+    for name, entity in scope.found.items() if isinstance(value, dict) and len(value) > 1 else ():
+        views = [view for view, each in scope.rows.model.views.items() if each.type == entity.type]
+        shown: list[Expr] = [["show", name, view] for view in views]
+        if expr := next((each for each in shown if gives(each, [scope], [value])), None):
+            return expr
+    return None
+
+
 def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
     first = wanted[0]
+    if entity := _quoted_entity(explainer, first):
+        return entity
     alike = [each if type(each) is type(first) else UNKNOWN for each in wanted]
     if isinstance(first, dict | list) and first:
         for expr in (["body"], *(["arg", each] for each in explainer.scopes[0].arguments if each[:1] != "{")):

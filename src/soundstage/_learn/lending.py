@@ -99,6 +99,9 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
 def _add_list_signs(effect: Effect, kinds: dict[str, str]) -> None:
     """Where `tags+` adds to one list and `tags-` removes from it, they do so for every list."""
     for name, fields in list(effect.takes.items()):
+        for field in [each for each, expr in fields.items() if kinds[each] in ("integer", "number") and expr == ["arg", name]]:
+            for sign, how in (("+", "add"), ("-", "subtract")):
+                effect.takes[name + sign] = {field: [how, ["old", field], ["arg", name + sign]]}
         for field, expr in [each for each in fields.items() if kinds[each[0]] == "array" and each[1][0] in ("arg", "find")]:
             for sign, how in (("+", "with"), ("-", "without")):
                 effect.takes[name + sign] = {field: [how, ["old", field], renamed(expr, {name: name + sign})]}

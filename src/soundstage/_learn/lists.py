@@ -5,9 +5,8 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 
-from soundstage._dialects.words import words
+from soundstage._dialects.words import folded, words
 from soundstage._learn import filters, hidden, sorts, windows
-from soundstage._learn.links import noun_affinity
 from soundstage._learn.locators import is_about_one, route_of
 from soundstage._learn.orders import choose_collation
 from soundstage._learn.samples import Sample, samples_of
@@ -230,15 +229,14 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
 
 
 def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
-    """A count, or a list that was always empty, runs as the list beside it does."""
-    is_count = bool(op.verbs & {"count", "total"})
-    is_empty_list = all(seen.body == [] for seen in op.examples)
+    """A count runs as the list beside it does."""
+    is_head = op.operation.method == "HEAD"
     located = [each.type for each in op.operation.locate]
-    for other in sorted(lists, key=lambda each: route_of(each) != route_of(op)[:-1]):
+    for other in lists if is_head or op.verbs & {"count", "total"} else ():
         listing = other.operation.listing
-        if listing is None or other.writes or [each.type for each in other.operation.locate] != located or is_empty_list:
-            continue
-        is_beside = route_of(other) == route_of(op)[:-1] or route_of(other)[:-1] == route_of(op)[:-1] and op.nouns[:1] == other.nouns[:1]
-        if is_count and (is_beside and not op.operation.variant or any(noun_affinity(study, n, listing.type) > 0.8 for n in op.nouns[:1])):
-            op.operation.listing = copy.deepcopy(listing)
+        is_beside = route_of(other) == route_of(op) if is_head else other.nouns[:1] == op.nouns[:1]
+        if listing and is_beside and not other.writes and [each.type for each in other.operation.locate] == located:
+            op.operation.listing = own = copy.deepcopy(listing)
+            for name in {name for seen in op.examples for name in seen.tree} - own.roles.keys():
+                own.roles |= {name: Role("expression")} if folded(name) in ("where", "filter") else {}
             return

@@ -67,14 +67,14 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
                 fields = values.naming[entity[0]]
                 echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
     listed_here = {op.site.type for op in study.ops if op.site and route_of(op) == prefix[:-1]}
-    literal = next((word for word in reversed(prefix) if word != "{}"), "")
+    literal = next((word for word in reversed(prefix) if word not in ("{}", "rel", "links", "relationships")), "")
     is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
     scores = {}
     for type_name, fields in values.naming.items():
         named = 0 if is_second_name else noun_affinity(study, literal, type_name)
         for field in fields:
             share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
-            support = 3 * bool(echoes[type_name, field]) + 2 * (type_name in listed_here) + 2 * named
+            support = 3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",)) + 2 * (type_name in listed_here) + 2 * named
             is_key = field == study.model.types[type_name].key[-1]
             if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
                 scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100

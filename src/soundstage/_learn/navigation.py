@@ -52,7 +52,15 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
         if score == 3 * len(got):
             break
     spare = next((each for each in values if is_empty(each)), None)
-    return None if best is None else best[1] if spare is None else ["or", best[1], constant(spare)]
+    if best is None:
+        return None
+    rule = best[1] if spare is None else ["or", best[1], constant(spare)]
+    for name in [name for name, role in listing.roles.items() if role.kind == "limit"]:
+        # Where the server alone decides to page, a call that sets its own limit gets no link.
+        limited = [(s, w) for s, w in zip(scopes, wanted, strict=True) if name in s.arguments and w is not UNKNOWN]
+        if all(is_empty(w) for _, w in limited) and any(evaluate(s, best[1]) for s, _ in limited):
+            return ["cases", ["sent", name], {"true": constant(spare)}, rule]
+    return rule
 
 
 def _usual_sets(listing: Listing) -> dict[str, str]:

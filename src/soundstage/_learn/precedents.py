@@ -57,6 +57,22 @@ def share_errors(study: Study, values: Values) -> None:
             _share_state_guards(study, context.op)
             _share_hiding(study, context.op)
             _share_page_guard(study, context.op)
+            _share_strays(study, context.op)
+
+
+def _share_strays(study: Study, op: Op) -> None:
+    shown = [guard for other in study.ops for guard in other.operation.guards if guard.kind == "field" and guard.answer]
+    for guard in causes.strays(op):
+        donor = next((each for each in shown if each.subject == guard.subject), None)
+        if donor and donor.answer and not any(each.when == guard.when for each in op.operation.guards):
+            body = _swapped(donor.answer.body, donor.when[2], guard.when[2])
+            op.operation.guards.append(replace(guard, answer=_lent(replace(donor.answer, body=body), {}, [(donor.when[2][3], guard.when[2][3])], set())))
+
+
+def _swapped(node: Any, old: Expr, new: Expr) -> Any:
+    if isinstance(node, dict):
+        return {name: _swapped(each, old, new) for name, each in node.items()}
+    return new if node == old else [_swapped(each, old, new) for each in node] if isinstance(node, list) else node
 
 
 def _share_page_guard(study: Study, op: Op) -> None:
@@ -121,7 +137,7 @@ def _for_locate(study: Study, donor: Locate, taker: Locate, verbs: Sequence[tupl
 
 def _lent(answer: Answer, names: dict[str, str], nouns: list[tuple[str, str]], found: set[str]) -> Answer | None:
     for part in parts_of(answer.body):
-        if (part[0] == "arg" and part[1] not in names) or (part[0] == "of" and part[1] not in {"other", *found}):
+        if (part[0] == "arg" and part[1] not in names) or (part[0] in ("of", "show") and part[1] not in {"other", *found}):
             return None
     swaps = {old: new for a, b in nouns if a != b for old, new in zip(_spellings(a), _spellings(b), strict=True)}
     return replace(answer, body=_respelled(renamed(answer.body, names), swaps) if swaps else renamed(answer.body, names))
@@ -157,17 +173,18 @@ def _respelled(node: Any, swaps: dict[str, str]) -> Any:
 
 def _has_peers(node: Any) -> bool:
     """Whether `title` or `name` stands beside an error's other members, and so is not the name of a field."""
-    return sum(f'"{each}":' in text(node) for each in _ERROR_MEMBERS) > 2
+    return sum(f'"{each}":' in text(node) for each in _ERROR_MEMBERS) > 1
 
 
 def _add_guards(context: causes.Context, precedents: list[_Precedent]) -> None:
     guards = context.op.operation.guards
+    own = list(guards)
     for name, effect, field, expr in list(context.stored()):
         for guard in _likely(context, name, effect, field, expr, precedents):
             if not any((each.kind, each.subject) == (guard.kind, name) for each in guards):
                 guards.append(guard)
     # A missing value is noticed before anything is made of it, and what is known before what is only feared.
-    guards.sort(key=lambda guard: (guard.answer is None, guard.kind not in ("required", "blank")))
+    guards.sort(key=lambda guard: (guard.answer is None, guard not in own and guard.kind == "required", guard.kind not in ("required", "blank")))
 
 
 def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr: Expr, precedents: list[_Precedent]) -> Iterator[Guard]:
@@ -204,7 +221,7 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
             when = renamed(each.guard.when, {each.guard.subject: name})
             yield answered(Guard(each.guard.kind, name, when), each.guard.kind)
     forms = _FORMS.get(entity_type.fields.get(field, ""))
-    if forms and expr == ["arg", name] and effect.stores_rest is None:
+    if forms and expr == ["arg", name] and len({type(each) for each in held if not is_empty(each)} - {float}) <= 1 and field != "value" and effect.stores_rest is None:
         seen_forms = {form_of(each) for each in held[:60] if not is_empty(each)}
         forms = list(seen_forms) if len(held) > 2 and seen_forms in ({"email"}, {"clock"}) and forms == ["string"] else forms
         yield Guard("form", name, ["misshapen", name, forms])

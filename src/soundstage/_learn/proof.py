@@ -56,7 +56,7 @@ def _withhold_unlearned(op: Op) -> None:
         operation.withheld = "no-call" if op.calls else "body-unusable"
     elif not op.writes:
         answer = operation.programs[-1].answer
-        parts = [part[0] for part in parts_of(answer.body)]
+        parts = [part[0] for part in parts_of({"body": answer.body, "headers": answer.headers if operation.method == "HEAD" else {}})]
         unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
         if len(unconditional) > sum(text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"):
             operation.withheld = "envelope-varies" if op.site else "no-identity"

@@ -53,6 +53,8 @@ def _pair_hidden_lists(study: Study) -> None:
 
 def _shows_itself(op: Op, name: str) -> bool:
     own = [seen.shown == [seen.found.get(name)] for seen in op.successes if seen.shown]
+    if op.operation.locate[-1].optional and op.operation.locate[-1].name == name:
+        return True
     return not op.creates and bool(own) and 2 * sum(own) >= len(own) and (is_about_one(op) or all(own))
 
 

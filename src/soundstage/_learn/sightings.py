@@ -15,11 +15,13 @@ from soundstage._model.values import Row, is_scalar
 from soundstage._runtime.rendering import CURSOR
 
 ETAG = "$etag"
+# They stand among an entity's members, and describe the answer.
+ABOUT_THE_ANSWER = ("@odata.context", "odata.metadata", "@context", "$schema")
 # The value of the field that says that a nested object is there.
 PRESENT: dict[str, Any] = {}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Sighting:
     seen: Seen
     entity: Id
@@ -106,6 +108,8 @@ class Extractor:
         site, slots, values = shape.site, shape.slots, into.values
         for name, value in sample.items():
             own, kind = prefix + name, type(value)
+            if name in ABOUT_THE_ANSWER and not site.path:
+                continue
             if kind is not dict and kind is not list:
                 if name == "cursor" and site.core and not path:
                     slots.setdefault(CURSOR, Slot((name,)))

@@ -246,7 +246,7 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
     if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
         return 0
-    if site.holder and is_id and len(words(name)) > 1 and len(inners[0]) <= 4 and not site.core and all(
+    if site.holder and is_id and spelled not in conventions.ID_NAMES and len(words(name)) > 1 and len(inners[0]) <= 4 and not site.core and all(
         stem(name) not in folded(noun) for noun in (*site.nouns, *site.path[-2:])
     ):
         return 0  # The key of something else, in a small value.

@@ -9,7 +9,7 @@ from soundstage._dialects import conventions
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.selections import EVERYTHING, words_in
 from soundstage._dialects.words import affinity, folded, last_part, words
-from soundstage._learn.sightings import Shape, Sighting
+from soundstage._learn.sightings import ABOUT_THE_ANSWER, Shape, Sighting
 from soundstage._learn.study import Op, Seen, Study
 from soundstage._model.values import is_empty, text
 
@@ -39,7 +39,7 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
     selects = {name: always for op in by_op for name, always in op.operation.selects.items()}
     for op in by_op:
         for name in [name for name in selects if not any(name in seen.arguments for seen in op.calls)]:
-            if op.site and not op.writes and folded(last_part(name)) not in ("include", "key"):
+            if op.site and not op.writes and folded(last_part(name)) != "include":
                 op.operation.selects[name] = selects[name]
 
 
@@ -95,7 +95,7 @@ def _find_selects(op: Op, shape: Shape) -> None:
     inside: dict[Seen, set[str]] = defaultdict(set)
     for seen, sample in shape.site.samples:
         own = shape.site.inner(sample)
-        shown[seen] |= own.keys()
+        shown[seen] |= own.keys() - set(ABOUT_THE_ANSWER)
         inside[seen] |= own["attributes"].keys() if isinstance(own.get("attributes"), dict) else set()
     everything = set().union(*shown.values())
     extras: dict[str, list[set[str] | None]] = defaultdict(list)

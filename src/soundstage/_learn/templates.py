@@ -83,7 +83,7 @@ def _fits(slot: _Slot, texts: list[str], places: tuple[int, ...], literal: str) 
     # One value in every example may be there by chance.
     if "://" in literal and "/" not in literal.partition("://")[2]:
         return False
-    is_argument = slot[0][0] == "arg"
+    is_argument = slot[0][0] in ("arg", "stray")
     if is_argument and literal[-1:] in ("'", '"', "`"):
         return True
     if spelled[0].isdigit() and len(spelled[0]) < 3:

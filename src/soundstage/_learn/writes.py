@@ -106,6 +106,11 @@ class _Writer:
             effects.append(Effect("delete", locates[-1].type, locates[-1].name))
             effects[:] = effects[1:] if len(effects) == 2 else effects
         effects += self._spawns(steps, effects)
+        for main, child in [(effects[0], each) for each in effects[1:] if each.each and effects[0].kind == "create"]:
+            # The list fills itself, as each child links back.
+            for name in [n for n, rule in self._study.model.types[main.type].inverses.items() if rule.child == child.type]:
+                main.sets[name] = ["const", []]
+                main.takes = {a: {f: e for f, e in fields.items() if f != name} for a, fields in main.takes.items()}
         return plan
 
     def _trials(self, subjects: Iterator[tuple[Step, Id | None]]) -> list[Trial]:
@@ -116,6 +121,9 @@ class _Writer:
         finder = TakeFinder(self._study, self._values, self._op, trials, self._made_on_mention)
         effect.takes = finder.find(self._locating, is_main=name == NEW)
         effect.sets = find_defaults(self._study, trials, effect.takes)
+        for locate in [each for each in self._op.operation.locate if each.optional and each.type == effect.type and name == NEW]:
+            is_number = self._study.model.types[effect.type].fields.get
+            effect.sets = {f: ["apply", "number", ["arg", a]] if is_number(f) == "integer" else ["arg", a] for f, a in locate.by[0].items()} | {f: e for f, e in effect.sets.items() if f not in locate.by[0]}
         self._add_parts(effect, trials)
         return effect
 
@@ -194,7 +202,8 @@ class _Writer:
             parts = [(t, [(link.type, text(e)) for e in listed(t.after.get(name))]) for t in trials if not is_set]
             parts = [(t, [each for each in own if each in t.step.seen.spawned]) for t, own in parts]
             parts = [(trial, own) for trial, own in parts if own]
-            if not parts or name in self._study.model.types[effect.type].inverses:
+            links_back = any(each.type == effect.type and not each.many for each in self._study.model.types[link.type].links.values())
+            if not parts or (links_back and link.many):
                 continue
             lists = [a for a in parts[0][0].scope.arguments if all(_counts(t.scope.arguments.get(a)) == len(own) for t, own in parts)]
             made = [
@@ -217,6 +226,23 @@ class _Writer:
                 effect.sets.pop(name, None)
                 (effect.takes.setdefault(lists[0], {}) if lists else effect.sets)[name] = expr
 
+    def _one_for_each(self, type_name: str, counts: Counter[Step], trials: list[Trial]) -> Effect | None:
+        """Children that a call lists, and that link back to what it makes."""
+        first = next(iter(counts))
+        name = next((a for a in first.arguments if all(_counts(s.arguments.get(a)) == n for s, n in counts.items())), None)
+        if name is None or len(trials) < counts.total():
+            return None
+        made = []
+        for step in counts:
+            own = [trial for trial in trials if trial.step is step]
+            for element in step.arguments[name]:
+                sent = {text(value) for _, value in leaves(element)}
+                trial = max(own, key=lambda each: len(sent & set(map(text, each.after.values()))))
+                own.remove(trial)
+                made.append(spread(trial, element))
+                made[-1].scope.arguments = {n: v for n, v in step.arguments.items() if not n.startswith(name)}
+        return Effect("create", type_name, f"new {type_name}", each=name, sets=find_defaults(self._study, made, {}, by_element=True))
+
     def _spawns(self, steps: list[Step], effects: list[Effect]) -> list[Effect]:
         exprs = [part for effect in effects for part in parts_of({"takes": effect.takes, "sets": effect.sets})]
         explained = {part[1] for part in exprs if part[0] == "make" or (part[0] == "find" and "create" in part[2])}
@@ -226,6 +252,7 @@ class _Writer:
             trials = self._trials((step, each) for step in counts for each in step.seen.spawned if each[0] == type_name)
             is_regular = set(counts.values()) == {1} and len(steps[0].seen.steps) == 1 and 2 * len(counts) >= len(steps)
             effect = self._create(trials, f"new {type_name}") if trials and is_regular else None
+            effect = self._one_for_each(type_name, counts, trials) or effect
             keyed = effect and all(each in effect.sets for each in self._study.model.types[type_name].key)
             found.append(effect if effect and keyed else Effect("forget", type_name))
         return found

@@ -186,6 +186,8 @@ class Effect(_Part):
     type: str
     # create: the new entity's name. Otherwise the name of a located or created entity.
     target: str = ""
+    # create: a list argument, for each of whose elements one is made.
+    each: str | None = None
     # Instead of a target: links to the entities to change.
     among: Expr = []
     # Links to follow from the target first.

@@ -6,12 +6,16 @@ import re
 from typing import Any
 
 from soundstage._dialects import clocks
+from soundstage._dialects.filters import UnreadableFilterError, read_filter
 from soundstage._dialects.selections import words_in
+from soundstage._dialects.sorting import read_sort
 from soundstage._dialects.words import folded
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, kind_of, listed, text
 from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, named_in, operator, value_of
 from soundstage._runtime.listing import is_complete
 from soundstage._runtime.locating import cannot_be_key
+from soundstage._runtime.paths import resolve
+from soundstage._runtime.predicates import tests_in
 from soundstage._runtime.scope import Entity, Scope
 
 _FORMS = {
@@ -75,6 +79,20 @@ def _masks(scope: Scope, name: str, envelope: str) -> bool:
     """Whether a field mask names a field that was not sent, which may clear it."""
     sent = {folded(each.removeprefix(envelope)) for each in scope.arguments}
     return any(folded(word) not in sent for word in words_in(scope.arguments.get(name)) if word != "*")
+
+
+@operator("stray")
+def _stray(scope: Scope, name: str, kind: str, type_name: str) -> Any:
+    """The first name in a sort, a selection or a filter that is no field's."""
+    value = scope.arguments.get(name)
+    try:
+        if value is None or kind == "select":
+            names = words_in(value)
+        else:
+            names = [each[1] for each in tests_in(read_filter(value))] if kind == "expression" else [each[0] for each in read_sort(value)]
+    except UnreadableFilterError:
+        return ABSENT
+    return next((each for each in names if each.isidentifier() and not resolve(scope.rows, type_name, each)), ABSENT)
 
 
 @operator("among")

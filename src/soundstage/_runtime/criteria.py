@@ -144,6 +144,8 @@ def _search(paths: list[Path], operator: str, value: Any) -> Predicate:
 
 def _filter(rows: Rows, type_name: str, name: str, role: Role, value: Any) -> Predicate:
     negated, operator = False, role.operator
+    if operator == "contains" and text(value) in ("true", "false"):
+        operator = "present"  # As in `has_note=true`.
     if isinstance(value, dict) and operator in ("eq", "spelled"):
         named = {member: operator_named(member) for member in value}
         if not value or None in named.values():
@@ -184,6 +186,8 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
         operator = "in"
     if isinstance(value, str) and operator in _SEVERAL:
         value = value.split(",")
+    if operator == "like" and isinstance(value, str) and "%" not in value and (value[:1] == "^" or value[-1:] == "$"):
+        operator = "regex"
     well_formed = len(value if isinstance(value, dict | list) else ()) == 2 if operator == "between" else True
     if not well_formed or (operator == "regex" and not _is_plain_regex(text(value))):
         raise unknown_value(name, text(value))

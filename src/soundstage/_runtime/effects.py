@@ -17,6 +17,9 @@ def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> N
     """`rest` are the arguments that have no role."""
     if effect.kind == "forget":
         store.count(f"tainted {effect.type}", 1)
+    elif effect.kind == "create" and effect.each is not None:
+        for scope.element in listed(scope.arguments.get(effect.each)):
+            _create(scope, store, effect, {})
     elif effect.kind == "create":
         scope.found[effect.target] = _create(scope, store, effect, rest)
     else:

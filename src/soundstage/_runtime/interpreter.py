@@ -190,7 +190,8 @@ def claimed_by(operation: Operation) -> set[str]:
     names |= {BULK, *operation.switches, *operation.selects, *operation.embeds, operation.omits or BULK, *(operation.listing.roles if operation.listing else ())}
     names |= {name for name, values in operation.ignores.items() if values is None}
     for program in operation.programs:
-        names |= {name for effect in program.effects for name in effect.takes}
+        names |= {name for effect in program.effects for name in (*effect.takes, effect.each or BULK)}
+        names |= {part[1] for part in parts_of(program.answer.body) if part[0] == "sent" and part[1] not in operation.ignores}
         exprs = [program.when, *(each for effect in program.effects for each in (effect.sets, effect.takes, effect.among))]
         names |= {part[1] for expr in exprs for part in parts_of(expr) if part[0] in ("arg", "sent")}
     return names

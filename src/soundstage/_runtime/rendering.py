@@ -34,6 +34,8 @@ def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
         return result
     if kind == "list":
         return [value for each in expr[1:] if (value := shaped(scope, each, selection)) is not ABSENT]
+    if kind == "headed":
+        return OPERATORS[kind](scope, *expr[1:])
     if kind == "or":
         value = shaped(scope, expr[1], selection)
         return shaped(scope, expr[2], selection) if value is None or value is ABSENT or value == [] else value
@@ -45,6 +47,12 @@ def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
         scope.gap(RefusalError("field", unknown, "Record this call again, changing one argument at a time."))
         return None
     return projected(scope, value, selection)
+
+
+@operator("headed")
+def _headed(scope: Scope, head: Expr, rest: Expr) -> Any:
+    """An entity, after members that are about the answer."""
+    return shaped(scope, head) | (shaped(scope, rest) or {})
 
 
 @operator("show")
