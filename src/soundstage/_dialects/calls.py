@@ -134,9 +134,21 @@ def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
 
 def _jsonrpc_call(document: dict[str, Any]) -> Call:
     parameters = document.get("params")
-    if isinstance(parameters, list) and re.search(r"delete|remove", document["method"], re.I) and len(set(map(type, parameters))) == 1:
+    if (
+        isinstance(parameters, list)
+        and re.search(r"delete|remove", document["method"], re.I)
+        and len(set(map(type, parameters))) == 1
+    ):
         parameters = {POSITIONAL: parameters}
     elif isinstance(parameters, list):
         parameters = {f"param{index}": each for index, each in enumerate(parameters, 1)}
     wrapping = {name: document[name] for name in ("jsonrpc", "id") if name in document}
-    return Call("jsonrpc", document["method"], {}, parameters if isinstance(parameters, dict) else {}, None, wrapping, isinstance(document.get("params"), list))
+    return Call(
+        "jsonrpc",
+        document["method"],
+        {},
+        parameters if isinstance(parameters, dict) else {},
+        None,
+        wrapping,
+        isinstance(document.get("params"), list),
+    )

@@ -31,7 +31,9 @@ DIRECTION = _names(
     "sortDesc orderDesc"
 )
 SEARCH = _names("q query search searchTerm term keyword s text searchText searchString searchQuery pattern find")
-EXPRESSION = _names("filter where q query selector criteria condition filterBy search queryFilter or and not jql domain")
+EXPRESSION = _names(
+    "filter where q query selector criteria condition filterBy search queryFilter or and not jql domain"
+)
 SELECT = _names("fields select keys attributes only columns props properties projection include col readMask output")
 SWITCH = _names(
     "include expand embed with populate context view format depth full detail details verbose relations join "
@@ -60,8 +62,24 @@ NATURAL_KEYS = tuple(
 LABELS = tuple(
     map(
         folded,
-        "subject title name displayName fullName summary label username login email emailAddress slug code key "
-        "identifier sku".split(),
+        [
+            "subject",
+            "title",
+            "name",
+            "displayName",
+            "fullName",
+            "summary",
+            "label",
+            "username",
+            "login",
+            "email",
+            "emailAddress",
+            "slug",
+            "code",
+            "key",
+            "identifier",
+            "sku",
+        ],
     )
 )
 # Members and route words that say nothing of what they hold.

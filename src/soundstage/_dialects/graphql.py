@@ -39,7 +39,9 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
         raise MalformedError("the document must have one operation, or operationName must choose one")
     (operation,) = named or operations
     definitions = {each.variable.name.value: each for each in operation.variable_definitions or ()}
-    defaults = {name: value_from_ast_untyped(each.default_value) for name, each in definitions.items() if each.default_value}
+    defaults = {
+        name: value_from_ast_untyped(each.default_value) for name, each in definitions.items() if each.default_value
+    }
     reader = _Reader(document, defaults | variables)
     places = {f"${name}": _place(each) for name, each in definitions.items()}
     mutates = operation.operation is ast.OperationType.MUTATION

@@ -54,7 +54,11 @@ def _without_operators(body: dict[str, Any], depth: int = 0) -> dict[str, Any]:
             plain |= {member + _SIGNS[name]: each for member, each in value.items()}
         elif value.get("__op") == "Delete":
             plain[name] = None
-        elif (word := str(value.get("__op") if len(value) > 1 else next(iter(value)))) in _SIGNS and word[0] != "$" and len(value) < 3:
+        elif (
+            (word := str(value.get("__op") if len(value) > 1 else next(iter(value)))) in _SIGNS
+            and word[0] != "$"
+            and len(value) < 3
+        ):
             plain[name + _SIGNS[word]] = next(each for member, each in value.items() if member != "__op")
         else:
             plain[name] = _without_operators(value, depth + 1) if depth < 2 else value

@@ -36,7 +36,9 @@ def regroup(exchanges: list[Exchange], rules: Sequence[str]) -> list[RouteGroup]
         for exchange, template in zip(exchanges, templates_of(exchanges), strict=True):
             routes[exchange.method, template].append(exchange)
     else:
-        routes.update({(each.method, each.template): each.exchanges for each in operations_by_spelling(exchanges, rules)})
+        routes.update(
+            {(each.method, each.template): each.exchanges for each in operations_by_spelling(exchanges, rules)}
+        )
     base = _shared_start([template for _, template in routes])
     groups = []
     for (method, template), members in routes.items():

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import base64
 import functools
-import os
 import re
 import string
 from collections.abc import Sequence
+from os.path import commonpath
 from typing import Any
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -55,7 +55,7 @@ def form_of(samples: Sequence[str]) -> dict[str, Any] | None:
         return {"alphabet": "UUID" if all(each.isupper() for each in samples) else "uuid"}
     if 2 * sum(map(looks_random, samples)) < len(samples) and not _uniform(samples):
         return None
-    found = _PREFIX.match(os.path.commonprefix(list(samples)))
+    found = _PREFIX.match(commonpath(list(samples)))
     prefix = found[0] if found and (len(set(samples)) > 1 or len(found[0]) < 8) else ""
     used = set("".join(each[len(prefix) :] for each in samples))
     alphabet = next((name for name, letters in ALPHABETS.items() if used <= set(letters)), "base62")

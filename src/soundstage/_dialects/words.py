@@ -10,7 +10,23 @@ _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "inde
 _UNCHANGED = ("ss", "status", "series", "alias", "news", "us", "is", "has")
 _GLUED_ID = re.compile(r"([a-z]{3,}?)(uuids?|ids?)")
 _GLUED_VERB = re.compile(r"(mass|bulk|batch)(add|create|update|remove|delete)")
-_ENDS_IN_ID = ("alid", "paid", "void", "grid", "droid", "eroid", "brid", "quid", "apid", "olid", "luid", "umid", "drid", "rbid", "raid")
+_ENDS_IN_ID = (
+    "alid",
+    "paid",
+    "void",
+    "grid",
+    "droid",
+    "eroid",
+    "brid",
+    "quid",
+    "apid",
+    "olid",
+    "luid",
+    "umid",
+    "drid",
+    "rbid",
+    "raid",
+)
 _EQUALS = ("eq", "_eq", "$eq", "equals")
 ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "pk", "oid"})
 
@@ -64,7 +80,9 @@ def stem(name: str) -> str:
 @functools.lru_cache(maxsize=1 << 16)
 def last_part(name: str) -> str:
     """The last member of a dotted name that is neither an index nor "equals"."""
-    return next((part for part in reversed(name.split(".")) if part and not part.isdigit() and part not in _EQUALS), name)
+    return next(
+        (part for part in reversed(name.split(".")) if part and not part.isdigit() and part not in _EQUALS), name
+    )
 
 
 @functools.lru_cache(maxsize=1 << 18)

@@ -43,13 +43,19 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
             for counts in (True, False) if op.counting else (False,):
                 program = Program(Answer(0, ["absent"]), ["sent", op.counting] if counts else [])
                 op.operation.programs.append(program)
-                plans = [*plans, Plan(op, program, [each for each in op.examples if (op.counting in each.arguments) == counts])]
+                plans = [
+                    *plans,
+                    Plan(op, program, [each for each in op.examples if (op.counting in each.arguments) == counts]),
+                ]
     for plan in [each for each in plans if each.op.operation.each == BODY]:
         bulk = [seen for seen in plan.calls if BULK in seen.steps[0].tree]
         if 0 < len(bulk) < len(plan.calls):
             program = Program(plan.program.answer, ["sent", BULK], plan.program.effects)
             plan.op.operation.programs.insert(0, program)
-            plans, plan.calls = [*plans, Plan(plan.op, program, bulk)], [seen for seen in plan.calls if seen not in bulk]
+            plans, plan.calls = (
+                [*plans, Plan(plan.op, program, bulk)],
+                [seen for seen in plan.calls if seen not in bulk],
+            )
     # The list that was paged the most shows best what every list's envelope holds.
     envelopes: Envelopes = {}
     for plan in sorted(plans, key=lambda each: -len({seen.query for seen in each.calls})):
@@ -84,7 +90,11 @@ class _Answerer:
         columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
         columns.append(Column(["query"], "query", [scope.query or ABSENT for scope in self._scopes], 0.4))
         self._explainer = Explainer(self._scopes, columns, 0.7)
-        self._facts = _page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else []) if paged else []
+        self._facts = (
+            _page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else [])
+            if paged
+            else []
+        )
 
     def answer(self) -> Answer:
         headers = {}
@@ -94,10 +104,16 @@ class _Answerer:
                 headers[name] = constant(next(each for each in wanted if each is not ABSENT))
             elif expr := self._header(name, wanted):
                 headers[name] = expr
-        for name, rules in [(path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._facts]:
+        for name, rules in [
+            (path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._facts
+        ]:
             if name not in headers and all(evaluate(scope, rules[0]) in (None, ABSENT) for scope in self._scopes):
                 headers[name] = rules[0]
-        self._envelopes |= {("@", name): [rule] for name, rule in headers.items() if rule[0] in ("links", "cases", "or") and ("@", name) not in self._envelopes}
+        self._envelopes |= {
+            ("@", name): [rule]
+            for name, rule in headers.items()
+            if rule[0] in ("links", "cases", "or") and ("@", name) not in self._envelopes
+        }
         return Answer(self._status, self._value((), [seen.body for seen in self._calls]), headers)
 
     def _scope(self, timeline: Timeline, seen: Seen) -> Scope:
@@ -110,11 +126,17 @@ class _Answerer:
             try:
                 rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
                 lenient = replace(scope, fill_gaps=True)
-                criteria = criteria_of(lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores])
+                criteria = criteria_of(
+                    lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores]
+                )
                 page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
                 is_right = len(page.items) == len(seen.shown) or self._counts
                 total = stated_total(seen)
-                is_whole = not lenient.estimated or total == page.total or (total is None and len(page.items) < (page.limit or 10**9))
+                is_whole = (
+                    not lenient.estimated
+                    or total == page.total
+                    or (total is None and len(page.items) < (page.limit or 10**9))
+                )
                 scope.page = page if is_right and is_whole and (total in (None, page.total, len(page.items))) else None
             except (RefusalError, KeyError):
                 pass
@@ -123,16 +145,29 @@ class _Answerer:
     def _header(self, name: str, wanted: list[Any]) -> Expr | None:
         if name == "link":
             return link_header(self._study, self._op, self._scopes, wanted)
-        if self._facts and (link := page_link(self._study, self._op, self._scopes, wanted, name)) and "://" in text(wanted):
+        if (
+            self._facts
+            and (link := page_link(self._study, self._op, self._scopes, wanted, name))
+            and "://" in text(wanted)
+        ):
             return link
         if name == "etag":
-            holder = next((n for n, e in reversed(self._scopes[0].found.items()) if "$etag" in self._study.model.types[e.type].fields), None)
+            holder = next(
+                (
+                    n
+                    for n, e in reversed(self._scopes[0].found.items())
+                    if "$etag" in self._study.model.types[e.type].fields
+                ),
+                None,
+            )
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
         expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
         expr = expr or self._when_sent(numbers, lambda own: self._page_fact(name, own))
         for column in self._explainer.columns if expr is None and "total" in name else ():
-            if gives(count := ["apply", "length", column.expr], self._scopes, numbers) and isinstance(known(column.values)[0], list):
+            if gives(count := ["apply", "length", column.expr], self._scopes, numbers) and isinstance(
+                known(column.values)[0], list
+            ):
                 return count
         expr = expr or self._explainer.explain(name, wanted)
         return expr or (["unknown"] if "total" in name else None)
@@ -157,19 +192,29 @@ class _Answerer:
         if path == (INCLUDED,) and any(isinstance(each, list) for each in wanted):
             return self._included(wanted)
         if expr := self._entities(path, wanted):
-            names = [name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]]
+            names = [
+                name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]
+            ]
             about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
             return ["headed", ["object", about], expr] if about else expr
         values = [each for each in known(wanted) if each is not ABSENT]
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
         inside = any(each[: len(path)] == path for each in self._sites)
-        if values and all(type(each) is dict for each in values) and (inside or self._facts or not path or len(values[0]) < 30):
+        if (
+            values
+            and all(type(each) is dict for each in values)
+            and (inside or self._facts or not path or len(values[0]) < 30)
+        ):
             if not inside and not self._facts and (whole := self._explainer.computed(path[-1] if path else "", wanted)):
                 return whole
-            elsewhere = [each[-1] for each in self._envelopes if each and each[:-1] == path and self._facts and not self._counts]
+            elsewhere = [
+                each[-1] for each in self._envelopes if each and each[:-1] == path and self._facts and not self._counts
+            ]
             members = {
-                name: self._value((*path, name), [each.get(name, ABSENT) if type(each) is dict else UNKNOWN for each in wanted])
+                name: self._value(
+                    (*path, name), [each.get(name, ABSENT) if type(each) is dict else UNKNOWN for each in wanted]
+                )
                 for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
             }
             members = {name: each for name, each in members.items() if each != ["absent"]}
@@ -177,10 +222,18 @@ class _Answerer:
             if not is_fixed and not inside and len(values) < len(known(wanted)):
                 first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
                 whole = ["unless-empty", first, ["object", members], ["absent"]]
-                return whole if first[0] in ("link", "or", "page") else self._when_sent(wanted, lambda _: ["object", members]) or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
+                return (
+                    whole
+                    if first[0] in ("link", "or", "page")
+                    else self._when_sent(wanted, lambda _: ["object", members])
+                    or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
+                )
             return constant(values[0]) if is_fixed else ["object", members]
         if inside and values and all(type(each) is list and len(each) == 1 for each in values):
-            return ["list", self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted])]
+            return [
+                "list",
+                self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted]),
+            ]
         return self._leaf(path, wanted)
 
     def _leaf(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
@@ -191,7 +244,9 @@ class _Answerer:
             expr = ["apply", "text", total] if total and type(values[0]) is str else total
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
-        expr = expr or self._when_sent(wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own))
+        expr = expr or self._when_sent(
+            wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own)
+        )
         expr = expr or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
             return constant(values[0])
@@ -199,7 +254,9 @@ class _Answerer:
             return ["unknown"]
         return expr or (self._when_sent(wanted, lambda _: ["unknown"]) if ABSENT in wanted else None) or ["unknown"]
 
-    def _when_sent(self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None], *, by_value: bool = False) -> Expr | None:
+    def _when_sent(
+        self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None], *, by_value: bool = False
+    ) -> Expr | None:
         """A fixed value with some argument and a rule without it, or the other way about."""
         listing = self._op.operation.listing
         paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
@@ -208,10 +265,17 @@ class _Answerer:
         groups += [] if by_value else [paging, *([name] for name in names)]
         for only_plain, group in itertools.product((True, False), groups):
             sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
-            sides = [[each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)] for side in (True, False)]
+            sides = [
+                [each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)]
+                for side in (True, False)
+            ]
             is_plain = [all(is_empty(each) or each == -1 for each in known(side)) for side in sides]
             for fixed in (1, 0) if is_plain[1] else (0, 1):
-                rules = {fixed: constant_of(sides[fixed]) if is_plain[fixed] or not (by_value or only_plain or len(known(sides[fixed])) < 2) else None}
+                rules = {
+                    fixed: constant_of(sides[fixed])
+                    if is_plain[fixed] or not (by_value or only_plain or len(known(sides[fixed])) < 2)
+                    else None
+                }
                 if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
                     rules[1 - fixed] = rule
                     return ["cases", ["any", *(["sent", name] for name in group)], {"true": rules[0]}, rules[1]]
@@ -220,7 +284,9 @@ class _Answerer:
     def _facet(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
         for column in self._explainer.columns:
             field = column.expr[-1]
-            is_here = column.expr[0] == "of" and field[:1] == "$" and field.split(".")[1:] == list(path) and field != "$key"
+            is_here = (
+                column.expr[0] == "of" and field[:1] == "$" and field.split(".")[1:] == list(path) and field != "$key"
+            )
             if is_here and gives(column.expr, self._scopes, wanted):
                 return column.expr
         return None
@@ -231,7 +297,9 @@ class _Answerer:
             is_list = column.expr[0] == "arg" and all(isinstance(each, list) for each in column.values)
             if is_list and self._op.writes and gives(count := ["apply", "length", column.expr], self._scopes, wanted):
                 return count
-            entity = self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
+            entity = (
+                self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
+            )
             if entity and is_version(name) and affinity(name, column.name) == 1:
                 return column.expr
             if entity and column.expr[2] in self._study.model.types[entity.type].key:
@@ -243,20 +311,39 @@ class _Answerer:
 
     def _page_fact(self, name: str, wanted: list[Any], *, exactly: bool = False) -> Expr | None:
         best: tuple[float, Expr] | None = None
-        said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | ({"pages"} if name.lower().endswith("pages") else set())
-        said = {"pages"} if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"} else said
+        said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | (
+            {"pages"} if name.lower().endswith("pages") else set()
+        )
+        said = (
+            {"pages"}
+            if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"}
+            else said
+        )
         for place, column in enumerate(self._facts):
-            pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
+            pairs = [
+                (a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN
+            ]
             spares = {text(b): b for a, b in pairs if a is None}
             is_cursor = column.name in _CURSORS
-            misses = sum(not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b)) for a, b in pairs if a is not None)
+            misses = sum(
+                not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b))
+                for a, b in pairs
+                if a is not None
+            )
             fits = 6 * misses <= len(pairs) * (not exactly) and (not misses or bool(said & set(column.name.split("-"))))
             if any(not is_empty(each) and each not in (0, -1) for each in spares.values()):
                 continue
-            if not fits or not pairs or len(spares) > 1 or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"}):
+            if (
+                not fits
+                or not pairs
+                or len(spares) > 1
+                or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"})
+            ):
                 continue
             own = set(column.name.split("-"))
-            named = len(said & own) / len(said | own) + 0.6 * (column.name == "total" and bool(said & {"count", "hit", "found", "num"}))
+            named = len(said & own) / len(said | own) + 0.6 * (
+                column.name == "total" and bool(said & {"count", "hit", "found", "num"})
+            )
             named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
             varies = len({text(b) for _, b in pairs}) > 1
             if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
@@ -273,10 +360,18 @@ class _Answerer:
             return None
         view, empties = self._study.views[site], [each for each in known(wanted) if is_empty(each)]
         operation = self._op.operation
-        many = many if any(isinstance(each, list) or many and many.path[-1] == ENTRY for each in wanted) or path not in self._sites else None
+        many = (
+            many
+            if any(isinstance(each, list) or (many and many.path[-1] == ENTRY) for each in wanted)
+            or path not in self._sites
+            else None
+        )
         site = many or self._sites[path]
         view = self._study.views[site]
-        if many and ((site is self._op.site and operation.listing) or (operation.each and self._op.site and site.type == self._op.site.type)):
+        if many and (
+            (site is self._op.site and operation.listing)
+            or (operation.each and self._op.site and site.type == self._op.site.type)
+        ):
             items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
             usual = [] if site.path[-1] == ELEMENT else {}
             return ["or", items, constant(empties[0])] if empties and usual not in empties else items
@@ -294,14 +389,33 @@ class _Answerer:
         main = self._study.model.types[self._op.site.type or ""] if self._op.site else None
         spare = constant(next((each for each in wanted if is_empty(each)), ABSENT))
         filled = [scope for scope, value in zip(self._scopes, wanted, strict=True) if value and value is not UNKNOWN]
-        names = [name for name in ("include", "includes") if any(name in seen.arguments for op in self._study.ops for seen in op.calls)]
-        views = {site.type: view for site, view in self._study.views.items() if site.path[:1] == (INCLUDED,) or site.holder is None and not site.op.writes and site.in_list}
-        views |= {site.type: view for site, view in self._study.views.items() if site.path[:1] == (INCLUDED,) and site.holder is None}
+        names = [
+            name
+            for name in ("include", "includes")
+            if any(name in seen.arguments for op in self._study.ops for seen in op.calls)
+        ]
+        views = {
+            site.type: view
+            for site, view in self._study.views.items()
+            if site.path[:1] == (INCLUDED,) or (site.holder is None and not site.op.writes and site.in_list)
+        }
+        views |= {
+            site.type: view
+            for site, view in self._study.views.items()
+            if site.path[:1] == (INCLUDED,) and site.holder is None
+        }
         if main is None or not names or not all(names[0] in scope.arguments for scope in filled):
             return ["unknown"] if filled else spare
         rules = {}
         for field, link in sorted(main.links.items(), key=lambda each: "@" in each[0]):
-            word = next((part for part in field.partition("@")[0].split(".") if part not in ("relationships", "data", "attributes")), "")
+            word = next(
+                (
+                    part
+                    for part in field.partition("@")[0].split(".")
+                    if part not in ("relationships", "data", "attributes")
+                ),
+                "",
+            )
             if link.type in views and not link.by and field[0] != "$":
                 rules.setdefault(word, [field, views[link.type]])
         self._op.operation.ignores.pop(names[0], None)
@@ -315,10 +429,17 @@ class _Answerer:
         fields = [name for name, link in main.links.items() if link.type == site.type and not link.by] if main else []
         shown = [UNKNOWN if own is None else ABSENT if not own else sorted(map(str, own)) for own in keys]
         for field in fields:
-            held = [{text(e) for each in seen.shown for e in listed(self._study.latest(each, field, seen.at))} for seen in self._calls]
+            held = [
+                {text(e) for each in seen.shown for e in listed(self._study.latest(each, field, seen.at))}
+                for seen in self._calls
+            ]
             if all(not isinstance(own, list) or own == sorted(links) for own, links in zip(shown, held, strict=True)):
                 rule: Expr = ["beside", field, view]
-                return rule if ABSENT not in shown else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
+                return (
+                    rule
+                    if ABSENT not in shown
+                    else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
+                )
         return self._when_sent(shown, lambda _: ["unknown"]) or ["unknown"]
 
     def _shown(self, site: Site, view: str, keys: Sequence[list[str | None] | None], many: bool) -> Expr | None:

@@ -60,7 +60,9 @@ class Births:
 
     def _drop_named_parent(self, op: Op) -> None:
         """What a create names in its body is a link like any other, and no subject of the call."""
-        for locate in [each for each in op.operation.locate if each.by and not any(n[:1] == "{" for n in each.by[0].values())]:
+        for locate in [
+            each for each in op.operation.locate if each.by and not any(n[:1] == "{" for n in each.by[0].values())
+        ]:
             if locate.type != op.creates and not op.verbs & {"copy", "clone", "duplicate"}:
                 op.operation.locate.remove(locate)
                 for step in (step for seen in op.calls for step in seen.steps):
@@ -75,7 +77,9 @@ class Births:
             is_renamed = step.target and step.target[0] == shown[0] and not says_create(op)
             is_renamed = is_renamed and not any(when > at for when in self._sighted.get(step.target or shown, ()))
             return shown if self._is_new(shown, at) and not is_renamed else None
-        if (route_of(op)[-1:] == ("{}",) and (step.seen.status, op.operation.method) != (201, "POST")) or (op.operation.method != "POST" and not says_create(op)):
+        if (route_of(op)[-1:] == ("{}",) and (step.seen.status, op.operation.method) != (201, "POST")) or (
+            op.operation.method != "POST" and not says_create(op)
+        ):
             return None
         scores = self._resemblances(step)
         best = max(scores, key=lambda entity: (scores[entity], -self._first_after(entity, at)), default=None)
@@ -175,7 +179,9 @@ def _receipt(seen: Seen) -> list[Any]:
     found = [(path, value) for path, value in leaves(seen.body) if is_scalar(value)]
     named = [value for path, value in found[:30] if path and set(words(str(path[-1]))[-1:]) & ID_WORDS]
     address = seen.headers.get("location", "").partition("?")[0].rstrip("/").rpartition("/")[2]
-    bare = [value for _, value in found if len(found) <= 2 and (text(value).isdigit() or tokens.looks_random(text(value)))]
+    bare = [
+        value for _, value in found if len(found) <= 2 and (text(value).isdigit() or tokens.looks_random(text(value)))
+    ]
     return [*named, *([address] if address else []), *bare]
 
 
@@ -231,7 +237,9 @@ def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders:
     is_owned = only_new and len({h for h, _, _ in holders}) == 1 and _is_private(study, entity[0])
     if not (births or is_late or is_high or (only_new and naming) or is_owned):
         return
-    related = [seen for seen in earlier if not set(parents).isdisjoint(seen.targets) and seen.at >= max(births, default=0)]
+    related = [
+        seen for seen in earlier if not set(parents).isdisjoint(seen.targets) and seen.at >= max(births, default=0)
+    ]
     if moments and related and not naming:
         related = [seen for seen in related if seen.now - 1.5 < min(moments)] or related
     cause = (naming[:1] or related[-1:] or earlier[-1:])[0]

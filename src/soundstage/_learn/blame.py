@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +26,7 @@ class Blame:
         self._habits: dict[tuple[Op, str, str], set[str]] = {}
 
     def learn(self, entity: Id, name: str, facts: list[tuple[int, Any]], between: Callable[..., list[Seen]]) -> None:
-        for (was_at, was), (at, now) in zip(facts, facts[1:], strict=False):
+        for (was_at, was), (at, now) in itertools.pairwise(facts):
             suspects = [] if same(was, now) else [s for s in between(was_at, at) if entity in self._targets[s]]
             if len(suspects) == 1:
                 sent = {each for each in suspects[0].arguments if each[:1] != "{"}
@@ -71,7 +72,11 @@ class Blame:
             return now
         before, after = listed(was), listed(now)
         is_own = entity in self._targets[seen]
-        mentioned = [e for e in (*before, *after) if self._mentions(seen, entity, name, e, made_only=not is_own and was is UNKNOWN)]
+        mentioned = [
+            e
+            for e in (*before, *after)
+            if self._mentions(seen, entity, name, e, made_only=not is_own and was is UNKNOWN)
+        ]
         added = [each for each in after if each in mentioned and each not in before]
         removed = [each for each in before if each in mentioned and each not in after]
         if was is UNKNOWN and is_own and added and not self._is_named(seen, name) and not link:
@@ -120,7 +125,11 @@ class Blame:
         if named or quotes or (mentions and len(spelled) > 5 and self._is_in_body(seen, spelled)):
             return 4 + named + mentions
         habit = self._habits.get((seen.op, entity[0], name))
-        said = any(affinity(verb, each) >= 0.7 for verb in (*seen.op.verbs, seen.op.operation.method) for each in (*words(name), spelled[:20]))
+        said = any(
+            affinity(verb, each) >= 0.7
+            for verb in (*seen.op.verbs, seen.op.operation.method)
+            for each in (*words(name), spelled[:20])
+        )
         if (habit is not None and habit <= seen.arguments.keys()) or said:
             return 3.5
         moment = clocks.read(value)

@@ -42,7 +42,12 @@ def calls_of(
     calls: list[Seen] = []
     for session, exchange in timeline:
         own = members.get(id(exchange))
-        if own and exchange.status and exchange.status != 304 and (body := answer_body(exchange.response)) is not UNKNOWN:
+        if (
+            own
+            and exchange.status
+            and exchange.status != 304
+            and (body := answer_body(exchange.response)) is not UNKNOWN
+        ):
             _add_calls(calls, session, exchange, body, own, routers, named and list(own) != [None])
     mount = _mount(ops)
     for op in ops:
@@ -156,7 +161,10 @@ def _says_it_failed(seen: Seen) -> bool:
         return False
     if payload.get("ok") is False or payload.get("success") is False or payload.get("status") in ("error", "fail"):
         return True
-    if any(re.fullmatch(r"NOT_[A-Z]+|FAILED|FAILURE|ERROR", str(payload.get(name))) for name in ("result", "status", "outcome")):
+    if any(
+        re.fullmatch(r"NOT_[A-Z]+|FAILED|FAILURE|ERROR", str(payload.get(name)))
+        for name in ("result", "status", "outcome")
+    ):
         return True
     complaints = [each for name, each in payload.items() if name.lower().endswith("errors") and isinstance(each, list)]
     return any(complaints) or str(payload.get("__typename")).endswith("Error") or "errorCode" in payload

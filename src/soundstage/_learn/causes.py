@@ -40,7 +40,9 @@ class Context:
                     yield name, effect, field, fields[field]
 
     def held(self, type_name: str, field: str) -> list[object]:
-        return [v for each in self.study.entities(type_name)[:300] for _, v in self.study.facts[each].get(field, ())[:6]]
+        return [
+            v for each in self.study.entities(type_name)[:300] for _, v in self.study.facts[each].get(field, ())[:6]
+        ]
 
     def accepted(self, name: str) -> list[object]:
         return [step.arguments[name] for seen in self.op.successes for step in seen.steps if name in step.arguments]
@@ -56,7 +58,15 @@ def blank(name: str) -> Guard:
 
 def reference(name: str, expr: Expr) -> Guard | None:
     finder = next((part for part in parts_of(expr) if part[0] == "find" and "create" not in part[2]), None)
-    return Guard("reference", name, ["dangling", finder[1], {key: finder[2][key] for key in ("by", "member") if key in finder[2]}, name]) if finder else None
+    return (
+        Guard(
+            "reference",
+            name,
+            ["dangling", finder[1], {key: finder[2][key] for key in ("by", "member") if key in finder[2]}, name],
+        )
+        if finder
+        else None
+    )
 
 
 def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Expr) -> Iterator[Guard]:
@@ -65,7 +75,13 @@ def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Ex
     scopes: list[dict[str, Expr]] = [{}]
     for other in [*(f for f, link in entity_type.links.items() if not link.many), *entity_type.key[:-1]]:
         taken = next((fields[other] for fields in effect.takes.values() if other in fields), None)
-        source = ["of", own, other] if own else effect.sets.get(other) if effect.sets.get(other, [""])[0] in ("of", "arg", "join") else taken
+        source = (
+            ["of", own, other]
+            if own
+            else effect.sets.get(other)
+            if effect.sets.get(other, [""])[0] in ("of", "arg", "join")
+            else taken
+        )
         scopes += [{other: source}] if source and other != field and other not in entity_type.derived else []
     for scope in scopes:
         if _is_unique(context, effect.type, [field, *scope]):
@@ -83,9 +99,21 @@ def _is_unique(context: Context, type_name: str, fields: list[str]) -> bool:
 def strays(op: Op) -> list[Guard]:
     """For each argument that names fields: it names one that there is not."""
     listing = op.operation.listing
-    kinds = {name: role.kind for name, role in listing.roles.items() if role.kind in ("sort", "expression") and not role.cases and not listing.aliases} if listing else {}
+    kinds = (
+        {
+            name: role.kind
+            for name, role in listing.roles.items()
+            if role.kind in ("sort", "expression") and not role.cases and not listing.aliases
+        }
+        if listing
+        else {}
+    )
     kinds |= dict.fromkeys(op.operation.selects, "select")
-    return [Guard("field", name, ["apply", "filled", ["stray", name, kind, op.site.type]]) for name, kind in kinds.items() if op.site]
+    return [
+        Guard("field", name, ["apply", "filled", ["stray", name, kind, op.site.type]])
+        for name, kind in kinds.items()
+        if op.site
+    ]
 
 
 def is_naming(field: str) -> bool:
@@ -103,7 +131,9 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
     yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
     if "@if-none-match" in arguments and op.operation.locate:
-        yield Guard("stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]])
+        yield Guard(
+            "stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]]
+        )
     updates = [step for step in steps if step.kind == "update"]
     for name in updates[0].arguments if updates and op.creates and scope.found else ():
         if all(name in step.arguments for step in updates):
@@ -125,17 +155,27 @@ def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[
     for found, entity in scope.found.items():
         for name in sent:
             for field in context.study.model.types[entity.type].fields:
-                is_version = {"rev", "version", "updated", "etag", "revision", "lock", "match", "modified"} & set(words(name))
-                if is_version and (closeness(name, field) >= 0.7 or (name[:1] == "@" and field in ("$etag", "_rev", "etag"))):
+                is_version = {"rev", "version", "updated", "etag", "revision", "lock", "match", "modified"} & set(
+                    words(name)
+                )
+                if is_version and (
+                    closeness(name, field) >= 0.7 or (name[:1] == "@" and field in ("$etag", "_rev", "etag"))
+                ):
                     differs = ["not", ["equal", ["arg", name], ["of", found, field]]]
                     yield Guard("stale", name, ["all", ["sent", name], differs])
 
 
-def _invalid(context: Context, seen: Seen, name: str, value: object, place: tuple[Effect, str] | None) -> Iterator[Guard]:
+def _invalid(
+    context: Context, seen: Seen, name: str, value: object, place: tuple[Effect, str] | None
+) -> Iterator[Guard]:
     good = context.accepted(name) + (context.held(place[0].type, place[1]) if place else [])
     good = [each for value in good for each in listed(value) if not is_empty(each)]
     role = context.op.operation.listing.roles.get(name) if context.op.operation.listing else None
-    if name[:1] in ("{", "@") or is_empty(value) or (role and role.kind == "page" and text(value).isdecimal() and int(text(value)) > 1):
+    if (
+        name[:1] in ("{", "@")
+        or is_empty(value)
+        or (role and role.kind == "page" and text(value).isdecimal() and int(text(value)) > 1)
+    ):
         return
     forms = sorted({form_of(each) for each in context.accepted(name) or good})
     narrow = [each for each in forms if each not in ("word", "string")]
@@ -154,9 +194,16 @@ def _invalid(context: Context, seen: Seen, name: str, value: object, place: tupl
     stated = [float(each) for each in said if form_of(each) == "numeral"]
     bounds = [each for each in stated if each not in (number, seen.status)]
     if number is not None and len(bounds) == 2 and bounds[0] < bounds[1] and not bounds[0] <= number <= bounds[1]:
-        yield Guard("range", name, ["any", ["below", ["arg", name], ["const", bounds[0]]], ["below", ["const", bounds[1]], ["arg", name]]])
+        yield Guard(
+            "range",
+            name,
+            ["any", ["below", ["arg", name], ["const", bounds[0]]], ["below", ["const", bounds[1]], ["arg", name]]],
+        )
     if number is not None and (not numbers or number > max(numbers)) and number > 0:
-        most = max((each for each in stated if max(numbers, default=0) <= each < number and each != seen.status), default=number - 1)
+        most = max(
+            (each for each in stated if max(numbers, default=0) <= each < number and each != seen.status),
+            default=number - 1,
+        )
         yield Guard("range", name, ["below", ["const", most], ["arg", name]])
     if number is not None and (not numbers or number < min(numbers)) and number <= 0:
         yield Guard("range", name, ["below", ["arg", name], ["const", 0 if number < 0 else 1e-9]])
@@ -174,19 +221,38 @@ def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:
         child = list(scope.found)[-1]
         yield Guard("unlinked", child, ["not", ["has", ["of", relation.parent, relation.listed_in], ["of", child]]])
     for found, entity in reversed(scope.found.items()):
-        for effect in (each for program in context.op.operation.programs for each in program.effects if each.target == found):
-            for field, expr in [*effect.sets.items(), *(item for fields in effect.takes.values() for item in fields.items())]:
+        for effect in (
+            each for program in context.op.operation.programs for each in program.effects if each.target == found
+        ):
+            for field, expr in [
+                *effect.sets.items(),
+                *(item for fields in effect.takes.values() for item in fields.items()),
+            ]:
                 if expr[0] in ("with", "without"):
                     part = expr[2][1] if expr[2][0] == "list" else expr[2]
                     part = part[1].get(expr[3], part) if part[0] == "object" and expr[3:] else part
                     has: Expr = ["has", ["of", found, field], part, *expr[3:]]
-                    yield Guard("duplicate", field, has) if expr[0] == "with" else Guard("unlinked", field, ["not", has])
+                    yield (
+                        Guard("duplicate", field, has) if expr[0] == "with" else Guard("unlinked", field, ["not", has])
+                    )
         for holder, holder_type in types.items() if not context.op.creates else ():
             for field, link in holder_type.links.items():
                 if link.type == entity.type and context.op.writes and field not in holder_type.derived:
                     yield Guard("referenced", f"{holder} {field}", ["referenced", found, holder, field])
-        for field in [f for f in entity.row if {"deleted", "archived", "trashed", "removed"} & set(words(f)) and clocks.read(entity.row[f])]:
+        for field in [
+            f
+            for f in entity.row
+            if {"deleted", "archived", "trashed", "removed"} & set(words(f)) and clocks.read(entity.row[f])
+        ]:
             yield Guard("hidden", field, ["apply", "filled", ["of", found, field]])
-        states = [f for f, value in entity.row.items() if type(value) is bool or {"status", "state", "stage"} & set(words(last_part(f)))]
+        states = [
+            f
+            for f, value in entity.row.items()
+            if type(value) is bool or {"status", "state", "stage"} & set(words(last_part(f)))
+        ]
         for field in sorted(states, key=lambda each: type(entity.row[each]) is bool):
-            yield Guard("state", f"{field} {text(entity.row[field])}", ["among", ["of", found, field], [text(entity.row[field])]])
+            yield Guard(
+                "state",
+                f"{field} {text(entity.row[field])}",
+                ["among", ["of", found, field], [text(entity.row[field])]],
+            )

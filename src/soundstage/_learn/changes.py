@@ -30,10 +30,16 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
             effect.sets |= {name: rule for rule in rules if _fits(rule, free, wanted_of(free, name))}
         is_stamp = is_main and is_change_stamp(name) and name not in entity_type.derived
         # `password_changed_at` beside `updated_at` is about one field, so it must be seen to move.
-        is_stamp = is_stamp and not any(is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields)
+        is_stamp = is_stamp and not any(
+            is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields
+        )
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
-        elif moved and not is_timing(name) and ((effect.type, name) not in study.volatile or len(moved) > 2 and 2 * len(moved) > len(free)):
+        elif (
+            moved
+            and not is_timing(name)
+            and ((effect.type, name) not in study.volatile or (len(moved) > 2 and 2 * len(moved) > len(free)))
+        ):
             _explain(study, effect, name, free, moved)
 
 
@@ -56,7 +62,11 @@ def _follows(study: Study, trial: Trial, name: str) -> bool:
     if link is None:
         return False
     gone = set(map(text, listed((trial.before or {}).get(name)))) - set(map(text, listed(trial.after[name])))
-    is_renamed = link.by is not None and any(each[0] == link.type for each in trial.step.found.values()) and trial.step.target != trial.entity
+    is_renamed = (
+        link.by is not None
+        and any(each[0] == link.type for each in trial.step.found.values())
+        and trial.step.target != trial.entity
+    )
     return is_renamed or (bool(gone) and all((at, False) in study.events.get((link.type, key), ()) for key in gone))
 
 
@@ -71,13 +81,19 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
     # Otherwise it happens only when some argument is sent.
     causes = [a for a in shared if any(a not in t.scope.arguments for t in free) and not is_version(name)] or needs
     causes = [a for a in causes if not any(a.startswith(other + ".") for other in effect.takes)]
-    causes.sort(key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count(".")))
+    causes.sort(
+        key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count("."))
+    )
     for argument in causes:
         own = [trial for trial in free if argument in trial.scope.arguments]
         if expr := _rule(study, name, own) or _by_value(argument, name, own):
             effect.takes.setdefault(argument, {})[name] = expr
             return
-    if stamp := now_of(scopes_of(moved), wanted_of(moved, name)) or (_rule(study, name, moved) if is_version(name) else None) or _renewed(name, moved):
+    if (
+        stamp := now_of(scopes_of(moved), wanted_of(moved, name))
+        or (_rule(study, name, moved) if is_version(name) else None)
+        or _renewed(name, moved)
+    ):
         effect.sets[name] = stamp
         return
     # Forgetting is for a change that the write usually makes. A rare one was more likely another write's doing.
@@ -94,7 +110,9 @@ def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
     changed = [trial.after[name] for trial in trials if trial.has_changed(name)]
     if is_version(name) and gives(bumped := ["apply", "bumped", ["old", name]], scopes, wanted):
         return bumped
-    if expr := now_of(scopes, wanted) or (numbered_of(study, trials[0].entity[0], name, changed) if is_version(name) else None):
+    if expr := now_of(scopes, wanted) or (
+        numbered_of(study, trials[0].entity[0], name, changed) if is_version(name) else None
+    ):
         return expr
     for expr in _relative(study, name, trials):
         if _fits(expr, trials, wanted):
@@ -124,7 +142,9 @@ def _renewed(name: str, trials: Sequence[Trial]) -> Expr | None:
     values = known(wanted_of(trials, name))
     if name == "id" and all(type(each) is int for each in values):
         return ["serial", f"{trials[0].entity[0]}.{name}"]
-    return revision_of(name, values) or token_of(values, [t.before[name] for t in trials if t.before and name in t.before])
+    return revision_of(name, values) or token_of(
+        values, [t.before[name] for t in trials if t.before and name in t.before]
+    )
 
 
 def _fits(expr: Expr, trials: Sequence[Trial], wanted: list[Any]) -> bool:
@@ -143,13 +163,15 @@ def _fits(expr: Expr, trials: Sequence[Trial], wanted: list[Any]) -> bool:
 def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr]:
     """Rules that build on the value before."""
     old: Expr = ["old", name]
-    pairs = [(t.before.get(name, UNKNOWN), t.after[name], t) for t in trials if t.before is not None and t.has_changed(name)]
+    pairs = [
+        (t.before.get(name, UNKNOWN), t.after[name], t) for t in trials if t.before is not None and t.has_changed(name)
+    ]
     if not pairs:
         return
     was, now, trial = pairs[0]
     is_code = bool({"status", "state", "type"} & set(words(name))) or name in study.model.types[trial.entity[0]].links
     if is_number(was) and is_number(now) and abs(now - was) == 1 and not is_code:
-        if len({text(each[1]) for each in pairs}) > 1 or len(pairs) == 1 and now:
+        if len({text(each[1]) for each in pairs}) > 1 or (len(pairs) == 1 and now):
             yield ["add", old, ["const", now - was]]
     if type(now) is bool and {each[1] for each in pairs} == {True, False} and not trial.step.seen.call.body:
         yield ["apply", "not", old]

@@ -28,7 +28,12 @@ def find_renames(study: Study, values: Values) -> None:
             for spelled in sorted({text(each) for each in step.arguments.values() if is_scalar(each)}):
                 for other in values.holders[old[0]][key[-1]].get(spelled, ()):
                     new = (old[0], other)
-                    if new != old and new in study.facts and not study.events.get(new) and study.sighted(new)[0] >= seen.at:
+                    if (
+                        new != old
+                        and new in study.facts
+                        and not study.events.get(new)
+                        and study.sighted(new)[0] >= seen.at
+                    ):
                         _merge(study, new, old)
                         _merge_dependents(study, new, old)
 
@@ -82,7 +87,11 @@ def _find_for(study: Study, op: Op) -> None:
     groups: dict[str, list[Step]] = defaultdict(list)
     located = {name for locate in op.operation.locate for each in locate.by for name in each.values()}
     for step in steps:
-        options = {name: text(v) for name, v in step.arguments.items() if name not in located and type(v) is bool or name in step.seen.call.query and name not in located}
+        options = {
+            name: text(v)
+            for name, v in step.arguments.items()
+            if (name not in located and type(v) is bool) or (name in step.seen.call.query and name not in located)
+        }
         groups[text(sorted(options))].append(step)
     for own in groups.values():
         known = {verdicts[step] for step in own}
@@ -99,7 +108,9 @@ def _names_its_target(study: Study, op: Op) -> bool:
     if route_of(op)[-1:] == ("{}",):
         return True
     own = {stem(noun) for noun in (last.type, *study.nouns[last.type][:3])}
-    return (op.operation.method != "DELETE" or "{" not in op.operation.template) and (not op.nouns or stem(op.nouns[0]) in own)
+    return (op.operation.method != "DELETE" or "{" not in op.operation.template) and (
+        not op.nouns or stem(op.nouns[0]) in own
+    )
 
 
 def _is_made_below(study: Study, op: Op, type_name: str) -> bool:
@@ -130,11 +141,21 @@ def _follow_links(study: Study) -> None:
     for type_name, entity_type in study.model.types.items():
         for name, link in entity_type.links.items():
             _choose_policy(study, type_name, name, link, evidence[type_name, name], keeps)
-            if keeps and not cascades and link.on_delete == "cascade" and name[0] != "$" and not _is_embedded(study, type_name, name):
+            if (
+                keeps
+                and not cascades
+                and link.on_delete == "cascade"
+                and name[0] != "$"
+                and not _is_embedded(study, type_name, name)
+            ):
                 link.on_delete = "keep"
     for at, dead in deaths:
         for holder, name in _holders(study, dead, at, ever):
-            if study.model.types[holder[0]].links[name].on_delete == "cascade" and not _lives_on(study, holder, at) and (at, False) not in study.events[holder]:
+            if (
+                study.model.types[holder[0]].links[name].on_delete == "cascade"
+                and not _lives_on(study, holder, at)
+                and (at, False) not in study.events[holder]
+            ):
                 study.events[holder].append((at, False))
                 study.events[holder].sort()
                 deaths.append((at, holder))
@@ -164,7 +185,9 @@ def _holders(study: Study, dead: Id, at: int, ever: dict[tuple[str, Id], dict[Id
 
 
 def _lives_on(study: Study, entity: Id, at: int) -> bool:
-    return study.sighted(entity)[-1] > at or any(seen.ok and entity in seen.found.values() for seen in study.calls[at + 1 :])
+    return study.sighted(entity)[-1] > at or any(
+        seen.ok and entity in seen.found.values() for seen in study.calls[at + 1 :]
+    )
 
 
 def _fate(study: Study, holder: Id, name: str, dead: Id, at: int) -> str:
@@ -185,7 +208,9 @@ def _choose_policy(study: Study, type_name: str, name: str, link: Link, seen: Co
     if seen[shown]:
         link.on_delete = shown  # type: ignore[assignment]
     elif link.many or empties or seen["survives"]:
-        link.on_delete = "keep" if (keeps or not (link.many or empties)) and not _is_embedded(study, type_name, name) else "clear"
+        link.on_delete = (
+            "keep" if (keeps or not (link.many or empties)) and not _is_embedded(study, type_name, name) else "clear"
+        )
     else:
         link.on_delete = "cascade"
 

@@ -28,7 +28,9 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
     type_name = trials[0].entity[0]
     entity_type, scopes = study.model.types[type_name], scopes_of(trials)
     wanted = {
-        name: _freshest(study, trials, name, [UNKNOWN if _is_taken(t, takes, name) else t.after.get(name, UNKNOWN) for t in trials])
+        name: _freshest(
+            study, trials, name, [UNKNOWN if _is_taken(t, takes, name) else t.after.get(name, UNKNOWN) for t in trials]
+        )
         for name in dict.fromkeys([*entity_type.key, *entity_type.fields])
         if name not in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses
     }
@@ -39,7 +41,10 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
     outer = argument_columns(scopes, distance=0.5) + found_columns(scopes, hops=1)
     outer += element_columns([scope.element for scope in scopes]) if by_element else []
     own = entity_columns(scopes, [scope.entity for scope in scopes], ["field"], hops=1)
-    left = sorted((name for name in wanted if name not in sets and known(wanted[name])), key=lambda n: _effort(study, type_name, n, wanted[n]))
+    left = sorted(
+        (name for name in wanted if name not in sets and known(wanted[name])),
+        key=lambda n: _effort(study, type_name, n, wanted[n]),
+    )
     for name in left:
         ready = [each for each in own if each.expr[1] in wanted and (each.expr[1] in sets or each.expr[1] not in left)]
         if expr := _dependent(study, trials, name, wanted[name], ready + outer):
@@ -68,7 +73,13 @@ def _freshest(study: Study, trials: Sequence[Trial], name: str, values: list[Any
     if not any(map(is_empty, known(values))):
         return values
     shown = [next((at for at, _ in study.facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]
-    late = [any(t.step.seen.at < seen.at <= at and (t.entity[1] in seen.spellings or seen.op is not t.step.seen.op) for seen in study.writes) for t, at in zip(trials, shown, strict=True)]
+    late = [
+        any(
+            t.step.seen.at < seen.at <= at and (t.entity[1] in seen.spellings or seen.op is not t.step.seen.op)
+            for seen in study.writes
+        )
+        for t, at in zip(trials, shown, strict=True)
+    ]
     return [UNKNOWN if is_late and not is_empty(value) else value for is_late, value in zip(late, values, strict=True)]
 
 
@@ -87,21 +98,38 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     if all(is_empty(each) or type(each) is bool or each == 0 for each in values):
         return constant_of(wanted)
     is_version = bool({"version", "etag", "rev", "revision"} & set(words(name)))
-    if is_version and name not in entity_type.key and re.fullmatch(r'(W/)?"?[01]"?', text(values[0])) and constant_of(wanted):
+    if (
+        is_version
+        and name not in entity_type.key
+        and re.fullmatch(r'(W/)?"?[01]"?', text(values[0]))
+        and constant_of(wanted)
+    ):
         return constant_of(wanted)
-    if name in entity_type.links or any(text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in trials):
+    if name in entity_type.links or any(
+        text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in trials
+    ):
         return None
     made = [(trial.entity, value) for trial, value in zip(trials, wanted, strict=True) if value is not UNKNOWN]
     mine = {entity for entity, _ in made}
     others = [study.latest(each, name, 0) for each in study.entities(type_name) if each not in mine]
     others = [each for each in known(others) if not is_empty(each)]
     is_fresh = not any(each in others for each in values)
-    counted = serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
+    counted = (
+        serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
+    )
     is_place = name not in entity_type.key and name not in entity_type.tallies
-    if counted and (name in entity_type.key or name == "id" or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))):
+    if counted and (
+        name in entity_type.key
+        or name == "id"
+        or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))
+    ):
         return counted
     stamp = now_of(scopes_of(trials), wanted)
-    if not stamp and not _holds_key(trials, name, entity_type.key[-1]) and (numbered := numbered_of(study, type_name, name, values)):
+    if (
+        not stamp
+        and not _holds_key(trials, name, entity_type.key[-1])
+        and (numbered := numbered_of(study, type_name, name, values))
+    ):
         return numbered
     token = (revision_of(name, values) or token_of(values, others)) if is_fresh and not stamp else None
     return stamp or (None if token and _is_made_of_others(trials, name) else token)
@@ -116,24 +144,44 @@ def _is_made_of_others(trials: Sequence[Trial], name: str) -> bool:
     whole = text(trial.after[name])
     parts = [text(v) for n, v in trial.after.items() if n != name and type(v) is str]
     earlier = list(trial.after)[: list(trial.after).index(name)]
-    return any(len(each) > 5 and each in whole and each != whole for each in parts) or any(trial.after[n] == whole for n in earlier)
+    return any(len(each) > 5 and each in whole and each != whole for each in parts) or any(
+        trial.after[n] == whole for n in earlier
+    )
 
 
-def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any], columns: list[Column]) -> Expr | None:
+def _dependent(
+    study: Study, trials: Sequence[Trial], name: str, wanted: list[Any], columns: list[Column]
+) -> Expr | None:
     type_name, scopes = trials[0].entity[0], scopes_of(trials)
     entity_type = study.model.types[type_name]
     if name in entity_type.links and (expr := link_default(study, trials, name, wanted)):
         return expr
     if name in entity_type.links and entity_type.links[name].by is None:
         is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
-        copied = Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted) if is_opaque else None
-        copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(name, wanted)
+        copied = (
+            Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted)
+            if is_opaque
+            else None
+        )
+        copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(
+            name, wanted
+        )
         if is_opaque and not any((entity_type.links[name].type, each) in study.facts for each in known(wanted)):
             return copied or token_of(known(wanted))
         if _are_old(study, entity_type.links[name].type, wanted):
             return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
-        parents = [["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type]
-        return copied or next((each for each in parents if 2 * sum(text(evaluate(s, each)) == text(w) for s, w in zip(scopes, wanted, strict=True)) >= len(known(wanted))), None)
+        parents = [
+            ["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type
+        ]
+        return copied or next(
+            (
+                each
+                for each in parents
+                if 2 * sum(text(evaluate(s, each)) == text(w) for s, w in zip(scopes, wanted, strict=True))
+                >= len(known(wanted))
+            ),
+            None,
+        )
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
     if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):
@@ -141,7 +189,13 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
-    expr = expr or _as_others_have_it(study, type_name, name) or _with_tokens(wanted, columns) or _by_presence(explainer, name, wanted, entity_type.links) or _by_majority(explainer, name, wanted)
+    expr = (
+        expr
+        or _as_others_have_it(study, type_name, name)
+        or _with_tokens(wanted, columns)
+        or _by_presence(explainer, name, wanted, entity_type.links)
+        or _by_majority(explainer, name, wanted)
+    )
     if expr is None and all(type(each) in (int, float) for each in known(wanted)) and is_timing(name):
         return ["const", 0.0]
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
@@ -150,7 +204,9 @@ def _dependent(study: Study, trials: Sequence[Trial], name: str, wanted: list[An
 
 def is_timing(name: str) -> bool:
     """How long something took or has run, which no two real runs agree on."""
-    return bool({"delta", "duration", "elapsed", "uptime", "took", "latency"} & set(words(name))) or words(name)[-2:] == ("run", "time")
+    return bool({"delta", "duration", "elapsed", "uptime", "took", "latency"} & set(words(name))) or words(name)[
+        -2:
+    ] == ("run", "time")
 
 
 def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iterable[str] = ()) -> Expr | None:
@@ -160,7 +216,10 @@ def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iter
         is_link = any(closeness(argument, each) >= 0.9 for each in links)
         if not is_link and closeness(argument, name) < 0.4:
             continue
-        sides = [[w if (argument in s.arguments) == side else UNKNOWN for s, w in zip(scopes, wanted, strict=True)] for side in (True, False)]
+        sides = [
+            [w if (argument in s.arguments) == side else UNKNOWN for s, w in zip(scopes, wanted, strict=True)]
+            for side in (True, False)
+        ]
         rules = [explainer.explain(name, own) if known(own) else None for own in sides]
         is_memorised = is_link and rules[0] is not None and rules[0][0] == "const" and len(known(sides[0])) < 2
         if rules[0] and rules[1] and not is_memorised:
@@ -171,7 +230,9 @@ def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iter
 def _as_others_have_it(study: Study, type_name: str, name: str) -> Expr | None:
     """A slug, where most entities have the one that their label gives."""
     label = study.model.types[type_name].label
-    pairs = [(study.latest(each, label or "", 0), study.latest(each, name, 0)) for each in study.entities(type_name)[:100]]
+    pairs = [
+        (study.latest(each, label or "", 0), study.latest(each, name, 0)) for each in study.entities(type_name)[:100]
+    ]
     pairs = [(a, b) for a, b in pairs if type(a) is type(b) is str and label != name]
     for transform in ("slug", "snake", "lower") if len(pairs) > 2 else ():
         if sum(TRANSFORMS[transform](a) == b for a, b in pairs) >= 0.6 * len(pairs):
@@ -181,7 +242,10 @@ def _as_others_have_it(study: Study, type_name: str, name: str) -> Expr | None:
 
 def _with_tokens(wanted: list[Any], columns: list[Column]) -> Expr | None:
     """Text with a made-up part of its own, such as a signed address."""
-    found = [[each for each in re.findall(r"[\w-]{8,}", v) if tokens.looks_random(each)] if type(v) is str else [] for v in wanted]
+    found = [
+        [each for each in re.findall(r"[\w-]{8,}", v) if tokens.looks_random(each)] if type(v) is str else []
+        for v in wanted
+    ]
     counts = {len(own) for own, value in zip(found, wanted, strict=True) if value is not UNKNOWN}
     slots = []
     for at in range(counts.pop() if len(counts) == 1 else 0):
@@ -200,7 +264,9 @@ def _by_majority(explainer: Explainer, name: str, wanted: list[Any]) -> Expr | N
 
 
 def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
-    ends = [(type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])]
+    ends = [
+        (type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])
+    ]
     return not any(born for end in ends for _, born in study.events.get(end, ()))
 
 
@@ -221,7 +287,11 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     link, options = own_type.links[name], list[Expr]()
     for found, entity in {name: entity for scope in scopes for name, entity in scope.found.items()}.items():
         options += [["of", found, *([link.by] if link.by else [])]] if entity.type == link.type else []
-        own = types[entity.type].links.items() if not any(t.scope.found.get(found, entity)[:2] == t.entity for t in trials) else ()
+        own = (
+            types[entity.type].links.items()
+            if not any(t.scope.found.get(found, entity)[:2] == t.entity for t in trials)
+            else ()
+        )
         options += [["of", found, f] for f, each in own if (each.type, each.by) == (link.type, link.by)]
     for first, step in own_type.links.items():
         if first in own_type.derived:
@@ -235,8 +305,11 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
     for expr in options:
         inner = expr[-1] if expr[0] in ("list", "apply") else expr
         is_direct = inner[0] == "of" and len(inner) == 2 + bool(link.by)
-        is_usual = is_flat and (is_person(link.type) or len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3)
-        if gives(expr, scopes, wanted) and (is_direct or not is_usual and (inner[-1] == name or not is_flat)):
+        is_usual = is_flat and (
+            is_person(link.type)
+            or len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3
+        )
+        if gives(expr, scopes, wanted) and (is_direct or (not is_usual and (inner[-1] == name or not is_flat))):
             return expr
     return None
 
@@ -245,7 +318,12 @@ def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
     """A default that depends on another field's word, such as a date that only a published post gets."""
     places = [at for at, value in enumerate(wanted) if value is not UNKNOWN]
     # An argument that sets no field must be there for something.
-    for column in sorted(explainer.columns, key=lambda c: c.expr[0] != "arg" or c.name in {each.name for each in explainer.columns if each.expr[0] == "field"}):
+    for column in sorted(
+        explainer.columns,
+        key=lambda c: (
+            c.expr[0] != "arg" or c.name in {each.name for each in explainer.columns if each.expr[0] == "field"}
+        ),
+    ):
         spelled = [text(column.values[at]) for at in places]
         is_word = all(type(column.values[at]) in (str, bool) or column.values[at] is ABSENT for at in places)
         is_state = bool({"status", "state", "type", "kind"} & set(words(column.name)))
@@ -256,14 +334,20 @@ def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
         for case in dict.fromkeys(spelled):
             own = [value if text(column.values[at]) == case else UNKNOWN for at, value in enumerate(wanted)]
             cases[case] = now_of(explainer.scopes, own) or explainer.computed("", own) or constant_of(own)
-        if len(cases) > 1 and None not in cases.values() and not any(clocks.read(e[1]) for e in cases.values() if e and e[0] == "const"):
+        if (
+            len(cases) > 1
+            and None not in cases.values()
+            and not any(clocks.read(e[1]) for e in cases.values() if e and e[0] == "const")
+        ):
             if text(ABSENT) in cases and "true" in cases:
                 cases.setdefault("false", cases[text(ABSENT)])
             return ["cases", column.expr, cases, ["unknown"]]
     return None
 
 
-def fill_unseen(study: Study, type_name: str, sets: dict[str, Expr], siblings: list[dict[str, Expr]], shown: set[str]) -> None:
+def fill_unseen(
+    study: Study, type_name: str, sets: dict[str, Expr], siblings: list[dict[str, Expr]], shown: set[str]
+) -> None:
     """Fields that no example shows left to themselves: as another way of making the type sets them, or else empty."""
     entity_type = study.model.types[type_name]
     for name, kind in entity_type.fields.items():

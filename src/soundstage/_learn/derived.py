@@ -47,8 +47,11 @@ class _Deriver:
     def __init__(self, study: Study, timeline: Timeline, type_name: str) -> None:
         self._study, self._name, self._type = study, type_name, study.model.types[type_name]
         found = list(versions(study, timeline, type_name))
+        last = study.writes[-1].at + _MOST_EXAMPLES // 2 if study.writes else 0
         # Entities that were made or changed tell most, and so do full views.
-        found.sort(key=lambda each: (each[0] not in study.events and each[1] < _first_write(study), -len(each[2])))
+        found.sort(
+            key=lambda each: (each[0] not in study.events and not _first_write(study) <= each[1] <= last, -len(each[2]))
+        )
         found = found[: _MOST_EXAMPLES // 2] + found[_MOST_EXAMPLES // 2 :][:: 1 + 2 * len(found) // _MOST_EXAMPLES]
         self._examples = found
         self._scopes = [Scope(timeline.at(at), entity=timeline.entity(entity, at)) for entity, at, _ in found]
@@ -73,18 +76,34 @@ class _Deriver:
     def _dependence(self, name: str) -> tuple[bool, bool, int, int]:
         values = [text(fields[name]) for _, _, fields in self._examples if name in fields]
         link = self._type.links.get(name)
-        return name[:1] == "$" or "@" in name[1:], link is None or not link.many, -len(values) if link else 0, max(map(len, values), default=0)
+        return (
+            name[:1] == "$" or "@" in name[1:],
+            link is None or not link.many,
+            -len(values) if link else 0,
+            max(map(len, values), default=0),
+        )
 
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
         if {} in values and not all(each == {} for each in values) and all(map(is_empty, values)):
             spare = constant(next(each for each in values if each != {}))
-            rules: list[Expr] = [["unless-empty", ["field", each], ["const", {}], spare] for each in self._type.links if each not in self._type.derived]
+            rules: list[Expr] = [
+                ["unless-empty", ["field", each], ["const", {}], spare]
+                for each in self._type.links
+                if each not in self._type.derived
+            ]
             return next((each for each in rules if gives(each, self._scopes, wanted)), None)
-        if all(map(is_empty, values)) or name.startswith("$in ") or (name[:1] == "$" and name in self._type.links) or (self._name, name) in self._study.volatile:
+        if (
+            all(map(is_empty, values))
+            or name.startswith("$in ")
+            or (name[:1] == "$" and name in self._type.links)
+            or (self._name, name) in self._study.volatile
+        ):
             return None
         if name in self._type.links and self._type.links[name].by is None:
-            return self._link_rule(explainer, name, wanted) or (self._by_cases(explainer, name, wanted) if "@" in name else None)
+            return self._link_rule(explainer, name, wanted) or (
+                self._by_cases(explainer, name, wanted) if "@" in name else None
+            )
         if words(name)[-1:] == ("version",) and type(values[0]) is int:
             return None
         if any(map(clocks.read, values)) and not self._has_twin(name):
@@ -95,10 +114,16 @@ class _Deriver:
             return None
         if rule is None or rule[0] == "const":
             return self._by_cases(explainer, name, wanted)
-        is_slug = any(part[:2] in (["apply", "slug"], ["apply", "snake"], ["apply", "lower"]) for part in parts_of(rule))
+        is_slug = any(
+            part[:2] in (["apply", "slug"], ["apply", "snake"], ["apply", "lower"]) for part in parts_of(rule)
+        )
         # A slug, or a copy of a name, is usually made once. It follows only if it was seen to.
         is_copy = rule[0] == "field" and len(rule) == 2 and affinity(name.partition("@")[0], rule[1]) < 0.4
-        return rule if not (rule[0] == "apply" and is_slug or is_copy and name == self._type.label) or self._moved(name) else None
+        return (
+            rule
+            if not ((rule[0] == "apply" and is_slug) or (is_copy and name == self._type.label)) or self._moved(name)
+            else None
+        )
 
     def _has_twin(self, name: str) -> bool:
         """Such as `date_gmt` beside `date`."""
@@ -114,9 +139,13 @@ class _Deriver:
         filled = [UNKNOWN if is_empty(each) else each for each in wanted]
         empties = [each for each in known(wanted) if is_empty(each)]
         rule = explainer.computed(name, filled, skip=name) if empties and telling(known(filled)) >= 2 else None
-        if rule and gives(whole := ["unless-empty", _first_field(rule), rule, constant(empties[0])], self._scopes, wanted):
+        if rule and gives(
+            whole := ["unless-empty", _first_field(rule), rule, constant(empties[0])], self._scopes, wanted
+        ):
             return whole
-        for column in self._selectors(explainer, name) if type(known(wanted)[0]) is str and telling(known(filled)) > 4 else ():
+        for column in (
+            self._selectors(explainer, name) if type(known(wanted)[0]) is str and telling(known(filled)) > 4 else ()
+        ):
             cases = {}
             for case in dict.fromkeys(text(v) for v, w in zip(column.values, wanted, strict=True) if w is not UNKNOWN):
                 own = [w if text(v) == case else UNKNOWN for v, w in zip(column.values, wanted, strict=True)]
@@ -152,15 +181,21 @@ class _Deriver:
 
     def _by_cases(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         """A flag or a word that another field's word decides, as `is_closed` follows `state`."""
-        if not 1 < len(set(map(text, known(wanted)))) <= 6 or not all(is_scalar(e) or type(e) is bool or (e is None and "@" in name) for e in known(wanted)):
+        if not 1 < len(set(map(text, known(wanted)))) <= 6 or not all(
+            is_scalar(e) or type(e) is bool or (e is None and "@" in name) for e in known(wanted)
+        ):
             return None
         for column in explainer.columns:
             pairs = [(text(v), w) for v, w in zip(column.values, wanted, strict=True) if UNKNOWN not in (v, w)]
             cases = dict(pairs)
             is_named = affinity(name, column.name) >= 0.4 or any(affinity(name, each[:20]) >= 0.7 for each in cases)
-            if len(column.expr) == 2 and column.expr[1] != name and is_named and 1 < len(cases) <= len(pairs) / (2 if name.partition("@")[0] == column.name else 3):
-                if all(text(cases[case]) == text(value) for case, value in pairs):
-                    return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
+            if (
+                len(column.expr) == 2
+                and column.expr[1] != name
+                and is_named
+                and 1 < len(cases) <= len(pairs) / (2 if name.partition("@")[0] == column.name else 3)
+            ) and all(text(cases[case]) == text(value) for case, value in pairs):
+                return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
         return None
 
 
@@ -190,9 +225,19 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
                 scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}
                 if step.kind != "create":
                     # A client that sends back the whole entity proves nothing by what it leaves as it was.
-                    scores = {f: s for f, s in scores.items() if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value) or len(step.arguments) < 12}
+                    scores = {
+                        f: s
+                        for f, s in scores.items()
+                        if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value)
+                        or len(step.arguments) < 12
+                    }
                 best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
-                if best and name[:1] != "{" and (best not in ("key", "value") or scores[best] >= 0.7) and (scores[best] >= 0.7 or telling([value]) >= 1):
+                if (
+                    best
+                    and name[:1] != "{"
+                    and (best not in ("key", "value") or scores[best] >= 0.7)
+                    and (scores[best] >= 0.7 or telling([value]) >= 1)
+                ):
                     found.add(best)
     return found
 
@@ -201,16 +246,31 @@ def _enough(entity_type: EntityType, name: str, value: Any) -> float:
     """How many entities must show a value before the others are taken to have it."""
     if clocks.read(value):
         return math.inf
-    return 6 if not is_empty(value) and (name in entity_type.links or type(value) is int and value > 1) else 2 if is_empty(value) else 3
+    return (
+        6
+        if not is_empty(value) and (name in entity_type.links or (type(value) is int and value > 1))
+        else 2
+        if is_empty(value)
+        else 3
+    )
 
 
 def fill_constants(study: Study, timeline: Timeline) -> None:
     """A field that every entity shows alike is taken to be so in those that do not show it."""
     for type_name, entity_type in study.model.types.items():
         entities = study.entities(type_name)
-        if ETAG in entity_type.fields and ETAG not in entity_type.derived and not any(f'"{ETAG}"' in text(rule) for rule in entity_type.derived.values()):
+        if (
+            ETAG in entity_type.fields
+            and ETAG not in entity_type.derived
+            and not any(f'"{ETAG}"' in text(rule) for rule in entity_type.derived.values())
+        ):
             # A version tag means nothing but itself, so any will do until the first write.
-            entity_type.derived[ETAG] = ["join", '"', ["apply", "md5", ["apply", "text", ["field", entity_type.key[-1]]]], '"']
+            entity_type.derived[ETAG] = [
+                "join",
+                '"',
+                ["apply", "md5", ["apply", "text", ["field", entity_type.key[-1]]]],
+                '"',
+            ]
         for name in entity_type.fields:
             if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[:1] == "$":
                 continue
@@ -222,8 +282,16 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             rare = sum(history[-1][1] is not ABSENT for history in histories)
             if len(histories) >= 10 and 12 * rare <= len(histories) < len(entities):
                 entity_type.derived[name] = ["absent"]
-            is_parting = bool(histories) and all((at, False) in study.events.get(each, ()) for each in entities for at, _ in study.facts[each].get(name, ()))
-            if alike and len(histories) < len(entities) and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {}))):
+            is_parting = bool(histories) and all(
+                (at, False) in study.events.get(each, ())
+                for each in entities
+                for at, _ in study.facts[each].get(name, ())
+            )
+            if (
+                alike
+                and len(histories) < len(entities)
+                and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {})))
+            ):
                 entity_type.derived[name] = constant(first)
 
 
@@ -233,7 +301,9 @@ def is_circular(model: Model, type_name: str, name: str, rule: Expr) -> bool:
     while waiting:
         owner, expr = waiting.pop()
         for part in parts_of(expr):
-            at, steps = (part[1], part[2:3]) if part[0] == "children" else (owner, part[1:] if part[0] == "field" else [])
+            at, steps = (
+                (part[1], part[2:3]) if part[0] == "children" else (owner, part[1:] if part[0] == "field" else [])
+            )
             for step in steps:
                 if (at, step) == (type_name, name):
                     return True

@@ -25,4 +25,6 @@ def estimate_of(verdicts_without: Callable[[Callable[[Seen], bool]], dict[Seen, 
 
 def _shares(counts: Counter[str]) -> dict[str, Any]:
     calls = counts.total()
-    return {"calls": calls} | {name: round(100 * counts[name] / max(calls, 1), 1) for name in ("agree", "refused", "wrong")}
+    return {"calls": calls} | {
+        name: round(100 * counts[name] / max(calls, 1), 1) for name in ("agree", "refused", "wrong")
+    }

@@ -155,8 +155,19 @@ class Explainer:
             if moment and clocks.read(value) and (named >= 0.4 or column.expr[0] == "arg"):
                 options = [["clock", moment[1], column.expr]]
                 day_part = text(target)[len(clocks.DATE) :]
-                options += [["join", ["clock", clocks.DATE, column.expr], day_part]] * bool(re.match(r".(00:00|23:59|12:00)", day_part))
-            elif is_number(target) and is_number(value) and value and target and named >= 0.4 and not moment and value != target and column.distance < 1:
+                options += [["join", ["clock", clocks.DATE, column.expr], day_part]] * bool(
+                    re.match(r".(00:00|23:59|12:00)", day_part)
+                )
+            elif (
+                is_number(target)
+                and is_number(value)
+                and value
+                and target
+                and named >= 0.4
+                and not moment
+                and value != target
+                and column.distance < 1
+            ):
                 digits = len(text(target).partition(".")[2])
                 options = [["scale", round(target / value, places), digits, column.expr] for places in (0, 1, 2, 3)]
                 options = options if len(set(map(text, known(wanted)))) > 1 else []
@@ -194,7 +205,9 @@ class Explainer:
                 continue
             spread = [(at, each) for at in places for each in column.values[at] or ()]
             scopes = [replace(self.scopes[at], element=each) for at, each in spread]
-            outer = [replace(c, values=[c.values[at] for at, _ in spread], distance=c.distance + 1) for c in self.columns]
+            outer = [
+                replace(c, values=[c.values[at] for at, _ in spread], distance=c.distance + 1) for c in self.columns
+            ]
             outer = [each for each in outer if not text(each.expr[1:2]).startswith(text(column.expr[1:2])[:-2])]
             inner = Explainer(scopes, element_columns([each for _, each in spread]) + outer, 0.5)
             body = inner.explain(name, [each for at in places for each in wanted[at]], generates=generates)
@@ -204,7 +217,9 @@ class Explainer:
 
     def unless_empty(self, name: str, wanted: Sequence[Any]) -> Expr | None:
         """A value that has a stand-in for when what it is made from is empty."""
-        for fallback in dict.fromkeys(text(each) for each in known(wanted) if not isinstance(each, dict | list) or not each):
+        for fallback in dict.fromkeys(
+            text(each) for each in known(wanted) if not isinstance(each, dict | list) or not each
+        ):
             others = [UNKNOWN if text(each) == fallback else each for each in wanted]
             spare = constant(next(each for each in wanted if text(each) == fallback))
             first = self.computed(name, others) if known(others) else None
@@ -212,7 +227,11 @@ class Explainer:
             options = [["or", first, spare], *(["unless-empty", each, first, spare] for each in reads)] if first else []
             # The rule must give the stand-in too, and not merely fail to give anything else.
             for option in [each for each in options if gives(each, self.scopes, wanted)]:
-                if all(evaluate(s, option) is not UNKNOWN for s, w in zip(self.scopes, wanted, strict=True) if text(w) == fallback):
+                if all(
+                    evaluate(s, option) is not UNKNOWN
+                    for s, w in zip(self.scopes, wanted, strict=True)
+                    if text(w) == fallback
+                ):
                     return option
             if len(known(wanted)) > 8:
                 break

@@ -64,7 +64,12 @@ def _add_absences(shape: Shape) -> None:
         on = switches.get(seen.at) or switches.setdefault(seen.at, switches_of(seen))
         for name in shape.slots:
             parent = name.rpartition(".")[0]
-            if name in values or name in shape.blanks or name == CURSOR or (parent in shape.slots and values.get(parent) is not PRESENT):
+            if (
+                name in values
+                or name in shape.blanks
+                or name == CURSOR
+                or (parent in shape.slots and values.get(parent) is not PRESENT)
+            ):
                 continue
             if name not in shape.gates or not on.isdisjoint(shape.gates[name]):
                 values[name] = ABSENT
@@ -74,8 +79,13 @@ def _set_markers_apart(shape: Shape) -> None:
     """A word that says which form an embedded entity has, such as "Pointer" until a switch makes it "Object"."""
     gate = next(iter(shape.gates.values()), None)
     for name in [each for each in shape.slots if each not in shape.gates] if gate and shape.site.holder else ():
-        plain = [each for each in shape.sightings if switches_of(each.seen).isdisjoint(gate or ()) and name in each.values]
-        fixed, others = ({text(each.values.get(name)) for each in own} for own in (plain, [e for e in shape.sightings if e not in plain]))
+        plain = [
+            each for each in shape.sightings if switches_of(each.seen).isdisjoint(gate or ()) and name in each.values
+        ]
+        fixed, others = (
+            {text(each.values.get(name)) for each in own}
+            for own in (plain, [e for e in shape.sightings if e not in plain])
+        )
         if len(fixed) == len(others) == 1 and fixed != others and len(plain) > 1:
             shape.blanks[name] = gate or []
             for each in plain:
@@ -93,9 +103,22 @@ def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:
     switched = [each for each in shape.sightings if on[each.seen.at] and (each.entity, epochs[each.seen.at]) in moments]
     switched = switched or [each for each in shape.sightings if on[each.seen.at] and len(entities) > 2]
     for name in shape.slots:
-        filled = [on[each.seen.at] for each in switched if not is_empty(each.values.get(name)) or each.values.get(name) is PRESENT]
-        is_blank = all(each.values.get(name, ABSENT) is not ABSENT and is_empty(each.values[name]) and each.values[name] is not PRESENT for each in plain)
-        is_blank = is_blank and bool(plain) and (len(filled) > 1 or any((each.entity, epochs[each.seen.at]) in moments for each in switched))
+        filled = [
+            on[each.seen.at]
+            for each in switched
+            if not is_empty(each.values.get(name)) or each.values.get(name) is PRESENT
+        ]
+        is_blank = all(
+            each.values.get(name, ABSENT) is not ABSENT
+            and is_empty(each.values[name])
+            and each.values[name] is not PRESENT
+            for each in plain
+        )
+        is_blank = (
+            is_blank
+            and bool(plain)
+            and (len(filled) > 1 or any((each.entity, epochs[each.seen.at]) in moments for each in switched))
+        )
         if filled and is_blank and name not in shape.gates and (gate := set.intersection(*filled)):
             shape.blanks[name] = sorted(gate)
             for each in [each for each in shape.sightings if gate.isdisjoint(on[each.seen.at]) and name in each.values]:
@@ -108,7 +131,11 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
         for sighting in shape.sightings:
             own = moments[sighting.entity, sighting.seen.session, epochs[sighting.seen.at]]
             if is_narrowed(sighting.seen) and _picks_inside(sighting.seen):
-                sighting.values = {n: v for n, v in sighting.values.items() if not isinstance(v, dict | list) or n in sighting.embeds or v is PRESENT}
+                sighting.values = {
+                    n: v
+                    for n, v in sighting.values.items()
+                    if not isinstance(v, dict | list) or n in sighting.embeds or v is PRESENT
+                }
             if len(own) < 40 and not any(other is shape and values == sighting.values for other, values in own):
                 own.append((shape, sighting.values))
     clashes: dict[str, Counter[tuple[Shape, Shape]]] = defaultdict(Counter)
@@ -122,6 +149,11 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
     for a, b, name in _lasting_clashes(study, shapes):
         clashes[name].update([(a, b), (b, a)])
     for name, pairs in clashes.items():
+        # Of a field with two forms, a site that says null does not show the one whose empty value is a list.
+        held = {shape: [each.values[name] for each in shape.sightings[:200] if name in each.values] for shape in shapes}
+        nulls = [shape for shape, own in held.items() if None in own and not any(type(each) is list for each in own)]
+        lists = [shape for shape, own in held.items() if [] in own and None not in own]
+        pairs.update(pair for a in nulls for b in lists for pair in ((a, b), (b, a)))
         if name not in study.model.types[type_name].key and (type_name, name) not in study.volatile:
             _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
 
@@ -160,8 +192,12 @@ def _hollow_views(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
                 (hollow if True in states else filled)[name][shape] = {entity for entity, _ in own}
     for name, own_shapes in hollow.items():
         pairs = [(a, b) for a in own_shapes for b in filled[name] if own_shapes[a] & filled[name][b]]
-        if len({entity for a, b in pairs for entity in own_shapes[a] & filled[name][b]}) > 1 and any(len(own_shapes[a]) > 2 for a, _ in pairs):
-            is_whole = all(each.values.get(name) in (None, PRESENT) for shape in filled[name] for each in shape.sightings[:20])
+        if len({entity for a, b in pairs for entity in own_shapes[a] & filled[name][b]}) > 1 and any(
+            len(own_shapes[a]) > 2 for a, _ in pairs
+        ):
+            is_whole = all(
+                each.values.get(name) in (None, PRESENT) for shape in filled[name] for each in shape.sightings[:20]
+            )
             yield from ((a, b, name) for a, b in (itertools.product(own_shapes, filled[name]) if is_whole else pairs))
 
 
@@ -212,7 +248,9 @@ def describe_fields(study: Study, shapes: list[Shape]) -> None:
         for name, slot in shape.slots.items():
             stored = shape.stored_as.get(name, name)
             if slot.embedded and slot.embedded.type and stored in entity_type.fields:
-                entity_type.links.setdefault(stored, Link(slot.embedded.type, many=entity_type.fields[stored] == "array"))
+                entity_type.links.setdefault(
+                    stored, Link(slot.embedded.type, many=entity_type.fields[stored] == "array")
+                )
     for type_name, entity_type in types.items():
         entity_type.label = _label(type_name, entity_type.fields)
 
@@ -222,7 +260,18 @@ def _label(type_name: str, fields: dict[str, str]) -> str | None:
     for label in conventions.LABELS:
         for name in texts:
             spellings = (folded(last_part(name)), folded(name.partition(".")[0]))
-            is_own = "." not in name or folded(name.partition(".")[0]) in (*conventions.GENERIC, "field", "property", "info", label)
-            if name.count(".") < 2 and is_own and not (label == "title" and "lastname" in map(folded, fields)) and (label in spellings or folded(name) == folded(type_name) + label):
+            is_own = "." not in name or folded(name.partition(".")[0]) in (
+                *conventions.GENERIC,
+                "field",
+                "property",
+                "info",
+                label,
+            )
+            if (
+                name.count(".") < 2
+                and is_own
+                and not (label == "title" and "lastname" in map(folded, fields))
+                and (label in spellings or folded(name) == folded(type_name) + label)
+            ):
                 return name
     return None

@@ -56,13 +56,19 @@ def _best(listing: Listing, name: str, samples: list[Sample], options: Iterator[
         shows = any(each.shown for each in sound)
         if by_name:
             alone = [each for each in tests if len(each.tests) == min(len(other.tests) for other in tests)]
-            fits = bool(sound) and (2 * len(sound) >= len(tests) or role.kind == "search" and set(alone) <= sound.keys()) and (narrows or not before)
+            fits = (
+                bool(sound)
+                and (2 * len(sound) >= len(tests) or (role.kind == "search" and set(alone) <= sound.keys()))
+                and (narrows or not before)
+            )
         else:
             fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples)
             alone = [s for s in sound if all(n == name or n in listing.roles for n in s.arguments)]
             fits = fits and 4 * sum(s.surplus(sound[s]) for s in alone) <= sum(s.surplus() for s in alone)
         rank = (-len(sound), after)
-        if fits and (best is None or rank[0] < best[0][0] or (rank[0] == best[0][0] and 2 * after < best[0][1] and not by_name)):
+        if fits and (
+            best is None or rank[0] < best[0][0] or (rank[0] == best[0][0] and 2 * after < best[0][1] and not by_name)
+        ):
             best = rank, role
             if len(sound) == len(samples) and not after:
                 break
@@ -77,7 +83,9 @@ def _excludes(sample: Sample, test: Predicate) -> bool:
 
 def _named(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
     spelled, values = folded(last_part(name)), [each.arguments[name] for each in samples]
-    if any(_is_expression(value, name) for value in values) and (spelled in conventions.EXPRESSION or isinstance(values[0], dict)):
+    if any(_is_expression(value, name) for value in values) and (
+        spelled in conventions.EXPRESSION or isinstance(values[0], dict)
+    ):
         _find_aliases(study, listing, name, samples)
         yield Role("expression")
     has_operators = any(isinstance(each, str) and spelled_operator(each) for v in values for each in listed(v))
@@ -143,11 +151,17 @@ def _paths(study: Study, type_name: str) -> list[Path]:
             paths.append([name])
             if link := types[type_name].links.get(name):
                 inner = types[link.type]
-                paths += [[name, each] for each in inner.fields if each in inner.links or folded(each) in _NAMES | {"code", "key"}]
+                paths += [
+                    [name, each]
+                    for each in inner.fields
+                    if each in inner.links or folded(each) in _NAMES | {"code", "key"}
+                ]
     for holder, entity_type in types.items():
         for name, link in entity_type.links.items():
             if link.type == type_name and link.by is None and name not in entity_type.derived:
-                paths += [[f"<{holder}:{name}", each] for each in (*entity_type.key, *entity_type.links) if each != name]
+                paths += [
+                    [f"<{holder}:{name}", each] for each in (*entity_type.key, *entity_type.links) if each != name
+                ]
     return paths
 
 
@@ -155,7 +169,9 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
     values = [each.arguments[name] for each in samples]
     if all(text(each).lower() in ("true", "false", "", "all") or isinstance(each, dict) for each in values):
         return
-    paths = sorted(_paths(study, listing.type), key=lambda path: len(path) / 10 - affinity(last_part(name), " ".join(path)))
+    paths = sorted(
+        _paths(study, listing.type), key=lambda path: len(path) / 10 - affinity(last_part(name), " ".join(path))
+    )
     first = next((each for each in samples if each.shown), None)
     if first is None:
         return
@@ -168,9 +184,21 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
     is_time = all(clocks.read(each) for each in values)
     is_bound = set(words(name)) & {"min", "max", "from", "to", "since", "until", "before", "after", "above", "below"}
     for path, own in held:
-        if len(path) == 1 and own and (clocks.read(own[0]) if is_time else is_bound and form_of(own[0]) in ("number", "numeral") and path[0] not in study.model.types[listing.type].links):
+        if (
+            len(path) == 1
+            and own
+            and (
+                clocks.read(own[0])
+                if is_time
+                else is_bound
+                and form_of(own[0]) in ("number", "numeral")
+                and path[0] not in study.model.types[listing.type].links
+            )
+        ):
             yield from (Role("filter", [path], operator=each) for each in ("gte", "lte", "gt", "lt"))
-    if all(type(each) is str and not each.isdigit() for each in values) and (search := _search(study, listing, name, samples)):
+    if all(type(each) is str and not each.isdigit() for each in values) and (
+        search := _search(study, listing, name, samples)
+    ):
         yield search
 
 
@@ -194,11 +222,20 @@ def _search(study: Study, listing: Listing, name: str, samples: list[Sample]) ->
     entity_type = study.model.types[listing.type]
     texts, likely = _texts(study, listing.type), searchable(study, listing.type)
     texts.sort(key=lambda each: (each != entity_type.label, each not in likely, each in entity_type.derived))
-    samples = [s for s in samples if all(n == name or n in s.tests or n in listing.roles and listing.roles[n].kind != "filter" for n in s.arguments) and len(s.tests) == min(len(each.tests) for each in samples)] or samples
+    samples = [
+        s
+        for s in samples
+        if all(
+            n == name or n in s.tests or (n in listing.roles and listing.roles[n].kind != "filter") for n in s.arguments
+        )
+        and len(s.tests) == min(len(each.tests) for each in samples)
+    ] or samples
     for operator in ("contains", "each contains", "word"):
         found: dict[str, set[tuple[int, str]]] = {}
         for field in texts:
-            tests = [(each, test_of(listing, name, Role("search", [[field]], operator=operator), each)) for each in samples]
+            tests = [
+                (each, test_of(listing, name, Role("search", [[field]], operator=operator), each)) for each in samples
+            ]
             # A hidden state may explain a few that were not shown, but only for a field that found something.
             hits = {(s.seen.at, e.key) for s, t in tests for e in s.shown if t and passes(s.scope.rows, e, t) is True}
             if sum(each.surplus(test) for each, test in tests if test) <= len(hits):

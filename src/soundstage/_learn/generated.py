@@ -21,7 +21,9 @@ def generated(scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:
 
 
 def now_of(scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:
-    pairs = [(scope.now, clocks.read(value)) for scope, value in zip(scopes, wanted, strict=True) if value is not UNKNOWN]
+    pairs = [
+        (scope.now, clocks.read(value)) for scope, value in zip(scopes, wanted, strict=True) if value is not UNKNOWN
+    ]
     moments = [(now, moment[0], moment[1]) for now, moment in pairs if moment]
     if not moments or len(moments) < len(pairs):
         return None
@@ -64,10 +66,20 @@ def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) 
     parts = [re.fullmatch(r"(\D+)(\d{1,12})(\D*)", each) if type(each) is str else None for each in values]
     found = [each for each in parts if each]
     numbers = [int(each[2]) for each in found]
-    if not found or len(found) < len(parts) or len({(e[1], e[3]) for e in found}) > 1 or numbers != sorted(set(numbers)):
+    if (
+        not found
+        or len(found) < len(parts)
+        or len({(e[1], e[3]) for e in found}) > 1
+        or numbers != sorted(set(numbers))
+    ):
         return None
     pattern = re.escape(found[0][1]) + r"(\d+)" + re.escape(found[0][3])
-    held = [(e[0], at, int(m[1])) for e, facts in study.facts.items() for at, v in facts.get(name, ()) if (m := re.fullmatch(pattern, text(v)))]
+    held = [
+        (e[0], at, int(m[1]))
+        for e, facts in study.facts.items()
+        for at, v in facts.get(name, ())
+        if (m := re.fullmatch(pattern, text(v)))
+    ]
     own, others = ({n for t, _, n in held if (t == type_name) == side} for side in (True, False))
     early = [n for t, at, n in held if at < study.writes[0].at and (t == type_name or not own & others)]
     if len(own) < 3 or numbers[0] <= max(early, default=0):
@@ -93,7 +105,11 @@ def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr |
     held = {each: text(study.latest(each, name, 0)) for each in study.entities(type_name)}
     numbers = {each: int(value) for each, value in held.items() if value.isdecimal() and len(value) < 19}
     expr: Expr | None = None
-    if [name] == entity_type.key or name == "id" or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, study)):
+    if (
+        [name] == entity_type.key
+        or name == "id"
+        or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, study))
+    ):
         given = {int(v) for each in held for _, v in study.facts[each].get(name, ()) if text(v).isdecimal()}
         steps = {int(v) - max((each for each in given if each < int(v)), default=0) for _, v in made[1:]}
         is_regular = len(made) > 2 and len(steps) == 1 and 1 < min(steps) <= 100
@@ -102,7 +118,10 @@ def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr |
     for parent in parents if expr is None else ():
         groups = {each: text(study.latest(each, parent, 0)) for each in numbers}
         if len({(groups[each], number) for each, number in numbers.items()}) == len(numbers) > 1:
-            own = [_place(study, each, value, {e: n for e, n in numbers.items() if groups[e] == groups.get(each)}) for each, value in made]
+            own = [
+                _place(study, each, value, {e: n for e, n in numbers.items() if groups[e] == groups.get(each)})
+                for each, value in made
+            ]
             if all(own) and min(numbers.values()) <= 1:
                 expr = ["next", name, parent, min(numbers.values())]
                 break
@@ -117,4 +136,6 @@ def _place(study: Study, entity: Id, value: Any, siblings: dict[Id, int]) -> boo
     """Whether it comes right after those that were there before it."""
     born = {each: next((at for at, is_birth in study.events.get(each, ()) if is_birth), -1) for each in siblings}
     earlier = [number for each, number in siblings.items() if born[each] < born.get(entity, 0)]
-    return 0 < int(value) - max(earlier, default=int(value) - 1) <= 2 or (born.get(entity, 0) in born.values() and sum(b == born.get(entity) for b in born.values()) > 1)
+    return 0 < int(value) - max(earlier, default=int(value) - 1) <= 2 or (
+        born.get(entity, 0) in born.values() and sum(b == born.get(entity) for b in born.values()) > 1
+    )

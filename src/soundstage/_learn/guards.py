@@ -75,7 +75,9 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
         if guard.kind == "stale" and guard.subject not in claimed_by(op.operation):
             op.operation.ignores[guard.subject] = None
         is_hiding = guard.kind == "state" and own[0][0].status in (404, 410)
-        op.operation.guards.append(Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, guard)))
+        op.operation.guards.append(
+            Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, guard))
+        )
 
 
 def drop_contradicted(study: Study, timeline: Timeline) -> None:
@@ -122,8 +124,20 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
         value = text(scope.arguments.get(guard.subject, UNKNOWN))
         score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
         score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
-        score += {"field": 1, "blank": 1.5, "reference": 1.2, "stale": 1.2, "duplicate": 0.8, "required": 0.3, "state": -0.5, "choice": -0.3, "length": -1}.get(guard.kind, 0)
-        if guard.kind in ("choice", "length", "form") and score < 1.1 or guard.kind == "choice" and not _is_enumerated(context, guard):
+        score += {
+            "field": 1,
+            "blank": 1.5,
+            "reference": 1.2,
+            "stale": 1.2,
+            "duplicate": 0.8,
+            "required": 0.3,
+            "state": -0.5,
+            "choice": -0.3,
+            "length": -1,
+        }.get(guard.kind, 0)
+        if (guard.kind in ("choice", "length", "form") and score < 1.1) or (
+            guard.kind == "choice" and not _is_enumerated(context, guard)
+        ):
             continue
         score += 2 * (guard.kind == "state" and guard.subject.split()[-1].lower() in said)
         if score > -0.1 and (best is None or score > best[0]):
@@ -146,10 +160,15 @@ def answer_of(failures: Sequence[Failure], guard: Guard | None = None) -> Answer
     locating_names = {n for each in calls[0].op.operation.locate for by in each.by for n in by.values()}
     names = [name for name in scopes[0].arguments if name in subjects or name in locating_names]
     columns = argument_columns(scopes, names) + [each for each in found_columns(scopes) if _is_nameable(each)]
-    columns += argument_columns(scopes, [n for n, v in scopes[0].arguments.items() if n not in names and len(text(v)) > 5], 1.2)
+    columns += argument_columns(
+        scopes, [n for n, v in scopes[0].arguments.items() if n not in names and len(text(v)) > 5], 1.2
+    )
     columns.append(Column(["path"], "path", [scope.path for scope in scopes], 0.5))
     for stray in [part for part in parts_of(guard.when) if part[0] == "stray"] if guard else ():
-        columns = [Column(stray, "", [evaluate(scope, stray) for scope in scopes]), *(each for each in columns if each.expr != ["arg", stray[1]])]
+        columns = [
+            Column(stray, "", [evaluate(scope, stray) for scope in scopes]),
+            *(each for each in columns if each.expr != ["arg", stray[1]]),
+        ]
     bodies = [seen.body for seen in calls]
     body = _worded(Explainer(scopes, columns, 0.7), "", bodies)
     headers = {"content-type": constant(calls[0].headers["content-type"])} if "content-type" in calls[0].headers else {}
@@ -181,7 +200,9 @@ def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
             if gives(expr, explainer.scopes, alike):
                 return expr
     if isinstance(first, dict):
-        members = {key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike]) for key in first}
+        members = {
+            key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike]) for key in first
+        }
         return constant(first) if all(each[0] == "const" for each in members.values()) else ["object", members]
     if isinstance(first, list):
         alike = [each if each is not UNKNOWN and len(each) == len(first) else UNKNOWN for each in alike]

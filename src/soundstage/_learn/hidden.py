@@ -99,8 +99,16 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
             gain = wrong - sum(after.values())
             is_named = bool(_STATES & set(words(" ".join(path))))
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
-            is_shown = sum(after[each] < before[each] for each in free) > 1 or not any(each.tests for each in free if before[each])
-            if gain and (is_shown or "stat" in path[0]) and (is_named or gain == wrong > 2 or (gain > 20 and 5 * gain >= 4 * wrong)) and 2 * gain >= wrong and (best is None or score > best[0]):
+            is_shown = sum(after[each] < before[each] for each in free) > 1 or not any(
+                each.tests for each in free if before[each]
+            )
+            if (
+                gain
+                and (is_shown or "stat" in path[0])
+                and (is_named or gain == wrong > 2 or (gain > 20 and 5 * gain >= 4 * wrong))
+                and 2 * gain >= wrong
+                and (best is None or score > best[0])
+            ):
                 best = score, Default(test, lifting)
     if best is None:
         return False
@@ -156,7 +164,11 @@ def _separators(path: Path, samples: Sequence[Sample]) -> Iterator[Predicate]:
 def _find_meaning(study: Study, op: Op, listing: Listing, name: str, spelled: str, samples: list[Sample]) -> None:
     alone = [each for each in samples if _open_arguments(listing, each) == [name]] or samples
     is_noise = folded(last_part(name)) in conventions.NOISE
-    lifted = [d for at, d in enumerate(listing.defaults) if any(not s.is_sound(s.tests.get(f"{DEFAULT}{at}", ["and"])) for s in alone)]
+    lifted = [
+        d
+        for at, d in enumerate(listing.defaults)
+        if any(not s.is_sound(s.tests.get(f"{DEFAULT}{at}", ["and"])) for s in alone)
+    ]
     is_own = any(affinity(last_part(name), d.test[1][0]) >= 0.4 for d in listing.defaults)
     for default in lifted or ([d for d in listing.defaults if affinity(last_part(name), d.test[1][0]) >= 0.4]):
         default.unless += [name] if name not in default.unless else []
@@ -195,13 +207,21 @@ def _test_for(
     study: Study, listing: Listing, name: str, spelled: str, samples: list[Sample], *, only_named: bool = False
 ) -> Predicate | None:
     best: tuple[float, Predicate] | None = None
-    own: list[Any] = [d.test[1] for d in listing.defaults if name in d.unless] + (listing.roles[name].paths if name in listing.roles else [])
+    own: list[Any] = [d.test[1] for d in listing.defaults if name in d.unless] + (
+        listing.roles[name].paths if name in listing.roles else []
+    )
     for path in _state_paths(study, listing.type):
         for test in _separators(path, samples):
             said = " ".join([*path, text(test[3])])
-            named = max(affinity(word, each) for word in (*words(last_part(name)), *words(spelled[:30]), "") for each in words(said))
+            named = max(
+                affinity(word, each)
+                for word in (*words(last_part(name)), *words(spelled[:30]), "")
+                for each in words(said)
+            )
             named = max(named if named >= 0.7 else 0, 0.6 * any(path[0] == each[0] for each in own))
-            enough = named or (not only_named and sum(len(each.shown) for each in samples) > 2 and _STATES & set(words(said)))
+            enough = named or (
+                not only_named and sum(len(each.shown) for each in samples) > 2 and _STATES & set(words(said))
+            )
             excludes = any(passes(s.scope.rows, e, test) is False for s in samples for e in s.pool)
             if enough and excludes and not any(each.surplus(test) for each in samples):
                 score = named - len(path) / 20 + (test[2] == "eq") / 10

@@ -44,14 +44,21 @@ def _find_order(study: Study, timeline: Timeline, type_name: str, name: str, sho
         (Scope(timeline.at(at)), [end for each in listed(value) if (end := linked(timeline.at(at), link, each))])
         for _, at, value in shown
     ]
-    sent = [[text(each) for each in v] for s in study.writes for v in s.arguments.values() if isinstance(v, list) and len(v) > 1]
+    sent = [
+        [text(each) for each in v]
+        for s in study.writes
+        for v in s.arguments.values()
+        if isinstance(v, list) and len(v) > 1
+    ]
     as_sent = [run for _, run in runs if [each.key for each in run] in sent]
     distinct = {tuple(each.key for each in run) for _, run in runs if len(run) > 1}
     if len(distinct) - len(as_sent) >= 2 or sum(map(len, distinct)) > 8:
         link.order = order_of(study, link.type, runs, whole=True)
 
 
-def _find_inverse(study: Study, timeline: Timeline, type_name: str, name: str, shown: list[tuple[Id, int, Any]]) -> None:
+def _find_inverse(
+    study: Study, timeline: Timeline, type_name: str, name: str, shown: list[tuple[Id, int, Any]]
+) -> None:
     entity_type = study.model.types[type_name]
     link, scores = entity_type.links[name], {}
     child_type = study.model.types[link.type]
@@ -75,7 +82,9 @@ def _find_inverse(study: Study, timeline: Timeline, type_name: str, name: str, s
     entity_type.inverses[name] = Inverse(link.type, via, newest_first)
     rule: Expr = ["children", link.type, via, *([True] if newest_first else [])]
     if not is_circular(study.model, type_name, name, rule):
-        entity_type.derived[name] = ["or", rule, entity_type.when_empty[name]] if name in entity_type.when_empty else rule
+        entity_type.derived[name] = (
+            ["or", rule, entity_type.when_empty[name]] if name in entity_type.when_empty else rule
+        )
 
 
 def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
@@ -96,10 +105,21 @@ def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
                     cases[text(row[state])].add(is_empty(row[name]))
             said = max((affinity(words(name)[0], each[:20]) for each in (*cases, *words(state))), default=0)
             said = said if said >= 0.7 else 0.5 * bool(set(words(state)) & {"state", "status"})
-            if said and state != name and state not in entity_type.derived and 1 < len(cases) <= 8 and all(len(e) == 1 for e in cases.values()):
+            if (
+                said
+                and state != name
+                and state not in entity_type.derived
+                and 1 < len(cases) <= 8
+                and all(len(e) == 1 for e in cases.values())
+            ):
                 options.append((said, state, cases))
         if options:
             _, state, cases = max(options, key=lambda option: option[0])
             stamp: Expr = ["or", ["old", name], ["now", moments[0][1]]]
             rules = {case: constant(empties[0]) if True in own else stamp for case, own in cases.items()}
-            entity_type.reactions.setdefault(state, {})[name] = ["cases", ["field", state], rules, constant(empties[0]) if list(rules.values()).count(stamp) == 1 else ["unknown"]]
+            entity_type.reactions.setdefault(state, {})[name] = [
+                "cases",
+                ["field", state],
+                rules,
+                constant(empties[0]) if list(rules.values()).count(stamp) == 1 else ["unknown"],
+            ]

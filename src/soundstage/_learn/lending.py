@@ -62,31 +62,57 @@ def lend(study: Study, plans: list[Plan]) -> None:
             _ignore_the_rest(study, plan)
 
 
-def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style: tuple[str, str], schemaless: bool) -> None:
+def _complete(
+    study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style: tuple[str, str], schemaless: bool
+) -> None:
     effect, envelope = plan.main, envelope_of(plan)
     if effect is None:
         return
     entity_type = study.model.types[effect.type]
     sent = {name for seen in plan.calls for step in seen.steps for name in step.arguments}
-    tried = {name for trial in plan.trials for name in trial.scope.arguments if any(closeness(name, f) >= 0.9 for f in trial.after)}
+    tried = {
+        name
+        for trial in plan.trials
+        for name in trial.scope.arguments
+        if any(closeness(name, f) >= 0.9 for f in trial.after)
+    }
     is_general = _is_general(plan)
     for other, head, takes in sorted(lent, key=lambda each: each[0].main is None or each[0].main.kind != effect.kind):
         for name, fields in takes.items() if other is not plan and _is_general(other) else ():
             own = envelope + name.removeprefix(head)
-            usable = {f: renamed(e, {name: own}) for f, e in fields.items() if _may_lend(study, effect, name, f, e, other)}
-            if name.startswith(head) and usable and own not in effect.takes and own not in tried and (is_general or own in sent):
+            usable = {
+                f: renamed(e, {name: own}) for f, e in fields.items() if _may_lend(study, effect, name, f, e, other)
+            }
+            if (
+                name.startswith(head)
+                and usable
+                and own not in effect.takes
+                and own not in tried
+                and (is_general or own in sent)
+            ):
                 effect.takes[own] = usable
     is_plain = sum(_is_by_name(name, fields, head) for _, head, takes in lent for name, fields in takes.items()) >= 2
-    taken = {field for fields in effect.takes.values() for field in fields} | {f for f in entity_type.fields if is_version(f)}
+    taken = {field for fields in effect.takes.values() for field in fields} | {
+        f for f in entity_type.fields if is_version(f)
+    }
     for field in _writable(study, effect, lent):
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
-        if field not in taken and name not in effect.takes and name not in tried and ((is_general and is_plain) or name in sent):
+        if (
+            field not in taken
+            and name not in effect.takes
+            and name not in tried
+            and ((is_general and is_plain) or name in sent)
+        ):
             effect.takes[name] = {field: _plain_take(study, name, field, link)}
     for other, _, _ in lent if effect.kind == "update" else ():
         for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
             is_mark = (is_version(field) and expr[0] != "const") or (is_change_stamp(field) and expr[0] == "now")
-            if is_mark and expr != ["unknown"] and not any(field in trial.after and field in (trial.before or ()) for trial in plan.trials):
+            if (
+                is_mark
+                and expr != ["unknown"]
+                and not any(field in trial.after and field in (trial.before or ()) for trial in plan.trials)
+            ):
                 effect.sets[field] = expr
     if effect.kind == "update" and study.has_list_signs:
         _add_list_signs(effect, entity_type.fields)
@@ -99,10 +125,14 @@ def _complete(study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style
 def _add_list_signs(effect: Effect, kinds: dict[str, str]) -> None:
     """Where `tags+` adds to one list and `tags-` removes from it, they do so for every list."""
     for name, fields in list(effect.takes.items()):
-        for field in [each for each, expr in fields.items() if kinds[each] in ("integer", "number") and expr == ["arg", name]]:
+        for field in [
+            each for each, expr in fields.items() if kinds[each] in ("integer", "number") and expr == ["arg", name]
+        ]:
             for sign, how in (("+", "add"), ("-", "subtract")):
                 effect.takes[name + sign] = {field: [how, ["old", field], ["arg", name + sign]]}
-        for field, expr in [each for each in fields.items() if kinds[each[0]] == "array" and each[1][0] in ("arg", "find")]:
+        for field, expr in [
+            each for each in fields.items() if kinds[each[0]] == "array" and each[1][0] in ("arg", "find")
+        ]:
             for sign, how in (("+", "with"), ("-", "without")):
                 effect.takes[name + sign] = {field: [how, ["old", field], renamed(expr, {name: name + sign})]}
             if effect.sets.get(field) == ["unknown"]:
@@ -134,12 +164,20 @@ def _is_by_name(name: str, fields: dict[str, Expr], envelope: str) -> bool:
 
 def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> list[str]:
     entity_type = study.model.types[effect.type]
-    made = {f for plan, _, _ in lent for e in plan.program.effects[:1] for f, x in e.sets.items() if any(p[0] in GENERATORS for p in parts_of(x))}
+    made = {
+        f
+        for plan, _, _ in lent
+        for e in plan.program.effects[:1]
+        for f, x in e.sets.items()
+        if any(p[0] in GENERATORS for p in parts_of(x))
+    }
     nested = {name.rpartition(".")[0] for name in entity_type.fields}
     return [
         name
         for name in entity_type.fields
-        if name not in (*entity_type.derived, *entity_type.key, *made, *nested) and "@" not in name and name[:1] not in ("$", "_", "")
+        if name not in (*entity_type.derived, *entity_type.key, *made, *nested)
+        and "@" not in name
+        and name[:1] not in ("$", "_", "")
     ]
 
 
@@ -185,10 +223,16 @@ def _extend_replacing(plan: Plan, effect: Effect, lent: list[tuple[Plan, str, An
     cleared = [expr for field, expr in effect.sets.items() if field in taken and expr[0] in ("const", "absent")]
     for trial in plan.trials:
         sent = {field for name, fields in effect.takes.items() if name in trial.scope.arguments for field in fields}
-        kept = [f for f in taken - sent if type(trial.after.get(f)) is str and trial.after[f] and trial.after[f] == (trial.before or {}).get(f)]
+        kept = [
+            f
+            for f in taken - sent
+            if type(trial.after.get(f)) is str and trial.after[f] and trial.after[f] == (trial.before or {}).get(f)
+        ]
         cleared = [] if len(kept) > len(cleared) else cleared
     for field in taken - effect.sets.keys() if cleared else ():
-        default = next((each.sets[field] for each in makers if each.sets.get(field, ["?"])[0] in ("const", "absent")), None)
+        default = next(
+            (each.sets[field] for each in makers if each.sets.get(field, ["?"])[0] in ("const", "absent")), None
+        )
         effect.sets[field] = default or (["absent"] if ["absent"] in cleared else ["unknown"])
     if cleared and effect.stores_rest is not None:
         effect.sets["$rest"] = ["const", {}]
@@ -201,11 +245,18 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
     for effect in plan.program.effects:
         if effect.kind == "create":
             trials = plan.trials if effect is plan.main else []
-            free = {f for t in trials for f in t.after if not any(f in fs and a in t.scope.arguments for a, fs in effect.takes.items())}
+            free = {
+                f
+                for t in trials
+                for f in t.after
+                if not any(f in fs and a in t.scope.arguments for a, fs in effect.takes.items())
+            }
             fill_unseen(study, effect.type, effect.sets, siblings(effect.type), free)
             reactive = {name for rules in study.model.types[effect.type].reactions.values() for name in rules}
             effect.sets = in_working_order({name: expr for name, expr in effect.sets.items() if name not in reactive})
-            for field in [f for fs in effect.takes.values() for f in fs if f not in effect.sets and effect.stores_rest is not None]:
+            for field in [
+                f for fs in effect.takes.values() for f in fs if f not in effect.sets and effect.stores_rest is not None
+            ]:
                 effect.sets[field] = ["absent"]
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):
             fields = part[2] if part[0] == "make" else part[2].get("create") if part[0] == "find" else None
@@ -220,8 +271,16 @@ def _ignore_the_rest(study: Study, plan: Plan) -> None:
     for step in (step for seen in plan.calls for step in seen.steps):
         for name, value in unclaimed(step.tree, claimed):
             field = max(fields, key=lambda each: closeness(name, each), default="")
-            is_stamp = clocks.read(value) is not None or any(word in ("rev", "version", "id") for word in words(last_part(name)))
-            if main and main.kind != "delete" and closeness(name, field or "?") >= 0.9 and not is_stamp and _is_lost(plan, name, field):
+            is_stamp = clocks.read(value) is not None or any(
+                word in ("rev", "version", "id") for word in words(last_part(name))
+            )
+            if (
+                main
+                and main.kind != "delete"
+                and closeness(name, field or "?") >= 0.9
+                and not is_stamp
+                and _is_lost(plan, name, field)
+            ):
                 is_alike = kind_of(value) == fields[field] and field not in study.model.types[main.type].links
                 is_unseen = not any(field in t.after for t in plan.trials if name in t.scope.arguments)
                 main.takes[name] = {field: ["arg", name] if is_alike and is_unseen else ["unknown"]}
@@ -229,7 +288,11 @@ def _ignore_the_rest(study: Study, plan: Plan) -> None:
                 operation.ignores[name] = None
                 operation.guards.append(Guard("mask", name, ["masks", name, envelope_of(plan)]))
                 claimed.add(name)
-            elif _is_option(name, value) and not is_sign_in(" ".join(plan.op.literals)) and operation.ignores.get(name, []) is not None:
+            elif (
+                _is_option(name, value)
+                and not is_sign_in(" ".join(plan.op.literals))
+                and operation.ignores.get(name, []) is not None
+            ):
                 values = operation.ignores.setdefault(name, []) or []
                 operation.ignores[name] = [*values, text(value)] if text(value) not in values else values
             else:
@@ -239,7 +302,9 @@ def _ignore_the_rest(study: Study, plan: Plan) -> None:
 def _is_lost(plan: Plan, name: str, field: str) -> bool:
     """Whether the field may have taken the argument's value, in a way that was not worked out."""
     main = plan.main
-    is_set = main is not None and (field in main.sets and main.kind == "update" or any(field in each for each in main.takes.values()))
+    is_set = main is not None and (
+        (field in main.sets and main.kind == "update") or any(field in each for each in main.takes.values())
+    )
     own = [trial for trial in plan.trials if name in trial.scope.arguments]
     is_kept = bool(own) and all(field in t.after and t.before and not t.has_changed(field) for t in own)
     return not is_set and not is_kept and not any(t.after.get(field) is ABSENT for t in own)
@@ -249,4 +314,8 @@ def _is_option(name: str, value: Any) -> bool:
     """A flag or a word, whose other values may well have an effect."""
     is_word = type(value) is bool or (type(value) is str and value.isalpha() and value.islower() and len(value) < 12)
     own = set(words(last_part(name)))
-    return is_word and folded(last_part(name)) not in conventions.NOISE and not own & {"password", "name", "secret", "key", "value", "note"}
+    return (
+        is_word
+        and folded(last_part(name)) not in conventions.NOISE
+        and not own & {"password", "name", "secret", "key", "value", "note"}
+    )

@@ -63,7 +63,9 @@ def find_links(study: Study, values: Values) -> None:
                 is_key = [by] == study.model.types[other].key and not is_natural_key(by)
                 entity_type.links[name] = Link(other, None if is_key else by, entity_type.fields[name] == "array")
     for type_name, entity_type in study.model.types.items():
-        values.naming[type_name] = [f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links]
+        values.naming[type_name] = [
+            f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links
+        ]
 
 
 def is_natural_key(field: str) -> bool:
@@ -75,7 +77,9 @@ def noun_affinity(study: Study, name: str, type_name: str) -> float:
     """How well a field's or argument's name says that it is about this type."""
     best = 0.0
     for rank, noun in enumerate([type_name, *study.nouns[type_name][:8]]):
-        score = 1.0 if stem(name) == folded(noun) else 0.8 if stem(name).endswith(folded(noun)) else affinity(name, noun)
+        score = (
+            1.0 if stem(name) == folded(noun) else 0.8 if stem(name).endswith(folded(noun)) else affinity(name, noun)
+        )
         best = max(best, score * (1 if rank == 0 else 0.9))
     return max(best, 0.7) if stem(name) in _PEOPLE and type_name in _PERSON_TYPES else best
 
@@ -88,7 +92,9 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
     is_key = [by] == entity_type.key
     if own == target or not share or any(len(keys) > 1 for keys in known.values()):
         return 0
-    if own[0] == other and all(known.get(each) == values.holders[other][own[1]][each] for each in held if each in known):
+    if own[0] == other and all(
+        known.get(each) == values.holders[other][own[1]][each] for each in held if each in known
+    ):
         return 0  # A second spelling of its own key.
     steps = [step for step in own[1].partition("@")[0].split(".") if folded(step) not in conventions.GENERIC]
     name = "_".join(steps[-2:] if folded(steps[-1] if steps else "") in (*ID_WORDS, "href") else steps[-1:])
@@ -109,7 +115,10 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
     # Where another type embeds the target under this very name, a bare number is a code of its own.
     if not says_id and first.isdigit() and is_single and _is_embedded_as(study, name, other, own[0]):
         return 0
-    is_exact = any(stem(name).endswith(folded(noun)) for noun in (other, *study.nouns[other][:8])) or stem(name) in _PEOPLE | _KIN
+    is_exact = (
+        any(stem(name).endswith(folded(noun)) for noun in (other, *study.nouns[other][:8]))
+        or stem(name) in _PEOPLE | _KIN
+    )
     named = named if says_id or is_exact or "parent" in words(name) or not first.isdigit() else 0
     enough = named >= (0.35 if says_id else 0.7) and share > (0.2 if says_id and named > 0.7 else 0.7)
     if not first.isdigit() and len(held) > 2 and share > 0.9:

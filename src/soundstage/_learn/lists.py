@@ -73,7 +73,9 @@ def _counting_argument(op: Op) -> str | None:
     path = op.site.path[:-1] if op.site else ()
     counts = [seen for seen in op.examples if any(text(each).isdecimal() for each in values_at(seen.body, path))]
     listed_with = {name for seen in op.examples if seen not in counts for name in seen.arguments}
-    shared = [name for name in (counts[0].arguments if counts else ()) if all(name in seen.arguments for seen in counts)]
+    shared = [
+        name for name in (counts[0].arguments if counts else ()) if all(name in seen.arguments for seen in counts)
+    ]
     return next((name for name in shared if name not in listed_with), None)
 
 
@@ -124,7 +126,12 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
             if not is_kin and role.kind == "sort":
                 listing.roles[name].cases = {}
             listing.first_page = other.first_page if role.kind == "page" else listing.first_page
-        elif role.kind == "cursor" and name in listing.roles and listing.roles[name].operator == OWN_CURSOR and not listing.cursors:
+        elif (
+            role.kind == "cursor"
+            and name in listing.roles
+            and listing.roles[name].operator == OWN_CURSOR
+            and not listing.cursors
+        ):
             listing.roles[name].operator = role.operator
         elif role.kind == "search" and name not in sent and name not in listing.roles:
             likely = filters.searchable(study, listing.type)
@@ -144,7 +151,11 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
     for default in [each for each in other.defaults if listing.source is None and each.test[1][0][0] != "$"]:
         free = [each for each in samples if not each.arguments.keys() & set(default.unless) and not each.tests]
         # Where every call has a filter, those on other fields show just as well that nothing is hidden.
-        free = free or [each for each in samples if all(t[1] != default.test[1] for own in each.tests.values() for t in tests_in(own))]
+        free = free or [
+            each
+            for each in samples
+            if all(t[1] != default.test[1] for own in each.tests.values() for t in tests_in(own))
+        ]
         if not listing.defaults and all(each.is_sound(default.test) for each in free):
             listing.defaults.append(default)
 
@@ -158,7 +169,10 @@ def _note_complete(study: Study, op: Op, samples: list[Sample]) -> None:
     tests_of: dict[str, list[Predicate]] = {}
     for sample in samples:
         roles = listing.roles
-        if all(n in sample.tests or (n in roles and roles[n].kind in (*PAGING_KINDS, "sort", "direction")) for n in sample.arguments):
+        if all(
+            n in sample.tests or (n in roles and roles[n].kind in (*PAGING_KINDS, "sort", "direction"))
+            for n in sample.arguments
+        ):
             tests = criteria_of(sample.scope, listing).tests
             runs[text(tests)].append(sample)
             tests_of[text(tests)] = tests
@@ -171,7 +185,9 @@ def _saw_all(listing: Listing, sample: Sample, run: list[Sample], tests: list[Pr
     if sample.is_whole:
         return True
     if sample.total is not None and sample.total > len(sample.shown):
-        return sum(passes(sample.scope.rows, each, ["and", *tests]) is not False for each in sample.pool) >= sample.total
+        return (
+            sum(passes(sample.scope.rows, each, ["and", *tests]) is not False for each in sample.pool) >= sample.total
+        )
     # With no total, the pages must have been read from the first to a short one.
     pages = [each for each in run if each.seen.at <= sample.seen.at]
     paging = windows.paging_of(listing, sample)
@@ -185,7 +201,11 @@ def _saw_all(listing: Listing, sample: Sample, run: list[Sample], tests: list[Pr
 
 def _has_no_cursor(sample: Sample, pages: list[Sample]) -> bool:
     def onward(each: Sample) -> bool:
-        outside = {n: v for n, v in each.seen.body.items() if not isinstance(v, list)} if isinstance(each.seen.body, dict) else {}
+        outside = (
+            {n: v for n, v in each.seen.body.items() if not isinstance(v, list)}
+            if isinstance(each.seen.body, dict)
+            else {}
+        )
         return any(value and {"next", "more"} & set(words(str(path[-1]))) for path, value in leaves(outside))
 
     return onward(pages[0]) and not onward(sample)
@@ -199,11 +219,15 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
         for test in [each for each in clause if each[0] == "test" and each[2] == "eq" and len(each[1]) == 1]:
             rest = [each for each in clause if each is not test]
             held = {text(value) for each in entities for _, value in study.facts[each].get(test[1][0], ())}
-            covered = {text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest}
+            covered = {
+                text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest
+            }
             if len(covered) > 1 and held <= covered and test[1][0] not in entity_type.links and rest not in clauses:
                 clauses.append(rest)
     numbers = {int(key) for _, key in entities if key.isdecimal() and len(key) < 12}
-    born = [int(key) for _, key in entities if key.isdecimal() and study.events.get((type_name, key), [(0, False)])[0][1]]
+    born = [
+        int(key) for _, key in entities if key.isdecimal() and study.events.get((type_name, key), [(0, False)])[0][1]
+    ]
     if born and len(numbers) == len(entities):
         entity_type.key_ceiling = min(born)
         if numbers >= set(range(1, min(min(born), 100_000))):
@@ -224,8 +248,15 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
                     if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
                         clauses.append(tests)
     # Where some entity's parent is unknown, it matters which parents' lists were read.
-    is_placed = all(name in study.facts[each] for each in entities for name, link in entity_type.links.items() if not link.many and any(t[1] == [name] for c in clauses for t in c if t[0] == "test"))
-    entity_type.complete = [[]] if [] in clauses and is_placed else list({text(each): each for each in clauses}.values())
+    is_placed = all(
+        name in study.facts[each]
+        for each in entities
+        for name, link in entity_type.links.items()
+        if not link.many and any(t[1] == [name] for c in clauses for t in c if t[0] == "test")
+    )
+    entity_type.complete = (
+        [[]] if [] in clauses and is_placed else list({text(each): each for each in clauses}.values())
+    )
 
 
 def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:

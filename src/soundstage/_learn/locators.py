@@ -74,7 +74,11 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
         named = 0 if is_second_name else noun_affinity(study, literal, type_name)
         for field in fields:
             share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
-            support = 3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",)) + 2 * (type_name in listed_here) + 2 * named
+            support = (
+                3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",))
+                + 2 * (type_name in listed_here)
+                + 2 * named
+            )
             is_key = field == study.model.types[type_name].key[-1]
             if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
                 scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
@@ -126,9 +130,19 @@ def _find_bulk(op: Op) -> None:
         lists = [seen.arguments.get(name) for seen in op.successes]  # type: ignore[misc]
         if not all(isinstance(each, list) and each for each in lists):
             continue
-        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(op.site and op.site.in_list)
-        names_ids = op.verbs & conventions.DELETE_VERBS and not op.operation.locate and all(len(s.call.body) == 1 for s in op.successes)
-        if max(len(listed(each)) for each in lists) < 2 and not names_ids and not (answered and not op.operation.locate and "." not in name):
+        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(
+            op.site and op.site.in_list
+        )
+        names_ids = (
+            op.verbs & conventions.DELETE_VERBS
+            and not op.operation.locate
+            and all(len(s.call.body) == 1 for s in op.successes)
+        )
+        if (
+            max(len(listed(each)) for each in lists) < 2
+            and not names_ids
+            and not (answered and not op.operation.locate and "." not in name)
+        ):
             continue
         of_ids = folded(last_part(name)) in ID_WORDS or any(stem(last_part(name)) == folded(n) for n in op.nouns[:1])
         is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
@@ -182,7 +196,9 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
     """One more entity, named in the query or the body."""
     steps = [step for seen in op.successes or op.calls for step in seen.steps]
     is_list = op.site is not None and not is_about_one(op)
-    is_list = is_list and not (op.writes and all(len(seen.shown) <= 1 for seen in op.successes) and op.operation.method != "POST")
+    is_list = is_list and not (
+        op.writes and all(len(seen.shown) <= 1 for seen in op.successes) and op.operation.method != "POST"
+    )
     if not steps or (is_list and not op.writes) or (op.operation.locate and route_of(op)[-1] == "{}"):
         return
     if op.operation.locate and (op.writes or not op.site):
@@ -277,7 +293,13 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
             return keys.pop()
     key_fields = study.model.types[locate.type].key
     wanted = next((each for each in sent if set(each) == set(key_fields)), {})
-    if not wanted or not seen.ok or locate.wildcard in wanted.values() or any(set("(,") & set(text(each)) for each in wanted.values()) or (seen.held_out and not seen.op.writes):
+    if (
+        not wanted
+        or not seen.ok
+        or locate.wildcard in wanted.values()
+        or any(set("(,") & set(text(each)) for each in wanted.values())
+        or (seen.held_out and not seen.op.writes)
+    ):
         return None
     # It exists, since the call succeeded, though no answer shows it.
     key = "/".join(text(wanted[field]) for field in key_fields)

@@ -18,7 +18,12 @@ from soundstage._runtime.expressions import evaluate
 from soundstage._runtime.scope import Scope
 
 _RELATIONS = ("next", "previous", "first", "last", "self")
-_KINDS = (("limit", conventions.LIMIT), ("page", conventions.PAGE), ("offset", conventions.OFFSET), ("cursor", conventions.CURSOR))
+_KINDS = (
+    ("limit", conventions.LIMIT),
+    ("page", conventions.PAGE),
+    ("offset", conventions.OFFSET),
+    ("cursor", conventions.CURSOR),
+)
 
 
 def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any], name: str) -> Expr | None:
@@ -30,7 +35,12 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     if not addresses:
         # It was never needed here, so it is spelled as the list's own arguments are.
         sets = _usual_sets(listing)
-        is_link = named[:1] in (["next"], ["previous"]) and sets and values[:1] == [None] and not re.search("page|cursor|token|offset", name.lower())
+        is_link = (
+            named[:1] in (["next"], ["previous"])
+            and sets
+            and values[:1] == [None]
+            and not re.search("page|cursor|token|offset", name.lower())
+        )
         return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
     if not named and not any("?" in address for _, address in addresses):
         return None
@@ -42,12 +52,18 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     base = constant(head) if before is None else ["join", before, ["path"]]
     best: tuple[int, Expr] | None = None
     # Those with the most arguments tell the spellings apart.
-    examples = sorted(((s, w) for s, w in zip(scopes, wanted, strict=True) if w is not UNKNOWN), key=lambda each: -len(each[0].query))
-    examples = [each for each in examples if each[1]][:6] + [each for each in examples if not each[1]][:4] + examples[-2:]
+    examples = sorted(
+        ((s, w) for s, w in zip(scopes, wanted, strict=True) if w is not UNKNOWN), key=lambda each: -len(each[0].query)
+    )
+    examples = (
+        [each for each in examples if each[1]][:6] + [each for each in examples if not each[1]][:4] + examples[-2:]
+    )
     for relation, style in itertools.product(named or _RELATIONS, _styles(listing, base, addresses)):
         expr: Expr = ["link", relation, style]
         got = [(evaluate(s, expr), w) for s, w in examples]
-        score = sum(2 * (a == b) + (is_empty(a) == is_empty(b)) for a, b in got if not is_empty(b)) + 3 * sum(is_empty(a) for a, b in got if is_empty(b))
+        score = sum(2 * (a == b) + (is_empty(a) == is_empty(b)) for a, b in got if not is_empty(b)) + 3 * sum(
+            is_empty(a) for a, b in got if is_empty(b)
+        )
         best = (score, expr) if best is None or score > best[0] else best
         if score == 3 * len(got):
             break
@@ -64,7 +80,9 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
 
 
 def _usual_sets(listing: Listing) -> dict[str, str]:
-    return {_spelled(name): role.kind for name, role in listing.roles.items() if role.kind in ("page", "offset", "cursor")}
+    return {
+        _spelled(name): role.kind for name, role in listing.roles.items() if role.kind in ("page", "offset", "cursor")
+    }
 
 
 def _spelled(name: str) -> str:
@@ -88,13 +106,21 @@ def _styles(listing: Listing, base: Expr, addresses: list[tuple[Scope, str]]) ->
     sets = {name: kind for name, kind in every.items() if name in sets}
     for escape in ("", "none", "plus", "percent"):
         yield {"base": base, "sets": {}, "as-sent": True, "order": "sent"} | ({"escape": escape} if escape else {})
-    for own, order, escape, bare, other in itertools.product([sets] if sets == every else [sets, every], ("sent", "", "sorted", "paging-first"), ("", "plus", "percent", "none"), (0, 1), (0, 1)):
+    for own, order, escape, bare, other in itertools.product(
+        [sets] if sets == every else [sets, every],
+        ("sent", "", "sorted", "paging-first"),
+        ("", "plus", "percent", "none"),
+        (0, 1),
+        (0, 1),
+    ):
         options = {"order": order, "escape": escape, "bare-first": bool(bare), "only-other": bool(other)}
-        yield {"base": base, "sets": own or _usual_sets(listing)} | {name: each for name, each in options.items() if each}
+        yield {"base": base, "sets": own or _usual_sets(listing)} | {
+            name: each for name, each in options.items() if each
+        }
 
 
 def link_header(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:
-    found = [dict((rel, url) for url, rel in re.findall(r'<([^>]*)>; *rel="?([^",;]+)', each or "")) for each in wanted]
+    found = [{rel: url for url, rel in re.findall(r'<([^>]*)>; *rel="?([^",;]+)', each or "")} for each in wanted]
     links = {}
     for relation in dict.fromkeys(name for each in found for name in each):
         if any(each[:4] == relation[:4] for each in _RELATIONS) and all(scope.page for scope in scopes):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -21,7 +22,7 @@ _MOST_PAIRS = 400
 
 
 def pairs_of(runs: Sequence[Run]) -> list[Pair]:
-    pairs = {(id(a.row), id(b.row)): (scope, a, b) for scope, run in runs for a, b in zip(run, run[1:], strict=False)}
+    pairs = {(id(a.row), id(b.row)): (scope, a, b) for scope, run in runs for a, b in itertools.pairwise(run)}
     found = list(pairs.values())
     return found[: _MOST_PAIRS // 2] + found[_MOST_PAIRS // 2 :][-_MOST_PAIRS // 2 :]
 
@@ -76,14 +77,26 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
     entity_type, found = study.model.types[type_name], []
     for name, kind in entity_type.fields.items():
         own = set(words(last_part(name)))
-        if kind in ("array", "object", "null") or "@" in name or name[:1] == "$" and name not in entity_type.key:
+        if kind in ("array", "object", "null") or "@" in name or (name[:1] == "$" and name not in entity_type.key):
             continue
         is_serial = name in entity_type.key and name != entity_type.label
         is_place = bool(own & {"position", "order", "rank", "sort", "weight", "index", "sequence", "priority", "pin"})
         is_made = any(word.startswith(("creat", "insert", "add", "start", "regist")) for word in own) or own == {"date"}
-        is_dated = bool(own & {"date", "at", "on", "time", "updated", "modified", "status", "state", "featured", "sticky"})
+        is_dated = bool(
+            own & {"date", "at", "on", "time", "updated", "modified", "status", "state", "featured", "sticky"}
+        )
         is_name = name == entity_type.label or bool(own & {"name", "login", "slug", "username", "key", "email"})
-        prior = 4 if is_serial else 3 if is_made else 2.5 if is_place else 2 + (name == entity_type.label) / 4 if is_name else is_dated
+        prior = (
+            4
+            if is_serial
+            else 3
+            if is_made
+            else 2.5
+            if is_place
+            else 2 + (name == entity_type.label) / 4
+            if is_name
+            else is_dated
+        )
         is_random = is_serial and any(looks_random(key) for _, key in study.entities(type_name)[:3])
         found.append(([name], 0.5 if is_random else float(prior)))
     return found
@@ -94,8 +107,10 @@ def choose_collation(study: Study, runs: Sequence[Run]) -> None:
     for scope, run in runs[:300]:
         fields = study.model.types[run[0].type].fields if len(run) > 3 else {}
         for name in [name for name, kind in fields.items() if kind == "string" and type(run[0].row.get(name)) is str]:
-            pairs = [(scope, a, b) for a, b in zip(run, run[1:], strict=False)][:40]
+            pairs = [(scope, a, b) for a, b in itertools.pairwise(run)][:40]
             for study.model.collation in ("caseless", "binary", "natural"):
                 ties = [ties_under(pairs, SortKey([name], down)) for down in (False, True)]
-                votes[study.model.collation] += max((len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties)
+                votes[study.model.collation] += max(
+                    (len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties
+                )
     study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])  # type: ignore[assignment]

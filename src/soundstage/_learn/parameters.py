@@ -27,7 +27,15 @@ _PAGING = {
     "sort": "What to sort by.",
     "expression": "A filter expression.",
 }
-_COMPARISONS = {"gte": "is at least", "gt": "is above", "lte": "is at most", "lt": "is below", "ne": "is not", "in": "is one of", "contains": "contains"}
+_COMPARISONS = {
+    "gte": "is at least",
+    "gt": "is above",
+    "lte": "is at most",
+    "lt": "is below",
+    "ne": "is not",
+    "in": "is one of",
+    "contains": "contains",
+}
 
 
 def describe_operations(study: Study) -> None:
@@ -44,7 +52,9 @@ def _add_parameters(study: Study, op: Op) -> None:
     for name in parameter_names(operation.template):
         operation.parameters[name] = Parameter("path", {"type": ["string", "integer"]}, required=True)
     if op.writes:
-        operation.sent = {name: all(name in each.arguments for each in calls) for seen in calls for name in seen.arguments}
+        operation.sent = {
+            name: all(name in each.arguments for each in calls) for seen in calls for name in seen.arguments
+        }
     sent: dict[str, list[Any]] = defaultdict(list)
     for seen in calls:
         for name, value in _as_sent(seen).items():
@@ -55,37 +65,66 @@ def _add_parameters(study: Study, op: Op) -> None:
         seen = next(each for each in calls if name in _as_sent(each))
         place = "header" if name[:1] == "@" else "body" if name in seen.call.body else "query"
         schema = _schema(values, spelled=place == "query")
-        if place == "query" and isinstance(values[0], dict | list) and any(f"{name}={each}" in seen.query for each in ("%7B", "%5B", "{", "[")):
+        if (
+            place == "query"
+            and isinstance(values[0], dict | list)
+            and any(f"{name}={each}" in seen.query for each in ("%7B", "%5B", "{", "["))
+        ):
             schema["x-sent-as"] = "json"
         if name == POSITIONAL and operation.style == "jsonrpc" and seen.call.is_positional:
             schema["x-whole-body"] = True
-        if name == BODY and list(seen.call.body) == [BODY] and not isinstance(values[0], dict) and _is_bare(op, values[0]):
+        if (
+            name == BODY
+            and list(seen.call.body) == [BODY]
+            and not isinstance(values[0], dict)
+            and _is_bare(op, values[0])
+        ):
             schema["x-whole-body"] = True
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]
     is_patch = any(not seen.call.body.keys() <= seen.tree.keys() for seen in calls)
     for name, schema in _learned_arguments(study, op):
-        if operation.each == BODY and all(BODY in seen.call.body for seen in calls) and name not in operation.parameters:
+        if (
+            operation.each == BODY
+            and all(BODY in seen.call.body for seen in calls)
+            and name not in operation.parameters
+        ):
             _place(op, f"{BODY}.0.{name}", schema)
         elif not is_patch or name in operation.parameters:
             _place(op, name.removesuffix(".eq"), schema)
 
 
 def _as_sent(seen: Seen) -> dict[str, Any]:
-    return {name: value for name, value in seen.tree.items() if name[:1] in ("{", "@")} | seen.call.query | seen.call.body
+    return (
+        {name: value for name, value in seen.tree.items() if name[:1] in ("{", "@")} | seen.call.query | seen.call.body
+    )
 
 
 def _is_bare(op: Op, value: Any) -> bool:
     """Whether `body` is the request's whole content, and not a member that happens to have that name."""
-    return op.operation.style == "rest" and (isinstance(value, list) or not any(k in (op.operation.body_type or "") for k in ("json", "form")))
+    return op.operation.style == "rest" and (
+        isinstance(value, list) or not any(k in (op.operation.body_type or "") for k in ("json", "form"))
+    )
 
 
 def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> Schema:
     kinds = {kind_of(each) for each in values}
     if spelled and kinds == {"string"}:
-        kinds |= {"integer"} if any(each.isdecimal() for each in values) else {"boolean"} if values[0] in ("true", "false") else set()
+        kinds |= (
+            {"integer"}
+            if any(each.isdecimal() for each in values)
+            else {"boolean"}
+            if values[0] in ("true", "false")
+            else set()
+        )
     kinds = kinds - {"integer"} if "number" in kinds else kinds
     schema: Schema = {} if kinds == {"null"} else {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
-    if len(values) > 1 and type(values[0]) is str and len(values[0]) < 12 and depth and all(v == values[0] for v in values):
+    if (
+        len(values) > 1
+        and type(values[0]) is str
+        and len(values[0]) < 12
+        and depth
+        and all(v == values[0] for v in values)
+    ):
         schema["examples"] = values[:1]
     objects, lists = ([each for each in values if isinstance(each, kind)] for kind in (dict, list))
     names = dict.fromkeys(name for each in objects for name in each)
@@ -102,14 +141,22 @@ def _learned_arguments(study: Study, op: Op) -> list[tuple[str, Schema]]:
     operation, found = op.operation, []
     for locate in operation.locate:
         for by in locate.by[::-1]:
-            fields = " or ".join(dict.fromkeys(f.replace("$key", "key") for each in locate.by for f, n in each.items() if n in by.values()))
+            fields = " or ".join(
+                dict.fromkeys(
+                    f.replace("$key", "key") for each in locate.by for f, n in each.items() if n in by.values()
+                )
+            )
             found += [(name, {"description": f"The {_spoken(locate.type)}'s {fields}."}) for name in by.values()]
     for name, role in operation.listing.roles.items() if operation.listing else ():
         is_number = role.kind in ("limit", "offset", "end", "page") and not role.cases
         examples = _examples(op, name) if role.kind in ("sort", "direction", "expression", "table") else []
-        examples = list(dict.fromkeys([*examples, *(case for case, meaning in role.cases.items() if meaning is not None)]))
+        examples = list(
+            dict.fromkeys([*examples, *(case for case, meaning in role.cases.items() if meaning is not None)])
+        )
         said = f" Such as: {', '.join(examples[:6])}." if examples else ""
-        found.append((name, {"description": _role_description(role) + said, "type": "integer" if is_number else "string"}))
+        found.append(
+            (name, {"description": _role_description(role) + said, "type": "integer" if is_number else "string"})
+        )
     for name, known in operation.switches.items():
         found.append((name, {"description": f"Adds members to the answer: {', '.join(known)}.", "type": "string"}))
     for effect in [each for program in operation.programs for each in program.effects[:1]]:
@@ -135,8 +182,15 @@ def _stored_schema(study: Study, effect: Effect, fields: dict[str, Any]) -> Sche
     kind = entity_type.fields.get(field, "null")
     finder = next((part for part in parts_of(expr) if part[0] == "find"), None)
     if finder:
-        return {"description": f"Names {'each' if kind == 'array' else 'a'} {_spoken(finder[1])} by its {' or '.join(finder[2]['by'])}."}
-    held = [value for each in study.entities(effect.type) for _, value in study.facts[each].get(field, ())[:1] if type(value) is str]
+        return {
+            "description": f"Names {'each' if kind == 'array' else 'a'} {_spoken(finder[1])} by its {' or '.join(finder[2]['by'])}."
+        }
+    held = [
+        value
+        for each in study.entities(effect.type)
+        for _, value in study.facts[each].get(field, ())[:1]
+        if type(value) is str
+    ]
     choices = sorted(set(held) - {""})
     is_choice = 1 < len(choices) <= min(6, len(held) / 3) and all(len(each) < 20 for each in choices)
     schema: Schema = {} if kind == "null" else {"type": kind, **({"items": {}} if kind == "array" else {})}
@@ -166,13 +220,21 @@ def _description(op: Op) -> str:
     effects = [program.effects for program in operation.programs if program.effects]
     subject = _spoken(operation.locate[-1].type) if operation.locate else ""
     if operation.listing and not op.writes:
-        said = f"{'List' if op.site else 'Count'} {plural(_spoken(operation.listing.type))}" + (f" of a {subject}" if subject else "")
+        said = f"{'List' if op.site else 'Count'} {plural(_spoken(operation.listing.type))}" + (
+            f" of a {subject}" if subject else ""
+        )
     elif effects and not operation.withheld:
         main = next((each for each in effects[0] if each.kind == "delete"), effects[0][0])
         verb = {"create": "Create", "delete": "Delete"}.get(main.kind, "Change")
-        fields = [_spoken(f) for f in (*main.sets, *(f for each in main.takes.values() for f in each)) if "updat" not in f]
-        detail = f": its {', '.join(dict.fromkeys(fields))}" if main.kind == "update" and 0 < len(set(fields)) <= 3 else ""
-        said = f"{verb} a {_spoken(main.type)}{detail}" + (f" in a {subject}" if main.kind == "create" and subject not in ("", _spoken(main.type)) else "")
+        fields = [
+            _spoken(f) for f in (*main.sets, *(f for each in main.takes.values() for f in each)) if "updat" not in f
+        ]
+        detail = (
+            f": its {', '.join(dict.fromkeys(fields))}" if main.kind == "update" and 0 < len(set(fields)) <= 3 else ""
+        )
+        said = f"{verb} a {_spoken(main.type)}{detail}" + (
+            f" in a {subject}" if main.kind == "create" and subject not in ("", _spoken(main.type)) else ""
+        )
     elif op.site and op.site.type and not op.writes:
         said = f"Get a {_spoken(op.site.type)}"
     else:
@@ -188,7 +250,11 @@ def _merged(selections: Sequence[Selection | None]) -> Selection | None:
         for pick in selection.picks.values() if selection else ():
             picks[pick.name].append(pick)
     shared = {name: own for name, own in picks.items() if len(own) == len(selections)} or picks
-    return Selection({name: Pick(name, _merged([each.below for each in own]), own[0].on) for name, own in shared.items()}) if picks else None
+    return (
+        Selection({name: Pick(name, _merged([each.below for each in own]), own[0].on) for name, own in shared.items()})
+        if picks
+        else None
+    )
 
 
 def _printed(selection: Selection | None) -> str:

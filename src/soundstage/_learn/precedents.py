@@ -66,7 +66,12 @@ def _share_strays(study: Study, op: Op) -> None:
         donor = next((each for each in shown if each.subject == guard.subject), None)
         if donor and donor.answer and not any(each.when == guard.when for each in op.operation.guards):
             body = _swapped(donor.answer.body, donor.when[2], guard.when[2])
-            op.operation.guards.append(replace(guard, answer=_lent(replace(donor.answer, body=body), {}, [(donor.when[2][3], guard.when[2][3])], set())))
+            op.operation.guards.append(
+                replace(
+                    guard,
+                    answer=_lent(replace(donor.answer, body=body), {}, [(donor.when[2][3], guard.when[2][3])], set()),
+                )
+            )
 
 
 def _swapped(node: Any, old: Expr, new: Expr) -> Any:
@@ -78,7 +83,11 @@ def _swapped(node: Any, old: Expr, new: Expr) -> Any:
 def _share_page_guard(study: Study, op: Op) -> None:
     listing, guards = op.operation.listing, op.operation.guards
     shown = (guard for other in study.ops for guard in other.operation.guards if guard.kind == "page")
-    if listing and any(role.kind == "page" for role in listing.roles.values()) and not any(each.kind == "page" for each in guards):
+    if (
+        listing
+        and any(role.kind == "page" for role in listing.roles.values())
+        and not any(each.kind == "page" for each in guards)
+    ):
         guards += list(shown)[:1]
 
 
@@ -94,14 +103,25 @@ def _share_hiding(study: Study, op: Op) -> None:
 
 def _share_state_guards(study: Study, op: Op) -> None:
     """A state that stops one change to an entity, such as being archived, is taken to stop the others."""
-    effects = [each for program in op.operation.programs for each in program.effects[:1] if each.kind == "update" and each.takes]
+    effects = [
+        each
+        for program in op.operation.programs
+        for each in program.effects[:1]
+        if each.kind == "update" and each.takes
+    ]
     for other in study.ops if effects else ():
         is_change = any(each.takes for program in other.operation.programs for each in program.effects[:1])
         for guard in other.operation.guards if is_change and other is not op else ():
-            is_same = guard.kind == "state" and guard.when[1][1] == effects[0].target and guard.when[1][2] not in text(effects[0].takes)
+            is_same = (
+                guard.kind == "state"
+                and guard.when[1][1] == effects[0].target
+                and guard.when[1][2] not in text(effects[0].takes)
+            )
             if is_same and guard.answer and not any(each.when == guard.when for each in op.operation.guards):
                 names = {name: name for each in op.operation.locate for by in each.by for name in by.values()}
-                op.operation.guards.insert(0, replace(guard, answer=_lent(guard.answer, names, [], {effects[0].target})))
+                op.operation.guards.insert(
+                    0, replace(guard, answer=_lent(guard.answer, names, [], {effects[0].target}))
+                )
 
 
 def _is_comparable(a: tuple[Op, Locate], b: tuple[Op, Locate]) -> bool:
@@ -113,12 +133,20 @@ def _carries_over(study: Study, donor: tuple[Op, Locate], taker: tuple[Op, Locat
     return lent is not None and own is not None and (lent.status, lent.body) == (own.status, own.body)
 
 
-def _lent_missing(study: Study, op: Op, locate: Locate, donors: list[tuple[Op, Locate]], is_uniform: bool) -> Answer | None:
+def _lent_missing(
+    study: Study, op: Op, locate: Locate, donors: list[tuple[Op, Locate]], is_uniform: bool
+) -> Answer | None:
     def nearness(donor: tuple[Op, Locate]) -> tuple[bool, ...]:
         is_last = (donor[1] is donor[0].operation.locate[-1]) == (locate is op.operation.locate[-1])
         same_method = donor[0].operation.method == op.operation.method and donor[0].writes == op.writes
         same_type = donor[1].type == locate.type
-        return same_type and same_method, same_method and is_uniform, same_type, list(donor[1].by[0]) == list(locate.by[0]), is_last
+        return (
+            same_type and same_method,
+            same_method and is_uniform,
+            same_type,
+            list(donor[1].by[0]) == list(locate.by[0]),
+            is_last,
+        )
 
     for other, donor in sorted(donors, key=nearness, reverse=True):
         is_silent = donor.missing is not None and donor.missing.status < 400 and "error" not in text(donor.missing.body)
@@ -137,16 +165,24 @@ def _for_locate(study: Study, donor: Locate, taker: Locate, verbs: Sequence[tupl
 
 def _lent(answer: Answer, names: dict[str, str], nouns: list[tuple[str, str]], found: set[str]) -> Answer | None:
     for part in parts_of(answer.body):
-        if (part[0] == "arg" and part[1] not in names) or (part[0] in ("of", "show") and part[1] not in {"other", *found}):
+        if (part[0] == "arg" and part[1] not in names) or (
+            part[0] in ("of", "show") and part[1] not in {"other", *found}
+        ):
             return None
     swaps = {old: new for a, b in nouns if a != b for old, new in zip(_spellings(a), _spellings(b), strict=True)}
-    return replace(answer, body=_respelled(renamed(answer.body, names), swaps) if swaps else renamed(answer.body, names))
+    return replace(
+        answer, body=_respelled(renamed(answer.body, names), swaps) if swaps else renamed(answer.body, names)
+    )
 
 
 def _spellings(name: str) -> Iterator[str]:
     for parts in ([*split(name)[:-1], plural(words(name)[-1])], list(split(name))) if split(name) else ([name], [name]):
         yield from (" ".join(parts), " ".join(parts).capitalize(), "_".join(parts).upper())
-        yield from ("".join(map(str.capitalize, parts)), parts[0] + "".join(map(str.capitalize, parts[1:])), "_".join(parts))
+        yield from (
+            "".join(map(str.capitalize, parts)),
+            parts[0] + "".join(map(str.capitalize, parts[1:])),
+            "_".join(parts),
+        )
     yield name
 
 
@@ -184,10 +220,18 @@ def _add_guards(context: causes.Context, precedents: list[_Precedent]) -> None:
             if not any((each.kind, each.subject) == (guard.kind, name) for each in guards):
                 guards.append(guard)
     # A missing value is noticed before anything is made of it, and what is known before what is only feared.
-    guards.sort(key=lambda guard: (guard.answer is None, guard not in own and guard.kind == "required", guard.kind not in ("required", "blank")))
+    guards.sort(
+        key=lambda guard: (
+            guard.answer is None,
+            guard not in own and guard.kind == "required",
+            guard.kind not in ("required", "blank"),
+        )
+    )
 
 
-def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr: Expr, precedents: list[_Precedent]) -> Iterator[Guard]:
+def _likely(
+    context: causes.Context, name: str, effect: Effect, field: str, expr: Expr, precedents: list[_Precedent]
+) -> Iterator[Guard]:
     study, op = context.study, context.op
     entity_type, found = study.model.types[effect.type], {each.name for each in op.operation.locate}
     own = [each for each in precedents if (each.type, each.field) == (effect.type, field)]
@@ -196,7 +240,9 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
     def answered(guard: Guard, *kinds: str, widely: bool = False) -> Guard:
         near = [each for kind in kinds for each in own if each.guard.kind == kind]
         far = [each for each in precedents if widely and each.guard.kind == kinds[0] and _names_subject(each)]
-        for each in sorted(near or far, key=lambda e: (e.type != effect.type, bool(e.op.creates) != bool(op.creates)))[:1]:
+        for each in sorted(near or far, key=lambda e: (e.type != effect.type, bool(e.op.creates) != bool(op.creates)))[
+            :1
+        ]:
             nouns = [(last_part(each.guard.subject), last_part(name)), (each.type, effect.type)]
             nouns += _verb_swaps(each.op, op)
             answer = _lent(each.guard.answer, {each.guard.subject: name}, nouns, found) if each.guard.answer else None
@@ -205,34 +251,58 @@ def _likely(context: causes.Context, name: str, effect: Effect, field: str, expr
 
     is_needed = bool(held) and not any(map(is_empty, held)) and effect.stores_rest is None
     is_known = any(each.guard.kind in ("required", "blank") for each in own)
-    is_free = len(accepted) > 1 and 2 * len(set(map(text, held))) > len(study.entities(effect.type)) and field not in entity_type.links
+    is_free = (
+        len(accepted) > 1
+        and 2 * len(set(map(text, held))) > len(study.entities(effect.type))
+        and field not in entity_type.links
+    )
     always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
     if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
         yield answered(causes.required(name), "required", "blank", widely=field == entity_type.label or is_free)
-    if is_known or (is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))):
+    if is_known or (
+        is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))
+    ):
         yield answered(causes.blank(name), "blank", "required")
     if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:
         yield guard
     is_checked = any(each.guard.kind == "duplicate" for each in own)
-    if is_checked or ((causes.is_naming(field) or field == entity_type.label) and effect.stores_rest is None and field not in entity_type.links):
+    if is_checked or (
+        (causes.is_naming(field) or field == entity_type.label)
+        and effect.stores_rest is None
+        and field not in entity_type.links
+    ):
         yield from [answered(each, "duplicate") for each in causes.duplicates(context, name, effect, field, expr)][:1]
     for each in own:
         if each.guard.kind in ("form", "choice", "range", "length"):
             when = renamed(each.guard.when, {each.guard.subject: name})
             yield answered(Guard(each.guard.kind, name, when), each.guard.kind)
     forms = _FORMS.get(entity_type.fields.get(field, ""))
-    if forms and expr == ["arg", name] and len({type(each) for each in held if not is_empty(each)} - {float}) <= 1 and field != "value" and effect.stores_rest is None:
+    if (
+        forms
+        and expr == ["arg", name]
+        and len({type(each) for each in held if not is_empty(each)} - {float}) <= 1
+        and field != "value"
+        and effect.stores_rest is None
+    ):
         seen_forms = {form_of(each) for each in held[:60] if not is_empty(each)}
-        forms = list(seen_forms) if len(held) > 2 and seen_forms in ({"email"}, {"clock"}) and forms == ["string"] else forms
+        forms = (
+            list(seen_forms)
+            if len(held) > 2 and seen_forms in ({"email"}, {"clock"}) and forms == ["string"]
+            else forms
+        )
         yield Guard("form", name, ["misshapen", name, forms])
 
 
 def _names_subject(precedent: _Precedent) -> bool:
     answer = precedent.guard.answer
-    return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(words(re.sub(r'"\w+":' if _has_peers(answer.body) else "^$", "", text(answer.body))))
+    return answer is not None and set(words(last_part(precedent.guard.subject))) <= set(
+        words(re.sub(r'"\w+":' if _has_peers(answer.body) else "^$", "", text(answer.body)))
+    )
 
 
 def _verb_swaps(donor: Op, taker: Op) -> list[tuple[str, str]]:
     """A message may say what the call was trying to do."""
-    own, other = ("create" if op.creates else "delete" if deletes(op) else "update" if op.writes else "" for op in (donor, taker))
+    own, other = (
+        "create" if op.creates else "delete" if deletes(op) else "update" if op.writes else "" for op in (donor, taker)
+    )
     return [(own, other), (f"{own}d", f"{other}d")] if own and other else []

@@ -19,7 +19,19 @@ from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.store import Rows, Store
 
 _MOST_PROVED, _MOST_RECORDED = 120, 200
-_SUMMARIES = {"stat", "count", "search", "summary", "total", "report", "activity", "feed", "history", "dashboard", "statistic"}
+_SUMMARIES = {
+    "stat",
+    "count",
+    "search",
+    "summary",
+    "total",
+    "report",
+    "activity",
+    "feed",
+    "history",
+    "dashboard",
+    "statistic",
+}
 
 
 def prove(study: Study, timeline: Timeline, values: Values) -> None:
@@ -45,7 +57,9 @@ def keep_only_recordings(study: Study) -> None:
         operation = op.operation
         operation.withheld, operation.listing = "learner-failed", None
         operation.locate, operation.guards, operation.programs = [], [], []
-        operation.recordings = [_recorded(s, []) for s in op.calls if s.at < first_write and not op.writes][:_MOST_RECORDED]
+        operation.recordings = [_recorded(s, []) for s in op.calls if s.at < first_write and not op.writes][
+            :_MOST_RECORDED
+        ]
 
 
 def _withhold_unlearned(op: Op) -> None:
@@ -56,11 +70,20 @@ def _withhold_unlearned(op: Op) -> None:
         operation.withheld = "no-call" if op.calls else "body-unusable"
     elif not op.writes:
         answer = operation.programs[-1].answer
-        parts = [part[0] for part in parts_of({"body": answer.body, "headers": answer.headers if operation.method == "HEAD" else {}})]
+        parts = [
+            part[0]
+            for part in parts_of({"body": answer.body, "headers": answer.headers if operation.method == "HEAD" else {}})
+        ]
         unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
-        if len(unconditional) > sum(text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"):
+        if len(unconditional) > sum(
+            text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"
+        ):
             operation.withheld = "envelope-varies" if op.site else "no-identity"
-        elif operation.method == "HEAD" and operation.locate and (len(operation.locate) == 1 or operation.guards or operation.locate[-1].within):
+        elif (
+            operation.method == "HEAD"
+            and operation.locate
+            and (len(operation.locate) == 1 or operation.guards or operation.locate[-1].within)
+        ):
             return
         elif not {"show", "items", "linked", "of", "page"} & set(parts):
             operation.withheld = "no-identity"
@@ -77,7 +100,9 @@ def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
     roles = operation.listing.roles if operation.listing else {}
     for name in [*roles, *operation.ignores]:
         own = [seen for seen in wrong if name in seen.arguments]
-        values = {text(seen.arguments[name]) for seen in own} - {text(s.arguments[name]) for s in right if name in s.arguments}
+        values = {text(seen.arguments[name]) for seen in own} - {
+            text(s.arguments[name]) for s in right if name in s.arguments
+        }
         is_alone = bool(values) and any(name not in seen.arguments for seen in right)
         if is_alone and name in roles and roles[name].kind in ("filter", "table", "search", "sort", "expression"):
             if not any(name in seen.arguments for seen in right) and len(values) > 1:
@@ -95,7 +120,11 @@ def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
 
 def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, replayer: Replayer) -> None:
     """Calls that no program answers are replayed, for as long as nothing that they may depend on changes."""
-    calls = [s for s in op.calls if not s.held_out and (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502]
+    calls = [
+        s
+        for s in op.calls
+        if not s.held_out and (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502
+    ]
     by_signature: dict[str, list[Seen]] = defaultdict(list)
     for seen in calls:
         by_signature[text(signature(op.operation, seen.tree))].append(seen)
@@ -111,12 +140,16 @@ def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, r
 
 def _depends_on(study: Study, values: Values, calls: list[Seen]) -> list[str]:
     seen, types = calls[0], study.model.types
-    if any(text(each.body) != text(seen.body) for each in calls) or _SUMMARIES & {w for each in seen.op.literals[-1:] for w in words(each)}:
+    if any(text(each.body) != text(seen.body) for each in calls) or _SUMMARIES & {
+        w for each in seen.op.literals[-1:] for w in words(each)
+    }:
         return list(types)
     found = {site.type for site in study.sites if site.op is seen.op} | {entity[0] for entity in seen.found.values()}
     found |= {name for name in types for noun in seen.op.nouns[:1] if noun_affinity(study, noun, name) >= 0.7}
     texts = {value for _, value in leaves(seen.body) if type(value) is str and len(value) > 3}
-    found |= {name for name, each in types.items() if each.label and not texts.isdisjoint(values.holders[name][each.label])}
+    found |= {
+        name for name, each in types.items() if each.label and not texts.isdisjoint(values.holders[name][each.label])
+    }
     if seen.found and seen.op.site is None:
         found |= {name for name, each in types.items() if any(link.type in found for link in each.links.values())}
     return [name for name in types if name in found]
@@ -128,7 +161,9 @@ def _recorded(seen: Seen, types: list[str]) -> Recorded:
         body, encoding = base64.b64encode(body).decode(), "base64"
     elif body is ABSENT:
         body, encoding = None, "none"
-    return Recorded(seen.ordinal, signature(seen.op.operation, seen.tree), seen.status, body, seen.headers, types, encoding)
+    return Recorded(
+        seen.ordinal, signature(seen.op.operation, seen.tree), seen.status, body, seen.headers, types, encoding
+    )
 
 
 def run_through(study: Study, timeline: Timeline, start: Tables) -> dict[Seen, Verdict]:

@@ -31,7 +31,9 @@ def find_relations(study: Study) -> None:
                 made = [step.target for step in seen.steps if step.kind == "create" and step.target]
                 children = [seen.found.get(child.name)] if child else made or seen.shown
                 if parent.name in seen.found:
-                    pairs[below, parent.type, child_type] += [(c, seen.found[parent.name], seen) for c in children if c and c[0] == child_type]
+                    pairs[below, parent.type, child_type] += [
+                        (c, seen.found[parent.name], seen) for c in children if c and c[0] == child_type
+                    ]
     for place, own in sorted(users.items(), key=lambda each: len(each[0][0])):
         with study.locally():
             _relate(study, place, pairs[place], own)
@@ -44,10 +46,20 @@ def find_relations(study: Study) -> None:
 def _pair_hidden_lists(study: Study) -> None:
     """/groups/1/users and /users/2/groups are one relation, seen from its two ends."""
     types = study.model.types
-    hidden = [(t, name, link) for t, each in types.items() for name, link in each.links.items() if name[:1] == "$" and link.many]
+    hidden = [
+        (t, name, link)
+        for t, each in types.items()
+        for name, link in each.links.items()
+        if name[:1] == "$" and link.many
+    ]
     for owner, name, link in hidden:
         for other, back, end in hidden:
-            if (other, end.type) == (link.type, owner) and owner != other and name == f"${other}" and back == f"${owner}":
+            if (
+                (other, end.type) == (link.type, owner)
+                and owner != other
+                and name == f"${other}"
+                and back == f"${owner}"
+            ):
                 types[owner].inverses[name] = Inverse(other, back)
 
 
@@ -65,23 +77,40 @@ def _relate(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair], use
         parents: dict[Id, set[Id]] = defaultdict(set)
         for child, parent, _ in pairs:
             parents[child].add(parent)
-        is_free = any(op.creates == child_type and all(each.type != parent_type for each in op.operation.locate) for op in study.ops)
+        is_free = any(
+            op.creates == child_type and all(each.type != parent_type for each in op.operation.locate)
+            for op in study.ops
+        )
         lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
         is_shared = is_free or any(len(each) > 1 for each in parents.values())
-        if is_shared and any(at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users):
+        if is_shared and any(
+            at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users
+        ):
             # It holds between three things, as a role does of a user in a project. No field of one can say that.
             for op, _ in users:
                 op.operation.withheld = "no-identity"
         elif lists and is_shared:
             listed_in = _hidden_list(study, below[-1], place)
-        elif not is_shared or (all(len(each) == 1 for each in parents.values()) and not any(op.writes for op, _ in users)):
+        elif not is_shared or (
+            all(len(each) == 1 for each in parents.values()) and not any(op.writes for op, _ in users)
+        ):
             path = (_hidden_link(study, child_type, parent_type, pairs),)
     link = study.model.types[child_type].links[path[0]] if len(path) == 1 else None
     for child, parent, seen in pairs if link and not link.many else ():
         if link and path[0] not in study.facts[child]:
-            study.note(child, path[0], seen.at, study.latest(parent, link.by, seen.at) if link.by else _held(study, parent))
+            study.note(
+                child, path[0], seen.at, study.latest(parent, link.by, seen.at) if link.by else _held(study, parent)
+            )
     if listed_in:
-        _note_members(study, listed_in, [op for op, at in users if at == len(op.operation.locate) - 1 and op.site and op.site.in_list and not is_about_one(op)])
+        _note_members(
+            study,
+            listed_in,
+            [
+                op
+                for op, at in users
+                if at == len(op.operation.locate) - 1 and op.site and op.site.in_list and not is_about_one(op)
+            ],
+        )
     for op, at in users if path or listed_in else ():
         locates = op.operation.locate
         relation = Relation(locates[at].name, child_type, path, listed_in)
@@ -99,8 +128,16 @@ def _visible(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair]) ->
         # A write may be what makes or breaks the link, and it may be read back only later.
         verdicts = [_leads_to(study, child, path, parent, seen.at) for child, parent, seen in sample]
         for place, (child, parent, seen) in enumerate(sample):
-            moments = [at for at, _ in study.facts[child].get(path[0], ())] if seen.op.writes and verdicts[place] is False else []
-            verdicts[place] = verdicts[place] or any(_leads_to(study, child, path, parent, at) for at in moments[:12]) or (None if moments else verdicts[place])
+            moments = (
+                [at for at, _ in study.facts[child].get(path[0], ())]
+                if seen.op.writes and verdicts[place] is False
+                else []
+            )
+            verdicts[place] = (
+                verdicts[place]
+                or any(_leads_to(study, child, path, parent, at) for at in moments[:12])
+                or (None if moments else verdicts[place])
+            )
         known = [each for each in verdicts if each is not None]
         share = sum(known) / len(known) if known else 0.65 if not pairs and len(path) == 1 else 0
         if share > 0.6 and not any(step.startswith("$") for step in path):

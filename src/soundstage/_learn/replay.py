@@ -24,7 +24,13 @@ class Replayer:
 
     def verdict(self, store: Store, seen: Seen) -> Verdict:
         """The store is left as the call leaves it."""
-        scope = Scope(store, path=seen.path, query=seen.query, now=seen.now, oracle=lambda *place: self._generated(store, seen, *place))
+        scope = Scope(
+            store,
+            path=seen.path,
+            query=seen.query,
+            now=seen.now,
+            oracle=lambda *place: self._generated(store, seen, *place),
+        )
         mark = store.mark()
         try:
             outcome = run(scope, store, seen.op.operation, seen.tree, seen.call.selection)
@@ -49,7 +55,9 @@ class Replayer:
         if not key:
             made = [*(step.target for step in seen.steps if step.kind == "create"), *seen.spawned]
             key = next((each[1] for each in made if each and each[0] == type_name and store.row(*each) is None), "")
-        if self._timeline.is_born((type_name, key), seen.at) or field in self._timeline.changes.get(seen.at, {}).get((type_name, key), ()):
+        if self._timeline.is_born((type_name, key), seen.at) or field in self._timeline.changes.get(seen.at, {}).get(
+            (type_name, key), ()
+        ):
             return self._timeline.value((type_name, key), field, seen.at)
         return self._timeline.observed(seen, (type_name, key), field) if key else UNKNOWN
 
@@ -57,7 +65,9 @@ class Replayer:
         if name in self._volatile or same(real, own):
             return 0
         if isinstance(real, dict) and isinstance(own, dict):
-            return sum(self._misses(real.get(each, UNKNOWN), own.get(each, UNKNOWN), each, seen) for each in {**real, **own})
+            return sum(
+                self._misses(real.get(each, UNKNOWN), own.get(each, UNKNOWN), each, seen) for each in {**real, **own}
+            )
         if isinstance(real, list) and isinstance(own, list) and len(real) == len(own):
             return sum(self._misses(a, b, name, seen) for a, b in zip(real, own, strict=True))
         if isinstance(real, dict | list) and real:
@@ -65,5 +75,9 @@ class Replayer:
         moments = clocks.read(real), clocks.read(own)
         if moments[0] and moments[1]:
             return int(abs(moments[0][0] - moments[1][0]) > 60)
-        is_made_up = type(real) is type(own) is str and tokens.looks_random(real) and (seen.op.writes or not seen.ok or "id" not in name.lower())
+        is_made_up = (
+            type(real) is type(own) is str
+            and tokens.looks_random(real)
+            and (seen.op.writes or not seen.ok or "id" not in name.lower())
+        )
         return int(not is_made_up and not ("cursor" in name.lower() and bool(text(own))))

@@ -22,7 +22,20 @@ from soundstage._runtime.paths import resolve
 from soundstage._runtime.predicates import passes, tests_in
 from soundstage._runtime.scope import Entity, Scope
 
-_PLAIN_TOTALS = {"total", "count", "item", "result", "element", "size", "x", "meta", "pagination", "page", "data", "record"}
+_PLAIN_TOTALS = {
+    "total",
+    "count",
+    "item",
+    "result",
+    "element",
+    "size",
+    "x",
+    "meta",
+    "pagination",
+    "page",
+    "data",
+    "record",
+}
 
 
 @dataclass(eq=False)
@@ -64,17 +77,31 @@ class Sample:
 
 def samples_of(op: Op, listing: Listing, timeline: Timeline) -> list[Sample]:
     samples, claimed = [], claimed_by(op.operation)
-    calls = list({(text(seen.tree), id(timeline.at(seen.at))): seen for seen in op.examples if op.counting not in seen.arguments and not seen.is_anonymous}.values())
+    calls = list(
+        {
+            (text(seen.tree), id(timeline.at(seen.at))): seen
+            for seen in op.examples
+            if op.counting not in seen.arguments and not seen.is_anonymous
+        }.values()
+    )
     arrays = {name for name, kind in timeline.moments[0].model.types[listing.type].fields.items() if kind == "array"}
     for seen in calls[:60] + calls[60:][-30:]:
         scope = timeline.scope(seen, after=True)
         scope.fill_gaps = True
         parent = listing.source[0] if listing.source else listing.within[1] if listing.within else None
-        if parent is not None and parent not in scope.found and not any(each.wildcard in seen.spellings for each in op.operation.locate):
+        if (
+            parent is not None
+            and parent not in scope.found
+            and not any(each.wildcard in seen.spellings for each in op.operation.locate)
+        ):
             continue
         shown = [entity for each in seen.shown if (entity := timeline.entity(each, seen.at))]
         own = ["and", *criteria_of(scope, Listing(listing.type, within=listing.within)).tests]
-        pool = [each for each in candidates(scope, listing) if passes(scope.rows, each, own) is True and each[:2] not in timeline.unshown]
+        pool = [
+            each
+            for each in candidates(scope, listing)
+            if passes(scope.rows, each, own) is True and each[:2] not in timeline.unshown
+        ]
         arguments = {} if op.writes else _arguments(seen, claimed, _unread(op, scope, listing.type), arrays)
         samples.append(Sample(seen, scope, shown, pool, arguments, stated_total(seen)))
     return samples
@@ -105,7 +132,9 @@ def _arguments(seen: Seen, claimed: set[str], unread: set[str], arrays: set[str]
     structured = conventions.SORT | conventions.EXPRESSION
     whole = [n for n, v in seen.arguments.items() if isinstance(v, dict | list) and folded(last_part(n)) in structured]
     whole = [name for name in whole if folded(last_part(name)) != "search"]
-    whole += [n for n, v in seen.arguments.items() if isinstance(v, list) and v and isinstance(v[0], dict) and n in arrays]
+    whole += [
+        n for n, v in seen.arguments.items() if isinstance(v, list) and v and isinstance(v[0], dict) and n in arrays
+    ]
     whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}
@@ -126,7 +155,11 @@ def stated_total(seen: Seen) -> int | None:
         numbers += [(" ".join(map(str, path[-2:])), value) for path, value in leaves(outside)]
     for name, value in numbers:
         own = set(words(name))
-        is_named = own & {"total", "count", "hit", "found", "range"} and not own & {"per", "limit"} and ("total" in own or "size" not in own)
+        is_named = (
+            own & {"total", "count", "hit", "found", "range"}
+            and not own & {"per", "limit"}
+            and ("total" in own or "size" not in own)
+        )
         is_of_pages = "page" in words(name.split()[-1] if name else "") or "totalpage" in own
         if is_named and not is_of_pages and type(value) is not bool and text(value).isdecimal():
             found.append(("total" in own, own <= _PLAIN_TOTALS, int(text(value))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import itertools
 import json
 import re
 import string
@@ -41,7 +42,7 @@ def without_credentials(exchanges: Sequence[Exchange]) -> list[Exchange]:
 def is_sign_in(name: str, body: bytes = b"") -> bool:
     named = re.match(rb'.{0,200}?(?:mutation[^{]*\{\s*|"method"\s*:\s*")([\w.]+)', body, re.S)
     spelled = words(f"{name} {named[1].decode() if named else ''}")
-    pairs = {a + b for a, b in zip(spelled, spelled[1:], strict=False)}
+    pairs = {a + b for a, b in itertools.pairwise(spelled)}
     return not conventions.SIGN_IN.isdisjoint([*spelled, *pairs])
 
 

@@ -73,7 +73,9 @@ class Extractor:
                     self._sent[last_part(name)].append(value)
 
     def read(self, site: Site, seen: Seen) -> list[Id]:
-        found = (self._entity(site, seen, sample) for sample in values_at(seen.document, site.path) if type(sample) is dict)
+        found = (
+            self._entity(site, seen, sample) for sample in values_at(seen.document, site.path) if type(sample) is dict
+        )
         return [entity for entity, _ in filter(None, found)]
 
     def _index_objects(self, owner: Site, node: Site, prefix: str) -> None:
@@ -103,7 +105,13 @@ class Extractor:
         return sighting.entity, key
 
     def _members(
-        self, shape: Shape, node: Site | None, sample: dict[str, Any], path: tuple[str, ...], prefix: str, into: Sighting
+        self,
+        shape: Shape,
+        node: Site | None,
+        sample: dict[str, Any],
+        path: tuple[str, ...],
+        prefix: str,
+        into: Sighting,
     ) -> None:
         site, slots, values = shape.site, shape.slots, into.values
         for name, value in sample.items():

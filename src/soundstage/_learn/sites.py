@@ -63,7 +63,9 @@ class Site:
 
     def key_values(self, seen: Seen, sample: dict[str, Any]) -> list[Any] | None:
         inner = self.inner(sample)
-        values = [_virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key]
+        values = [
+            _virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key
+        ]
         return values if all(map(is_scalar, values)) else None
 
     def key_of(self, seen: Seen, sample: dict[str, Any]) -> str | None:
@@ -113,8 +115,14 @@ def _prefer_lasting_keys(sites: list[Site], addressed: set[str]) -> None:
         for _, sample in site.samples:
             inner = site.inner(sample)
             for name, value in inner.items():
-                is_own = name != site.key[0] and type(value) is str and value in addressed and tokens.looks_random(value)
-                if is_own and text(inner.get(site.key[0])) not in addressed and all(len({text(site.inner(e).get(name)) for e in row}) == len(row) for row in site.rows):
+                is_own = (
+                    name != site.key[0] and type(value) is str and value in addressed and tokens.looks_random(value)
+                )
+                if (
+                    is_own
+                    and text(inner.get(site.key[0])) not in addressed
+                    and all(len({text(site.inner(e).get(name)) for e in row}) == len(row) for row in site.rows)
+                ):
                     ids[name, value].add(text(inner.get(site.key[0])))
     for name in {name for (name, _), own in ids.items() if len(own) > 1 and folded(name).endswith("id")}:
         for site in sites:
@@ -128,7 +136,12 @@ def _widen_keys(sites: list[Site]) -> None:
         members = wide.inner(wide.samples[0][1]).keys()
         for site in sites:
             own = site.inner(site.samples[0][1]).keys()
-            if len(site.key) == 1 and site.key[0] in wide.key and own >= set(wide.key) and len(own & members) >= 0.7 * len(own | members):
+            if (
+                len(site.key) == 1
+                and site.key[0] in wide.key
+                and own >= set(wide.key)
+                and len(own & members) >= 0.7 * len(own | members)
+            ):
                 site.key = wide.key
 
 
@@ -179,7 +192,9 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
     for step, child in site.children.items():
         for each in child.children.values() if step == site.core else [child]:
             # In some calls the entity may stand one level down, as {"deleted": true, "previous": {…}}.
-            is_beside = site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
+            is_beside = (
+                site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
+            )
             _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
 
 
@@ -190,16 +205,20 @@ def _is_envelope(site: Site) -> bool:
     counted = any(conventions.TOTAL_WORDS & set(words(name)) for name in site.samples[0][1])
     paging = conventions.LIMIT | conventions.OFFSET | conventions.PAGE | conventions.CURSOR
     scalars = [name for name, value in site.samples[0][1].items() if is_scalar(value)]
-    generic = generic or (bool(lists) and all(folded(n) in paging or conventions.TOTAL_WORDS & set(words(n)) for n in scalars))
+    generic = generic or (
+        bool(lists) and all(folded(n) in paging or conventions.TOTAL_WORDS & set(words(n)) for n in scalars)
+    )
     return not site.path and generic and counted and not site.op.operation.template.rstrip("/").endswith("}")
 
 
 def _cores(site: Site) -> list[str]:
     always = [name for name in site.children if all(type(each.get(name)) is dict for _, each in site.samples)]
-    wraps = site.in_list and site.path[-1] in (ELEMENT, ENTRY) or (site.path and len(site.samples[0][1]) > 1)
+    wraps = (site.in_list and site.path[-1] in (ELEMENT, ENTRY)) or (site.path and len(site.samples[0][1]) > 1)
     named = [name for name in always if folded(name) in _CORES and (wraps or folded(name) in ("metadata", "info"))]
     is_payload = site.op.operation.style != "rest" and len(site.path) == 1
-    return [name for name in named if not (folded(name) in ("data", "record", "item") and (is_payload or not site.in_list))]
+    return [
+        name for name in named if not (folded(name) in ("data", "record", "item") and (is_payload or not site.in_list))
+    ]
 
 
 def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
@@ -209,7 +228,12 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
         scored.append((9, OWN_ADDRESS))
     site.key, site.sure = (), False
     ends = [name for name in _candidates(inners) if len(words(name)) > 1 and words(name)[-1] in ID_WORDS]
-    if len(ends) == 2 and len(inners[0]) <= 5 and all(score < 10.2 or name in ends for score, name in scored) and site.holder is None:
+    if (
+        len(ends) == 2
+        and len(inners[0]) <= 5
+        and all(score < 10.2 or name in ends for score, name in scored)
+        and site.holder is None
+    ):
         # A row of a join table is known by the two things that it joins.
         if all(stem(name) in "".join(site.nouns[:1]).replace("_", "") for name in ends):
             site.key, site.sure = tuple(ends), True
@@ -229,7 +253,12 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
 
 def _names_a_parent(site: Site, name: str) -> bool:
     echoed = sum(text(site.inner(each).get(name)) in _path_values(seen) for seen, each in site.samples)
-    return site.holder is None and words(name)[-1:] != () and 3 * echoed > len(site.samples) and words(name)[-1] in (*ID_WORDS, "name", "key")
+    return (
+        site.holder is None
+        and words(name)[-1:] != ()
+        and 3 * echoed > len(site.samples)
+        and words(name)[-1] in (*ID_WORDS, "name", "key")
+    )
 
 
 def _candidates(inners: list[dict[str, Any]]) -> list[str]:
@@ -237,7 +266,7 @@ def _candidates(inners: list[dict[str, Any]]) -> list[str]:
     for inner in inners:
         for name, value in inner.items():
             counts[name] += 1 if is_scalar(value) and len(text(value)) < 300 else -len(inners) // 8 - 1
-    return [name for name, count in counts.items() if 2 * count > len(inners) or folded(name) == "id" and count > 0]
+    return [name for name, count in counts.items() if 2 * count > len(inners) or (folded(name) == "id" and count > 0)]
 
 
 def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[str, set[str]]) -> float:
@@ -246,8 +275,14 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
     if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
         return 0
-    if site.holder and is_id and spelled not in conventions.ID_NAMES and len(words(name)) > 1 and len(inners[0]) <= 4 and not site.core and all(
-        stem(name) not in folded(noun) for noun in (*site.nouns, *site.path[-2:])
+    if (
+        site.holder
+        and is_id
+        and spelled not in conventions.ID_NAMES
+        and len(words(name)) > 1
+        and len(inners[0]) <= 4
+        and not site.core
+        and all(stem(name) not in folded(noun) for noun in (*site.nouns, *site.path[-2:]))
     ):
         return 0  # The key of something else, in a small value.
     if spelled in conventions.ID_NAMES:
@@ -258,7 +293,20 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     if is_id and about:
         return 10 + (words(name)[-1] == "id") / 2 + (1 if any(noun == stem(name) for noun in nouns) else 0) / 4
     is_first = next(iter(inners[0]), None) == name
-    if is_id and is_first and len(words(name)) > 1 and (any(stem(name)[-4:] in noun for noun in nouns) or (site.holder is None and len(values) > 3 and site.rows and not any(folded(each) == "id" for each in inners[0]))):
+    if (
+        is_id
+        and is_first
+        and len(words(name)) > 1
+        and (
+            any(stem(name)[-4:] in noun for noun in nouns)
+            or (
+                site.holder is None
+                and len(values) > 3
+                and site.rows
+                and not any(folded(each) == "id" for each in inners[0])
+            )
+        )
+    ):
         return 9
     if OWN_ADDRESS != name == "name" and all(map(_RESOURCE_NAME.fullmatch, values)):
         return 0
@@ -309,7 +357,9 @@ def _identifies(site: Site) -> bool:
 
 
 def _differ(a: dict[str, Any], b: dict[str, Any]) -> bool:
-    return a is not b and any(b.get(name, value) != value for name, value in a.items() if type(value) not in (dict, list))
+    return a is not b and any(
+        b.get(name, value) != value for name, value in a.items() if type(value) not in (dict, list)
+    )
 
 
 def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:

@@ -29,7 +29,9 @@ def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
                 listing.roles[name] = Role("direction")
         elif spelled in conventions.SORT | conventions.DIRECTION:
             listing.roles[name] = Role("sort")
-        elif all(isinstance(v, str) and v and all(resolve(rows, listing.type, f) for f, _ in read_sort(v)) for v in values):
+        elif all(
+            isinstance(v, str) and v and all(resolve(rows, listing.type, f) for f, _ in read_sort(v)) for v in values
+        ):
             listing.roles[name] = Role("sort")
             if not all(_ties(listing, each) is not None and len(each.shown) > 2 for each in own):
                 del listing.roles[name]
@@ -66,7 +68,9 @@ def _pairs(samples: Sequence[Sample]) -> list[Pair]:
 def _ties(listing: Listing, sample: Sample) -> list[Pair] | None:
     """None when the answer does not stand in the order that its arguments seem to ask for."""
     only_sorts = {name: role for name, role in listing.roles.items() if role.kind in ("sort", "direction")}
-    own = Listing(listing.type, roles=only_sorts, aliases=listing.aliases, order=listing.order, descends=listing.descends)
+    own = Listing(
+        listing.type, roles=only_sorts, aliases=listing.aliases, order=listing.order, descends=listing.descends
+    )
     keys, pairs = criteria_of(sample.scope, own).order, _pairs([sample])
     for key in keys:
         if (ties := ties_under(pairs, key)) is None:
@@ -89,7 +93,10 @@ def _learn_value(study: Study, listing: Listing, sample: Sample, samples: Sequen
     for field, _ in named:
         for path in _paths_like(study, listing.type, field) if field not in listing.aliases else ():
             listing.aliases[field] = path
-            if all(_ties(listing, each) is not None for each in alike) and len(_ties(listing, sample) or ()) < len(sample.shown) - 1:
+            if (
+                all(_ties(listing, each) is not None for each in alike)
+                and len(_ties(listing, sample) or ()) < len(sample.shown) - 1
+            ):
                 return
             del listing.aliases[field]
     has_direction = any(role.kind == "direction" and n in sample.arguments for n, role in listing.roles.items())
@@ -104,7 +111,9 @@ def _learn_value(study: Study, listing: Listing, sample: Sample, samples: Sequen
 def _paths_like(study: Study, type_name: str, word: str) -> list[list[str]]:
     entity_type, scored = study.model.types[type_name], []
     for name in entity_type.fields:
-        if (named := affinity(word, name)) >= 0.4 or (folded(word) in ("name", "title", "alpha") and name == entity_type.label):
+        if (named := affinity(word, name)) >= 0.4 or (
+            folded(word) in ("name", "title", "alpha") and name == entity_type.label
+        ):
             scored.append((named, [name]))
             link = entity_type.links.get(name)
             label = study.model.types[link.type].label if link else None

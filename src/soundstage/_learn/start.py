@@ -25,7 +25,12 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
     }
     for type_name, key in timeline.unshown:
         # Some applications accept a call about what is not there. A whole list from before shows that it was not.
-        listed_first = any(op.operation.listing and op.operation.listing.type == type_name and op.calls[0].at < study.sighted((type_name, key))[0] for op in study.ops)
+        listed_first = any(
+            op.operation.listing
+            and op.operation.listing.type == type_name
+            and op.calls[0].at < study.sighted((type_name, key))[0]
+            for op in study.ops
+        )
         if [] in study.model.types[type_name].complete and listed_first:
             tables[type_name].pop(key, None)
     for type_name, entity_type in study.model.types.items():
@@ -50,9 +55,13 @@ def _fill_from_inverse(rows: Rows, tables: Tables, type_name: str, name: str, in
 def _without_derived(rows: Rows, entity: Entity) -> Row:
     entity_type, row = rows.model.types[entity.type], dict(entity.row)
     for name, rule in entity_type.derived.items():
-        if name in row and name not in entity_type.tallies and name not in entity_type.inverses and rule[0] not in ("const", "absent"):
-            if same(evaluate(Scope(rows, entity=entity), rule), row[name]):
-                del row[name]
+        if (
+            name in row
+            and name not in entity_type.tallies
+            and name not in entity_type.inverses
+            and rule[0] not in ("const", "absent")
+        ) and same(evaluate(Scope(rows, entity=entity), rule), row[name]):
+            del row[name]
     return row
 
 
@@ -75,5 +84,7 @@ def set_counters(study: Study) -> None:
 
 def _sequences(study: Study) -> dict[str, int]:
     effects = [effect for op in study.ops for program in op.operation.programs for effect in program.effects]
-    parts = [part for each in effects for part in parts_of({"sets": each.sets, "takes": each.takes}) if part[0] == "serial"]
+    parts = [
+        part for each in effects for part in parts_of({"sets": each.sets, "takes": each.takes}) if part[0] == "serial"
+    ]
     return {part[1]: part[2] if part[2:] else 1 for part in sorted(parts, key=len)}

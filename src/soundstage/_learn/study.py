@@ -61,9 +61,15 @@ class Seen:
     def document(self) -> Any:
         """The body, with JSON:API's `included` as a list for each type in it."""
         mixed = self.body.get(INCLUDED) if isinstance(self.body, dict) else None
-        if not isinstance(mixed, list) or not all(isinstance(each, dict) and type(each.get("type")) is str for each in mixed):
+        if not isinstance(mixed, list) or not all(
+            isinstance(each, dict) and type(each.get("type")) is str for each in mixed
+        ):
             return self.body
-        return self.body | {INCLUDED: {kind: [e for e in mixed if e["type"] == kind] for kind in dict.fromkeys(e["type"] for e in mixed)}}
+        return self.body | {
+            INCLUDED: {
+                kind: [e for e in mixed if e["type"] == kind] for kind in dict.fromkeys(e["type"] for e in mixed)
+            }
+        }
 
     @cached_property
     def spellings(self) -> set[str]:

@@ -22,7 +22,11 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
         by_op[shape.site.op].append(shape)
     fields = {name for shape in shapes.values() for name in shape.slots}
     sent = (item for seen in study.calls if seen.ok and not seen.op.writes for item in seen.arguments.items())
-    omitting = (name for name, value in sent if words(name)[:1] in (("exclude",), ("excluded",), ("omit",)) and value and set(words_in(value)) <= fields)
+    omitting = (
+        name
+        for name, value in sent
+        if words(name)[:1] in (("exclude",), ("excluded",), ("omit",)) and value and set(words_in(value)) <= fields
+    )
     omits = next(omitting, None)
     for op, own in by_op.items():
         if op.operation.style == "graphql":
@@ -46,7 +50,10 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
 def is_narrowed(seen: Seen) -> bool:
     """Whether the call chose its members, so that one that is missing says nothing."""
     operation = seen.op.operation
-    chosen = (words_in(seen.arguments.get(name)) for name in (*operation.selects, *operation.embeds, operation.omits or "@none"))
+    chosen = (
+        words_in(seen.arguments.get(name))
+        for name in (*operation.selects, *operation.embeds, operation.omits or "@none")
+    )
     return seen.call.style == "graphql" or any(names and names[0] not in EVERYTHING for names in chosen)
 
 
@@ -62,7 +69,15 @@ def _options(seen: Seen) -> dict[str, Any]:
     tree = {**seen.call.query, **headers} if seen.op.writes else seen.tree
     whole = {name for name in seen.arguments if _is_conventional(name) and name[:1] != "{"}
     # JSON:API's `fields[books]=title` is an argument for each type.
-    whole -= {name for name in whole if name == "fields" and isinstance(seen.arguments[name], dict) and all(isinstance(v, str) and not v.isdigit() and v not in ("true", "false") for v in seen.arguments[name].values())}
+    whole -= {
+        name
+        for name in whole
+        if name == "fields"
+        and isinstance(seen.arguments[name], dict)
+        and all(
+            isinstance(v, str) and not v.isdigit() and v not in ("true", "false") for v in seen.arguments[name].values()
+        )
+    }
     flat = {name: value for name, value in unclaimed(tree, whole) if name[:1] != "{"}
     return flat | {name: seen.arguments[name] for name in whole if name.split(".")[0] in tree and "." not in name} | {
         name: seen.arguments[name] for name in whole if "." in name and not isinstance(seen.arguments[name], dict)
@@ -102,12 +117,18 @@ def _find_selects(op: Op, shape: Shape) -> None:
     for seen, members in shown.items():
         for name, value in _options(seen).items():
             asked = {word.replace("(", ".").split(".")[0] for word in words_in(value)} if value else {"*"}
-            if asked.isdisjoint(EVERYTHING) and name not in op.operation.embeds and folded(last_part(name)) not in conventions.SORT:
+            if (
+                asked.isdisjoint(EVERYTHING)
+                and name not in op.operation.embeds
+                and folded(last_part(name)) not in conventions.SORT
+            ):
                 unasked = members - asked - set(op.operation.embeds.values())
                 fits = len(unasked) <= 3 and bool(members & asked) and len(unasked) <= len(everything - members) + 1
                 narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
                 is_inside = not members & asked and bool(inside[seen]) and inside[seen] <= asked
-                extras[name].append(members - {"attributes"} | {"attributes.{}"} if is_inside else unasked if fits and narrows else None)
+                extras[name].append(
+                    members - {"attributes"} | {"attributes.{}"} if is_inside else unasked if fits and narrows else None
+                )
     for name, found in extras.items():
         fitting = [each for each in found if each is not None]
         named = not conventions.SELECT.isdisjoint(map(folded, name.split("."))) or len(fitting) == len(found) > 1
@@ -134,9 +155,15 @@ def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
             spelled = folded(last_part(name))
             is_order = spelled in conventions.SORT | conventions.EXPRESSION or spelled in members
             names_members = isinstance(value, str | list) and {folded(word) for word in words_in(value)} <= members
-            if name in (*op.operation.embeds, op.operation.omits) or (name in op.operation.selects and spelled not in conventions.SWITCH and "(" not in text(value)):
+            if name in (*op.operation.embeds, op.operation.omits) or (
+                name in op.operation.selects and spelled not in conventions.SWITCH and "(" not in text(value)
+            ):
                 continue
-            if _is_conventional(name) or _fills_members(name, shapes, options) or (value and names_members and not is_order):
+            if (
+                _is_conventional(name)
+                or _fills_members(name, shapes, options)
+                or (value and names_members and not is_order)
+            ):
                 names.add(name)
     spelled_out = {
         seen: {f"{name}={word}" for name in names for word in words_in(own.get(name)) or [""]}
@@ -152,7 +179,9 @@ def _fills_members(name: str, shapes: list[Shape], options: dict[Seen, dict[str,
     for shape in [each for each in shapes if each.site.holder is None]:
         filled: list[set[str]] = [set(), set()]
         for sighting in shape.sightings:
-            filled[name in options.get(sighting.seen, ())] |= {field for field, value in sighting.values.items() if value is not None}
+            filled[name in options.get(sighting.seen, ())] |= {
+                field for field, value in sighting.values.items() if value is not None
+            }
         if filled[0] and (len(filled[1] - filled[0]) > 1 or folded(name) in map(folded, filled[1] - filled[0])):
             shape.site.op.operation.switches.setdefault(name, ["false", "0"])
             return True
@@ -169,7 +198,9 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
         parent = name.rpartition(".")[0] if name.rpartition(".")[0] in shape.slots else None
         with_it = [seen for seen, own in by_call.items() if any(name in each.values for each in own)]
         holders = {each.entity for seen in with_it for each in by_call[seen] if name in each.values}
-        always = all(name in each.values for seen in with_it for each in by_call[seen] if not parent or parent in each.values)
+        always = all(
+            name in each.values for seen in with_it for each in by_call[seen] if not parent or parent in each.values
+        )
         without = [
             seen
             for seen, own in whole.items()
@@ -181,9 +212,19 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
         if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
             # Unless one entity was seen both ways, it may simply be a member that only some entities have.
             latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
-            is_sure = any(is_untouched(writes, each.entity[1], seen.at, latest[each.entity]) for seen in without for each in by_call[seen] if each.entity in holders)
+            is_sure = any(
+                is_untouched(writes, each.entity[1], seen.at, latest[each.entity])
+                for seen in without
+                for each in by_call[seen]
+                if each.entity in holders
+            )
             is_usual = all(folded(last_part(each.partition("=")[0])) in conventions.SWITCH for each in gate)
-            is_sure = is_sure or (is_usual and always and (op.writes or min(len(with_it), len(without)) > 1) and not all(len(by_call[s]) == 1 and not op.writes for s in with_it))
+            is_sure = is_sure or (
+                is_usual
+                and always
+                and (op.writes or min(len(with_it), len(without)) > 1)
+                and not all(len(by_call[s]) == 1 and not op.writes for s in with_it)
+            )
             (shape.gates if is_sure or all(_closeness(each, name) >= 0.7 for each in gate) else doubtful)[name] = gate
         if slot.embedded:
             expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
@@ -261,5 +302,7 @@ def _name_members(shapes: list[Shape]) -> None:
     """A member that `*` brings is also brought by its own name."""
     for shape in [each for each in shapes if each.site.holder is None]:
         for field, gate in shape.gates.items():
-            for name in [each[:-2] for each in gate if each.endswith("=*") and each[:-2] not in shape.site.op.operation.embeds]:
+            for name in [
+                each[:-2] for each in gate if each.endswith("=*") and each[:-2] not in shape.site.op.operation.embeds
+            ]:
                 gate += [own] if (own := f"{name}={field}") not in gate and "." not in field else []

@@ -19,7 +19,10 @@ from soundstage._runtime.refusals import RefusalError
 Takes = dict[str, dict[str, Expr]]
 # Gives the fields of entities that a write makes because an argument names them.
 Maker = Callable[[str, str, Sequence[Trial]], dict[str, Expr] | None]
-_ADDING, _REMOVING = {"add", "attach", "assign", "append", "link", "push"}, {"remove", "detach", "unassign", "delete", "unlink", "pull"}
+_ADDING, _REMOVING = (
+    {"add", "attach", "assign", "append", "link", "push"},
+    {"remove", "detach", "unassign", "delete", "unlink", "pull"},
+)
 
 
 def closeness(argument: str, field: str) -> float:
@@ -42,25 +45,35 @@ class TakeFinder:
         names = dict.fromkeys(name for trial in self._trials for name in trial.scope.arguments if name not in skipped)
         for name in sorted(names, key=lambda each: each.count(".")):
             above = [other for other in takes if name.startswith(other + ".")]
-            if name[:1] == "@" or any(self._is_several(other) or takes[other].keys() & self._type.links.keys() for other in above):
+            if name[:1] == "@" or any(
+                self._is_several(other) or takes[other].keys() & self._type.links.keys() for other in above
+            ):
                 continue
             own = [trial for trial in self._trials if name in trial.scope.arguments]
             explainer = Explainer(scopes_of(own), argument_columns(scopes_of(own), [name]), 0)
             fields = [f for f in self._fields() if not any(f in takes[other] for other in above)]
             found = {f: expr for f in fields if (expr := self._take(explainer, name, f, own, is_main))}
             best = max((closeness(name, f) for f in found), default=0)
-            found = {f: e for f, e in found.items() if closeness(name, f) >= min(best, 0.7) or self._is_sure(name, f, own)}
+            found = {
+                f: e for f, e in found.items() if closeness(name, f) >= min(best, 0.7) or self._is_sure(name, f, own)
+            }
             if found and (best >= 0.4 or len(found) == 1 or telling([t.scope.arguments[name] for t in own]) >= 1):
                 takes[name] = found
         return _without_rivals(takes)
 
     def _fields(self) -> list[str]:
         rules = self._type.derived
-        return [f for f in self._type.fields if f not in rules or rules[f][0] in ("children", "or") and f in self._type.inverses]
+        return [
+            f
+            for f in self._type.fields
+            if f not in rules or (rules[f][0] in ("children", "or") and f in self._type.inverses)
+        ]
 
     def _is_several(self, name: str) -> bool:
         values = [trial.scope.arguments.get(name) for trial in self._trials]
-        is_link = any(type(each) is dict and each.keys() <= RELINKS.keys() for each in values) or any(is_scalar(each) for value in values if isinstance(value, list) for each in value)
+        is_link = any(type(each) is dict and each.keys() <= RELINKS.keys() for each in values) or any(
+            is_scalar(each) for value in values if isinstance(value, list) for each in value
+        )
         return is_link or any(isinstance(each, list) and len(each) > 1 for each in values)
 
     def _is_sure(self, name: str, field: str, trials: Sequence[Trial]) -> bool:
@@ -71,7 +84,12 @@ class TakeFinder:
         wanted, named = wanted_of(trials, field), closeness(name, field)
         is_new = trials[0].before is None
         changed = any(t.has_changed(field) and not (is_new and is_empty(t.after[field])) for t in trials)
-        if not is_new and {"version", "rev", "etag", "revision"} & set(words(field)) and changed and not all(same(t.scope.arguments[name], w) for t, w in zip(trials, wanted, strict=True)):
+        if (
+            not is_new
+            and {"version", "rev", "etag", "revision"} & set(words(field))
+            and changed
+            and not all(same(t.scope.arguments[name], w) for t, w in zip(trials, wanted, strict=True))
+        ):
             return None  # The version that a client sends is the one that it has, and not the next.
         if not known(wanted) or not (changed or (named >= 0.7 and is_main)):
             return None
@@ -85,23 +103,46 @@ class TakeFinder:
         if is_new and any(same(t.after[field], each) for t in others for each in wanted):
             return None
         evidence = telling([t.scope.arguments[name] for t in trials if field in t.after]) + named
-        return expr if evidence + 0.6 * (not is_new or bool(others)) >= (0.7 if link else 0.8) and field not in self._type.key[is_new:] else None
+        return (
+            expr
+            if evidence + 0.6 * (not is_new or bool(others)) >= (0.7 if link else 0.8)
+            and field not in self._type.key[is_new:]
+            else None
+        )
 
-    def _plain_take(self, explainer: Explainer, name: str, field: str, trials: Sequence[Trial], named: float) -> Expr | None:
+    def _plain_take(
+        self, explainer: Explainer, name: str, field: str, trials: Sequence[Trial], named: float
+    ) -> Expr | None:
         wanted, argument, old = wanted_of(trials, field), ["arg", name], ["old", field]
         scopes, sent = explainer.scopes, [trial.scope.arguments[name] for trial in trials]
         if gives(argument, scopes, wanted) and not self._says(name, _ADDING):
             return argument
         options: list[Expr] = []
         if trials[0].before is not None:
-            if any(t.has_changed(field) for t in trials) and any(isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in trials if t.scope.old))):
-                members = [m for each in known(wanted) + sent for e in listed(each)[:1] if isinstance(e, dict) for m in list(e)[:1]]
-                options += [[how, old, argument, *by] for by in (members[:1] * (members[:1] in (["key"], ["name"], ["id"])), [], members[:1]) for how in ("with", "without")]
+            if any(t.has_changed(field) for t in trials) and any(
+                isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in trials if t.scope.old))
+            ):
+                members = [
+                    m
+                    for each in known(wanted) + sent
+                    for e in listed(each)[:1]
+                    if isinstance(e, dict)
+                    for m in list(e)[:1]
+                ]
+                options += [
+                    [how, old, argument, *by]
+                    for by in (members[:1] * (members[:1] in (["key"], ["name"], ["id"])), [], members[:1])
+                    for how in ("with", "without")
+                ]
             options += [[how, old, argument] for how in ("merge", "patch") if isinstance(sent[0], dict)]
             options += [[how, old, argument] for how in ("add", "subtract") if type(sent[0]) in (int, float) and named]
         for option in options:
             if _gives_set(option, trials, wanted):
-                return ["apply", "sorted", option] if not gives(option, scopes, wanted) and gives(["apply", "sorted", option], scopes, wanted) else option
+                return (
+                    ["apply", "sorted", option]
+                    if not gives(option, scopes, wanted) and gives(["apply", "sorted", option], scopes, wanted)
+                    else option
+                )
         expr = explainer.computed(field, wanted) or _extended(name, field, trials)
         expr = expr or (explainer.structured(field, wanted, True) if isinstance(sent[0], list) else None)
         expr = expr or (explainer.unless_empty(field, wanted) if any(map(is_empty, sent)) else None)
@@ -115,15 +156,25 @@ class TakeFinder:
             return ["unless-empty", argument, constant(known(wanted)[0]), argument]
         cases = {text(a): w for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN}
         is_table = all(same(cases[text(a)], w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN)
-        is_word = all(len(case) < 16 and " " not in case for case in cases) and all(len(text(w)) < 20 for w in cases.values())
+        is_word = all(len(case) < 16 and " " not in case for case in cases) and all(
+            len(text(w)) < 20 for w in cases.values()
+        )
         is_moved = any(t.has_changed(field) for t in trials) and field not in self._type.key
-        if named >= 0.9 and is_moved and is_table and is_word and not any(isinstance(each, dict | list) for each in sent):
+        if (
+            named >= 0.9
+            and is_moved
+            and is_table
+            and is_word
+            and not any(isinstance(each, dict | list) for each in sent)
+        ):
             return ["cases", argument, {case: constant(value) for case, value in cases.items()}, ["unknown"]]
         return None
 
     def _says(self, name: str, verbs: set[str]) -> bool:
         symbol = "+" if verbs is _ADDING else "-"
-        return symbol in (last_part(name)[0], last_part(name)[-1]) or bool(verbs & (set(split(name)) | self._op.verbs)) and not self._op.creates
+        return symbol in (last_part(name)[0], last_part(name)[-1]) or (
+            bool(verbs & (set(split(name)) | self._op.verbs)) and not self._op.creates
+        )
 
     def _link_take(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Expr | None:
         wanted = wanted_of(trials, field)
@@ -131,13 +182,23 @@ class TakeFinder:
             if not link.many:
                 options = [found, ["apply", "first", found]]
             else:
-                whole = found if self._study.relinks or isinstance(trials[0].scope.arguments[name], list) else ["apply", "as-list", found]
+                whole = (
+                    found
+                    if self._study.relinks or isinstance(trials[0].scope.arguments[name], list)
+                    else ["apply", "as-list", found]
+                )
                 adding, removing = ["with", ["old", field], found], ["without", ["old", field], found]
-                is_sub = self._op.operation.method == "POST" and any(affinity(n, field) >= 0.7 for n in self._op.nouns[:1])
+                is_sub = self._op.operation.method == "POST" and any(
+                    affinity(n, field) >= 0.7 for n in self._op.nouns[:1]
+                )
                 adds = self._says(name, _ADDING) or (is_sub and not self._op.creates)
                 options = [adding, whole, removing] if adds else [whole, adding, removing]
                 options = [whole] if trials[0].before is None else options
-                if adds and all(field not in (t.before or {field: 1}) for t in trials) and _is_within(found, trials, wanted):
+                if (
+                    adds
+                    and all(field not in (t.before or {field: 1}) for t in trials)
+                    and _is_within(found, trials, wanted)
+                ):
                     return adding
             for slack in (0, 4):
                 if expr := next((each for each in options if _gives_set(each, trials, wanted, slack)), None):
@@ -156,10 +217,17 @@ class TakeFinder:
         member = next((n for e in left[:1] if isinstance(e, dict) for n, v in e.items() if text(v) in keys), None)
         if member is not None:
             by = [*by, self._study.model.types[link.type].key[0]]
-        if by and closeness(name, field) < 0.4 and by[0] not in self._study.model.types[link.type].key and noun_affinity(self._study, last_part(name), link.type) < 0.4:
+        if (
+            by
+            and closeness(name, field) < 0.4
+            and by[0] not in self._study.model.types[link.type].key
+            and noun_affinity(self._study, last_part(name), link.type) < 0.4
+        ):
             return
         if by or not elements or all(each in (0, "0", "") for each in elements):
-            empties = [t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)]
+            empties = [
+                t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)
+            ]
             key = self._study.model.types[link.type].key[:1]
             by = list(dict.fromkeys([*by, *key])) if any(isinstance(each, dict) for each in elements) else by or key
             how = self.lookup(link, by, constant(empties[0]) if empties else None)
@@ -202,7 +270,11 @@ def _without_rivals(takes: Takes) -> Takes:
     """A field goes to the argument that is named for it, and the later of two sets it last."""
     named = {field for name, fields in takes.items() for field in fields if closeness(name, field) >= 0.85}
     kept = {
-        name: {f: e for f, e in fields.items() if f not in named or closeness(name, f) >= 0.7 or e[0] != "arg" and len(fields) > 1}
+        name: {
+            f: e
+            for f, e in fields.items()
+            if f not in named or closeness(name, f) >= 0.7 or (e[0] != "arg" and len(fields) > 1)
+        }
         for name, fields in takes.items()
     }
     order = sorted(kept, key=lambda name: sum(closeness(name, f) for f in kept[name]) / max(len(kept[name]), 1))
@@ -212,9 +284,13 @@ def _without_rivals(takes: Takes) -> Takes:
 def _extended(name: str, field: str, trials: Sequence[Trial]) -> Expr | None:
     """The list that was sent, and more that the application adds."""
     pairs = [(t.scope.arguments[name], t.after.get(field, UNKNOWN)) for t in trials]
-    if not all(type(a) is list and (b is UNKNOWN or (type(b) is list and all(each in b for each in a))) for a, b in pairs):
+    if not all(
+        type(a) is list and (b is UNKNOWN or (type(b) is list and all(each in b for each in a))) for a, b in pairs
+    ):
         return None
     extras = [b if b is UNKNOWN else [each for each in b if each not in a] for a, b in pairs]
     scopes = scopes_of(trials)
-    extra = Explainer(scopes, argument_columns(scopes), 0.7).explain(field, extras) if trials[0].before is None else None
+    extra = (
+        Explainer(scopes, argument_columns(scopes), 0.7).explain(field, extras) if trials[0].before is None else None
+    )
     return ["with", ["arg", name], extra] if extra else None

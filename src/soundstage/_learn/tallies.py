@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +27,11 @@ def find_tallies(study: Study, timeline: Timeline) -> None:
         numbers = [name for name, kind in entity_type.fields.items() if kind in ("integer", "number")]
         for candidates in (_candidates, _parts_of_tallies):
             for name in numbers:
-                if name not in (*entity_type.key, *entity_type.links, *entity_type.tallies) and "version" not in words(name)[-1:] and not _is_sent(study, type_name, name):
+                if (
+                    name not in (*entity_type.key, *entity_type.links, *entity_type.tallies)
+                    and "version" not in words(name)[-1:]
+                    and not _is_sent(study, type_name, name)
+                ):
                     with study.locally():
                         _find_tally(study, counter, type_name, name, candidates(study, type_name, name))
 
@@ -53,16 +58,32 @@ class _Counter:
         return self._sums[key]
 
 
-def _find_tally(study: Study, counter: _Counter, type_name: str, name: str, candidates: Iterator[tuple[Tally, float]]) -> None:
+def _find_tally(
+    study: Study, counter: _Counter, type_name: str, name: str, candidates: Iterator[tuple[Tally, float]]
+) -> None:
     shown: dict[Id, list[tuple[int, Any]]] = {}
     for entity in study.entities(type_name):
-        facts = [(at, value or 0) for at, value in study.facts[entity].get(name, ()) if is_number(value) or value is None]
-        shown[entity] = [fact for at, fact in enumerate(facts) if not at or fact[1] != facts[at - 1][1] or at == len(facts) - 1]
+        facts = [
+            (at, value or 0) for at, value in study.facts[entity].get(name, ()) if is_number(value) or value is None
+        ]
+        # A count that stays as it is while a child is added tells as much as one that moves.
+        shown[entity] = (
+            facts[:20]
+            if entity in study.events
+            else [
+                fact for at, fact in enumerate(facts) if not at or fact[1] != facts[at - 1][1] or at == len(facts) - 1
+            ]
+        )
     values = [value for facts in shown.values() for _, value in facts]
     if not any(values) or any(map(clocks.read, values)):
         return
     places = sorted({at for facts in shown.values() for at, _ in facts})
     kept = set(places if len(places) < _MOST_MOMENTS else places[:: len(places) // _MOST_MOMENTS + 1])
+    # Many later reads of untouched entities must not crowd out the few that writes made or moved.
+    moved = [
+        facts for entity, facts in shown.items() if entity in study.events or len({value for _, value in facts}) > 1
+    ]
+    kept |= set(sorted({at for facts in moved for at, _ in facts})[:_MOST_MOMENTS])
     shown = {entity: [fact for fact in facts if fact[0] in kept] for entity, facts in shown.items()}
     best, best_score = None, 0.0
     for tally, named in candidates:
@@ -86,7 +107,13 @@ def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, f
     says_count = bool(own & _COUNTING)
     for child, child_type in study.model.types.items():
         nouns = {word for noun in (child, *study.nouns[child][:3]) for word in words(noun)}
-        about = 1.0 if any(affinity(a, b) >= 0.7 for a in own for b in nouns) else 0.5 if own <= _COUNTING else 0.2 * says_count
+        about = (
+            1.0
+            if any(affinity(a, b) >= 0.7 for a in own for b in nouns)
+            else 0.5
+            if own <= _COUNTING
+            else 0.2 * says_count
+        )
         paths = [path for path in link_paths(study, child, parent) if path[0] not in child_type.derived]
         for path in paths if about else ():
             yield Tally(child, list(path)), about - len(path) / 20
@@ -104,7 +131,12 @@ def _parts_of_tallies(study: Study, parent: str, name: str) -> Iterator[tuple[Ta
         if not whole.where and not whole.sum and words(other)[0] == words(name)[0]:
             for field, kind in study.model.types[whole.child].fields.items():
                 if kind in ("array", "boolean") and "@" not in field:
-                    yield Tally(whole.child, whole.via, ["test", [field], "eq" if kind == "boolean" else "present", True]), 0.2
+                    yield (
+                        Tally(
+                            whole.child, whole.via, ["test", [field], "eq" if kind == "boolean" else "present", True]
+                        ),
+                        0.2,
+                    )
 
 
 def _conditions(study: Study, child: str, said: set[str]) -> Iterator[tuple[Predicate, bool]]:
@@ -133,7 +165,7 @@ def _score(counter: _Counter, tally: Tally, shown: dict[Id, list[tuple[int, Any]
             counted = counter.sums(tally, at).get(entity[1], 0)
             if counted is not UNKNOWN and counter.timeline.entity(entity, at):
                 gaps.append((round(value - counted, 6), value))
-        for (gap, value), (next_gap, next_value) in zip(gaps, gaps[1:], strict=False):
+        for (gap, value), (next_gap, next_value) in itertools.pairwise(gaps):
             wrong += gap != next_gap
             moves += gap == next_gap and value != next_value
         wrong += any(gap < 0 for gap, _ in gaps)

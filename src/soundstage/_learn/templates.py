@@ -10,7 +10,16 @@ from soundstage._learn.columns import Column
 from soundstage._model.values import UNKNOWN, Expr, text
 from soundstage._runtime.transforms import FAILURES, TRANSFORMS
 
-_INSIDE_TEXT = ("slug", "lower", "percent-encode", "escape-html", "escape-html-quotes", "without-dashes", "md5", "sha256")
+_INSIDE_TEXT = (
+    "slug",
+    "lower",
+    "percent-encode",
+    "escape-html",
+    "escape-html-quotes",
+    "without-dashes",
+    "md5",
+    "sha256",
+)
 _LONGEST, _MOST_EXAMPLES = 2000, 24
 _Slot = tuple[Expr, str, list[str], float]
 
@@ -88,8 +97,14 @@ def _fits(slot: _Slot, texts: list[str], places: tuple[int, ...], literal: str) 
         return True
     if spelled[0].isdigit() and len(spelled[0]) < 3:
         is_id = "id" in words(slot[1]) or "number" in words(slot[1])
-        return _is_announced(slot, literal) or (is_id and slot[0][0] == "of" and len(texts) == 1) or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))
-    return len(spelled[0]) > 2 and (is_argument or len(texts) == 1 and slot[3] < 1.5 or literal[-1:] in "/" or " " in spelled[0])
+        return (
+            _is_announced(slot, literal)
+            or (is_id and slot[0][0] == "of" and len(texts) == 1)
+            or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))
+        )
+    return len(spelled[0]) > 2 and (
+        is_argument or (len(texts) == 1 and slot[3] < 1.5) or literal[-1:] in "/" or " " in spelled[0]
+    )
 
 
 def _runs_on(left: str, right: str) -> bool:

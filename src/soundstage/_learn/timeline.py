@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +23,10 @@ class Timeline:
     def __init__(self, study: Study) -> None:
         self._study, self._blame = study, Blame(study)
         self._write_places = [seen.at for seen in study.writes]
+        self._writes_of: dict[Id | None, list[Seen]] = defaultdict(list)
+        for seen in study.writes:
+            for target in {step.target for step in seen.steps}:
+                self._writes_of[target].append(seen)
         # For the place of each call, the fields that have another value from then on.
         self.changes: dict[int, dict[Id, Row]] = defaultdict(lambda: defaultdict(dict))
         # Starting values that were first shown after some write, and when.
@@ -109,20 +114,26 @@ class Timeline:
             self.changes[born][entity][name] = earliest
             if writes and born == START:
                 self.backdated[entity, name] = first
-        for (was_at, was), (at, now) in zip(facts, facts[1:], strict=False):
+        for (was_at, was), (at, now) in itertools.pairwise(facts):
             if same(was, now):
                 continue
             calls = self._study.calls
             writes = [seen for seen in self._writes_between(was_at, at) if seen.session == calls[at].session]
-            if writes and ((entity[0], name) not in self._study.volatile or entity in writes[-1].targets) and calls[was_at].session == calls[at].session:
+            if (
+                writes
+                and ((entity[0], name) not in self._study.volatile or entity in writes[-1].targets)
+                and calls[was_at].session == calls[at].session
+            ):
                 changes += self._blame.split(entity, name, was, now, writes)[0]
             else:
                 changes.append((at, now))
                 if calls[was_at].session == calls[at].session:
                     self._study.volatile.add((entity[0], name))
         # A write that sends the field, and is never read back, leaves it unknown and not as it was.
-        last = self._writes_between(facts[-1][0], len(self._study.calls))
-        changes += [(seen.at, UNKNOWN) for seen in last if self._blame.sends_other(seen, entity, name, facts[-1][1])][:1]
+        last = [seen for seen in self._writes_of.get(entity, ()) if seen.at > facts[-1][0]]
+        changes += [(seen.at, UNKNOWN) for seen in last if self._blame.sends_other(seen, entity, name, facts[-1][1])][
+            :1
+        ]
         for at, now in changes:
             self.changes[at][entity][name] = now
 

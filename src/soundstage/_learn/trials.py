@@ -40,7 +40,9 @@ def trial_of(timeline: Timeline, step: Step, entity: Id | None) -> Trial | None:
     scope.entity, scope.old = Entity(*entity, now.row | after), before
     if step.kind == "create" and (made := timeline.entity(step.target, seen.at)) and step.target != entity:
         scope.found["new"] = made
-    return Trial(step, entity, scope, before, after, set(timeline.changes.get(seen.at, {}).get(entity, ())) & after.keys())
+    return Trial(
+        step, entity, scope, before, after, set(timeline.changes.get(seen.at, {}).get(entity, ())) & after.keys()
+    )
 
 
 def wanted_of(trials: Sequence[Trial], name: str) -> list[Any]:

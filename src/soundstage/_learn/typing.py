@@ -44,7 +44,11 @@ class _Group:
 
 def find_types(study: Study, roots: dict[Op, Site]) -> None:
     groups = {site: _group_of(site) for site in study.sites}
-    groups = {site: group for site, group in groups.items() if not (site.op.writes and site.holder is None and {"ok", "success"} & group.members and len(group.members) < 5)}
+    groups = {
+        site: group
+        for site, group in groups.items()
+        if not (site.op.writes and site.holder is None and {"ok", "success"} & group.members and len(group.members) < 5)
+    }
     for site in [each for each in groups if each.holder in groups and _is_its_holder(each)]:
         _join(groups, groups[site.holder or site], groups[site])
     for _ in range(3):
@@ -55,7 +59,9 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
             break
     _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
     sent = {spelled for seen in study.calls for spelled in seen.spellings}
-    for group in sorted(dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))):
+    for group in sorted(
+        dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))
+    ):
         if _is_worth_a_type(study, group, sent) and not _is_digest(group, groups):
             _declare(study, group)
     for site in study.sites:
@@ -110,7 +116,9 @@ def _flat(sample: dict[str, Any]) -> list[tuple[str, Any]]:
 
 def _merge_by(groups: dict[Site, _Group], evidence: Any) -> None:
     distinct = list(dict.fromkeys(groups.values()))
-    pairs = [(score, a, b) for a, b in itertools.combinations(distinct, 2) if _same_key(a, b) and (score := evidence(a, b))]
+    pairs = [
+        (score, a, b) for a, b in itertools.combinations(distinct, 2) if _same_key(a, b) and (score := evidence(a, b))
+    ]
     for _, first, second in sorted(pairs, key=lambda pair: -pair[0]):
         a, b = groups[first.sites[0]], groups[second.sites[0]]
         if a is b or _contradict(a, b):
@@ -136,7 +144,11 @@ def _is_its_holder(site: Site) -> bool:
     holder = site.holder
     if holder is None or site.path[:-1] != holder.path or folded(site.path[-1]) not in conventions.GENERIC:
         return False
-    pairs = [(holder.key_of(seen, each), site.key_of(seen, each[site.path[-1]])) for seen, each in holder.samples if isinstance(each.get(site.path[-1]), dict)]
+    pairs = [
+        (holder.key_of(seen, each), site.key_of(seen, each[site.path[-1]]))
+        for seen, each in holder.samples
+        if isinstance(each.get(site.path[-1]), dict)
+    ]
     return len(pairs) > 2 and all(a == b for a, b in pairs)
 
 
@@ -144,7 +156,9 @@ def _same_key(a: _Group, b: _Group) -> bool:
     left, right = a.sites[0].key, b.sites[0].key
     if left[-1] == right[-1] or any(site.key == right for site in a.sites) or any(site.key == left for site in b.sites):
         return len(left) == len(right) or SCOPE in (left[0], right[0])
-    if len(left) == len(right) == 1 and any(tokens.looks_random(key) and key in b.instances for key in list(a.instances)[:20]):
+    if len(left) == len(right) == 1 and any(
+        tokens.looks_random(key) and key in b.instances for key in list(a.instances)[:20]
+    ):
         return not (a.on_top and b.on_top) and right[0] not in a.members and left[0] not in b.members
     ids = all(set(words(key[-1])[-1:]) & ID_WORDS and len(key) == 1 for key in (left, right))
     return ids and right[0] not in a.members and left[0] not in b.members
@@ -176,7 +190,9 @@ def _shared_instances(a: _Group, b: _Group) -> float:
     shared = next((key for key in a.instances if key in b.instances), None)
     if shared is None:
         return 0
-    if tokens.looks_random(shared) and ((a.sites[0].sure and b.sites[0].sure) or min(len(a.members), len(b.members)) <= 3):
+    if tokens.looks_random(shared) and (
+        (a.sites[0].sure and b.sites[0].sure) or min(len(a.members), len(b.members)) <= 3
+    ):
         return 100
     agreeing, clashing, most = _comparison(a, b)
     if not shared.isdigit() and not clashing and _containment(a, b) >= 0.7:
@@ -226,27 +242,41 @@ def _containment(a: _Group, b: _Group) -> float:
 def _noun_affinity(a: _Group, b: _Group) -> float:
     left, right = ([noun for noun, _ in each.nouns.most_common(2)] for each in (a, b))
     ranked = (
-        affinity(one, other) * (0.5 if far + off else 1) for far, one in enumerate(left) for off, other in enumerate(right)
+        affinity(one, other) * (0.5 if far + off else 1)
+        for far, one in enumerate(left)
+        for off, other in enumerate(right)
     )
     return max(ranked, default=0)
 
 
 def _contradict(a: _Group, b: _Group) -> bool:
     agreeing, clashing, most = _comparison(a, b)
-    if clashing > agreeing and (clashing > 1 or _noun_affinity(a, b) < 0.9 or _containment(a, b) < 0.9):
+    # What a write answered may all have been changed before anything read it.
+    is_outdated = not (a.is_read and b.is_read) and _noun_affinity(a, b) >= 0.9 and _containment(a, b) >= 0.7
+    if (
+        clashing > agreeing
+        and not is_outdated
+        and (clashing > 1 or _noun_affinity(a, b) < 0.9 or _containment(a, b) < 0.9)
+    ):
         return True
     for name in _KIND_MEMBERS:
         kinds = a.constant(name), b.constant(name)
         if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
             return True
-    if _are_read_apart(a, b) and (a.members != b.members or clashing) and (not agreeing or (most < 2 and _containment(a, b) < 0.9)):
+    if (
+        _are_read_apart(a, b)
+        and (a.members != b.members or clashing)
+        and (not agreeing or (most < 2 and _containment(a, b) < 0.9))
+    ):
         return not any(key in b.instances and tokens.looks_random(key) for key in a.instances)
     return _belongs_to(a, b) or _belongs_to(b, a)
 
 
 def _are_read_apart(a: _Group, b: _Group) -> bool:
     """Whether each has routes of its own, under another noun."""
-    left, right = ({s.nouns[0] for s in each.sites if s.holder is None and s.nouns and not s.op.writes} for each in (a, b))
+    left, right = (
+        {s.nouns[0] for s in each.sites if s.holder is None and s.nouns and not s.op.writes} for each in (a, b)
+    )
     return bool(left and right) and not left & right and _noun_affinity(a, b) < 0.7
 
 
@@ -264,20 +294,26 @@ def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
     if tops:
         if not group.is_read and len(group.sites) == len(tops):
             # The answer of a write that no read resembles is a receipt, unless it repeats what was sent.
-            return sure and "ok" not in group.members and any(len(set(map(text, each.values())) & seen.spellings) > 1 for seen, each in tops[0].samples)
+            return (
+                sure
+                and "ok" not in group.members
+                and any(len(set(map(text, each.values())) & seen.spellings) > 1 for seen, each in tops[0].samples)
+            )
         return sure or any(site.in_list and site.path.count(ELEMENT) <= 1 for site in tops) or _is_addressed(tops)
     holders: dict[str | None, set[str | None]] = defaultdict(set)
     for site in group.sites:
         by_call = {seen: site.holder.key_of(seen, each) for seen, each in site.holder.samples} if site.holder else {}
         for seen, sample in site.samples:
-            holders[site.key_of(seen, sample)].add(f"{by_call.get(seen)} {sum(s is seen for s, _ in site.samples[:50])}")
+            holders[site.key_of(seen, sample)].add(
+                f"{by_call.get(seen)} {sum(s is seen for s, _ in site.samples[:50])}"
+            )
     verbatim = any(
         len(sample) > 1 and sample in _objects_sent(seen.arguments)
         for site in group.sites
         for seen, sample in site.samples[:50]
         if seen.op.writes
     )
-    if verbatim or not (sure or any(key in sent for key in group.instances) and "value" not in group.members):
+    if verbatim or not (sure or (any(key in sent for key in group.instances) and "value" not in group.members)):
         return False
     is_graph = group.sites[0].op.operation.style == "graphql"
     is_single = any(site.path[-1] != ELEMENT for site in group.sites)
@@ -291,7 +327,10 @@ def _is_digest(group: _Group, groups: dict[Site, _Group]) -> bool:
         return False
     name = group.sites[0].key[-1]
     others = [other for other in set(groups.values()) if other.on_top and name in other.members]
-    return any(group.instances.keys() <= {each for own in other.instances.values() for each in own.get(name, ())} for other in others)
+    return any(
+        group.instances.keys() <= {each for own in other.instances.values() for each in own.get(name, ())}
+        for other in others
+    )
 
 
 def _objects_sent(arguments: dict[str, Any]) -> list[Any]:
@@ -309,7 +348,9 @@ def _declare(study: Study, group: _Group) -> None:
         if name not in study.model.types:
             break
         name = f"{first}_{count}"
-    leader = max(group.sites, key=lambda site: (len(site.key), site.holder is None and not site.op.writes, len(site.samples)))
+    leader = max(
+        group.sites, key=lambda site: (len(site.key), site.holder is None and not site.op.writes, len(site.samples))
+    )
     study.model.types[name] = EntityType(list(leader.key))
     study.nouns[name] = [noun for noun, _ in group.nouns.most_common()]
     for site in group.sites:

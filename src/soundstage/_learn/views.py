@@ -38,7 +38,11 @@ def _lend(study: Study, shapes: list[Shape]) -> None:
             for name, slot in list(other.slots.items()) if other is not shape else ():
                 if name in shape.slots:
                     if name in shape.gates and name in other.gates and other.site.holder is shape.site.holder is None:
-                        more = [each for each in other.gates[name] if each not in shape.gates[name] and _shares_switches(shape, other, [each])]
+                        more = [
+                            each
+                            for each in other.gates[name]
+                            if each not in shape.gates[name] and _shares_switches(shape, other, [each])
+                        ]
                         shape.gates[name] = [*shape.gates[name], *more]
                     _lend_form(shape, other, name)
                 elif _may_borrow(study, shape, other, name, likeness) and _has_room(shape, other, name):
@@ -69,7 +73,11 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
     parent = name.rpartition(".")[0]
     if parent in shape.slots and not any(each.values.get(parent) is PRESENT for each in shape.sightings):
         return shape.slots[parent].is_object and parent in other.slots
-    if name not in other.gates and other.site.holder is None and all(is_narrowed(each.seen) for each in shape.sightings[:50]):
+    if (
+        name not in other.gates
+        and other.site.holder is None
+        and all(is_narrowed(each.seen) for each in shape.sightings[:50])
+    ):
         return True  # Only chosen members were ever seen here, so the whole is taken from elsewhere.
     if name in other.gates:
         return likeness > 0.5 and _shares_switches(shape, other, other.gates[name])

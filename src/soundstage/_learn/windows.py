@@ -46,15 +46,25 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
     caps = bool(numbers) and all(len(s.shown) <= number for number, s in numbers if number)
     fills = sum(len(s.shown) == number for number, s in numbers)
     is_numeric = 2 * len(numbers) >= len(samples)
-    if spelled in conventions.LIMIT and "limit" not in taken and (caps or not numbers):
-        if fills or spelled not in conventions.OFFSET or not any(folded(n) in conventions.LIMIT - {spelled} for s in samples for n in s.arguments):
-            return "limit" if numbers or all(text(s.arguments[name]) in ("all", "-1") for s in samples) else None
+    if (
+        spelled in conventions.LIMIT
+        and "limit" not in taken
+        and (caps or not numbers)
+        and (
+            fills
+            or spelled not in conventions.OFFSET
+            or not any(folded(n) in conventions.LIMIT - {spelled} for s in samples for n in s.arguments)
+        )
+    ):
+        return "limit" if numbers or all(text(s.arguments[name]) in ("all", "-1") for s in samples) else None
     for kind in ("page", "offset", "end") if is_numeric else ():
         if spelled in _NAMES[kind] and kind not in taken:
             return kind
     if spelled == "last" and caps and "limit" not in taken:
         return "last"
-    if spelled in ("before", "endingbefore") and any(_was_given(text(s.arguments[name]), s) and not clocks.read(s.arguments[name]) for s in samples):
+    if spelled in ("before", "endingbefore") and any(
+        _was_given(text(s.arguments[name]), s) and not clocks.read(s.arguments[name]) for s in samples
+    ):
         return "before"
     if spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers):
         given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
@@ -114,8 +124,12 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
                 listing.largest_page = count
             continue
         unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
-        has_more = len(sample.pool) > count and count in _USUAL_SIZES and count == max(unlimited) and sample.total is None
-        is_middle = count in _USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
+        has_more = (
+            len(sample.pool) > count and count in _USUAL_SIZES and count == max(unlimited) and sample.total is None
+        )
+        is_middle = (
+            count in _USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
+        )
         if count and (is_cut or has_more or is_middle):
             listing.paged_size = count if "page" in paging else listing.paged_size
             listing.page_size = listing.page_size if "page" in paging else count
@@ -124,9 +138,17 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
     listing.page_size = listing.page_size or _stated_size(listing, samples)
     for sample in samples:
         asked, told = paging_of(listing, sample).get("limit", ""), _told_size(sample)
-        listing.largest_page = told if asked.isdecimal() and told and told < int(asked) and told in _USUAL_SIZES and told > len(sample.shown) else listing.largest_page
+        listing.largest_page = (
+            told
+            if asked.isdecimal() and told and told < int(asked) and told in _USUAL_SIZES and told > len(sample.shown)
+            else listing.largest_page
+        )
     later = [each for each in samples if paging_of(listing, each).keys() == {"page"} and each.total is not None]
-    if listing.page_size and later and all(len(each.shown) in (listing.page_size, (each.total or 0) % listing.page_size) for each in later):
+    if (
+        listing.page_size
+        and later
+        and all(len(each.shown) in (listing.page_size, (each.total or 0) % listing.page_size) for each in later)
+    ):
         listing.paged_size = None
     # Where only the calls that ask for a page are told the total, the others are not cut.
     is_told = {bool(paging_of(listing, each)) for each in samples if each.total is not None}
@@ -136,10 +158,18 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
 
 
 def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:
-    told = [(_told_size(each), len(each.shown)) for each in samples if not any(folded(last_part(n)) in conventions.LIMIT for n in each.arguments)]
+    told = [
+        (_told_size(each), len(each.shown))
+        for each in samples
+        if not any(folded(last_part(n)) in conventions.LIMIT for n in each.arguments)
+    ]
     told = [each for each in told if each[0] is not None]
     # Some applications tell the size of this page, and not the size asked for.
-    return next((size for size, count in told if size and size >= max(count, 2)), None) if len({size for size, _ in told}) == 1 else None
+    return (
+        next((size for size, count in told if size and size >= max(count, 2)), None)
+        if len({size for size, _ in told}) == 1
+        else None
+    )
 
 
 def _told_size(sample: Sample) -> int | None:
@@ -153,12 +183,16 @@ def _told_size(sample: Sample) -> int | None:
 
 def _is_first(listing: Listing, paging: dict[str, str]) -> bool:
     page, is_from_one = paging.get("page", "0"), any(role.operator == "from 1" for role in listing.roles.values())
-    return paging.keys().isdisjoint(("cursor", "last", "before")) and paging.get("offset", "0") in ("0", str(int(is_from_one))) and page in ("0", str(listing.first_page))
+    return (
+        paging.keys().isdisjoint(("cursor", "last", "before"))
+        and paging.get("offset", "0") in ("0", str(int(is_from_one)))
+        and page in ("0", str(listing.first_page))
+    )
 
 
 def _is_whole(listing: Listing, sample: Sample) -> bool:
     paging, count = paging_of(listing, sample), len(sample.shown)
-    if not _is_first(listing, paging) or "end" in paging and text(count) == paging["end"]:
+    if not _is_first(listing, paging) or ("end" in paging and text(count) == paging["end"]):
         return False
     if sample.total is not None and (sample.total > count or _total_is_of_all(sample)):
         return sample.total == count

@@ -59,7 +59,9 @@ class _Writer:
         is_upsert = bool(locates) and locates[-1].optional
         if "create" in by_kind and not is_upsert:
             by_kind = {"create": by_kind["create"]}
-        plans = [self._plan(kind, steps) for kind, steps in sorted(by_kind.items(), key=lambda each: each[0] != "delete")]
+        plans = [
+            self._plan(kind, steps) for kind, steps in sorted(by_kind.items(), key=lambda each: each[0] != "delete")
+        ]
         if is_upsert:
             for plan in plans:
                 found: Expr = ["found", locates[-1].name]
@@ -67,7 +69,11 @@ class _Writer:
         elif len(plans) > 1:
             plans[0].program.when = self._divider(by_kind["delete"], by_kind["update"])
         is_idle = not any(plan.program.effects for plan in plans)
-        if is_idle and not is_sign_in(" ".join(self._op.literals)) and "logout" not in "".join(self._op.literals).lower():
+        if (
+            is_idle
+            and not is_sign_in(" ".join(self._op.literals))
+            and "logout" not in "".join(self._op.literals).lower()
+        ):
             self._op.operation.withheld = "no-observation" if locates else "no-state-target"
         return plans
 
@@ -79,7 +85,10 @@ class _Writer:
                     return ["among", ["arg", name], sorted(own)]
         target = self._op.operation.locate[-1]
         for name in self._study.model.types[target.type].fields:
-            own, rest = ({text(self._timeline.value(s.target, name, s.seen.at - 1)) for s in each if s.target} for each in (these, others))
+            own, rest = (
+                {text(self._timeline.value(s.target, name, s.seen.at - 1)) for s in each if s.target}
+                for each in (these, others)
+            )
             if len(own) == 1 and not own & rest and text(UNKNOWN) not in own and name in ("status", "state", "deleted"):
                 return ["among", ["of", target.name, name], sorted(own)]
         return ["const", len(these) >= len(others)]
@@ -108,7 +117,9 @@ class _Writer:
         effects += self._spawns(steps, effects)
         for main, child in [(effects[0], each) for each in effects[1:] if each.each and effects[0].kind == "create"]:
             # The list fills itself, as each child links back.
-            for name in [n for n, rule in self._study.model.types[main.type].inverses.items() if rule.child == child.type]:
+            for name in [
+                n for n, rule in self._study.model.types[main.type].inverses.items() if rule.child == child.type
+            ]:
                 main.sets[name] = ["const", []]
                 main.takes = {a: {f: e for f, e in fields.items() if f != name} for a, fields in main.takes.items()}
         return plan
@@ -121,9 +132,14 @@ class _Writer:
         finder = TakeFinder(self._study, self._values, self._op, trials, self._made_on_mention)
         effect.takes = finder.find(self._locating, is_main=name == NEW)
         effect.sets = find_defaults(self._study, trials, effect.takes)
-        for locate in [each for each in self._op.operation.locate if each.optional and each.type == effect.type and name == NEW]:
+        for locate in [
+            each for each in self._op.operation.locate if each.optional and each.type == effect.type and name == NEW
+        ]:
             is_number = self._study.model.types[effect.type].fields.get
-            effect.sets = {f: ["apply", "number", ["arg", a]] if is_number(f) == "integer" else ["arg", a] for f, a in locate.by[0].items()} | {f: e for f, e in effect.sets.items() if f not in locate.by[0]}
+            effect.sets = {
+                f: ["apply", "number", ["arg", a]] if is_number(f) == "integer" else ["arg", a]
+                for f, a in locate.by[0].items()
+            } | {f: e for f, e in effect.sets.items() if f not in locate.by[0]}
         self._add_parts(effect, trials)
         return effect
 
@@ -178,7 +194,10 @@ class _Writer:
                 is_named = is_named or (argument.lower().endswith("ids") and not self._op.operation.locate)
                 how = TakeFinder.lookup(Link(type_name, many=True), types[type_name].key[:1])
                 for each in ids if is_named else ():
-                    yield Effect("update", type_name, among=["find", type_name, how, ["arg", argument]]), (type_name, text(each))
+                    yield (
+                        Effect("update", type_name, among=["find", type_name, how, ["arg", argument]]),
+                        (type_name, text(each)),
+                    )
 
     def _made_on_mention(self, type_name: str, argument: str, trials: Sequence[Trial]) -> dict[str, Expr] | None:
         made = []
@@ -198,14 +217,22 @@ class _Writer:
     def _add_parts(self, effect: Effect, trials: list[Trial]) -> None:
         """Entities that are made with their holder, one for each element of an argument, as an order's lines are."""
         for name, link in self._study.model.types[effect.type].links.items():
-            is_set = effect.sets.get(name, ["unknown"]) != ["unknown"] or any(fs.get(name, ["unknown"]) != ["unknown"] for fs in effect.takes.values())
+            is_set = effect.sets.get(name, ["unknown"]) != ["unknown"] or any(
+                fs.get(name, ["unknown"]) != ["unknown"] for fs in effect.takes.values()
+            )
             parts = [(t, [(link.type, text(e)) for e in listed(t.after.get(name))]) for t in trials if not is_set]
             parts = [(t, [each for each in own if each in t.step.seen.spawned]) for t, own in parts]
             parts = [(trial, own) for trial, own in parts if own]
-            links_back = any(each.type == effect.type and not each.many for each in self._study.model.types[link.type].links.values())
+            links_back = any(
+                each.type == effect.type and not each.many for each in self._study.model.types[link.type].links.values()
+            )
             if not parts or (links_back and link.many):
                 continue
-            lists = [a for a in parts[0][0].scope.arguments if all(_counts(t.scope.arguments.get(a)) == len(own) for t, own in parts)]
+            lists = [
+                a
+                for a in parts[0][0].scope.arguments
+                if all(_counts(t.scope.arguments.get(a)) == len(own) for t, own in parts)
+            ]
             made = [
                 spread(part, listed(trial.scope.arguments[lists[0]])[at] if lists else None)
                 for trial, own in parts
@@ -214,7 +241,9 @@ class _Writer:
             ]
             for part in made:
                 part.scope.found.pop(NEW, None)
-                part.scope.arguments = {n: v for n, v in part.scope.arguments.items() if not lists or not n.startswith(lists[0])}
+                part.scope.arguments = {
+                    n: v for n, v in part.scope.arguments.items() if not lists or not n.startswith(lists[0])
+                }
             if made and (lists or all(len(own) == 1 for _, own in parts)):
                 expr: Expr = ["make", link.type, find_defaults(self._study, made, {}, by_element=bool(lists))]
                 expr = ["each", ["arg", lists[0]], expr] if lists else ["list", expr] if link.many else expr
@@ -229,7 +258,9 @@ class _Writer:
     def _one_for_each(self, type_name: str, counts: Counter[Step], trials: list[Trial]) -> Effect | None:
         """Children that a call lists, and that link back to what it makes."""
         first = next(iter(counts))
-        name = next((a for a in first.arguments if all(_counts(s.arguments.get(a)) == n for s, n in counts.items())), None)
+        name = next(
+            (a for a in first.arguments if all(_counts(s.arguments.get(a)) == n for s, n in counts.items())), None
+        )
         if name is None or len(trials) < counts.total():
             return None
         made = []
@@ -241,13 +272,21 @@ class _Writer:
                 own.remove(trial)
                 made.append(spread(trial, element))
                 made[-1].scope.arguments = {n: v for n, v in step.arguments.items() if not n.startswith(name)}
-        return Effect("create", type_name, f"new {type_name}", each=name, sets=find_defaults(self._study, made, {}, by_element=True))
+        return Effect(
+            "create",
+            type_name,
+            f"new {type_name}",
+            each=name,
+            sets=find_defaults(self._study, made, {}, by_element=True),
+        )
 
     def _spawns(self, steps: list[Step], effects: list[Effect]) -> list[Effect]:
         exprs = [part for effect in effects for part in parts_of({"takes": effect.takes, "sets": effect.sets})]
         explained = {part[1] for part in exprs if part[0] == "make" or (part[0] == "find" and "create" in part[2])}
         found = []
-        for type_name in dict.fromkeys(each[0] for step in steps for each in step.seen.spawned if each[0] not in explained):
+        for type_name in dict.fromkeys(
+            each[0] for step in steps for each in step.seen.spawned if each[0] not in explained
+        ):
             counts = Counter(step for step in steps for each in step.seen.spawned if each[0] == type_name)
             trials = self._trials((step, each) for step in counts for each in step.seen.spawned if each[0] == type_name)
             is_regular = set(counts.values()) == {1} and len(steps[0].seen.steps) == 1 and 2 * len(counts) >= len(steps)

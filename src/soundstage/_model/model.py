@@ -131,7 +131,19 @@ class Role(_Part):
     """What one argument does to a list."""
 
     kind: Literal[
-        "filter", "search", "expression", "table", "sort", "direction", "limit", "offset", "end", "page", "cursor", "last", "before"
+        "filter",
+        "search",
+        "expression",
+        "table",
+        "sort",
+        "direction",
+        "limit",
+        "offset",
+        "end",
+        "page",
+        "cursor",
+        "last",
+        "before",
     ]
     # filter, search: the fields tested, of which any may match. sort: the one field that the argument is named for.
     paths: list[list[str]] = []

@@ -11,7 +11,16 @@ from soundstage._dialects.selections import words_in
 from soundstage._dialects.sorting import read_sort
 from soundstage._dialects.words import folded
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, kind_of, listed, text
-from soundstage._runtime.expressions import OPERATORS, evaluate, keys_with, link_value, matches_of, named_in, operator, value_of
+from soundstage._runtime.expressions import (
+    OPERATORS,
+    evaluate,
+    keys_with,
+    link_value,
+    matches_of,
+    named_in,
+    operator,
+    value_of,
+)
 from soundstage._runtime.listing import is_complete
 from soundstage._runtime.locating import cannot_be_key
 from soundstage._runtime.paths import resolve
@@ -89,7 +98,11 @@ def _stray(scope: Scope, name: str, kind: str, type_name: str) -> Any:
         if value is None or kind == "select":
             names = words_in(value)
         else:
-            names = [each[1] for each in tests_in(read_filter(value))] if kind == "expression" else [each[0] for each in read_sort(value)]
+            names = (
+                [each[1] for each in tests_in(read_filter(value))]
+                if kind == "expression"
+                else [each[0] for each in read_sort(value)]
+            )
     except UnreadableFilterError:
         return ABSENT
     return next((each for each in names if each.isidentifier() and not resolve(scope.rows, type_name, each)), ABSENT)

@@ -122,7 +122,9 @@ def _patterned(rows: Rows, listing: Listing, name: str, value: Any) -> Role | No
 
 
 def _order_of(rows: Rows, listing: Listing, sent: list[tuple[str, Role, Any]]) -> list[SortKey]:
-    keys = [key for name, role, value in sent if role.kind == "sort" for key in sort_keys(rows, listing, name, role, value)]
+    keys = [
+        key for name, role, value in sent if role.kind == "sort" for key in sort_keys(rows, listing, name, role, value)
+    ]
     directions: list[bool | None] = []
     for name, role, value in sent:
         for word in text(value).split(",") if role.kind == "direction" else ():
@@ -156,7 +158,9 @@ def _filter(rows: Rows, type_name: str, name: str, role: Role, value: Any) -> Pr
         if isinstance(value, list):
             return ["and", *(_filter(rows, type_name, name, role, each) for each in value)]
         negated, operator, value = spelled_operator(text(value)) or (False, "eq", value)
-    if isinstance(value, str) and (operator in _SEVERAL or (operator in ("eq", "ne") and re.search(r"\S[,|]\S", value))):
+    if isinstance(value, str) and (
+        operator in _SEVERAL or (operator in ("eq", "ne") and re.search(r"\S[,|]\S", value))
+    ):
         value = re.split(r"[,|]", value)
     if isinstance(value, list) and operator in ("eq", "ne"):
         operator = "nin" if operator == "ne" else "all" if role.every else "in"
@@ -182,7 +186,12 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     if isinstance(value, dict) and operator != "between":
         # A typed value, such as {"__type": "Date", "iso": …}, ends with what it holds.
         value = next((each for each in reversed(value.values()) if is_scalar(each)), value)
-    if isinstance(value, str) and operator == "eq" and "," in value and _occurs(rows, type_name, path, value.split(",")):
+    if (
+        isinstance(value, str)
+        and operator == "eq"
+        and "," in value
+        and _occurs(rows, type_name, path, value.split(","))
+    ):
         operator = "in"
     if isinstance(value, str) and operator in _SEVERAL:
         value = value.split(",")

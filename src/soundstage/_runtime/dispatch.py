@@ -113,7 +113,10 @@ def _recorded(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
     for recorded in operation.recordings:
         if text(recorded.arguments) != wanted:
             continue
-        if any(store.changed.get(name) or store.is_tainted(name) or name in store.memo.get("varied", ()) for name in recorded.types):
+        if any(
+            store.changed.get(name) or store.is_tainted(name) or name in store.memo.get("varied", ())
+            for name in recorded.types
+        ):
             if not scope.fill_gaps:
                 continue
             scope.estimated = True

@@ -160,7 +160,9 @@ _strict("patch", lambda old, new: {k: v for k, v in {**(old or {}), **new}.items
 def _body(scope: Scope) -> Any:
     """The request's body as it was sent, for errors that quote it."""
     in_query = {name for name, _ in query_pairs(scope.query)}
-    own = {name: value for name, value in scope.arguments.items() if name[:1] not in ("{", "@") and name not in in_query}
+    own = {
+        name: value for name, value in scope.arguments.items() if name[:1] not in ("{", "@") and name not in in_query
+    }
     return {name: value for name, value in own.items() if "." not in name or name.partition(".")[0] not in own}
 
 
@@ -287,7 +289,9 @@ def matches_of(scope: Scope, type_name: str, fields: list[str], value: Any) -> l
     if len(found) > 1:
         near = {(each.type, each.key) for each in scope.found.values()}
         links = rows.model.types[type_name].links.items()
-        found = [each for each in found if any((link.type, text(each.row.get(f))) in near for f, link in links)] or found
+        found = [
+            each for each in found if any((link.type, text(each.row.get(f))) in near for f, link in links)
+        ] or found
     return found
 
 
@@ -297,7 +301,7 @@ def _find(scope: Scope, type_name: str, fields: dict[str, Any], operand: Expr) -
     value = evaluate(scope, operand)
     if type(value) is dict and value and value.keys() <= RELINKS.keys() and "field" in fields:
         return _relinked(scope, type_name, fields, value)
-    if value is UNKNOWN or is_empty(value) or value in (0, "0", False) and not scope.rows.row(type_name, "0"):
+    if value is UNKNOWN or is_empty(value) or (value in (0, "0", False) and not scope.rows.row(type_name, "0")):
         return value if value is UNKNOWN or isinstance(value, list) else evaluate(scope, fields["none"])
     links = []
     for each in listed(value):
@@ -320,7 +324,9 @@ def _relinked(scope: Scope, type_name: str, fields: dict[str, Any], changes: dic
     held = _old(scope, fields["field"])
     for word, named in sorted(changes.items(), key=lambda each: RELINKS[each[0]] == "with"):
         links = [] if named is True else _find(scope, type_name, fields, ["const", listed(named)])
-        is_whole = RELINKS[word] == "set" or named is True or (RELINKS[word] == "with" and not fields.get("many") and links)
+        is_whole = (
+            RELINKS[word] == "set" or named is True or (RELINKS[word] == "with" and not fields.get("many") and links)
+        )
         held = links if is_whole else OPERATORS[RELINKS[word]](scope, ["const", held], ["const", links])
     if held is UNKNOWN or fields.get("many"):
         return held

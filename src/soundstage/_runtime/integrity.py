@@ -94,7 +94,7 @@ def _ripple(scope: Scope, store: Store, entity: Entity, old: Row | None, shares:
     dependents = _dependents(store, entity.type)
     if dependents.tallies:
         _retally(scope, store, dependents, shares, _shares(store, dependents, entity))
-    for parent_type, name, inverse in dependents.inverses:
+    for _parent_type, name, inverse in dependents.inverses:
         before = {text(each): each for each in listed((old or {}).get(inverse.via))}
         after = {text(each): each for each in listed(entity.row.get(inverse.via))}
         link = store.model.types[entity.type].links[inverse.via]
@@ -109,7 +109,9 @@ def _ripple(scope: Scope, store: Store, entity: Entity, old: Row | None, shares:
             write(scope, store, holder, other, {name: renamed if isinstance(held, list) else renamed[0]})
 
 
-def _relist(scope: Scope, store: Store, parent: Entity, name: str, rule: Inverse, child: Entity, *, joins: bool) -> None:
+def _relist(
+    scope: Scope, store: Store, parent: Entity, name: str, rule: Inverse, child: Entity, *, joins: bool
+) -> None:
     held = parent.row.get(name, UNKNOWN)
     own = link_value(store, child, store.model.types[parent.type].links[name].by)
     others = [each for each in listed(held) if text(each) != text(own)]

@@ -57,7 +57,9 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         return _outcome(scope, operation, failure.answer, selection)
 
 
-def _run_for_each(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], elements: list[Any]) -> Program:
+def _run_for_each(
+    scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], elements: list[Any]
+) -> Program:
     name, whole, results = operation.each or "", scope.arguments, []
     if not elements:
         raise unknown_value(name, "[]")
@@ -107,7 +109,9 @@ def _locate(scope: Scope, operation: Operation) -> None:
             if locate.optional:
                 continue
             names = " or ".join(name for each in locate.by for name in each.values())
-            refusal = RefusalError("error", f"No recorded call leaves out {names}.", f"Record this call without {names}.")
+            refusal = RefusalError(
+                "error", f"No recorded call leaves out {names}.", f"Record this call without {names}."
+            )
             raise _failure(scope, operation, paged=False, only="required") or refusal
         if found or not (locate.optional or locating.is_surely_missing(scope, locate)):
             unknown = f"The recording does not show which {locate.type} this names, or that there is none."
@@ -187,12 +191,24 @@ def _without_role(scope: Scope, store: Store, operation: Operation, tree: dict[s
 def claimed_by(operation: Operation) -> set[str]:
     """The arguments whose every value has a meaning."""
     names = {name for locate in operation.locate for each in locate.by for name in each.values()}
-    names |= {BULK, *operation.switches, *operation.selects, *operation.embeds, operation.omits or BULK, *(operation.listing.roles if operation.listing else ())}
+    names |= {
+        BULK,
+        *operation.switches,
+        *operation.selects,
+        *operation.embeds,
+        operation.omits or BULK,
+        *(operation.listing.roles if operation.listing else ()),
+    }
     names |= {name for name, values in operation.ignores.items() if values is None}
     for program in operation.programs:
         names |= {name for effect in program.effects for name in (*effect.takes, effect.each or BULK)}
-        names |= {part[1] for part in parts_of(program.answer.body) if part[0] == "sent" and part[1] not in operation.ignores}
-        exprs = [program.when, *(each for effect in program.effects for each in (effect.sets, effect.takes, effect.among))]
+        names |= {
+            part[1] for part in parts_of(program.answer.body) if part[0] == "sent" and part[1] not in operation.ignores
+        }
+        exprs = [
+            program.when,
+            *(each for effect in program.effects for each in (effect.sets, effect.takes, effect.among)),
+        ]
         names |= {part[1] for expr in exprs for part in parts_of(expr) if part[0] in ("arg", "sent")}
     return names
 

@@ -36,13 +36,21 @@ def matches(scope: Scope, listing: Listing, criteria: Criteria) -> list[Entity]:
 
 def _is_elsewhere(rows: Rows, listing: Listing, entity: Entity, criteria: Criteria) -> bool:
     """An entity whose parent is unknown is not under a parent whose children are all known."""
-    if listing.within is None or not criteria.tests or criteria.tests[-1][1] != listing.within[0] or passes(rows, entity, criteria.tests[-1]) is not UNKNOWN:
+    if (
+        listing.within is None
+        or not criteria.tests
+        or criteria.tests[-1][1] != listing.within[0]
+        or passes(rows, entity, criteria.tests[-1]) is not UNKNOWN
+    ):
         return False
     own = criteria.tests[-1]
     link = link_at(rows.model, listing.type, own[1])
     parent = linked(rows, link, own[3]) if link else None
     clauses = rows.model.types[listing.type].complete
-    is_listed = any(any(_implied(need, [own]) for need in each) and all(_implied(need, criteria.tests) for need in each) for each in clauses)
+    is_listed = any(
+        any(_implied(need, [own]) for need in each) and all(_implied(need, criteria.tests) for need in each)
+        for each in clauses
+    )
     return is_listed or (parent is not None and rows.is_new(parent.type, parent.key))
 
 

@@ -74,7 +74,9 @@ def is_surely_missing(scope: Scope, locate: Locate) -> bool:
         tests += [["test", [field], "eq", value] for field, value in wanted.items() if [field] != entity_type.key]
         for field, spelled in wanted.items():
             is_key = [field] == entity_type.key
-            if (is_key or field in entity_type.key or spelled.isdecimal()) and cannot_be_key(rows, locate.type, spelled, field):
+            if (is_key or field in entity_type.key or spelled.isdecimal()) and cannot_be_key(
+                rows, locate.type, spelled, field
+            ):
                 return True
             # It is, or was, the key of an entity that was deleted, renamed or has another parent.
             if isinstance(rows, Store) and len(wanted) == 1 and (is_key or not locate.within):
@@ -91,7 +93,10 @@ def cannot_be_key(rows: Rows, type_name: str, spelled: str, field: str | None = 
         start = rows.start if isinstance(rows, Store) else rows
         held = [text(row[field]) for _, row in start.items(type_name) if field in row]
         highest = max((int(each) for each in held if each.isdecimal() and len(each) < 19), default=0)
-        rows.memo["known keys", type_name, field] = highest, bool(held) and 2 * sum(map(looks_random, held[:50])) > len(held[:50])
+        rows.memo["known keys", type_name, field] = (
+            highest,
+            bool(held) and 2 * sum(map(looks_random, held[:50])) > len(held[:50]),
+        )
     highest, is_random = rows.memo["known keys", type_name, field]
     if is_random:
         return not looks_random(spelled) or len(set(spelled.replace("-", ""))) < 5

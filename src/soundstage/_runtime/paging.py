@@ -53,7 +53,9 @@ class Page:
 
 def window(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> tuple[int, int | None]:
     """The offset and the limit."""
-    numbers = {kind: _number(listing, kind, value) for kind, value in paging.items() if kind not in ("cursor", "before")}
+    numbers = {
+        kind: _number(listing, kind, value) for kind, value in paging.items() if kind not in ("cursor", "before")
+    }
     limit = listing.paged_size if "page" in numbers and listing.paged_size else listing.page_size
     if (asked := numbers.get("limit")) is not None:
         limit = None if asked < 0 else min(asked, listing.largest_page or asked)
@@ -103,9 +105,18 @@ def _keyset(scope: Scope, page: Page, template: str, at: int) -> Any:
     if UNKNOWN in values:
         return UNKNOWN
     values = [float(each) if type(each) is str and re.fullmatch(r"-?\d+\.\d+", each) else each for each in values]
-    keyset = "[" + ",".join(json.dumps(each, ensure_ascii=False) if type(each) is str else text(each) for each in (*values, link_value(scope.rows, entity))) + "]"
+    keyset = (
+        "["
+        + ",".join(
+            json.dumps(each, ensure_ascii=False) if type(each) is str else text(each)
+            for each in (*values, link_value(scope.rows, entity))
+        )
+        + "]"
+    )
     named = '","'.join(text(each).lower() for name in sorts for each in listed(scope.arguments.get(name)))
-    inner = re.sub(r"\{(sort|keyset|key)\}", lambda slot: {"sort": named, "keyset": keyset, "key": entity.key}[slot[1]], template)
+    inner = re.sub(
+        r"\{(sort|keyset|key)\}", lambda slot: {"sort": named, "keyset": keyset, "key": entity.key}[slot[1]], template
+    )
     return base64.b64encode(inner.encode("utf-8", "replace")).decode()
 
 
@@ -148,7 +159,9 @@ def _fact(scope: Scope, name: str) -> Any:
 @operator("page-sum")
 def _sum(scope: Scope, field: str) -> Any:
     """A field, added up over every match."""
-    amounts = [value_of(scope.rows, each.type, each.row, field) for each in scope.page.matches] if scope.page else [UNKNOWN]
+    amounts = (
+        [value_of(scope.rows, each.type, each.row, field) for each in scope.page.matches] if scope.page else [UNKNOWN]
+    )
     return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
 
 
@@ -192,12 +205,16 @@ def _paging_arguments(scope: Scope, page: Page, offset: int, style: dict[str, An
 
 
 def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]) -> str:
-    escape = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(style.get("escape", ""))
+    escape = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(
+        style.get("escape", "")
+    )
     if escape:
         pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
     else:
         pairs = [(unquote_plus(each.partition("=")[0]), each) for each in query.split("&") if each]
-    new = {name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value}
+    new = {
+        name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value
+    }
     if style.get("order") == "sent":
         pairs = [(name, new.pop(name, None if name in changes else each)) for name, each in pairs]  # type: ignore[misc]
     else:

@@ -65,7 +65,10 @@ def resolve(rows: Rows, type_name: str, name: str) -> Path | None:
     if ("path", type_name, name) not in rows.memo:
         parts = _parts(name)
         skips = range(min(len(parts), 3)) if len(parts) <= _MOST_PARTS else ()
-        exact = next(([each] for each in rows.model.types[type_name].fields if ":" in name and folded(each) == folded(name)), None)
+        exact = next(
+            ([each] for each in rows.model.types[type_name].fields if ":" in name and folded(each) == folded(name)),
+            None,
+        )
         path = exact or next((path for skip in skips if (path := _resolved(rows.model, type_name, parts[skip:]))), None)
         if path is None:
             return None  # Not remembered: clients can make up names without end.
@@ -127,7 +130,11 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: field == name,
         lambda field: folded(field) == wanted,
         lambda field: field in entity_type.links and stem(field) == stem(name),
-        lambda field: (whole or entity_type.fields[field] in ("array", "object")) and folded(last_part(field)) == wanted and field.count(".") == 1,
+        lambda field: (
+            (whole or entity_type.fields[field] in ("array", "object"))
+            and folded(last_part(field)) == wanted
+            and field.count(".") == 1
+        ),
         lambda field: whole and field.partition(".")[0] == name and entity_type.fields[field] == "string",
         lambda field: field in entity_type.links and any(stem(part) == stem(name) for part in field.split(".")),
         lambda field: entity_type.fields[field] == "boolean" and folded(field) in (f"is{wanted}", f"has{wanted}"),

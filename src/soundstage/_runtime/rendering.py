@@ -82,7 +82,9 @@ def _beside(scope: Scope, field: str, view: str) -> Any:
 @operator("included")
 def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
     """`rules` has a link field and a view for each word that the argument may hold."""
-    lists = [_beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))]
+    lists = [
+        _beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))
+    ]
     return UNKNOWN if UNKNOWN in lists else [each for own in lists for each in own]
 
 
