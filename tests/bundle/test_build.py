@@ -148,7 +148,7 @@ BAD_CAPTURES = {
     "cut off": b'{"log": {"entries": [{"request": ',
     "another kind": b"%PDF-1.7",
     "no entries": b'{"log": {"version": "1.2", "entries": []}}',
-    "cut-off gzip": gzip.compress(b'{"log": {"entries": []}}')[:-12],
+    "cut-off gzip": gzip.compress(b'{"log": {"entries": []}}', mtime=0)[:-12],
 }
 
 

@@ -59,7 +59,7 @@ def test_an_unknown_coding_leaves_the_body_unknown(capture):
         (b"Transfer-Encoding: chunked", b"2;a=b\r\n[1\r\n1\r\n]\r\n0\r\nA: b\r\n\r\n", b"[1]"),
         (b"Transfer-Encoding: chunked", b"2\r\n[1\r\n", None),
         (b"Transfer-Encoding: chunked", b'{"not": "chunked"}', b'{"not": "chunked"}'),
-        (b"Transfer-Encoding: gzip, chunked", b"17\r\n%b\r\n0\r\n\r\n" % gzip.compress(b"[1]"), b"[1]"),
+        (b"Transfer-Encoding: gzip, chunked", b"17\r\n%b\r\n0\r\n\r\n" % gzip.compress(b"[1]", mtime=0), b"[1]"),
         (b"Content-Encoding: gzip", b'{"not": "gzip"}', b'{"not": "gzip"}'),
         (b"Content-Length: 99", b"[1,", None),
         (b"Content-Length: 99", b"[1]", b"[1]"),

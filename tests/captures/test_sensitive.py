@@ -83,8 +83,8 @@ def test_a_secret_anywhere_in_a_fiddler_archive_is_never_shown(capture, data, se
     "content",
     [
         har([call("GET", "/a", b"\xff hunter-2")]),
-        flow_file(flow(body=gzip.compress(b"hunter-2" * 9), answer_headers=[(b"Content-Encoding", b"gzip")])),
-        flow_file(flow(body=gzip.compress(b"hunter-2" * 9)[:-8])),
+        flow_file(flow(body=gzip.compress(b"hunter-2" * 9, mtime=0), answer_headers=[(b"Content-Encoding", b"gzip")])),
+        flow_file(flow(body=gzip.compress(b"hunter-2" * 9, mtime=0)[:-8])),
         flow_file(flow(body="hunter-2".encode("utf-16"))),
         zipped(session(body=b"3\r\nhun\r\n5\r\nter-2\r\n0\r\n\r\n", answer_headers=b"Transfer-Encoding: chunked\r\n")),
     ],

@@ -47,7 +47,7 @@ def test_real_traffic_shows_no_credential(name, records):
         (b"\x07" + WITH_COOKIE, WEB),
         (frame(b"", 0x80) + WITH_COOKIE, WEB),
         (frame(b"\0bad\r\n" + TRAILERS, 0x80), WEB),
-        (frame(gzip.compress(TRAILERS), 0x81), WEB),
+        (frame(gzip.compress(TRAILERS, mtime=0), 0x81), WEB),
         (frame(b"location: https://me:SECRET@a.example/\r\n", 0x80), WEB),
         (base64.b64encode(WITH_COOKIE), TEXT),
         (base64.b64encode(DATA) + b"!" + base64.b64encode(WITH_COOKIE), TEXT),
