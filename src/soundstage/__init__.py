@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 
+from soundstage._version import __version__ as __version__
+
 TYPE_CHECKING = False  # Type checkers take it for true, and importing `typing` would slow `--help`.
 if TYPE_CHECKING:
     from soundstage._api.building import build as build
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from soundstage._tasks.task import Task as Task
     from soundstage.errors import SoundstageError as SoundstageError
 
-__version__ = "0.1.0"
 
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
 _HOMES = {

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from soundstage import __version__
 from soundstage._api.comparing import compare
 from soundstage._api.stage import Stage
 from soundstage._bundle import names, reading
@@ -19,6 +18,7 @@ from soundstage._report.hiding import Hider
 from soundstage._report.openapi.document import document_of
 from soundstage._report.page.page import Extras, page_of
 from soundstage._report.subject import Subject
+from soundstage._version import __version__
 from soundstage.errors import SoundstageError
 
 _Told = Callable[[str], object]

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import soundstage
 from soundstage import _limits
+from soundstage._version import __version__
 from soundstage.errors import SoundstageError
 
 _VERSION = re.compile(r"[0-9][A-Za-z0-9.+]*")  # It becomes part of a file name, in a Dockerfile.
@@ -49,8 +49,8 @@ class Package:
 
 def installed() -> Package:
     """A wheel of the running package. Its bytes depend on the source alone, however that was installed."""
-    info = f"soundstage-{soundstage.__version__}.dist-info"
-    members = dict(sorted(_source_files(Path(soundstage.__file__).parent, "soundstage")))
+    info = f"soundstage-{__version__}.dist-info"
+    members = dict(sorted(_source_files(Path(__file__).parents[1], "soundstage")))
     members |= {f"{info}/{name}": content for name, content in _metadata_files().items()}
     lines = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in members.items()]
     members[f"{info}/RECORD"] = "".join([*lines, f"{info}/RECORD,,\n"]).encode()
@@ -60,7 +60,7 @@ def installed() -> Package:
             entry = zipfile.ZipInfo(name)  # Dated 1980, so that two builds agree.
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return Package("installed", soundstage.__version__, buffer.getvalue())
+    return Package("installed", __version__, buffer.getvalue())
 
 
 def from_file(path: str) -> Package:
@@ -94,7 +94,7 @@ def _metadata_files() -> dict[str, bytes]:
         message = "Soundstage is running without being installed, so it cannot copy itself into the bundle."
         raise SoundstageError(message, f"Install it with pip. {_HOW_TO_MAKE}", "capability_unavailable") from error
     metadata = distribution.metadata
-    lines = ["Metadata-Version: 2.4", "Name: soundstage", f"Version: {soundstage.__version__}"]
+    lines = ["Metadata-Version: 2.4", "Name: soundstage", f"Version: {__version__}"]
     lines += [f"{field}: {value}" for field in _METADATA_FIELDS for value in metadata.get_all(field) or ()]
     files = {"METADATA": "\n".join([*lines, ""]).encode(), "WHEEL": _WHEEL, "entry_points.txt": _ENTRY_POINTS}
     licence = distribution.read_text("licenses/LICENSE")

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
-from soundstage import __version__
+from soundstage._version import __version__
 from soundstage.errors import SoundstageError
 
 # A shell reports a death by signal as 128 and the signal's number.

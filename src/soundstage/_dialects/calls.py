@@ -142,7 +142,7 @@ def _jsonrpc_call(document: dict[str, Any]) -> Call:
         parameters = {POSITIONAL: parameters}
     elif isinstance(parameters, list):
         parameters = {f"param{index}": each for index, each in enumerate(parameters, 1)}
-    wrapping = {name: document[name] for name in ("jsonrpc", "id") if name in document}
+    wrapping: dict[str, Any] = {name: document[name] for name in ("jsonrpc", "id") if name in document}
     return Call(
         "jsonrpc",
         document["method"],

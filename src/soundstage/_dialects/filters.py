@@ -7,12 +7,13 @@ in structure. Field names stay as they were spelled: `["test", "author.name", "e
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 from soundstage._dialects.operators import connective_named, operator_named, spelled_operator
 from soundstage._limits import limit
 from soundstage._model.values import Predicate
 
+_Inside = TypeVar("_Inside")
 _SPACE = re.compile(r"\s*")
 _NAME = re.compile(r"urn:[\w:.-]+|(?:`[^`]*`|[\w@$]+)(?:[./](?:`[^`]*`|\"[^\"]*\"|[\w@$-]+))*")
 _SYMBOL = re.compile(r"=[a-z]+=|:-|:?(?:\??(?:>=|<=|!=|!~|<>|==|=~|~\^|~\$|[=<>~]))|:")
@@ -166,7 +167,7 @@ class _Parser:
             holder = self._name()
             holder = self._closed(self._name()) if self._take_text("(") else holder
             self._take_text(",")
-        return self._closed(["test", holder, operator, self._value()])  # type: ignore[no-any-return]
+        return self._closed(["test", holder, operator, self._value()])
 
     def _value(self) -> Any:
         for opening, closing in ("[]", "()"):
@@ -190,7 +191,7 @@ class _Parser:
             return re.sub(r"[`\"]", "", name[0]).replace("/", ".")
         raise self._stuck()
 
-    def _closed(self, inside: Any) -> Any:
+    def _closed(self, inside: _Inside) -> _Inside:
         if not self._take_text(")"):
             raise self._stuck()
         return inside

@@ -32,7 +32,7 @@ def _add(members: dict[str, Any], operation: dict[str, Any]) -> bool:
         return isinstance(value, dict)
     if chosen := re.fullmatch(r'(\w+)\[(\w+) eq "(.*)"\]', str(path)):
         members.setdefault(f"{chosen[1]}-", []).append({chosen[2]: chosen[3]})
-        return kind == "remove"
+        return bool(kind == "remove")
     *parents, last = re.split(r"[./]", str(path).strip("/"))[:16]
     if last == "-" and parents:
         last, value = parents.pop(), [value]

@@ -17,7 +17,7 @@ from soundstage._learn.navigation import link_header, page_link
 from soundstage._learn.samples import stated_total
 from soundstage._learn.sightings import ABOUT_THE_ANSWER
 from soundstage._learn.sites import ELEMENT, ENTRY, Site
-from soundstage._learn.study import INCLUDED, Id, Op, Seen, Study
+from soundstage._learn.study import INCLUDED, Op, Seen, Study
 from soundstage._learn.timeline import Timeline
 from soundstage._learn.writes import NEW, Plan
 from soundstage._model.model import Answer, Locate, Program
@@ -373,7 +373,7 @@ class _Answerer:
             or (operation.each and self._op.site and site.type == self._op.site.type)
         ):
             items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
-            usual = [] if site.path[-1] == ELEMENT else {}
+            usual: Any = [] if site.path[-1] == ELEMENT else {}
             return ["or", items, constant(empties[0])] if empties and usual not in empties else items
         samples = [listed(each) if many else [each] for each in wanted]
         keys = [
@@ -406,7 +406,7 @@ class _Answerer:
         }
         if main is None or not names or not all(names[0] in scope.arguments for scope in filled):
             return ["unknown"] if filled else spare
-        rules = {}
+        rules: dict[str, list[str]] = {}
         for field, link in sorted(main.links.items(), key=lambda each: "@" in each[0]):
             word = next(
                 (
@@ -434,17 +434,18 @@ class _Answerer:
                 for seen in self._calls
             ]
             if all(not isinstance(own, list) or own == sorted(links) for own, links in zip(shown, held, strict=True)):
-                rule: Expr = ["beside", field, view]
-                return (
-                    rule
-                    if ABSENT not in shown
-                    else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
-                )
-        return self._when_sent(shown, lambda _: ["unknown"]) or ["unknown"]
+                rule = ["beside", field, view]
+                break
+        else:
+            return self._when_sent(shown, lambda _: ["unknown"]) or ["unknown"]
+        return rule if ABSENT not in shown else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
 
     def _shown(self, site: Site, view: str, keys: Sequence[list[str | None] | None], many: bool) -> Expr | None:
         shown = [
-            (scope, [(site.type, key) for key in own if key] if site is not self._op.site else list[Any](seen.shown))
+            (
+                scope,
+                [(site.type or "", key) for key in own if key] if site is not self._op.site else list[Any](seen.shown),
+            )
             for scope, own, seen in zip(self._scopes, keys, self._calls, strict=True)
             if own is not None and None not in own
         ]
@@ -455,12 +456,12 @@ class _Answerer:
         for name, entity in self._scopes[0].found.items():
             for field, link in self._study.model.types[entity.type].links.items():
                 held = [(listed(evaluate(scope, ["of", name, field])), entities) for scope, entities in shown]
-                if link.type == site.type and link.many == many and shown:
-                    if all(sorted(map(text, links)) == sorted(key for _, key in entities) for links, entities in held):
-                        return ["linked", name, field, view]
+                fits = all(sorted(map(text, links)) == sorted(key for _, key in entities) for links, entities in held)
+                if link.type == site.type and link.many == many and shown and fits:
+                    return ["linked", name, field, view]
         if many and self._op.site and site is not self._op.site:
             return self._beside(site, view, keys)
-        fixed: set[Id] = {entity for _, entities in shown for entity in entities}
+        fixed = {entity for _, entities in shown for entity in entities}
         if len(fixed) == 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
             name = f"the {entity_id[0]}"
             self._op.operation.locate.insert(0, Locate(name, entity_id[0], key=entity_id[1]))

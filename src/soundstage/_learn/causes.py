@@ -13,7 +13,7 @@ from soundstage._learn.links import Values, is_natural_key
 from soundstage._learn.study import Op, Seen, Study
 from soundstage._learn.takes import closeness
 from soundstage._model.model import Effect, Guard
-from soundstage._model.values import UNKNOWN, Expr, is_empty, is_number, is_scalar, leaves, listed, text
+from soundstage._model.values import UNKNOWN, Expr, is_empty, is_scalar, leaves, listed, text
 from soundstage._runtime.conditions import form_of
 from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Scope
@@ -99,15 +99,8 @@ def _is_unique(context: Context, type_name: str, fields: list[str]) -> bool:
 def strays(op: Op) -> list[Guard]:
     """For each argument that names fields: it names one that there is not."""
     listing = op.operation.listing
-    kinds = (
-        {
-            name: role.kind
-            for name, role in listing.roles.items()
-            if role.kind in ("sort", "expression") and not role.cases and not listing.aliases
-        }
-        if listing
-        else {}
-    )
+    roles = listing.roles if listing and not listing.aliases else {}
+    kinds: dict[str, str] = {n: r.kind for n, r in roles.items() if r.kind in ("sort", "expression") and not r.cases}
     kinds |= dict.fromkeys(op.operation.selects, "select")
     return [
         Guard("field", name, ["apply", "filled", ["stray", name, kind, op.site.type]])
@@ -189,8 +182,8 @@ def _invalid(
         allowed = sorted(choices | set(listing) - {value})
         outside = ["all", ["sent", name], ["not", ["among", ["arg", name], allowed]]]
         yield Guard("choice", name, outside)
-    number = float(value) if form_of(value) == "numeral" or is_number(value) else None  # type: ignore[arg-type]
-    numbers = [float(each) for each in good if form_of(each) in ("numeral", "number")]
+    number = float(text(value)) if form_of(value) in ("numeral", "number") else None
+    numbers = [float(text(each)) for each in good if form_of(each) in ("numeral", "number")]
     stated = [float(each) for each in said if form_of(each) == "numeral"]
     bounds = [each for each in stated if each not in (number, seen.status)]
     if number is not None and len(bounds) == 2 and bounds[0] < bounds[1] and not bounds[0] <= number <= bounds[1]:

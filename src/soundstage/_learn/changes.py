@@ -27,7 +27,8 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
         if name in entity_type.inverses and any(trial.has_changed(name) for trial in free):
             # Said outright, since the other side's list may be unknown.
             rules = (each for each in _relative(study, name, free) if each[2][0] == "of")
-            effect.sets |= {name: rule for rule in rules if _fits(rule, free, wanted_of(free, name))}
+            for rule in [each for each in rules if _fits(each, free, wanted_of(free, name))]:
+                effect.sets[name] = rule
         is_stamp = is_main and is_change_stamp(name) and name not in entity_type.derived
         # `password_changed_at` beside `updated_at` is about one field, so it must be seen to move.
         is_stamp = is_stamp and not any(
@@ -170,9 +171,9 @@ def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr
         return
     was, now, trial = pairs[0]
     is_code = bool({"status", "state", "type"} & set(words(name))) or name in study.model.types[trial.entity[0]].links
-    if is_number(was) and is_number(now) and abs(now - was) == 1 and not is_code:
-        if len({text(each[1]) for each in pairs}) > 1 or (len(pairs) == 1 and now):
-            yield ["add", old, ["const", now - was]]
+    is_step = is_number(was) and is_number(now) and abs(now - was) == 1 and not is_code
+    if is_step and (len({text(each[1]) for each in pairs}) > 1 or (len(pairs) == 1 and now)):
+        yield ["add", old, ["const", now - was]]
     if type(now) is bool and {each[1] for each in pairs} == {True, False} and not trial.step.seen.call.body:
         yield ["apply", "not", old]
     if isinstance(was, list) or isinstance(now, list):

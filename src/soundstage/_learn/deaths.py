@@ -123,9 +123,9 @@ def _is_gone(study: Study, step: Step) -> bool | None:
     if any(entity in seen.shown for seen in study.calls[at + 1 : reborn]):
         return False
     for seen in study.calls[at + 1 : reborn]:
-        if entity in seen.found.values() and not seen.held_out and (not seen.op.writes or seen.ok):
-            if seen.ok or len(seen.found) == len(seen.op.operation.locate) == len(step.found) or seen.op.site:
-                return not seen.ok
+        asks = entity in seen.found.values() and not seen.held_out and (not seen.op.writes or seen.ok)
+        if asks and (seen.ok or len(seen.found) == len(seen.op.operation.locate) == len(step.found) or seen.op.site):
+            return not seen.ok
     return False if any(at < when < reborn for when in study.sighted(entity)) else None
 
 

@@ -69,7 +69,7 @@ def in_working_order(sets: dict[str, Expr]) -> dict[str, Expr]:
 
 
 def _freshest(study: Study, trials: Sequence[Trial], name: str, values: list[Any]) -> list[Any]:
-    """Where some new entities had it empty, one that was seen with a value only after other writes may have gained it."""
+    """Where some new entities had it empty, one seen with a value only after other writes may have gained it."""
     if not any(map(is_empty, known(values))):
         return values
     shown = [next((at for at, _ in study.facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]

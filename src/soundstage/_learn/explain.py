@@ -153,7 +153,7 @@ class Explainer:
             value, named = column.values[pivot], affinity(last_part(name), last_part(column.name))
             named = 0.5 if named < 0.4 and set(words(column.name)) < set(words(name)) else named
             if moment and clocks.read(value) and (named >= 0.4 or column.expr[0] == "arg"):
-                options = [["clock", moment[1], column.expr]]
+                options: list[Expr] = [["clock", moment[1], column.expr]]
                 day_part = text(target)[len(clocks.DATE) :]
                 options += [["join", ["clock", clocks.DATE, column.expr], day_part]] * bool(
                     re.match(r".(00:00|23:59|12:00)", day_part)

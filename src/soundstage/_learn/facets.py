@@ -58,7 +58,7 @@ def _shares_route(read: Op, write: Op) -> bool:
 def _members(prefix: str, body: Any, depth: int = 0) -> dict[str, Any]:
     if not isinstance(body, dict) or depth > 1:
         return {prefix: body}
-    members = {}
+    members: dict[str, Any] = {}
     for name, value in body.items():
         is_envelope = isinstance(value, dict) and (len(body) == 1 or folded(name) in conventions.GENERIC)
         members |= _members(f"{prefix}.{name}", value, depth + 1) if is_envelope else {f"{prefix}.{name}": value}

@@ -19,7 +19,7 @@ from soundstage._runtime.rendering import CURSOR
 
 
 def note_facts(study: Study, shapes: list[Shape]) -> None:
-    epochs = list(itertools.accumulate(seen.ok and seen.op.writes for seen in study.calls))
+    epochs = list(itertools.accumulate(int(seen.ok and seen.op.writes) for seen in study.calls))
     by_type: dict[str, list[Shape]] = defaultdict(list)
     for shape in shapes:
         _add_absences(shape)

@@ -50,14 +50,14 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
         return None
     quoted = [re.fullmatch(r'(W/)?"(.*)"', each) for each in samples]
     if all(quoted):
-        form = tokens.form_of([each[2] for each in quoted if each]) or {"alphabet": "hex", "length": 16}
-        return ["join", samples[0][: samples[0].index('"') + 1], ["token", form], '"']
+        inner = tokens.form_of([each[2] for each in quoted if each]) or {"alphabet": "hex", "length": 16}
+        return ["join", samples[0][: samples[0].index('"') + 1], ["token", inner], '"']
     form = tokens.form_of([each for each in samples if len(each) == len(values[0])]) or tokens.form_of(list(values))
     if form is None:
         return None
-    if len(values) > 1 and list(values) == sorted(values) and all(each < values[0] for each in samples[len(values) :]):
-        if len(samples) > 4:
-            form["after"] = max(samples)
+    rises = list(values) == sorted(values) and all(each < values[0] for each in samples[len(values) :])
+    if rises and len(values) > 1 and len(samples) > 4:
+        form["after"] = max(samples)
     return ["token", form]
 
 

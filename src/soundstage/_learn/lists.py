@@ -242,8 +242,8 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
             for parent in study.entities(parent_name) if tally.child == type_name and not tally.sum else ():
                 for at, value in study.facts[parent].get(name, ())[:1]:
                     rows, link = timeline.at(at), link_at(study.model, type_name, tally.via)
-                    held = study.latest(parent, link.by, at) if link and link.by else parent[1]
-                    tests = [["test", tally.via, "eq", held], *([tally.where] if tally.where else [])]
+                    end = study.latest(parent, link.by, at) if link and link.by else parent[1]
+                    tests = [["test", tally.via, "eq", end], *([tally.where] if tally.where else [])]
                     own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
                     if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
                         clauses.append(tests)

@@ -113,4 +113,4 @@ def choose_collation(study: Study, runs: Sequence[Run]) -> None:
                 votes[study.model.collation] += max(
                     (len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties
                 )
-    study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])  # type: ignore[assignment]
+    study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])

@@ -182,9 +182,8 @@ def _stored_schema(study: Study, effect: Effect, fields: dict[str, Any]) -> Sche
     kind = entity_type.fields.get(field, "null")
     finder = next((part for part in parts_of(expr) if part[0] == "find"), None)
     if finder:
-        return {
-            "description": f"Names {'each' if kind == 'array' else 'a'} {_spoken(finder[1])} by its {' or '.join(finder[2]['by'])}."
-        }
+        ways = " or ".join(finder[2]["by"])
+        return {"description": f"Names {'each' if kind == 'array' else 'a'} {_spoken(finder[1])} by its {ways}."}
     held = [
         value
         for each in study.entities(effect.type)

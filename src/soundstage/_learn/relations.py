@@ -127,16 +127,16 @@ def _visible(study: Study, place: tuple[Prefix, str, str], pairs: list[Pair]) ->
     for path in link_paths(study, child_type, parent_type):
         # A write may be what makes or breaks the link, and it may be read back only later.
         verdicts = [_leads_to(study, child, path, parent, seen.at) for child, parent, seen in sample]
-        for place, (child, parent, seen) in enumerate(sample):
+        for row, (child, parent, seen) in enumerate(sample):
             moments = (
                 [at for at, _ in study.facts[child].get(path[0], ())]
-                if seen.op.writes and verdicts[place] is False
+                if seen.op.writes and verdicts[row] is False
                 else []
             )
-            verdicts[place] = (
-                verdicts[place]
+            verdicts[row] = (
+                verdicts[row]
                 or any(_leads_to(study, child, path, parent, at) for at in moments[:12])
-                or (None if moments else verdicts[place])
+                or (None if moments else verdicts[row])
             )
         known = [each for each in verdicts if each is not None]
         share = sum(known) / len(known) if known else 0.65 if not pairs and len(path) == 1 else 0

@@ -149,7 +149,7 @@ def _holds_options(value: Any) -> bool:
 
 def stated_total(seen: Seen) -> int | None:
     site, found = seen.op.site, []
-    numbers = [(name, value.rpartition("/")[2]) for name, value in seen.headers.items()]
+    numbers: list[tuple[str, Any]] = [(name, value.rpartition("/")[2]) for name, value in seen.headers.items()]
     if isinstance(seen.body, dict):
         outside = _without(seen.body, site.path if site else ())
         numbers += [(" ".join(map(str, path[-2:])), value) for path, value in leaves(outside)]

@@ -23,7 +23,7 @@ _SHORTEST = 6
 def without_credentials(exchanges: Sequence[Exchange]) -> list[Exchange]:
     """Swapped are those that a client sent, and those that a sign-in gave out, wherever else they stand too.
 
-    Another secret in an answer, such as a webhook's, is the application's data: the build warns, and `scrub` removes it.
+    Another secret in an answer, such as a webhook's, is the application's data: `build` warns, and `scrub` removes it.
     """
     sign_ins = {each.ordinal for each in exchanges if is_sign_in(each.path, each.request.body or b"")}
     found = find_secrets([each if _may_give_tokens(each, sign_ins) else _request_alone(each) for each in exchanges])

@@ -233,11 +233,11 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
         and len(inners[0]) <= 5
         and all(score < 10.2 or name in ends for score, name in scored)
         and site.holder is None
+        and all(stem(name) in "".join(site.nouns[:1]).replace("_", "") for name in ends)
     ):
         # A row of a join table is known by the two things that it joins.
-        if all(stem(name) in "".join(site.nouns[:1]).replace("_", "") for name in ends):
-            site.key, site.sure = tuple(ends), True
-            return
+        site.key, site.sure = tuple(ends), True
+        return
     for score, name in sorted(scored, key=lambda each: -each[0])[:3]:
         others = [other for other in _candidates(inners) if other != name]
         versioned = [(name, other) for other in others if folded(other) in ("version", "number")]

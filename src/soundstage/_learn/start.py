@@ -40,7 +40,7 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
 
 
 def _fill_from_inverse(rows: Rows, tables: Tables, type_name: str, name: str, inverse: Inverse) -> None:
-    """A parent's list says whose its children are. Where every parent's list is known, it also says whose they are not."""
+    """A parent's list says whose its children are. Where all the lists are known, it also says whose they are not."""
     link, child_type = rows.model.types[type_name].links[name], rows.model.types[inverse.child]
     back, parents = child_type.links[inverse.via], defaultdict(list)
     for key, row in rows.items(type_name):

@@ -208,7 +208,7 @@ class TakeFinder:
     def _finders(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Iterator[Expr]:
         holders, sent = self._values.holders[link.type], [trial.scope.arguments[name] for trial in trials]
         elements = [each for value in sent for each in named_in(value)]
-        by, left = [], elements
+        by, left = list[str](), elements
         for naming in self._values.naming[link.type]:
             rest = [e for e in left if text(e.get(naming) if isinstance(e, dict) else e) not in holders[naming]]
             by, left = [*by, naming] if len(rest) < len(left) else by, rest

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from soundstage._dialects import clocks, conventions
 from soundstage._dialects.words import folded, last_part
@@ -72,7 +72,7 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
     return _kind_by_behaviour(numbers, taken, caps and fills == len(numbers)) if len(numbers) == len(samples) else None
 
 
-def _kind_by_behaviour(numbers: list[tuple[int, Sample]], taken: set[str], fills: bool) -> str | None:
+def _kind_by_behaviour(numbers: list[tuple[int, Sample]], taken: Set[str], fills: bool) -> str | None:
     """For a name that no convention has."""
     if fills and "limit" not in taken and all(number > 1 for number, _ in numbers):
         is_cut = all(s.total is None or s.total > number for number, s in numbers)
@@ -210,7 +210,7 @@ def _find_cursor_style(listing: Listing, samples: Sequence[Sample]) -> None:
     for name, role in listing.roles.items():
         if role.kind != "cursor":
             continue
-        role.operator, offsets = OWN_CURSOR, {}
+        role.operator, offsets = OWN_CURSOR, dict[str, int]()
         for at, sample in enumerate(samples):
             cursor = text(sample.arguments.get(name) or "")
             others = {k: v for k, v in sample.arguments.items() if k != name}

@@ -17,6 +17,7 @@ from soundstage._learn.trials import Trial, trial_of
 from soundstage._model.model import Answer, Effect, Link, Program
 from soundstage._model.values import UNKNOWN, Expr, is_empty, is_scalar, leaves, listed, text
 from soundstage._runtime.expressions import linked, parts_of
+from soundstage._runtime.scope import Entity
 
 NEW = "new"
 
@@ -80,9 +81,9 @@ class _Writer:
     def _divider(self, these: list[Step], others: list[Step]) -> Expr:
         for name, value in these[0].arguments.items():
             own = {text(step.arguments.get(name)) for step in these}
-            if name not in self._locating and is_scalar(text(value)) and all(name in s.arguments for s in these):
-                if all(text(step.arguments.get(name)) not in own for step in others):
-                    return ["among", ["arg", name], sorted(own)]
+            is_option = name not in self._locating and text(value) and all(name in s.arguments for s in these)
+            if is_option and all(text(step.arguments.get(name)) not in own for step in others):
+                return ["among", ["arg", name], sorted(own)]
         target = self._op.operation.locate[-1]
         for name in self._study.model.types[target.type].fields:
             own, rest = (
@@ -165,8 +166,8 @@ class _Writer:
         for name, own in sorted(subjects.items(), key=lambda each: -len(moved & {entity for _, entity in each[1]})):
             if moved & {entity for _, entity in own}:
                 trials = [trial for trial in self._trials(iter(own)) if trial.before is not None]
-                if trials and (effect := self._update(trials, effects[name], is_main=False)):
-                    found.append(effect)
+                if trials and (change := self._update(trials, effects[name], is_main=False)):
+                    found.append(change)
                     moved -= {entity for _, entity in own}
         return found
 
@@ -174,7 +175,7 @@ class _Writer:
         types, at = self._study.model.types, step.seen.at
         name = NEW if step.kind == "create" else next(reversed(step.found), "")
         start = self._timeline.entity(step.target, at) or self._timeline.entity(step.target, at - 1)
-        frontier = [([], start)] if start else []
+        frontier: list[tuple[list[str], Entity]] = [([], start)] if start else []
         for depth in range(2):
             ends = []
             for path, entity in frontier:

@@ -48,8 +48,6 @@ def text(value: Any) -> str:
         return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
         return f"<{value.value}>"
-    if kind is bool or value is None:
-        return "null" if value is None else "true" if value else "false"
     return _spelled_json(value)
 
 

@@ -164,9 +164,9 @@ def _filter(rows: Rows, type_name: str, name: str, role: Role, value: Any) -> Pr
         value = re.split(r"[,|]", value)
     if isinstance(value, list) and operator in ("eq", "ne"):
         operator = "nin" if operator == "ne" else "all" if role.every else "in"
-    if role.operator == "eq" and any(text(each).lower() in conventions.SPECIAL_VALUES for each in listed(value)):
-        if not any(_occurs(rows, type_name, path, value) for path in role.paths):
-            raise unknown_value(name, text(value))
+    is_special = role.operator == "eq" and any(text(v).lower() in conventions.SPECIAL_VALUES for v in listed(value))
+    if is_special and not any(_occurs(rows, type_name, path, value) for path in role.paths):
+        raise unknown_value(name, text(value))
     test = ["or", *(_checked(rows, type_name, name, path, operator, value) for path in role.paths)]
     return ["not", test] if negated else test
 

@@ -18,7 +18,8 @@ def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> N
     if effect.kind == "forget":
         store.count(f"tainted {effect.type}", 1)
     elif effect.kind == "create" and effect.each is not None:
-        for scope.element in listed(scope.arguments.get(effect.each)):
+        for element in listed(scope.arguments.get(effect.each)):
+            scope.element = element
             _create(scope, store, effect, {})
     elif effect.kind == "create":
         scope.found[effect.target] = _create(scope, store, effect, rest)
@@ -90,10 +91,10 @@ def _assigned(scope: Scope, effect: Effect, entity: Entity, old: Row | None, res
 
 
 def _computed(scope: Scope, entity: Entity, field: str, expr: Expr) -> Any:
-    if scope.oracle and any(part[0] in GENERATORS for part in parts_of(expr)):
-        if (recorded := scope.oracle(entity.type, entity.key, field)) is not UNKNOWN:
-            return recorded
-    return evaluate(scope, expr)
+    if scope.oracle is None or not any(part[0] in GENERATORS for part in parts_of(expr)):
+        return evaluate(scope, expr)
+    recorded = scope.oracle(entity.type, entity.key, field)
+    return evaluate(scope, expr) if recorded is UNKNOWN else recorded
 
 
 def _targets(scope: Scope, effect: Effect) -> list[Entity]:

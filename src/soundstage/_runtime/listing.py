@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from soundstage._model.model import Listing
 from soundstage._model.values import UNKNOWN, Predicate, listed, text

@@ -79,9 +79,8 @@ def is_surely_missing(scope: Scope, locate: Locate) -> bool:
             ):
                 return True
             # It is, or was, the key of an entity that was deleted, renamed or has another parent.
-            if isinstance(rows, Store) and len(wanted) == 1 and (is_key or not locate.within):
-                if rows.start.having(locate.type, field, spelled) or spelled in rows.changed.get(locate.type, ()):
-                    return True
+            if len(wanted) == 1 and (is_key or not locate.within) and _was_known(rows, locate.type, field, spelled):
+                return True
     return is_complete(rows, locate.type, tests) or _is_listed_in_full(scope, locate, tests)
 
 
@@ -121,3 +120,9 @@ def _parent(scope: Scope, locate: Locate) -> str | None:
         return None
     link = scope.rows.model.types[locate.type].links[locate.within[0]]
     return text(link_value(scope.rows, parent, link.by))
+
+
+def _was_known(rows: Rows, type_name: str, field: str, spelled: str) -> bool:
+    if not isinstance(rows, Store):
+        return False
+    return bool(rows.start.having(type_name, field, spelled)) or spelled in rows.changed.get(type_name, ())

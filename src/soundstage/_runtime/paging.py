@@ -23,6 +23,7 @@ from soundstage._runtime.scope import Entity, Scope
 # How a cursor is spelled: "after" and "from" an entity's key, or an offset inside text, perhaps in base64.
 # The offset stands at {}, or the index before it at {-1}.
 OWN_CURSOR = "base64 offset:{}"
+_ESCAPES: dict[str, Callable[[str], str]] = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, "")}
 
 
 @dataclass(slots=True)
@@ -205,9 +206,7 @@ def _paging_arguments(scope: Scope, page: Page, offset: int, style: dict[str, An
 
 
 def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]) -> str:
-    escape = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, safe="")}.get(
-        style.get("escape", "")
-    )
+    escape = _ESCAPES.get(style.get("escape", ""))
     if escape:
         pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
     else:
@@ -216,7 +215,7 @@ def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]
         name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value
     }
     if style.get("order") == "sent":
-        pairs = [(name, new.pop(name, None if name in changes else each)) for name, each in pairs]  # type: ignore[misc]
+        pairs = [(name, new.pop(name, "" if name in changes else each)) for name, each in pairs]
     else:
         pairs = [(name, each) for name, each in pairs if name not in changes]
     pairs = [*new.items(), *pairs] if style.get("order") == "paging-first" else [*pairs, *new.items()]

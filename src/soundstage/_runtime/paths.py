@@ -7,7 +7,7 @@ A step `<post:tags` goes backwards, to each post whose `tags` link here.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from soundstage._dialects.operators import operator_named
@@ -126,7 +126,7 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
     fields = [f for f in entity_type.fields if not any(other.startswith(f + ".") for other in entity_type.fields)]
     fields.sort(key=lambda field: ("@" in field, field[:1] == "$", field.count(".")))
     wanted = folded(name)
-    tests = (
+    tests: tuple[Callable[[str], bool], ...] = (
         lambda field: field == name,
         lambda field: folded(field) == wanted,
         lambda field: field in entity_type.links and stem(field) == stem(name),

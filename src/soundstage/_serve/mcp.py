@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from soundstage import __version__
 from soundstage._serve import jsonrpc
 from soundstage._serve.jsonrpc import Call, RpcError
+from soundstage._version import __version__
 from soundstage.errors import SoundstageError
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -62,8 +62,10 @@ def _list_plan(model: Model, operation: Operation, listing: Listing) -> dict[str
 def _insertion(model: Model, type_name: str) -> dict[str, Any] | None:
     """Where a created entity stands in its type's list."""
     listing = next((each.listing for each in model.operations if each.listing and each.listing.type == type_name), None)
-    if listing is None or not listing.order:
-        return listing and {"position": "first" if listing.newest_first else "last"}
+    if listing is None:
+        return None
+    if not listing.order:
+        return {"position": "first" if listing.newest_first else "last"}
     return {"position": "sorted", "field": ".".join(listing.order[0].path), "descending": listing.order[0].descending}
 
 

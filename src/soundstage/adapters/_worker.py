@@ -7,10 +7,10 @@ import pickle
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage import __version__
 from soundstage._model.files import dump_model, parse_model
 from soundstage._runtime.world import World
 from soundstage._tasks.task import Score, Task
+from soundstage._version import __version__
 from soundstage.adapters._rollout import Rollout
 from soundstage.adapters._toolbox import Result
 from soundstage.errors import SoundstageError

@@ -12,9 +12,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from soundstage import __version__
 from soundstage._runtime.messages import Tool
 from soundstage._tasks.task import Task
+from soundstage._version import __version__
 from soundstage.adapters import _checks
 from soundstage.adapters._rollout import SUBMIT_INSTRUCTIONS, SUBMIT_TOOL, SubmittedRollout
 from soundstage.adapters._toolbox import MOST_TOOLS, catalogue

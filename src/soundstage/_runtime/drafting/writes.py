@@ -197,7 +197,7 @@ def _reference(rows: Rows, end: Entity, fields: list[str], schema: Any) -> Any:
 
 def _asked_by_program(write: Write) -> dict[str, Any]:
     """What chooses this program among its operation's, such as `force=true`."""
-    asked = {}
+    asked: dict[str, Any] = {}
     negated = [inner for part in parts_of(write.program.when) if part[0] == "not" for inner in parts_of(part)]
     for part in parts_of(write.program.when):
         if part in negated:
