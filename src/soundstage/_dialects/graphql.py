@@ -58,17 +58,6 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
     ]
 
 
-def without_aliases(value: Any, selection: Selection | None) -> Any:
-    if selection is None:
-        return value
-    if isinstance(value, list):
-        return [without_aliases(each, selection) for each in value]
-    if not isinstance(value, dict):
-        return value
-    picks = selection.picks
-    return {pick.name: without_aliases(value[alias], pick.below) for alias, pick in picks.items() if alias in value}
-
-
 def spelled_selection(selection: Selection | None) -> str:
     if selection is None:
         return ""

@@ -52,3 +52,14 @@ def selection_of(names: list[str]) -> Selection | None:
     for head in nested.keys() - whole:
         selection.picks[head].below = selection_of(nested[head])
     return None if list(selection.picks) in ([], ["*"]) else selection
+
+
+def without_aliases(value: Any, selection: Selection | None) -> Any:
+    if selection is None:
+        return value
+    if isinstance(value, list):
+        return [without_aliases(each, selection) for each in value]
+    if not isinstance(value, dict):
+        return value
+    picks = selection.picks
+    return {pick.name: without_aliases(value[alias], pick.below) for alias, pick in picks.items() if alias in value}

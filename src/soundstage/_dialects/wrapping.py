@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 from soundstage._dialects.calls import Call
+from soundstage._dialects.selections import without_aliases
 from soundstage._model.values import ABSENT
 
 # In place of the data of an error that nulls the whole document, and not only its own field.
@@ -26,8 +27,6 @@ def unwrapped(call: Call, document: Any, *, batch: bool) -> Any:
         return ABSENT
     if call.style == "jsonrpc":
         return {name: value for name, value in document.items() if name not in ("id", "jsonrpc")}
-    from soundstage._dialects.graphql import without_aliases
-
     alias, data = call.wrapping["alias"], document.get("data", ABSENT)
     answer = {name: value for name, value in document.items() if name not in ("data", "errors")}
     errors = document.get("errors")

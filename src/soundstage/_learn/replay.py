@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from soundstage._dialects import clocks, tokens
+from soundstage._dialects.selections import without_aliases
 from soundstage._dialects.words import last_part
 from soundstage._learn.study import Seen, Study
 from soundstage._learn.timeline import Timeline
@@ -40,8 +41,6 @@ class Replayer:
             store.roll_back(mark)
             return "refused"
         if seen.call.selection and isinstance(outcome.body, dict) and "data" in outcome.body:
-            from soundstage._dialects.graphql import without_aliases
-
             outcome.body["data"] = without_aliases(outcome.body["data"], seen.call.selection)
         if outcome.status != seen.status:
             return "wrong"

@@ -40,6 +40,12 @@ def _text(value: Any) -> str:
     return text(value)
 
 
+def _list(value: Any) -> list[Any]:
+    if type(value) is not list:
+        raise TypeError(value)
+    return value
+
+
 def _texts(value: dict[str, Any]) -> dict[str, str]:
     return {name: _text(each) for name, each in value.items()}
 
@@ -88,13 +94,13 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "sha1": _digest("sha1"),
     "sha256": _digest("sha256"),
     "two-decimals": lambda value: f"{float(value):.2f}",
-    "sorted": lambda value: sorted([*value], key=lambda each: (type(each) is str, each)),
-    "numbers": lambda value: [_number(each) for each in [*value]],
+    "sorted": lambda value: sorted(_list(value), key=lambda each: (type(each) is str, each)),
+    "numbers": lambda value: [_number(each) for each in _list(value)],
     "texts": _texts,
     "split": lambda value: [each.strip() for each in value.split(",") if each.strip()],
-    "joined": lambda value: ",".join(map(_text, [*value])),
+    "joined": lambda value: ",".join(map(_text, _list(value))),
     "as-list": listed,
-    "first": lambda value: next(iter(value)),
+    "first": lambda value: _list(value)[0],
     "length": lambda value: len(value),
     "bytes": lambda value: len(value.encode()),
     "not": lambda value: {"true": False, "false": True}[text(value)],
