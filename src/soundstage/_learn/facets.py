@@ -12,7 +12,7 @@ from soundstage._dialects.words import folded, words
 from soundstage._learn.locators import route_of
 from soundstage._learn.relations import APPLICATION
 from soundstage._learn.sites import OWN_ADDRESS
-from soundstage._learn.study import Op, Seen, Study
+from soundstage._learn.study import Id, Op, Seen, Study
 from soundstage._model.model import EntityType, Locate
 from soundstage._model.values import ABSENT, kind_of
 
@@ -37,14 +37,25 @@ def _find_facet(study: Study, read: Op) -> None:
     calls = [seen for seen in read.successes if len(seen.tree) == plainest]
     names = list(dict.fromkeys(name for seen in calls for name in _members(prefix, seen.body)))
     echoes = [s for op in writers for s in op.successes if _is_like(_members(prefix, s.body), names, s, calls[0])]
-    for seen in calls + echoes:
-        members = _members(prefix, seen.body)
-        for name in names if owner.name in seen.found else ():
-            study.note(seen.found[owner.name], name, seen.at, members.get(name, ABSENT))
-            if members.get(name) is not None:
-                study.model.types[owner.type].fields[name] = kind_of(members[name])
+    shown = [(seen, _members(prefix, seen.body)) for seen in calls + echoes if owner.name in seen.found]
     for name in names:
-        study.model.types[owner.type].fields.setdefault(name, "null")
+        facts = [(seen.found[owner.name], seen.at, members.get(name, ABSENT)) for seen, members in shown]
+        field = _visible_twin(study, owner.type, name, facts) or name
+        for entity, at, value in facts:
+            study.note(entity, field, at, value)
+            if value is not None and value is not ABSENT:
+                study.model.types[owner.type].fields[field] = kind_of(value)
+        study.model.types[owner.type].fields.setdefault(field, "null")
+
+
+def _visible_twin(study: Study, type_name: str, name: str, facts: list[tuple[Id, int, Any]]) -> str | None:
+    """The entity's own member that a document repeats, as /repos/1/topics does its `topics`."""
+    for field in study.model.types[type_name].fields:
+        if field[:1] != "$" and folded(field) == folded(name.rpartition(".")[2]):
+            held = [(value, [each for _, each in study.facts[entity].get(field, ())]) for entity, _, value in facts]
+            if 2 * sum(value in history for value, history in held) > sum(bool(history) for _, history in held):
+                return field
+    return None
 
 
 def _shares_route(read: Op, write: Op) -> bool:

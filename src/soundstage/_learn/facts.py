@@ -12,7 +12,7 @@ from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import folded, last_part
 from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.study import Id, Seen, Study
-from soundstage._learn.switches import is_narrowed, switches_of
+from soundstage._learn.switches import is_narrowed, is_untouched, switches_of
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, is_empty, kind_of, same, text
 from soundstage._runtime.rendering import CURSOR
@@ -51,7 +51,8 @@ def note_borrowed_absences(study: Study, shapes: list[Shape]) -> None:
         for sighting, known in zip(shape.sightings, before, strict=True):
             for name in [each for each in sighting.values if each not in known]:
                 stored = shape.stored_as.get(name, name)
-                if all(value is ABSENT for _, value in study.facts[sighting.entity].get(stored, ())):
+                held = (at for at, value in study.facts[sighting.entity].get(stored, ()) if value is not ABSENT)
+                if not any(is_untouched(study.writes, sighting.entity[1], at, sighting.seen.at) for at in held):
                     study.note(sighting.entity, stored, sighting.seen.at, ABSENT)
 
 

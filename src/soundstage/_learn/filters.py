@@ -12,8 +12,8 @@ from soundstage._dialects.operators import spelled_operator
 from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.samples import Sample
 from soundstage._learn.study import Study
-from soundstage._model.model import Listing, Role
-from soundstage._model.values import Predicate, listed, text
+from soundstage._model.model import EntityType, Listing, Role
+from soundstage._model.values import UNKNOWN, Predicate, listed, text
 from soundstage._runtime.conditions import form_of
 from soundstage._runtime.criteria import predicate_of
 from soundstage._runtime.paths import Path, readings, resolve, values_at
@@ -90,6 +90,8 @@ def _named(study: Study, listing: Listing, name: str, samples: list[Sample]) -> 
         yield Role("expression")
     has_operators = any(isinstance(each, str) and spelled_operator(each) for v in values for each in listed(v))
     for _, path, operator in readings(study.model, listing.type, name):
+        if path[0] not in study.model.types[listing.type].links and _is_mostly_unknown(samples, path):
+            continue
         if has_operators and operator == "eq":
             yield Role("filter", [path], operator="spelled")
         yield from _variants(study, listing.type, path, operator, values)
@@ -204,8 +206,11 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
 
 def _texts(study: Study, type_name: str) -> list[str]:
     entity_type = study.model.types[type_name]
-    texts = [each for each, kind in entity_type.fields.items() if kind == "string" and each not in entity_type.links]
-    return [each for each in texts if "@" not in each and each[:1] != "$"]
+    return [each for each, kind in entity_type.fields.items() if kind == "string" and _is_plain(entity_type, each)]
+
+
+def _is_plain(entity_type: EntityType, name: str) -> bool:
+    return name not in entity_type.links and "@" not in name and name[:1] not in ("$", "_")
 
 
 def searchable(study: Study, type_name: str) -> list[str]:
@@ -222,6 +227,8 @@ def _search(study: Study, listing: Listing, name: str, samples: list[Sample]) ->
     entity_type = study.model.types[listing.type]
     texts, likely = _texts(study, listing.type), searchable(study, listing.type)
     texts.sort(key=lambda each: (each != entity_type.label, each not in likely, each in entity_type.derived))
+    # Last, the words inside lists and free-form objects.
+    texts += [n for n, kind in entity_type.fields.items() if kind in ("array", "object") and _is_plain(entity_type, n)]
     samples = [
         s
         for s in samples
@@ -255,3 +262,10 @@ def _cover(found: dict[str, set[tuple[int, str]]], wanted: set[tuple[int, str]])
             chosen.append(field)
             wanted = wanted - hits
     return None if wanted else chosen
+
+
+def _is_mostly_unknown(samples: list[Sample], path: Path) -> bool:
+    """A word such as `name` may mean a search, where the field of that name is only shown elsewhere."""
+    held = [values_at(each.scope.rows, entity, path) for each in samples for entity in each.pool[:50]]
+    is_text = any(type(value) is str for values in held for value in values)
+    return is_text and folded(last_part(path[0])) in _NAMES and 4 * sum(UNKNOWN in each for each in held) > len(held)
