@@ -34,6 +34,8 @@ SEARCH = _names("q query search searchTerm term keyword s text searchText search
 EXPRESSION = _names(
     "filter where q query selector criteria condition filterBy search queryFilter or and not jql domain"
 )
+# In the body of a write, they choose the entities that it is about.
+CHOOSING = _names("where filter filters selector criteria")
 SELECT = _names("fields select keys attributes only columns props properties projection include col readMask output")
 SWITCH = _names(
     "include expand embed with populate context view format depth full detail details verbose relations join "

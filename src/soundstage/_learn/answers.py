@@ -26,7 +26,7 @@ from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
 from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import matches
-from soundstage._runtime.paging import FACTS, page_of
+from soundstage._runtime.paging import FACTS, Page, page_of
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
 
@@ -122,7 +122,14 @@ class _Answerer:
         scope.arguments = scope.arguments | seen.arguments
         if step.kind == "create" and (made := timeline.entity(step.target, seen.at)):
             scope.found[NEW] = made
-        if listing is not None:
+        if listing is not None and self._op.sweeps:
+            swept = [
+                e
+                for s in seen.steps
+                if (e := timeline.entity(s.target, seen.at) or timeline.entity(s.target, seen.at - 1))
+            ]
+            scope.page = Page(listing, swept, swept, len(swept), 0, None)
+        elif listing is not None:
             try:
                 rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
                 lenient = replace(scope, fill_gaps=True)

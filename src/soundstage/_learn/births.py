@@ -27,11 +27,11 @@ class Births:
         for seen in study.writes:
             for step in seen.steps:
                 step.target = next(reversed(step.found.values()), None)
-                if step.target and deletes(seen.op):
+                if step.target and deletes(seen.op) and not seen.op.sweeps:
                     self._deleted[step.target].append(seen.at)
 
     def find(self) -> None:
-        ops = [op for op in self._study.ops if op.writes and not deletes(op) and not _signs_in(op)]
+        ops = [op for op in self._study.ops if op.writes and not (deletes(op) or op.sweeps or _signs_in(op))]
         # Answers that show the entity are surest, so they claim theirs first.
         for op in sorted(ops, key=lambda each: (each.site is None, not says_create(each))):
             with self._study.locally(op):

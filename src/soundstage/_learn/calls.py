@@ -14,7 +14,7 @@ from soundstage._dialects.bodies import answer_body, recorded_calls
 from soundstage._dialects.calls import ARGUMENT_HEADERS
 from soundstage._dialects.routes import Router, parameter_names
 from soundstage._dialects.templates import grouping
-from soundstage._dialects.words import folded
+from soundstage._dialects.words import folded, words
 from soundstage._learn.study import Op, Seen
 from soundstage._model.model import Operation
 from soundstage._model.values import ABSENT, UNKNOWN, is_empty
@@ -126,7 +126,7 @@ def _classify(op: Op) -> None:
     for seen in op.calls:
         nothing = _payload(seen) is None or _payload(seen) is False
         is_silent_failure = nothing and gives_things and (operation.style != "rest" or seen.body is None)
-        seen.ok = seen.status < 400 and not _says_it_failed(seen) and not is_silent_failure
+        seen.ok = seen.status < 400 and not (_says_it_failed(seen) or is_silent_failure or _says_none(seen))
 
 
 def _is_query(op: Op) -> bool:
@@ -168,3 +168,14 @@ def _says_it_failed(seen: Seen) -> bool:
         return True
     complaints = [each for name, each in payload.items() if name.lower().endswith("errors") and isinstance(each, list)]
     return any(complaints) or str(payload.get("__typename")).endswith("Error") or "errorCode" in payload
+
+
+def _says_none(seen: Seen) -> bool:
+    """{"exists": false}, or {"count": 0} from the deletion of one entity."""
+    if not isinstance(seen.body, dict) or len(seen.body) != 1:
+        return False
+    ((name, value),) = seen.body.items()
+    operation = seen.op.operation
+    if operation.method == "DELETE" and operation.template.rstrip("/").endswith("}"):
+        return value in (0, False) and not {"count", "deleted", "affected", "removed", "n"}.isdisjoint(words(name))
+    return value is False and name in ("exists", "found") and "{" in operation.template

@@ -68,7 +68,7 @@ def _respelled(value: Any, new: str, old: str) -> Any:
 
 def find_deaths(study: Study) -> None:
     for op in study.ops:
-        if op.writes and deletes(op) and op.operation.locate:
+        if op.writes and deletes(op) and op.operation.locate and not op.sweeps:
             with study.locally(op):
                 _find_for(study, op)
     for events in study.events.values():

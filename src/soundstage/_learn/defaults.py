@@ -337,11 +337,12 @@ def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
         if (
             len(cases) > 1
             and None not in cases.values()
-            and not any(clocks.read(e[1]) for e in cases.values() if e and e[0] == "const")
+            and not any(clocks.read(e[1]) and spelled.count(c) < 2 for c, e in cases.items() if e and e[0] == "const")
         ):
             if text(ABSENT) in cases and "true" in cases:
                 cases.setdefault("false", cases[text(ABSENT)])
-            return ["cases", column.expr, cases, ["unknown"]]
+            is_exception = len(cases) > 3 and list(cases.values()).count(["absent"]) == len(cases) - 1
+            return ["cases", column.expr, cases, ["absent"] if is_exception else ["unknown"]]
     return None
 
 

@@ -11,10 +11,11 @@ from soundstage._dialects import clocks
 from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.columns import Column, entity_columns
 from soundstage._learn.explain import Explainer, constant, gives, known, telling
+from soundstage._learn.facets import BESIDE
 from soundstage._learn.sightings import ETAG
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
 from soundstage._learn.study import Id, Study
-from soundstage._learn.timeline import Timeline
+from soundstage._learn.timeline import START, Timeline
 from soundstage._model.model import EntityType, Model
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, text
 from soundstage._runtime.expressions import parts_of
@@ -272,7 +273,9 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
                 '"',
             ]
         for name in entity_type.fields:
-            if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies or name[:1] == "$":
+            if name in (*entity_type.derived, *entity_type.key) or name in entity_type.tallies:
+                continue
+            if name[:1] == "$" and not name.startswith(f"${BESIDE}."):
                 continue
             histories = [study.facts[each][name] for each in entities if name in study.facts[each]]
             shown = [each for each in entities if name in study.facts[each]]
@@ -293,6 +296,18 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
                 and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {})))
             ):
                 entity_type.derived[name] = constant(first)
+            elif name not in entity_type.derived:
+                _fill_start(study, timeline, type_name, name)
+
+
+def _fill_start(study: Study, timeline: Timeline, type_name: str, name: str) -> None:
+    """Where only writes made entities differ, those that no answer showed started as the others did."""
+    rows = dict(timeline.at(START).items(type_name))
+    held = [row[name] for row in rows.values() if name in row]
+    if len(held) == len(rows) or not held or any(text(each) != text(held[0]) for each in held):
+        return
+    if len(held) >= 2 * _enough(study.model.types[type_name], name, held[0]):
+        study.assumed[type_name, name] = held[0]
 
 
 def is_circular(model: Model, type_name: str, name: str, rule: Expr) -> bool:

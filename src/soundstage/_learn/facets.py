@@ -16,12 +16,36 @@ from soundstage._learn.study import Id, Op, Seen, Study
 from soundstage._model.model import EntityType, Locate
 from soundstage._model.values import ABSENT, kind_of
 
+BESIDE = "beside"
+
 
 def find_facets(study: Study) -> None:
     for op in study.ops:
         if not op.writes and op.site is None and op.successes and not any(s.op is op for s in study.sites):
             with study.locally(op):
                 _find_facet(study, op)
+    for type_name in list(study.model.types):
+        with study.locally():
+            _find_beside(study, type_name)
+
+
+def _find_beside(study: Study, type_name: str) -> None:
+    """A member of the envelope that writes to the entity change, as in {"data": {…}, "permissions": {…}}."""
+    calls = [
+        seen
+        for op in study.ops
+        if op.site and op.site.type == type_name and len(op.site.path) == 1 and not op.site.in_list
+        for seen in op.successes
+        if seen.shown and op.operation.style == "rest"
+    ]
+    sent = {name for seen in study.writes for name in seen.call.body}
+    for name in dict.fromkeys(
+        n for seen in calls for n in seen.body if n in sent and seen.op.site and (n,) != seen.op.site.path
+    ):
+        field = f"${BESIDE}.{name}"
+        for seen in [each for each in calls if name in each.body]:
+            study.note(seen.shown[0], field, seen.at, seen.body[name])
+            study.model.types[type_name].fields[field] = kind_of(seen.body[name])
 
 
 def _find_facet(study: Study, read: Op) -> None:

@@ -94,7 +94,7 @@ def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | No
     for locate in op.operation.locate:
         if found := locating.find(scope, locate):
             scope.found[locate.name] = found[0]
-        elif not locate.optional:
+        elif not locate.optional and not locate.every:
             return scope, locate
     if (listing := op.operation.listing) and not op.writes:
         try:

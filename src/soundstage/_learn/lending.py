@@ -209,11 +209,13 @@ def _plain_take(study: Study, name: str, field: str, link: Link | None) -> Expr:
 
 
 def _stores_anything(plan: Plan) -> bool:
-    """An application with no schema gives a new entity a key, and nothing else that was not sent."""
+    """An application with no schema gives a new entity a key and clocks, and hardly anything else that was not sent."""
     main = plan.main
     if main is None or main.kind != "create" or len(main.takes) < 3:
         return False
-    return Counter(expr[0] for expr in main.sets.values())["absent"] == len(main.sets) - 1 > 1
+    given = [e for e in main.sets.values() if e[0] != "of" and not any(p[0] in GENERATORS for p in parts_of(e))]
+    absent = given.count(["absent"])
+    return absent == len(main.sets) - 1 > 1 or (absent > 5 and absent >= len(given) - 1)
 
 
 def _extend_replacing(plan: Plan, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> None:

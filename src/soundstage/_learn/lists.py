@@ -38,7 +38,7 @@ def find_memberships(study: Study, timeline: Timeline) -> bool:
 def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
     samples: dict[Op, list[Sample]] = {}
     for op in study.ops:
-        if op.site and op.site.type and not is_about_one(op) and not (op.creates or op.operation.each):
+        if op.site and op.site.type and not is_about_one(op) and not (op.creates or op.operation.each or op.sweeps):
             with study.locally(op):
                 op.operation.listing = _listing_of(op, op.site.type)
                 op.counting = _counting_argument(op)

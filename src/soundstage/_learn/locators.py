@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._dialects import conventions, tokens
-from soundstage._dialects.arguments import BODY, for_element, named_nodes
+from soundstage._dialects.arguments import BODY, for_element, named_nodes, unclaimed
+from soundstage._dialects.operators import spelled_operator
 from soundstage._dialects.routes import is_placeholder, parameter_names, pieces_of
 from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, stem, words
 from soundstage._learn.links import Values, noun_affinity
@@ -14,6 +15,8 @@ from soundstage._learn.sites import OWN_ADDRESS, SCOPE
 from soundstage._learn.study import Id, Op, Seen, Step, Study
 from soundstage._model.model import EntityType, Locate
 from soundstage._model.values import is_scalar, listed, text
+from soundstage._runtime.interpreter import sweep_parts
+from soundstage._runtime.paths import readings
 
 Prefix = tuple[str, ...]
 _WILDCARDS = ("~", "-", "*", "_all")
@@ -46,11 +49,14 @@ def find_locators(study: Study, values: Values) -> None:
             _locate_prefix(study, values, prefix, uses[prefix])
     for op in study.ops:
         with study.locally(op):
-            _find_bulk(op)
+            op.sweeps = _swept_list(study, op)
+            if op.sweeps is None:
+                _find_bulk(op)
             for seen in op.calls:
                 seen.steps = _steps_of(seen)
-            _locate_by_arguments(study, values, op)
-            _locate_constant(op)
+            if op.sweeps is None:
+                _locate_by_arguments(study, values, op)
+                _locate_constant(op)
             for seen in op.calls:
                 for step in seen.steps:
                     _resolve(study, values, step)
@@ -115,6 +121,39 @@ def _add_locate(op: Op, type_name: str, by: list[dict[str, str]], key: str | Non
     while any(each.name == name for each in op.operation.locate):
         name = f"other {name}"
     op.operation.locate.append(Locate(name, type_name, by, key))
+
+
+def _swept_list(study: Study, op: Op) -> Op | None:
+    """The list that a write stands beside, if it takes filters as that does and names no one entity."""
+    route, method = route_of(op), op.operation.method
+    says_so = bool(op.verbs & (conventions.DELETE_VERBS | {"update", "patch"}))
+    if not op.writes or not op.successes or route[-1:] == ("{}",) or (method == "POST" and not says_so):
+        return None
+    for other in study.ops:
+        if other.writes or not other.site or not other.site.in_list or not other.site.type:
+            continue
+        is_named = bool(op.operation.variant) and other.nouns[:1] == op.nouns[:1]
+        is_named = is_named and (op.site is None or op.site.in_list)
+        if is_named or (not op.operation.variant and route_of(other) in (route, route[:-1] if says_so else None)):
+            return other if _has_filters(study, op, other.site.type) else None
+    return None
+
+
+def _has_filters(study: Study, op: Op, type_name: str) -> bool:
+    key, verdicts = study.model.types[type_name].key, []
+    for seen in op.successes:
+        filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
+        for name, value in unclaimed(filters, ()):
+            paths = [path for _, path, _ in readings(study.model, type_name, name)]
+            is_whole = folded(name.partition(".")[0]) in conventions.EXPRESSION
+            is_one = (
+                paths[:1] == [key]
+                and not isinstance(value, list)
+                and not (spelled_operator(text(value)) and seen.query)
+            )
+            verdicts += [not is_one] if paths or is_whole else []
+    is_bare = not any(seen.call.body or seen.call.query for seen in op.successes)
+    return any(verdicts) or (is_bare and op.operation.method == "DELETE" and bool(op.operation.locate))
 
 
 def _find_bulk(op: Op) -> None:

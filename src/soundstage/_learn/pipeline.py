@@ -30,6 +30,7 @@ from soundstage._learn import (
     sightings,
     sites,
     start,
+    sweeps,
     switches,
     tallies,
     typing,
@@ -101,6 +102,8 @@ def _run_passes(study: Study) -> dict[Seen, Verdict]:
     values = _learn_schema(study)
     _learn_history(study, values)
     timeline = Timeline(study)
+    if sweeps.find_swept(study, timeline):
+        timeline = Timeline(study)
     if lists.find_memberships(study, timeline):
         timeline = Timeline(study)
     _learn_programs(study, timeline, values)
@@ -143,6 +146,7 @@ def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> N
     derived.find_derived(study, timeline)
     inverses.find_inverses(study, timeline)
     lists.find_lists(study, timeline)
+    sweeps.lend_listings(study)
     plans = writes.find_writes(study, timeline, values)
     lending.lend(study, plans)
     derived.fill_constants(study, timeline)

@@ -49,7 +49,7 @@ def share_errors(study: Study, values: Values) -> None:
     for context in contexts:
         with study.locally(context.op):
             for locate in context.op.operation.locate:
-                if locate.missing is None and locate.by:
+                if locate.missing is None and locate.by and not locate.every:
                     locate.missing = _lent_missing(study, context.op, locate, missing, is_uniform)
             _add_guards(context, precedents)
     for context in contexts:

@@ -73,9 +73,8 @@ class Extractor:
                     self._sent[last_part(name)].append(value)
 
     def read(self, site: Site, seen: Seen) -> list[Id]:
-        found = (
-            self._entity(site, seen, sample) for sample in values_at(seen.document, site.path) if type(sample) is dict
-        )
+        samples = (each for each in values_at(seen.document, site.path) if type(each) is dict)
+        found = (self._entity(site, seen, each) for each in samples if seen.op.writes or not is_tombstone(each))
         return [entity for entity, _ in filter(None, found)]
 
     def _index_objects(self, owner: Site, node: Site, prefix: str) -> None:
@@ -164,6 +163,11 @@ class Extractor:
             is_structure = bool(samples) and not is_data and not as_sent and ENTRY not in nodes[0].children
             self._nested[type_name, name] = any(map(_holds_entities, nodes)) or is_structure
         return self._nested[type_name, name]
+
+
+def is_tombstone(sample: dict[str, Any]) -> bool:
+    """What a list of changes shows in place of an entity that is gone."""
+    return len(sample) <= 4 and (sample.get("deleted") is True or sample.get("_deleted") is True)
 
 
 def values_at(body: Any, path: tuple[str, ...]) -> Iterator[Any]:

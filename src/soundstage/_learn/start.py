@@ -23,6 +23,9 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
         type_name: {key: _without_derived(rows, Entity(type_name, key, row)) for key, row in rows.items(type_name)}
         for type_name in study.model.types
     }
+    for (type_name, name), value in study.assumed.items():
+        for row in tables[type_name].values():
+            row.setdefault(name, value)
     for type_name, key in timeline.unshown:
         # Some applications accept a call about what is not there. A whole list from before shows that it was not.
         listed_first = any(

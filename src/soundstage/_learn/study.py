@@ -110,6 +110,8 @@ class Op:
     creates: str | None = None
     # An argument that turns its list into a count.
     counting: str | None = None
+    # The list whose filters choose the entities that it writes to.
+    sweeps: Op | None = None
 
     @property
     def steps(self) -> list[Step]:
@@ -187,6 +189,8 @@ class Study:
     addressed_by: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Entities that a call named, and that no answer showed.
     unshown: set[Id] = field(default_factory=set)
+    # For a type and a field, the value that starting entities are taken to have where no answer shows one.
+    assumed: dict[tuple[str, str], Any] = field(default_factory=dict)
     # Let a fault in a pass through, for debugging.
     strict: bool = False
 

@@ -313,7 +313,11 @@ def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
         for seen, sample in site.samples[:50]
         if seen.op.writes
     )
-    if verbatim or not (sure or (any(key in sent for key in group.instances) and "value" not in group.members)):
+    if (
+        verbatim
+        or not (sure or group.members)
+        or not (sure or (any(key in sent for key in group.instances) and "value" not in group.members))
+    ):
         return False
     is_graph = group.sites[0].op.operation.style == "graphql"
     is_single = any(site.path[-1] != ELEMENT for site in group.sites)

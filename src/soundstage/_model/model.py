@@ -116,6 +116,8 @@ class Locate(_Part):
     wildcard: str | None = None
     # The call goes on without it, as when a PUT creates.
     optional: bool = False
+    # The operation's listing chooses, and the program runs once for each entity. `by` is then one of its filters.
+    every: bool = False
 
 
 class Guard(_Part):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from soundstage._dialects.arguments import BULK, for_element, named_nodes, unclaimed
+from soundstage._dialects import conventions, patches
+from soundstage._dialects.arguments import BULK, for_element, named_nodes, tree_of_pairs, unclaimed
+from soundstage._dialects.calls import query_pairs
 from soundstage._dialects.selections import EVERYTHING, Pick, Selection, selection_of, words_in
-from soundstage._model.model import Answer, Operation, Program
+from soundstage._dialects.words import folded
+from soundstage._model.model import Answer, Listing, Operation, Program
 from soundstage._model.reasons import hint
 from soundstage._model.values import ABSENT, UNKNOWN, text
 from soundstage._runtime import conditions, effects, locating
@@ -45,7 +48,9 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         _read_switches(scope, operation)
         scope.omitted = words_in(scope.arguments.get(operation.omits)) if operation.omits else []
         elements = scope.arguments.get(operation.each or "")
-        if operation.each is None or not isinstance(elements, list):
+        if operation.locate and operation.locate[-1].every and operation.listing:
+            program = _sweep(scope, store, operation, operation.listing, tree)
+        elif operation.each is None or not isinstance(elements, list):
             program = _run_once(scope, store, operation, tree)
         else:
             program = _run_for_each(scope, store, operation, tree, elements)
@@ -69,6 +74,40 @@ def _run_for_each(
         program = _run_once(scope, store, operation, single)
         results += [scope.found[effect.target] for effect in program.effects[:1] if effect.target in scope.found]
     scope.arguments, scope.results = scope.arguments | whole, results
+    return program
+
+
+def sweep_parts(operation: Operation, tree: dict[str, Any], query: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments that choose entities, and the others. A filter and a new value may have the same name."""
+    filters = tree_of_pairs(query_pairs(query))
+    plain = patches.plain_query(filters)
+    own = {name: value for name, value in tree.items() if name not in plain or plain[name] != value}
+    if not filters:
+        filters = {name: own.pop(name) for name in list(own) if folded(name) in conventions.CHOOSING}
+    options = (*operation.switches, *operation.selects)
+    return {name: value for name, value in filters.items() if name not in options}, own
+
+
+def _sweep(scope: Scope, store: Store, operation: Operation, listing: Listing, tree: dict[str, Any]) -> Program:
+    filters, own = sweep_parts(operation, tree, scope.query)
+    _locate(scope, operation)
+    if not filters and any(
+        each.place != "path" and name in listing.roles for name, each in operation.parameters.items()
+    ):
+        raise RefusalError("argument", "No recorded call of this is without a filter.", "Record one.")
+    whole, scope.arguments = scope.arguments, named_nodes(filters)
+    criteria = criteria_of(scope, listing, unclaimed(filters, listing.roles))
+    page = page_of(listing, criteria.paging, matches(scope, listing, criteria))
+    scope.arguments, subject, results = named_nodes(own), operation.locate[-1].name, []
+    rest, program = _without_role(scope, store, operation, own), _chosen(scope, operation)
+    for entity in page.items:
+        # A cascade from an earlier one may have taken it already.
+        scope.found[subject] = entity._replace(row=store.row(entity.type, entity.key) or entity.row)
+        if operation.guards and (failure := _failure(scope, operation, paged=False)):
+            raise failure
+        _write(scope, store, program, rest)
+        results.append(scope.found[subject])
+    scope.arguments, scope.page = whole, replace(page, items=results)
     return program
 
 
@@ -99,6 +138,8 @@ def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any]) -
 
 def _locate(scope: Scope, operation: Operation) -> None:
     for locate in operation.locate:
+        if locate.every:
+            continue
         if locate.wildcard and [scope.arguments.get(name) for name in locate.by[0].values()] == [locate.wildcard]:
             continue
         found = locating.find(scope, locate)

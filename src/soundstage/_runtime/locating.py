@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from soundstage._dialects.tokens import looks_random
+from soundstage._dialects.words import singular
 from soundstage._model.model import Locate
 from soundstage._model.values import UNKNOWN, Predicate, listed, text
 from soundstage._runtime.expressions import keys_with, link_value, value_of
@@ -67,6 +68,8 @@ def _held_by(scope: Scope, found: list[Entity], link: str, parent: str) -> list[
 def is_surely_missing(scope: Scope, locate: Locate) -> bool:
     """Whether an entity that is not in the store is not in the application either."""
     rows, entity_type = scope.rows, scope.rows.model.types[locate.type]
+    if any(_is_route_word(rows, each) for wanted in named_by(scope, locate) for each in wanted.values()):
+        return False
     tests: list[Predicate] = []
     if locate.within and (parent := _parent(scope, locate)) is not None:
         tests.append(["test", [locate.within[0]], "eq", parent])
@@ -126,3 +129,13 @@ def _was_known(rows: Rows, type_name: str, field: str, spelled: str) -> bool:
     if not isinstance(rows, Store):
         return False
     return bool(rows.start.having(type_name, field, spelled)) or spelled in rows.changed.get(type_name, ())
+
+
+def _is_route_word(rows: Rows, spelled: str) -> bool:
+    """/owners/count beside a recorded /pets/count is a route that was not recorded, and no missing owner."""
+    if "route words" not in rows.memo:
+        ends = (each.template.rstrip("/").rpartition("/") for each in rows.model.operations)
+        rows.memo["route words"] = {
+            word for before, _, word in ends if not before.endswith("}") and singular(word) == word
+        }
+    return spelled in rows.memo["route words"]
