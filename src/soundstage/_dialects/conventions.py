@@ -38,7 +38,7 @@ EXPRESSION = _names(
 CHOOSING = _names("where filter filters selector criteria")
 SELECT = _names("fields select keys attributes only columns props properties projection include col readMask output")
 SWITCH = _names(
-    "include expand embed with populate context view format depth full detail details verbose relations join "
+    "include expand embed embedded with populate context view format depth full detail details verbose relations join "
     "includeDocs briefRepresentation extra show fields prefer excludedAttributes exclude omit projection"
 )
 # They name the fields that an update writes.

@@ -219,15 +219,14 @@ class _Answerer:
                 each[-1] for each in self._envelopes if each and each[:-1] == path and self._facts and not self._counts
             ]
             members = {
-                name: self._value(
-                    (*path, name), [each.get(name, ABSENT) if type(each) is dict else UNKNOWN for each in wanted]
-                )
+                name: self._value((*path, name), [_member_of(each, name) for each in wanted])
                 for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
             }
             members = {name: each for name, each in members.items() if each != ["absent"]}
             is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
             if not is_fixed and not inside and len(values) < len(known(wanted)):
                 first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
+                first = next((each for each in members.values() if each[0] in ("link", "or", "page")), first)
                 whole = ["unless-empty", first, ["object", members], ["absent"]]
                 return (
                     whole
@@ -483,3 +482,10 @@ def _page_columns(scopes: Sequence[Scope], said: list[str]) -> list[Column]:
         is_amount = kind in ("integer", "number") and any(name in str(each) for each in said)
         exprs += [(["page-sum", name], "-".join(words(name)))] if is_amount and name != "id" else []
     return [Column(expr, name, [evaluate(scope, expr) for scope in scopes]) for expr, name in exprs]
+
+
+def _member_of(holder: Any, name: str) -> Any:
+    """Where a link's whole object is left out, so is its address."""
+    if type(holder) is dict:
+        return holder.get(name, ABSENT)
+    return ABSENT if holder is ABSENT and name == "href" else UNKNOWN

@@ -152,9 +152,10 @@ def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[
                     words(name)
                 )
                 if is_version and (
-                    closeness(name, field) >= 0.7 or (name[:1] == "@" and field in ("$etag", "_rev", "etag"))
+                    closeness(name, field) >= 0.7 or (name[:1] == "@" and field in ("$etag", "_rev", "etag", "_etag"))
                 ):
-                    differs = ["not", ["equal", ["arg", name], ["of", found, field]]]
+                    pair: list[Expr] = [["arg", name], ["of", found, field]]
+                    differs = ["not", ["equal", *(["apply", "bare-tag", e] if name[:1] == "@" else e for e in pair)]]
                     yield Guard("stale", name, ["all", ["sent", name], differs])
 
 

@@ -9,6 +9,7 @@ from soundstage._dialects import clocks
 from soundstage._dialects.words import words
 from soundstage._learn.columns import argument_columns, entity_columns, found_columns
 from soundstage._learn.defaults import is_timing, link_default
+from soundstage._learn.derived import is_circular
 from soundstage._learn.explain import Explainer, constant_of, gives, known
 from soundstage._learn.generated import now_of, numbered_of, revision_of, token_of
 from soundstage._learn.study import Study
@@ -122,7 +123,12 @@ def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
         return expr
     entities = [scope.entity for scope in scopes]
     columns = argument_columns(scopes) + found_columns(scopes, distance=2)
-    columns += entity_columns(scopes, entities, ["field"], distance=0.2, allowed=lambda each: each != name)
+    type_name = trials[0].entity[0]
+    columns += [
+        each
+        for each in entity_columns(scopes, entities, ["field"], distance=0.2)
+        if not is_circular(study.model, type_name, name, each.expr)
+    ]
     own = [["of", found] for found, entity in scopes[0].found.items() if entity[:2] == trials[0].entity]
     columns = [each for each in columns if each.expr[:2] not in own]
     expr = Explainer(scopes, columns).explain(name, wanted) if link is None else constant_of(wanted)

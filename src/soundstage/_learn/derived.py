@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from soundstage._dialects import clocks
 from soundstage._dialects.words import affinity, last_part, words
 from soundstage._learn.columns import Column, entity_columns
-from soundstage._learn.explain import Explainer, constant, gives, known, telling
+from soundstage._learn.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._learn.facets import BESIDE
 from soundstage._learn.sightings import ETAG
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
@@ -88,12 +89,23 @@ class _Deriver:
         values = known(wanted)
         if {} in values and not all(each == {} for each in values) and all(map(is_empty, values)):
             spare = constant(next(each for each in values if each != {}))
-            rules: list[Expr] = [
-                ["unless-empty", ["field", each], ["const", {}], spare]
-                for each in self._type.links
-                if each not in self._type.derived
-            ]
-            return next((each for each in rules if gives(each, self._scopes, wanted)), None)
+            links = [each for each in self._type.links if each not in self._type.derived and not each.startswith(name)]
+            rules: list[Expr] = [["unless-empty", ["field", each], ["const", {}], spare] for each in links]
+            # An object that holds a member for each link that is set is there when any is.
+            inside = [each for each in links if f"{name}.{each}" in self._type.fields]
+            if len(inside) > 1:
+                rules.append(
+                    [
+                        "unless-empty",
+                        reduce(lambda a, b: ["or", a, b], (["field", e] for e in inside)),
+                        ["const", {}],
+                        spare,
+                    ]
+                )
+            named = [each for each in rules if each[1][1:] == [last_part(name)] and _is_hypermedia(name)]
+            return next((each for each in rules if gives(each, self._scopes, wanted)), named[0] if named else None)
+        if _is_hypermedia(name) and len(values) > 1 and (fixed := constant_of(values)) and not self._moved(name):
+            return fixed if len(self._holders(name)) > 1 else None
         if (
             all(map(is_empty, values))
             or name.startswith("$in ")
@@ -125,6 +137,9 @@ class _Deriver:
             if not ((rule[0] == "apply" and is_slug) or (is_copy and name == self._type.label)) or self._moved(name)
             else None
         )
+
+    def _holders(self, name: str) -> list[Id]:
+        return [entity for entity in self._study.entities(self._name) if name in self._study.facts[entity]]
 
     def _has_twin(self, name: str) -> bool:
         """Such as `date_gmt` beside `date`."""
@@ -198,6 +213,11 @@ class _Deriver:
             ) and all(text(cases[case]) == text(value) for case, value in pairs):
                 return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
         return None
+
+
+def _is_hypermedia(name: str) -> bool:
+    """Such members are worked out for each answer, and never stored."""
+    return "." in name and name.partition(".")[0] in ("_links", "links") and not name.endswith(("href", "url"))
 
 
 def _first_field(rule: Expr) -> Expr:

@@ -10,6 +10,7 @@ from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.words import ID_WORDS, folded, last_part, singular, split, words
 from soundstage._learn.changes import is_change_stamp, is_version
 from soundstage._learn.defaults import fill_unseen, in_working_order
+from soundstage._learn.facets import BESIDE
 from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Study
 from soundstage._learn.takes import TakeFinder, closeness
@@ -38,7 +39,8 @@ def renamed(expr: Any, names: dict[str, str]) -> Any:
 def envelope_of(plan: Plan) -> str:
     """What the names of the arguments that are stored start with, such as `issue.`."""
     main = plan.main
-    names = [name for name in main.takes if name[:1] != "{"] if main else []
+    takes = main.takes.items() if main else ()
+    names = [name for name, fields in takes if name[:1] != "{" and not all(f[:8] == f"${BESIDE}." for f in fields)]
     sent = [name for seen in plan.calls[:5] for name, _ in unclaimed(seen.call.body, ())]
     heads = Counter(name[: name.rfind(".") + 1] for name in names or sent)
     return min(heads, key=lambda head: (head.count("."), -heads[head]), default="")

@@ -9,11 +9,12 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.calls import query_pairs
-from soundstage._dialects.words import folded, last_part
+from soundstage._dialects.words import folded, last_part, words
 from soundstage._learn.explain import constant, known
 from soundstage._learn.study import Op, Study
 from soundstage._model.model import Listing, Role
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty
+from soundstage._runtime.criteria import PAGING_KINDS
 from soundstage._runtime.expressions import evaluate
 from soundstage._runtime.scope import Scope
 
@@ -42,14 +43,16 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
             and not re.search("page|cursor|token|offset", name.lower())
         )
         return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
-    if not named and not any("?" in address for _, address in addresses):
+    if not any("?" in address for _, address in addresses) and (not named or words(name)[-1:] == ("title",)):
         return None
-    scope, example = addresses[0]
+    scope, example = next((each for each in addresses if "?" in each[1]), addresses[0])
     head = example.partition("?")[0]
-    if not (head.rstrip("/").endswith(scope.path.rstrip("/")) or ("?" in example and named)):
+    if not (head.rstrip("/").endswith(scope.path.strip("/")) or ("?" in example and named)):
         return None
     before = head[: -len(scope.path)] if head.endswith(scope.path) else None
     base = constant(head) if before is None else ["join", before, ["path"]]
+    if f"/{head}" == scope.path:
+        base = ["apply", "relative", ["path"]]
     best: tuple[int, Expr] | None = None
     # Those with the most arguments tell the spellings apart.
     examples = sorted(
@@ -58,8 +61,12 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     examples = (
         [each for each in examples if each[1]][:6] + [each for each in examples if not each[1]][:4] + examples[-2:]
     )
-    for relation, style in itertools.product(named or _RELATIONS, _styles(listing, base, addresses)):
-        expr: Expr = ["link", relation, style]
+    habits = study.link_habits
+    habits.addresses += [(scope.query, address) for scope, address in addresses if "?" in address]
+    drops = {"drops": dropped} if (dropped := _dropped(listing, habits.addresses)) else {}
+    styles = sorted(_styles(listing, base, addresses, _fixed_order(habits.addresses)), key=habits.strangeness)
+    for relation, style in itertools.product(named or _RELATIONS, styles):
+        expr: Expr = ["link", relation, style | drops]
         got = [(evaluate(s, expr), w) for s, w in examples]
         score = sum(2 * (a == b) + (is_empty(a) == is_empty(b)) for a, b in got if not is_empty(b)) + 3 * sum(
             is_empty(a) for a, b in got if is_empty(b)
@@ -70,6 +77,7 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     spare = next((each for each in values if is_empty(each)), None)
     if best is None:
         return None
+    habits.note(best[1][2], len(addresses))
     rule = best[1] if spare is None else ["or", best[1], constant(spare)]
     for name in [name for name, role in listing.roles.items() if role.kind == "limit"]:
         # Where the server alone decides to page, a call that sets its own limit gets no link.
@@ -77,6 +85,24 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
         if all(is_empty(w) for _, w in limited) and any(evaluate(s, best[1]) for s, _ in limited):
             return ["cases", ["sent", name], {"true": constant(spare)}, rule]
     return rule
+
+
+def _dropped(listing: Listing, addresses: list[tuple[str, str]]) -> list[str]:
+    """Arguments that the application leaves out of its links."""
+    kept = {name for _, address in addresses for name, _ in query_pairs(address.partition("?")[2])}
+    sent = {name for query, _ in addresses for name, _ in query_pairs(query)}
+    return sorted(n for n in sent - kept if n not in listing.roles or listing.roles[n].kind not in PAGING_KINDS)
+
+
+def _fixed_order(addresses: list[tuple[str, str]]) -> list[str]:
+    """The arguments in the order of the links, for applications that have one of their own."""
+    order: list[str] = []
+    for _, address in sorted(addresses, key=lambda each: -each[1].count("&")):
+        names = [name for name, _ in query_pairs(address.partition("?")[2])]
+        for at, name in enumerate(names):
+            if name not in order:
+                order.insert(next((order.index(each) for each in names[at:] if each in order), len(order)), name)
+    return order
 
 
 def _usual_sets(listing: Listing) -> dict[str, str]:
@@ -90,7 +116,9 @@ def _spelled(name: str) -> str:
     return head + "".join(f"[{each}]" for each in rest)
 
 
-def _styles(listing: Listing, base: Expr, addresses: list[tuple[Scope, str]]) -> Iterator[dict[str, Any]]:
+def _styles(
+    listing: Listing, base: Expr, addresses: list[tuple[Scope, str]], fixed: list[str]
+) -> Iterator[dict[str, Any]]:
     sets: dict[str, str] = {}
     every: dict[str, str] = {}
     for scope, address in addresses:
@@ -108,7 +136,7 @@ def _styles(listing: Listing, base: Expr, addresses: list[tuple[Scope, str]]) ->
         yield {"base": base, "sets": {}, "as-sent": True, "order": "sent"} | ({"escape": escape} if escape else {})
     for own, order, escape, bare, other in itertools.product(
         [sets] if sets == every else [sets, every],
-        ("sent", "", "sorted", "paging-first"),
+        ("sent", "", "sorted", "paging-first", fixed),
         ("", "plus", "percent", "none"),
         (0, 1),
         (0, 1),

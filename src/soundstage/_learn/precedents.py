@@ -58,6 +58,31 @@ def share_errors(study: Study, values: Values) -> None:
             _share_hiding(study, context.op)
             _share_page_guard(study, context.op)
             _share_strays(study, context.op)
+            _share_preconditions(study, context.op)
+
+
+def _share_preconditions(study: Study, op: Op) -> None:
+    """If-Match is checked alike by every write to an entity that has a version."""
+    subject = op.operation.locate[-1] if op.operation.locate and op.writes else None
+    if subject is None or subject.every or (op.creates and not subject.optional):
+        return
+    donors = [other for other in study.ops if other is not op and other.operation.locate]
+    for other in sorted(donors, key=lambda each: each.operation.locate[-1].type != subject.type):
+        theirs = other.operation.locate[-1]
+        for guard in other.operation.guards:
+            if guard.subject != "@if-match" or guard.answer is None:
+                continue
+            reads = {part[2] for part in parts_of(guard.when) if part[0] == "of"}
+            when = _swapped(guard.when, theirs.name, subject.name)
+            if reads <= study.model.types[subject.type].fields.keys() and all(
+                when != g.when for g in op.operation.guards
+            ):
+                is_plain = theirs.type == subject.type or not any(
+                    p[0] in ("of", "show") for p in parts_of(guard.answer.body)
+                )
+                answer = _lent(guard.answer, {}, [(theirs.type, subject.type)], {subject.name}) if is_plain else None
+                op.operation.guards.insert(0, replace(guard, when=when, answer=answer))
+                op.operation.ignores["@if-match"] = None
 
 
 def _share_strays(study: Study, op: Op) -> None:
@@ -74,7 +99,7 @@ def _share_strays(study: Study, op: Op) -> None:
             )
 
 
-def _swapped(node: Any, old: Expr, new: Expr) -> Any:
+def _swapped(node: Any, old: Any, new: Any) -> Any:
     if isinstance(node, dict):
         return {name: _swapped(each, old, new) for name, each in node.items()}
     return new if node == old else [_swapped(each, old, new) for each in node] if isinstance(node, list) else node

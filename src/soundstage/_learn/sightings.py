@@ -157,7 +157,8 @@ class Extractor:
             members = {member for sample in samples for member in sample}
             is_data = len(members) > 60 or any(each.isdigit() or tokens.looks_random(each) for each in members)
             shapes = {frozenset(sample) for sample in samples}
-            is_data = is_data or (len(shapes) > 1 and "." in name and not frozenset.intersection(*shapes))
+            is_free = len(shapes) > 1 and "." in name and not frozenset.intersection(*shapes)
+            is_data = is_data or (is_free and folded(name.partition(".")[0]) != "link")
             sent = self._sent.get(last_part(name), [])
             as_sent = folded(last_part(name)) != "attribute" and any(each in sent for each in samples[-300:])
             is_structure = bool(samples) and not is_data and not as_sent and ENTRY not in nodes[0].children

@@ -170,6 +170,26 @@ class Relation:
     listed_in: str | None = None
 
 
+@dataclass
+class LinkHabits:
+    """How the API spells its links to other pages. A link with few examples is taken to be spelled as the others."""
+
+    # Each recorded link, after the query of the call that gave it.
+    addresses: list[tuple[str, str]] = field(default_factory=list)
+    _style: dict[str, Any] = field(default_factory=dict)
+    _examples: int = 0
+
+    def note(self, style: dict[str, Any], examples: int) -> None:
+        if examples > self._examples and not style.get("as-sent"):
+            self._style, self._examples = style, examples
+
+    def strangeness(self, style: dict[str, Any]) -> int:
+        own, usual = (
+            [type(each.get("order")) is list or each.get("order"), each.get("escape")] for each in (style, self._style)
+        )
+        return sum(a != b for a, b in zip(own, usual, strict=True)) if self._style else 0
+
+
 @dataclass(eq=False)
 class Study:
     model: Model
@@ -191,6 +211,7 @@ class Study:
     unshown: set[Id] = field(default_factory=set)
     # For a type and a field, the value that starting entities are taken to have where no answer shows one.
     assumed: dict[tuple[str, str], Any] = field(default_factory=dict)
+    link_habits: LinkHabits = field(default_factory=LinkHabits)
     # Let a fault in a pass through, for debugging.
     strict: bool = False
 

@@ -19,7 +19,7 @@ from soundstage._runtime.paths import readings
 
 
 def find_swept(study: Study, timeline: Timeline) -> bool:
-    """Give each such call a step for every entity that it chose. True when there was one, which outdates the timeline."""
+    """Give each such call a step for every entity that it chose. True if there is one, which outdates the timeline."""
     ops = [op for op in study.ops if op.sweeps]
     for op in ops:
         with study.locally(op):

@@ -123,7 +123,8 @@ def _find_selects(op: Op, shape: Shape) -> None:
                 and folded(last_part(name)) not in conventions.SORT
             ):
                 unasked = members - asked - set(op.operation.embeds.values())
-                fits = len(unasked) <= 3 and bool(members & asked) and len(unasked) <= len(everything - members) + 1
+                extra = sum(each[:1] != "_" for each in unasked)
+                fits = extra <= 3 and bool(members & asked) and extra <= len(everything - members) + 1
                 narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
                 is_inside = not members & asked and bool(inside[seen]) and inside[seen] <= asked
                 extras[name].append(

@@ -211,6 +211,7 @@ def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]
         pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
     else:
         pairs = [(unquote_plus(each.partition("=")[0]), each) for each in query.split("&") if each]
+    pairs = [pair for pair in pairs if pair[0] not in style.get("drops", ())]
     new = {
         name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value
     }
@@ -221,6 +222,8 @@ def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]
     pairs = [*new.items(), *pairs] if style.get("order") == "paging-first" else [*pairs, *new.items()]
     if style.get("order") == "sorted":
         pairs.sort(key=lambda pair: pair[0])
+    elif isinstance(order := style.get("order"), list):
+        pairs.sort(key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order))
     return "&".join(each for _, each in pairs if each)
 
 

@@ -86,6 +86,8 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "without-markup": lambda value: html.unescape(re.sub(r"<[^>]*>", "", value.replace("</p><p>", "\n\n"))).strip(),
     "paragraphs": _paragraphs,
     "percent-encode": lambda value: quote(value, safe=""),
+    "bare-tag": lambda value: value.removeprefix("W/").strip('"'),
+    "relative": lambda value: value.removeprefix("/"),
     "last-segment": lambda value: value.rstrip("/").rsplit("/", 1)[1],
     "bumped": _bumped,
     "last-four": lambda value: (value + "")[5:][-4:],
