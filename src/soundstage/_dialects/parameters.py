@@ -119,7 +119,8 @@ class _Walk:
         if tokens.UUID.fullmatch(word) or clocks.read(word) or (tokens.looks_random(word) and not word.isalpha()):
             return True
         above = folded(paths[0].word(depth - 1)) if depth > 1 else None
-        if any(folded(each) == above for each in self._holders[word]) and any(map(_was_put_or_deleted, paths)):
+        is_announced = above in conventions.NATURAL_KEYS or any(map(_was_put_or_deleted, paths))
+        if is_announced and any(folded(each) == above for each in self._holders[word]):
             return True
         if _ROUTE_WORD.fullmatch(word) or (word.isalpha() and word.isascii()):
             return word in self._proved and depth > 1 and len(word) > 2 and not _is_plural(word)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
-_SIGNS = {"$set": ""} | dict.fromkeys(["$inc", "$push", "$addToSet", "increment", "Increment", "Add", "AddUnique"], "+")
-_SIGNS |= dict.fromkeys(["$pull", "decrement", "Remove"], "-")
+_SIGNS = {"$set": ""} | dict.fromkeys(
+    ["$inc", "$push", "$addToSet", "increment", "Increment", "Add", "AddUnique", "AddRelation"], "+"
+)
+_SIGNS |= dict.fromkeys(["$pull", "decrement", "Remove", "RemoveRelation"], "-")
 
 
 def plain_body(body: dict[str, Any]) -> dict[str, Any]:

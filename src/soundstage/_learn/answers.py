@@ -223,6 +223,7 @@ class _Answerer:
                 for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
             }
             members = {name: each for name, each in members.items() if each != ["absent"]}
+            members |= self._results_of_signs() if not path else {}
             is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
             if not is_fixed and not inside and len(values) < len(known(wanted)):
                 first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
@@ -241,6 +242,23 @@ class _Answerer:
                 self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted]),
             ]
         return self._leaf(path, wanted)
+
+    def _results_of_signs(self) -> dict[str, Expr]:
+        """A receipt that tells what an increment or an append came to does so for every field."""
+        sent = ((seen, name) for seen in self._study.writes if not seen.op.site for name in seen.arguments)
+        tells = any(name[-1:] in "+-" and isinstance(s.body, dict) and name[:-1] in s.body for s, name in sent)
+        effects = [e for program in self._op.operation.programs for e in program.effects[:1] if e.kind == "update"]
+        return {
+            field: [
+                "cases",
+                ["any", ["sent", f"{field}+"], ["sent", f"{field}-"]],
+                {"true": ["of", effect.target, field]},
+                ["absent"],
+            ]
+            for effect in (effects if tells and not self._op.site else ())
+            for field in self._study.model.types[effect.type].fields
+            if f"{field}+" in effect.takes
+        }
 
     def _leaf(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
         name, values = path[-1] if path else "", known(wanted)

@@ -194,6 +194,7 @@ def note_receipts(study: Study) -> None:
         entity_type = study.model.types[target[0]]
         for name, value in seen.body.items():
             is_mark = clocks.read(value) is not None or (type(value) is str and tokens.looks_random(value))
+            is_mark = is_mark or not seen.arguments.keys().isdisjoint((f"{name}+", f"{name}-"))
             for field in entity_type.fields if is_mark else ():
                 if folded(last_part(field)) == folded(name) and field not in entity_type.key and "@" not in field[1:]:
                     study.note(target, field, seen.at, value)

@@ -195,6 +195,7 @@ def _dependent(
         or _with_tokens(wanted, columns)
         or _by_presence(explainer, name, wanted, entity_type.links)
         or _by_majority(explainer, name, wanted)
+        or _by_emptiness(study, trials, name, wanted)
     )
     if expr is None and all(type(each) in (int, float) for each in known(wanted)) and is_timing(name):
         return ["const", 0.0]
@@ -263,6 +264,22 @@ def _by_majority(explainer: Explainer, name: str, wanted: list[Any]) -> Expr | N
     return None
 
 
+def _by_emptiness(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+    """A field that is empty just when another is, in every entity, and otherwise starts with one value."""
+    filled, empty = ([each for each in known(wanted) if is_empty(each) == side] for side in (False, True))
+    then, otherwise = constant_of(filled), constant_of(empty)
+    type_name = trials[0].entity[0]
+    rows = [
+        {f: study.latest(e, f, 0) for f in study.facts[e]} for e in study.entities(type_name) if name in study.facts[e]
+    ]
+    for other in study.model.types[type_name].fields if then and otherwise and len(rows) > len(trials) else ():
+        rule: Expr = ["unless-empty", ["field", other], then, otherwise]
+        is_alike = other != name and all(other in row and is_empty(row[other]) == is_empty(row[name]) for row in rows)
+        if is_alike and gives(rule, scopes_of(trials), wanted):
+            return rule
+    return None
+
+
 def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
     ends = [
         (type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])
@@ -292,7 +309,10 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
             if not any(t.scope.found.get(found, entity)[:2] == t.entity for t in trials)
             else ()
         )
-        options += [["of", found, f] for f, each in own if (each.type, each.by) == (link.type, link.by)]
+        held = link.by or types[link.type].key[0]
+        options += [
+            ["of", found, f, *([] if each.by == link.by else [held])] for f, each in own if each.type == link.type
+        ]
     for first, step in own_type.links.items():
         if first in own_type.derived:
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
@@ -102,10 +103,13 @@ class _Deriver:
                         spare,
                     ]
                 )
-            named = [each for each in rules if each[1][1:] == [last_part(name)] and _is_hypermedia(name)]
-            return next((each for each in rules if gives(each, self._scopes, wanted)), named[0] if named else None)
-        if _is_hypermedia(name) and len(values) > 1 and (fixed := constant_of(values)) and not self._moved(name):
-            return fixed if len(self._holders(name)) > 1 else None
+            named = [r for r in rules if _is_hypermedia(name) and (r[1][0] == "or" or r[1][1:] == [last_part(name)])]
+            return next(
+                (each for each in named + rules if gives(each, self._scopes, wanted)), named[0] if named else None
+            )
+        fixed = constant_of(values) if _is_hypermedia(name) and name not in self._type.links else None
+        if fixed and len(self._holders(name)) > 1 and not self._moved(name) and not re.search(r"\d", text(values[0])):
+            return fixed
         if (
             all(map(is_empty, values))
             or name.startswith("$in ")
@@ -217,7 +221,7 @@ class _Deriver:
 
 def _is_hypermedia(name: str) -> bool:
     """Such members are worked out for each answer, and never stored."""
-    return "." in name and name.partition(".")[0] in ("_links", "links") and not name.endswith(("href", "url"))
+    return "." in name and name.partition(".")[0] in ("_links", "links")
 
 
 def _first_field(rule: Expr) -> Expr:

@@ -49,7 +49,7 @@ def _find_beside(study: Study, type_name: str) -> None:
 
 
 def _find_facet(study: Study, read: Op) -> None:
-    writers = [op for op in study.ops if op.writes and not op.creates and _shares_route(read, op)]
+    writers = [op for op in study.ops if op.writes and not (op.creates or op.sweeps) and _shares_route(read, op)]
     is_own = bool(read.operation.locate) and study.model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
     if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.successes):
         return

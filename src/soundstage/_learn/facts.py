@@ -14,7 +14,7 @@ from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.study import Id, Seen, Study
 from soundstage._learn.switches import is_narrowed, is_untouched, switches_of
 from soundstage._model.model import Link
-from soundstage._model.values import ABSENT, is_empty, kind_of, same, text
+from soundstage._model.values import ABSENT, is_empty, kind_of, same
 from soundstage._runtime.rendering import CURSOR
 
 
@@ -24,7 +24,6 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
     for shape in shapes:
         _add_absences(shape)
         _set_blanks_apart(shape, epochs)
-        _set_markers_apart(shape)
         by_type[shape.site.type or ""].append(shape)
     for type_name, own in by_type.items():
         own.sort(key=lambda shape: (shape.site.holder is not None, shape.site.op.writes, -len(shape.sightings)))
@@ -74,23 +73,6 @@ def _add_absences(shape: Shape) -> None:
                 continue
             if name not in shape.gates or not on.isdisjoint(shape.gates[name]):
                 values[name] = ABSENT
-
-
-def _set_markers_apart(shape: Shape) -> None:
-    """A word that says which form an embedded entity has, such as "Pointer" until a switch makes it "Object"."""
-    gate = next(iter(shape.gates.values()), None)
-    for name in [each for each in shape.slots if each not in shape.gates] if gate and shape.site.holder else ():
-        plain = [
-            each for each in shape.sightings if switches_of(each.seen).isdisjoint(gate or ()) and name in each.values
-        ]
-        fixed, others = (
-            {text(each.values.get(name)) for each in own}
-            for own in (plain, [e for e in shape.sightings if e not in plain])
-        )
-        if len(fixed) == len(others) == 1 and fixed != others and len(plain) > 1:
-            shape.blanks[name] = gate or []
-            for each in plain:
-                each.values[f"{name}@0"] = each.values.pop(name)
 
 
 def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:

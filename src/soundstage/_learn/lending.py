@@ -258,10 +258,14 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
             fill_unseen(study, effect.type, effect.sets, siblings(effect.type), free)
             reactive = {name for rules in study.model.types[effect.type].reactions.values() for name in rules}
             effect.sets = in_working_order({name: expr for name, expr in effect.sets.items() if name not in reactive})
-            for field in [
-                f for fs in effect.takes.values() for f in fs if f not in effect.sets and effect.stores_rest is not None
-            ]:
-                effect.sets[field] = ["absent"]
+            # Where what is not sent is left out, so is a field that every example happened to send.
+            omits = effect.stores_rest is not None or list(effect.sets.values()).count(["absent"]) > 2
+            always = {
+                f for name, fs in effect.takes.items() for f in fs if all(name in t.scope.arguments for t in trials)
+            }
+            for field in [f for fs in effect.takes.values() for f in fs if f not in effect.sets and omits]:
+                if effect.stores_rest is not None or field not in always:
+                    effect.sets[field] = ["absent"]
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):
             fields = part[2] if part[0] == "make" else part[2].get("create") if part[0] == "find" else None
             if fields is not None:

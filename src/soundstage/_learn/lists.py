@@ -266,8 +266,11 @@ def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
     for other in lists if is_head or op.verbs & {"count", "total"} else ():
         listing = other.operation.listing
         is_beside = route_of(other) == route_of(op) if is_head else other.nouns[:1] == op.nouns[:1]
+        is_sibling = not op.operation.variant and route_of(other)[:-1] == route_of(op)[:-1] and "filter" in other.verbs
+        is_beside = is_beside or (is_sibling and not is_head)
         if listing and is_beside and not other.writes and [each.type for each in other.operation.locate] == located:
             op.operation.listing = own = copy.deepcopy(listing)
+            own.roles = {name.removeprefix("filter."): role for name, role in own.roles.items()} | own.roles
             for name in {name for seen in op.examples for name in seen.tree} - own.roles.keys():
                 own.roles |= {name: Role("expression")} if folded(name) in ("where", "filter") else {}
             return

@@ -262,6 +262,10 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
         used = {argument for each in by for argument in each.values()}
         if any(other in step.arguments and used.isdisjoint(step.arguments) for step in steps):
             by.append({other_field: other})
+    # Where a filter finds the one, as `where.email` does, so does a filter on any other name.
+    head = name.removesuffix(field) if not op.writes and name.endswith(f".{field}") else ""
+    if conventions.EXPRESSION & {folded(part) for part in head.split(".")}:
+        by += [{other: head + other} for other in values.naming[type_name] if not any(other in each for each in by)]
     if len(key) == 1 or SCOPE in key or by[0].keys() == set(key) or field not in key:
         _add_locate(op, type_name, by)
 

@@ -14,6 +14,7 @@ from soundstage._learn import (
     calls,
     deaths,
     derived,
+    expansions,
     facets,
     facts,
     guards,
@@ -125,6 +126,8 @@ def _learn_schema(study: Study) -> links.Values:
     values = links.Values(study)
     with study.locally():
         links.find_links(study, values)
+    with study.locally():
+        expansions.lend_expansions(study)
     return values
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from soundstage._dialects import tokens
 from soundstage._dialects.words import folded, last_part
-from soundstage._learn.sites import ELEMENT, ENTRY, OWN_ADDRESS, SCOPE, Site
+from soundstage._learn.sites import ELEMENT, ENTRY, OWN_ADDRESS, SCOPE, Site, is_stub
 from soundstage._learn.study import Id, Seen, Study
-from soundstage._model.values import Row, is_scalar
+from soundstage._model.values import Row, is_scalar, listed
 from soundstage._runtime.rendering import CURSOR
 
 ETAG = "$etag"
@@ -136,7 +136,8 @@ class Extractor:
                 links = [self._link(embedded, into.seen, each) for each in (value if kind is list else [value])]
                 if None not in links:
                     values[own] = links if kind is list else links[0]
-                    into.embeds = into.embeds | {own} if value else into.embeds
+                    is_whole = value and not (embedded.stub and is_stub(listed(value)[0]))
+                    into.embeds = into.embeds | {own} if is_whole else into.embeds
             elif kind is dict and self._is_nested(site.type or "", own):
                 slot.is_object, values[own] = True, PRESENT
                 self._members(shape, child, value, (*path, name), f"{own}.", into)
@@ -146,7 +147,8 @@ class Extractor:
     def _link(self, site: Site, seen: Seen, value: Any) -> Any:
         if is_scalar(value) or value == {}:
             return value
-        found = self._entity(site, seen, value) if type(value) is dict else None
+        own = site.stub if site.stub and type(value) is dict and is_stub(value) else site
+        found = self._entity(own, seen, value) if type(value) is dict else None
         return None if found is None else found[1]
 
     def _is_nested(self, type_name: str, name: str) -> bool:

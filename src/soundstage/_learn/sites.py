@@ -40,6 +40,8 @@ class Site:
     type: str | None = None
     # One answer showed the same key with different members.
     is_value: bool = False
+    # The same place, in the calls where it held a bare pointer to the entity.
+    stub: Site | None = None
 
     @property
     def in_list(self) -> bool:
@@ -178,6 +180,8 @@ def _child(site: Site, step: str) -> Site:
 
 def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[str, set[str]]) -> None:
     site.holder = holder
+    if holder is not None and site.op.operation.style == "rest":
+        _set_stubs_apart(site)
     if site.samples and not _is_envelope(site) and not (site.path and folded(site.path[-1]) in _PARTS):
         _choose_key(site, addressed)
         for core in [] if site.sure else _cores(site):
@@ -196,6 +200,21 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
                 site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
             )
             _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
+
+
+def is_stub(sample: dict[str, Any]) -> bool:
+    """Such as {"__type": "Pointer", "className": "Book", "objectId": "x"}."""
+    has_id = any(folded(name) in conventions.ID_NAMES for name in sample)
+    is_named = any(folded(name) in conventions.LABELS for name in sample)
+    return has_id and not is_named and len(sample) <= 3 and all(map(is_scalar, sample.values()))
+
+
+def _set_stubs_apart(site: Site) -> None:
+    stubs = [pair for pair in site.samples if is_stub(pair[1])]
+    whole = [pair for pair in site.samples if not is_stub(pair[1])]
+    is_by_call = {seen for seen, _ in stubs}.isdisjoint(seen for seen, _ in whole)
+    if stubs and whole and is_by_call and min(len(sample) for _, sample in whole) > len(stubs[0][1]) + 1:
+        site.samples, site.stub = whole, Site(site.op, site.path, stubs, holder=site.holder)
 
 
 def _is_envelope(site: Site) -> bool:

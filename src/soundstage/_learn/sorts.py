@@ -24,6 +24,8 @@ def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
         is_flag = spelled in conventions.DIRECTION and all(text(each) in ("true", "false") for each in values)
         if is_flag:
             listing.roles[name] = Role("direction", cases={"true": "asc" not in spelled, "false": "asc" in spelled})
+        elif last_part(name) in rows.model.types[listing.type].links:
+            continue  # A filter on a link that is called `order`.
         elif all(direction_of(word) is not None for each in values for word in text(each).split(",")):
             if spelled in conventions.DIRECTION | conventions.SORT or not text(values[0]).lstrip("-").isdigit():
                 listing.roles[name] = Role("direction")

@@ -224,7 +224,7 @@ class TakeFinder:
             and noun_affinity(self._study, last_part(name), link.type) < 0.4
         ):
             return
-        if by or not elements or all(each in (0, "0", "") for each in elements):
+        if by or (closeness(name, field) >= 0.4 and all(each in (0, "0", "") for each in elements)):
             empties = [
                 t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)
             ]

@@ -70,6 +70,10 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
             site.type = site.type if site.holder.holder is None and not site.holder.in_list else None
             site.holder = site.holder.holder
     study.sites = [site for site in study.sites if site.type and not _is_buried(site)]
+    for site in list(study.sites):
+        if site.stub:
+            site.stub.key, site.stub.type, site.stub.holder = site.key, site.type, site.holder
+            study.sites.append(site.stub)
     for op in study.ops:
         op.site = max((s for s in study.sites if s.op is op and s.holder is None), key=_prominence, default=None)
 

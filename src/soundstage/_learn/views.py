@@ -8,6 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from soundstage._dialects.selections import words_in
+from soundstage._dialects.words import last_part
 from soundstage._learn.sightings import PRESENT, Shape
 from soundstage._learn.sites import Site
 from soundstage._learn.study import Study
@@ -81,9 +82,15 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
         return True  # Only chosen members were ever seen here, so the whole is taken from elsewhere.
     if name in other.gates:
         return likeness > 0.5 and _shares_switches(shape, other, other.gates[name])
+    if shape.site.op.writes and any(
+        last_part(each) == name for seen in shape.site.op.successes for each in seen.arguments
+    ):
+        return False  # It was sent, and still not shown: this answer is a receipt.
     # Left out when unset: no entity that was shown here had it.
     stored = other.stored_as.get(name, name)
     optional = any(each.values.get(name) is ABSENT for each in other.sightings)
+    label = study.model.types[shape.site.type or ""].label
+    optional = optional and not (shape.site.op.writes and label in other.slots and label not in shape.slots)
     for sighting in shape.sightings[:200] if optional and likeness > 0.6 else ():
         history = study.facts[sighting.entity].get(stored, [])
         at, value = min(history, key=lambda fact: abs(fact[0] - sighting.seen.at), default=(0, ABSENT))
@@ -207,6 +214,7 @@ class _Builder:
             elif slot.embedded and field in shape.expansions:
                 whole = Member(member.name, stored, self._name_of(slot.embedded), when=shape.expansions[field])
                 objects[slot.path[:-1]].append(whole)
+                member.view = self._name_of(slot.embedded.stub) if slot.embedded.stub else None
             elif slot.embedded:
                 member.view = self._name_of(slot.embedded)
         return top

@@ -23,7 +23,9 @@ _NAMES = {
 
 
 def find_windows(listing: Listing, samples: Sequence[Sample]) -> None:
-    for name in dict.fromkeys(name for sample in samples for name in sample.arguments):
+    names = dict.fromkeys(name for sample in samples for name in sample.arguments)
+    # Beside a plain `limit`, a `count` is something else.
+    for name in sorted(names, key=lambda each: folded(last_part(each)) == "count"):
         own = [sample for sample in samples if name in sample.arguments]
         if kind := _kind(listing, name, own):
             listing.roles[name] = Role(kind)  # type: ignore[arg-type]
@@ -66,7 +68,8 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
         _was_given(text(s.arguments[name]), s) and not clocks.read(s.arguments[name]) for s in samples
     ):
         return "before"
-    if spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers):
+    is_field = last_part(name) in samples[0].scope.rows.model.types[listing.type].fields
+    if not is_field and (spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers)):
         given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
         return "cursor" if any(given) or spelled not in ("after", "next", "token") else None
     return _kind_by_behaviour(numbers, taken, caps and fills == len(numbers)) if len(numbers) == len(samples) else None

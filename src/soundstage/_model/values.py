@@ -92,3 +92,10 @@ def leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, 
 
 
 _KINDS = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+
+
+def unwrapped(value: Any) -> Any:
+    """What a typed value holds: the moment in {"__type": "Date", "iso": …} or {"$date": …}."""
+    if type(value) is dict and 0 < len(value) <= 2 and next(iter(value)).startswith(("__", "$")):
+        return next(reversed(value.values()))
+    return value

@@ -8,7 +8,7 @@ from typing import Any
 
 from soundstage._dialects import clocks
 from soundstage._model.model import Model, SortKey
-from soundstage._model.values import UNKNOWN, text
+from soundstage._model.values import UNKNOWN, text, unwrapped
 from soundstage._runtime.paths import values_at
 from soundstage._runtime.refusals import unknown_field
 from soundstage._runtime.scope import Entity, Scope
@@ -44,7 +44,7 @@ def rank_of(scope: Scope, entity: Entity, key: SortKey) -> tuple[int, Any]:
 def _rank(model: Model, value: Any) -> tuple[int, Any]:
     if type(value) in (int, float, bool):
         return 1, value
-    spelled = text(value)
+    spelled = text(unwrapped(value))
     return (_short_text_rank if len(spelled) < 256 else _text_rank)(spelled, model.collation)
 
 

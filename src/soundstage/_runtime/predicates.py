@@ -8,7 +8,7 @@ from operator import ge, gt, le, lt
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, listed, text
+from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, listed, text, unwrapped
 from soundstage._runtime.paths import values_at
 from soundstage._runtime.scope import Entity
 from soundstage._runtime.store import Rows
@@ -91,6 +91,7 @@ def _equal(value: Any, operand: Any) -> bool:
 
 
 def _comparable(value: Any, operand: Any, *, numerals: bool = True) -> tuple[Any, Any]:
+    value = unwrapped(value)
     a, b = text(value), text(operand)
     if numerals and _NUMERAL.fullmatch(a) and _NUMERAL.fullmatch(b):
         return (int(a), int(b)) if a.isdigit() and b.isdigit() else (float(a), float(b))
