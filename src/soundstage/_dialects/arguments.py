@@ -6,12 +6,14 @@ Every node of the tree has a dotted name. A list of one element is an envelope, 
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import jiter
 
+from soundstage._dialects.rison import read_rison
 from soundstage._limits import NESTING
 from soundstage._model.values import text
 
@@ -19,6 +21,7 @@ from soundstage._model.values import text
 BODY = "body"
 # Sent with each element of such a body.
 BULK = "@bulk"
+_RISON = re.compile(r"\([a-z_]+:.*\)$", re.S)
 _BRACKETED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])+)")
 
 
@@ -112,6 +115,9 @@ def _structured(value: str) -> Any:
             return jiter.from_json(value.encode("utf-8", "replace"), allow_inf_nan=False)
         except ValueError:
             pass
+    if _RISON.match(value):
+        with contextlib.suppress(ValueError):
+            return read_rison(value)
     return value
 
 

@@ -54,7 +54,7 @@ READ_VERBS = _names(
 )
 CREATE_VERBS = _names("create add new insert register import copy duplicate clone upload invite")
 DELETE_VERBS = _names("delete remove destroy purge drop del erase")
-WRITE_VERBS = CREATE_VERBS | DELETE_VERBS | _names("update set edit put patch save move upsert modify rename log")
+WRITE_VERBS = CREATE_VERBS | DELETE_VERBS | _names("update write set edit put patch save move upsert modify rename log")
 SIGN_IN = _names("login signin auth authenticate session token oauth refresh")
 
 ID_NAMES = _names("id uid uuid guid pk objectId oid")

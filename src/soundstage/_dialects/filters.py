@@ -41,6 +41,13 @@ def read_filter(value: Any, name: str = "") -> Predicate:
     return _Parser(value).whole() if isinstance(value, str) else _tree(value, "", 0)
 
 
+def is_domain(value: Any) -> bool:
+    """A list of triples, such as [["name", "=", "Ada"]]."""
+    return isinstance(value, list) and any(
+        type(each) is list and len(each) == 3 and operator_named(str(each[1])) for each in value
+    )
+
+
 def _check_depth(depth: int) -> None:
     if depth > limit("filter_depth"):
         raise UnreadableFilterError(f"it nests deeper than {limit('filter_depth')} (SOUNDSTAGE_MAX_FILTER_DEPTH)")
@@ -51,7 +58,8 @@ def _tree(node: Any, field: str, depth: int) -> Predicate:
     if isinstance(node, list) and not field:
         if len(node) == 3 and all(isinstance(each, str) for each in node[:2]) and operator_named(node[1]):
             return ["test", node[0], operator_named(node[1]), node[2]]
-        return ["and", *(_tree(each, "", depth + 1) for each in node)]
+        joiner = connective_named(node[0]) if node and isinstance(node[0], str) else None
+        return [joiner or "and", *(_tree(each, "", depth + 1) for each in node[bool(joiner) :])]
     if not isinstance(node, dict):
         if not field:
             return _Parser(str(node)).whole()

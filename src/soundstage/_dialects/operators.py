@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _SPELLINGS = {
-    "eq": "eq equal equals exact is = == ?= : equalto isequalto",
+    "eq": "eq equal equals exact is = == ?= : equalto isequalto relom relmm",
     "ieq": "iexact ieq eqi",
     "ne": "ne neq noteq notequal notequals not != <> ?!= n isnot exclude ! notequalto",
     "gt": "gt greater greaterthan after > ?> above",
@@ -15,8 +15,8 @@ _SPELLINGS = {
     "in": "in inq any anyof oneof hassome overlap ov containedin",
     "nin": "nin notin notany none notcontainedin",
     "all": "all hasevery containsall cs",
-    "contains": "contains icontains containsi ic co cont ~ ?~ substringof includes search has arraycontains pattern",
-    "lacks": "notcontains ncontains nicontains notcontainsi nic !~ notlike nlike nilike",
+    "contains": "contains icontains containsi ic co cont ~ ?~ substringof includes search has arraycontains pattern ct",
+    "lacks": "notcontains ncontains nicontains notcontainsi nic !~ notlike nlike nilike nct",
     "like": "like ilike glob",
     "regex": "regex iregex regexp match matches =~",
     "starts": "startswith istartswith sw isw beginswith prefix start ^ ~^",

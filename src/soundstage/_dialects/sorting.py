@@ -26,6 +26,8 @@ def read_sort(value: Any) -> list[tuple[str, bool | None]]:
     for part in value if isinstance(value, list) else text(value).split(","):
         if isinstance(part, str) and keys and direction_of(part.strip()) is not None:
             keys[-1] = (keys[-1][0], direction_of(part.strip()))
+        elif not isinstance(part, str | list | dict):
+            keys.append((text(part), None))
         elif isinstance(part, str) and "," not in part:
             keys += [_of_word(part.strip())] if part.strip() else []
         else:

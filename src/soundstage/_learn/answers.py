@@ -236,11 +236,10 @@ class _Answerer:
                     or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
                 )
             return constant(values[0]) if is_fixed else ["object", members]
-        if inside and values and all(type(each) is list and len(each) == 1 for each in values):
-            return [
-                "list",
-                self._value((*path, ELEMENT), [each[0] if type(each) is list else UNKNOWN for each in wanted]),
-            ]
+        is_wrapped = bool(values) and all(type(each) is list and len(each) == 1 for each in values)
+        if is_wrapped and (inside or (self._facts and "://" in text(values[0]) and type(values[0][0]) is dict)):
+            element = self._value((*path, ELEMENT), [each[0] if type(each) is list else each for each in wanted])
+            return ["or", ["list", element], ["absent"]] if ABSENT in wanted and not inside else ["list", element]
         return self._leaf(path, wanted)
 
     def _results_of_signs(self) -> dict[str, Expr]:
@@ -262,10 +261,22 @@ class _Answerer:
 
     def _leaf(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
         name, values = path[-1] if path else "", known(wanted)
-        expr = page_link(self._study, self._op, self._scopes, wanted, " ".join(path[-2:])) if self._facts else None
+        expr = (
+            page_link(
+                self._study, self._op, self._scopes, wanted, " ".join([each for each in path if each != ELEMENT][-2:])
+            )
+            if self._facts
+            else None
+        )
         if self._counts and self._facts and all(text(each).isdecimal() for each in values):
             total = self._page_fact("total", [each if each is UNKNOWN else int(each) for each in wanted])
             expr = ["apply", "text", total] if total and type(values[0]) is str else total
+        if (
+            self._facts
+            and any(type(each) is list and each for each in values)
+            and gives(["page-keys"], self._scopes, wanted)
+        ):
+            return ["page-keys"]
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
         expr = expr or self._when_sent(
@@ -286,7 +297,7 @@ class _Answerer:
         paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
         names = dict.fromkeys(name for scope in self._scopes for name in scope.arguments)
         groups = [[name] for name in names if not listing or name not in listing.roles]
-        groups += [] if by_value else [paging, *([name] for name in names)]
+        groups = groups if by_value else [paging, *groups, *([name] for name in names)]
         for only_plain, group in itertools.product((True, False), groups):
             sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
             sides = [
@@ -506,4 +517,4 @@ def _member_of(holder: Any, name: str) -> Any:
     """Where a link's whole object is left out, so is its address."""
     if type(holder) is dict:
         return holder.get(name, ABSENT)
-    return ABSENT if holder is ABSENT and name == "href" else UNKNOWN
+    return ABSENT if holder is ABSENT and name in ("href", "uri", "url") else UNKNOWN

@@ -58,6 +58,11 @@ def calls_of(
 
 def _mount(ops: list[Op]) -> frozenset[str]:
     routes = [op.literals[:-1] for op in ops if not op.operation.variant]
+    routes += [
+        op.operation.variant.split(".")[:1]
+        for op in ops
+        if (op.operation.variant or "").count(".") > 1 and op.operation.variant
+    ]
     counts = Counter(word for each in routes for word in set(each))
     return frozenset(word for word, count in counts.items() if count >= max(0.6 * len(routes), 4) and word[-1] != "s")
 

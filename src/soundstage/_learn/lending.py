@@ -20,7 +20,7 @@ from soundstage._model.values import ABSENT, Expr, kind_of, text
 from soundstage._runtime.expressions import GENERATORS, parts_of
 from soundstage._runtime.interpreter import claimed_by
 
-_PLAIN_VERBS = {"create", "update", "edit", "patch", "put", "save", "modify", "add", "new", "insert", "upsert"}
+_PLAIN_VERBS = {"create", "update", "edit", "patch", "put", "save", "modify", "write", "add", "new", "insert", "upsert"}
 
 
 def renamed(expr: Any, names: dict[str, str]) -> Any:

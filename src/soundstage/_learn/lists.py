@@ -260,10 +260,11 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
 
 
 def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
-    """A count runs as the list beside it does."""
+    """A count, or a list of keys alone, runs as the list beside it does."""
     is_head = op.operation.method == "HEAD"
     located = [each.type for each in op.operation.locate]
-    for other in lists if is_head or op.verbs & {"count", "total"} else ():
+    lists = sorted(lists, key=lambda each: -len(each.verbs & op.verbs))
+    for other in lists if is_head or op.verbs & {"count", "total", "search", "id"} else ():
         listing = other.operation.listing
         is_beside = route_of(other) == route_of(op) if is_head else other.nouns[:1] == op.nouns[:1]
         is_sibling = not op.operation.variant and route_of(other)[:-1] == route_of(op)[:-1] and "filter" in other.verbs

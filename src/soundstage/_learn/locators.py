@@ -302,7 +302,9 @@ def _argument_score(
     random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
     if says_create(op) and 2 * known_before <= len(steps):
         return 0
-    if (own_name and named >= 0.5 and (any(found) or (is_key and named > 0.8))) or (random and all(found)):
+    if (own_name and named >= 0.5 and (any(found) or (is_key and named > 0.8 and not spelled.startswith("param")))) or (
+        random and all(found)
+    ):
         return named + about + is_key + sum(map(bool, found)) / len(found)
     return 0
 

@@ -85,7 +85,7 @@ def _withhold_unlearned(op: Op) -> None:
             and (len(operation.locate) == 1 or operation.guards or operation.locate[-1].within)
         ):
             return
-        elif not {"show", "items", "linked", "of", "page"} & set(parts):
+        elif not {"show", "items", "linked", "of", "page", "page-keys"} & set(parts):
             operation.withheld = "no-identity"
         operation.programs = [] if operation.withheld == "no-identity" else operation.programs
 

@@ -135,6 +135,7 @@ def _arguments(seen: Seen, claimed: set[str], unread: set[str], arrays: set[str]
     whole += [
         n for n, v in seen.arguments.items() if isinstance(v, list) and v and isinstance(v[0], dict) and n in arrays
     ]
+    whole += [n for n, v in seen.tree.items() if seen.call.is_positional and isinstance(v, list)]
     whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}

@@ -9,7 +9,7 @@ from typing import Any
 
 from soundstage._dialects import tokens
 from soundstage._dialects.words import folded, last_part
-from soundstage._learn.sites import ELEMENT, ENTRY, OWN_ADDRESS, SCOPE, Site, is_stub
+from soundstage._learn.sites import ELEMENT, ENTRY, FROM_PATH, OWN_ADDRESS, SCOPE, Site, is_stub
 from soundstage._learn.study import Id, Seen, Study
 from soundstage._model.values import Row, is_scalar, listed
 from soundstage._runtime.rendering import CURSOR
@@ -79,7 +79,7 @@ class Extractor:
 
     def _index_objects(self, owner: Site, node: Site, prefix: str) -> None:
         for name, child in node.children.items():
-            if name == owner.core and node is owner:
+            if name in (owner.core, owner.shell) and node is owner:
                 self._index_objects(owner, child, prefix)
             elif name not in (ELEMENT, ENTRY) and child.type is None:
                 self._objects[owner.type, prefix + name].append(child)
@@ -94,6 +94,8 @@ class Extractor:
         shape.sightings.append(sighting)
         self._members(shape, site, sample, (), "", sighting)
         for own, name, value in zip(site.key, self._study.model.types[site.type].key, values, strict=True):
+            if own == FROM_PATH or site.aliases:
+                continue
             if own in (OWN_ADDRESS, SCOPE):
                 sighting.values[name] = value
             elif own != name:
@@ -128,6 +130,11 @@ class Extractor:
             child = node.children.get(name) if node else None
             if name == site.core and not path:
                 self._members(shape, child, value, (name,), prefix, into)
+                continue
+            if name == site.shell and not path and kind is dict:
+                # A member that also stands outside the shell keeps the shell's name.
+                self._members(shape, child, {n: v for n, v in value.items() if n not in sample}, (name,), "", into)
+                self._members(shape, child, {n: v for n, v in value.items() if n in sample}, (name,), f"{name}/", into)
                 continue
             slot = slots.get(own) or slots.setdefault(own, Slot((*path, name)))
             embedded = child.children.get(ELEMENT) if child and kind is list else child

@@ -17,6 +17,10 @@ from soundstage._model.values import is_scalar, text
 ELEMENT, ENTRY = "*", "{}"
 # Key fields that no answer has: the end of an entity's own address, and the path arguments above it.
 OWN_ADDRESS, SCOPE = "$key", "$scope"
+# In place of a key, in an answer that leaves it out: the last path argument.
+FROM_PATH = "$path"
+# Members that may hold an entity's fields, while its key stands beside them.
+SHELLS = ("attribute", "result", "field", "property", "data")
 _MOST_SAMPLES = 600
 _CORES = ("node", "info", "doc", "metadata", "item", "resource", "data", "record", "source")
 _RESOURCE_NAME = re.compile(r"(?:[a-z][A-Za-z]+/[^/\s]+/)*[a-z][A-Za-z]+s/[^/\s]+")
@@ -35,6 +39,10 @@ class Site:
     sure: bool = False
     # The member that holds the key, when the entity is wrapped: {"node": {…}, "cursor": …}.
     core: str | None = None
+    # The member that holds its fields, where another site of the type has them elsewhere.
+    shell: str | None = None
+    # The key of the entity with each name, where only the name is shown.
+    aliases: dict[str, Any] = field(default_factory=dict)
     # The entity site that it is embedded in.
     holder: Site | None = None
     type: str | None = None
@@ -63,8 +71,17 @@ class Site:
         inner = sample.get(self.core) if self.core else sample
         return inner if isinstance(inner, dict) else {}
 
+    def flat(self, sample: dict[str, Any]) -> dict[str, Any]:
+        """Its members, and those of its shell."""
+        inner = self.inner(sample)
+        return (inner.get(self.shell) or {}) | inner if self.shell else inner
+
     def key_values(self, seen: Seen, sample: dict[str, Any]) -> list[Any] | None:
         inner = self.inner(sample)
+        if self.key == (FROM_PATH,):
+            return path_values(seen)[-1:]
+        if self.aliases:
+            return [self.aliases[name]] if (name := text(inner.get(self.key[0]))) in self.aliases else None
         values = [
             _virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key
         ]
@@ -96,13 +113,13 @@ def find_sites(study: Study) -> dict[Op, Site]:
             _choose_keys(study, root, None, addressed)
     _widen_keys(study.sites)
     _prefer_lasting_keys(study.sites, addressed[""])
-    values = [site for root in roots.values() for site in _all_below(root) if site.is_value and not site.key]
+    values = [site for root in roots.values() for site in all_below(root) if site.is_value and not site.key]
     study.sites = [site for site in study.sites if not any(_is_like(site, other) for other in values)]
     return roots
 
 
-def _all_below(site: Site) -> list[Site]:
-    return [site, *(each for child in site.children.values() for each in _all_below(child))]
+def all_below(site: Site) -> list[Site]:
+    return [site, *(each for child in site.children.values() for each in all_below(child))]
 
 
 def _is_like(site: Site, other: Site) -> bool:
@@ -184,6 +201,8 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
         _set_stubs_apart(site)
     if site.samples and not _is_envelope(site) and not (site.path and folded(site.path[-1]) in _PARTS):
         _choose_key(site, addressed)
+        if _repeats_inner_key(site) or _is_captions(site) or _is_shell(site):
+            site.key, site.sure = (), False
         for core in [] if site.sure else _cores(site):
             plain = site.key
             site.core = core
@@ -200,6 +219,29 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
                 site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
             )
             _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
+
+
+def _repeats_inner_key(site: Site) -> bool:
+    """An envelope that names the entity inside it: {"id": 7, "result": {"id": 7, …}}."""
+    for name in [each for each in site.children if folded(each) in SHELLS] if site.sure and not site.path else ():
+        pairs = [
+            (own.get(site.key[0]), own[name].get(site.key[0])) for _, own in site.samples if type(own.get(name)) is dict
+        ]
+        if 2 * sum(a == b for a, b in pairs) > len(site.samples):
+            return True
+    return False
+
+
+def _is_captions(site: Site) -> bool:
+    """A table's headings: {"id": "Id", "name": "Name"}."""
+    held = (each[name] for name in site.key[:1] for _, each in site.samples if name in each)
+    return {folded(text(each)) for each in held} == set(map(folded, site.key[:1])) != set()
+
+
+def _is_shell(site: Site) -> bool:
+    holder = site.holder
+    is_inside = holder is not None and holder.sure and site.path[:-1] == holder.path
+    return is_inside and not site.sure and folded(site.path[-1]) in SHELLS
 
 
 def is_stub(sample: dict[str, Any]) -> bool:
@@ -271,7 +313,7 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
 
 
 def _names_a_parent(site: Site, name: str) -> bool:
-    echoed = sum(text(site.inner(each).get(name)) in _path_values(seen) for seen, each in site.samples)
+    echoed = sum(text(site.inner(each).get(name)) in path_values(seen) for seen, each in site.samples)
     return (
         site.holder is None
         and words(name)[-1:] != ()
@@ -293,6 +335,8 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     is_id = bool(words(name)) and words(name)[-1] in ID_WORDS
     in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
     if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
+        return 0
+    if {"total", "count"} & set(words(name)) and not is_id:
         return 0
     if (
         site.holder
@@ -337,13 +381,13 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
     random = all(map(tokens.looks_random, values))
     if len(values) > 1 and (is_id or random) and any(len(row) > 1 for row in site.rows):
         return 2 + 3 * in_path + random + (next(iter(inners[0]), None) == name)
-    echoed = sum(text(site.inner(each).get(name)) in _path_values(seen) for seen, each in site.samples)
+    echoed = sum(text(site.inner(each).get(name)) in path_values(seen) for seen, each in site.samples)
     if site.holder is None and not site.in_list and 2 * echoed > len(inners):
         return 5
     return 1 + len(values & addressed[""]) / len(values) if in_path and site.holder is None and len(values) > 2 else 0
 
 
-def _path_values(seen: Seen) -> list[str]:
+def path_values(seen: Seen) -> list[str]:
     return [value for name, value in seen.tree.items() if name[:1] == "{"]
 
 
@@ -369,7 +413,7 @@ def _identifies(site: Site) -> bool:
         # At the top of an answer, a write between two reads explains a difference, and another parent does not.
         places: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         for seen, sample in site.samples:
-            places[key_by_sample.get(id(sample), "")].add(tuple(_path_values(seen)))
+            places[key_by_sample.get(id(sample), "")].add(tuple(path_values(seen)))
         if all(len(each) < 2 for each in places.values()):
             return True
     return clashes < 2 or 5 * clashes < 2 * len(recurring) if len(recurring) > 2 else not clashes or site.holder is None
@@ -389,7 +433,7 @@ def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
 def _virtual(name: str, seen: Seen, inner: dict[str, Any], site: Site) -> Any:
     if name == OWN_ADDRESS:
         return _own_address(inner)
-    values, own = _path_values(seen), text(inner.get(site.key[-1]))
+    values, own = path_values(seen), text(inner.get(site.key[-1]))
     return "/".join(values[:-1] if values[-1:] == [own] and not site.in_list else values)
 
 

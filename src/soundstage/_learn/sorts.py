@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from soundstage._dialects import conventions
+from soundstage._dialects.filters import is_domain
 from soundstage._dialects.sorting import direction_of, read_sort
 from soundstage._dialects.words import affinity, folded, last_part
 from soundstage._learn.orders import Pair, keys_for, pairs_of, ties_under
@@ -32,7 +33,11 @@ def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
         elif spelled in conventions.SORT | conventions.DIRECTION:
             listing.roles[name] = Role("sort")
         elif all(
-            isinstance(v, str) and v and all(resolve(rows, listing.type, f) for f, _ in read_sort(v)) for v in values
+            isinstance(v, str | list)
+            and v
+            and not is_domain(v)
+            and all(resolve(rows, listing.type, f) for f, _ in read_sort(v))
+            for v in values
         ):
             listing.roles[name] = Role("sort")
             if not all(_ties(listing, each) is not None and len(each.shown) > 2 for each in own):

@@ -142,13 +142,26 @@ class Op:
         """The words of the last literal, unless a parameter follows it: then it is a noun."""
         pieces = [word for delimiter, word in pieces_of(self.operation.template) if word and delimiter != "."]
         named = self.operation.variant or (pieces and not is_placeholder(pieces[-1]))
-        return set(words(self.literals[-1])) if named and self.literals else set()
+        is_dotted = (self.operation.variant or "").count(".") > 1
+        return (
+            set(words(self.literals[-1].rpartition(".")[2] if is_dotted else self.literals[-1]))
+            if named and self.literals
+            else set()
+        )
 
     @cached_property
     def nouns(self) -> list[str]:
         """What the route may be about, most likely first."""
         found = []
         for literal in reversed(self.literals[-3:]):
+            if self.operation.variant and literal.count(".") > 1:
+                # model.party.address.write is about addresses.
+                found.append(
+                    "_".join(
+                        word for part in literal.split(".")[-3:-1] if part not in self.mount for word in words(part)
+                    )
+                )
+                continue
             own = [word for word in words(literal) if word not in _NOT_NOUNS and not word.isdigit() and len(word) > 1]
             found += ["_".join(own)] if own and literal not in self.mount else []
         # In /books/records, it is the books that count.

@@ -122,7 +122,7 @@ def _find_selects(op: Op, shape: Shape) -> None:
                 and name not in op.operation.embeds
                 and folded(last_part(name)) not in conventions.SORT
             ):
-                unasked = members - asked - set(op.operation.embeds.values())
+                unasked = {each for each in members if each.rstrip(".") not in asked} - {*op.operation.embeds.values()}
                 extra = sum(each[:1] != "_" for each in unasked)
                 fits = extra <= 3 and bool(members & asked) and extra <= len(everything - members) + 1
                 narrows = len(members) < len(everything) or folded(last_part(name)) in conventions.SELECT - {"include"}
@@ -132,7 +132,9 @@ def _find_selects(op: Op, shape: Shape) -> None:
                 )
     for name, found in extras.items():
         fitting = [each for each in found if each is not None]
-        named = not conventions.SELECT.isdisjoint(map(folded, name.split("."))) or len(fitting) == len(found) > 1
+        named = not conventions.SELECT.isdisjoint(map(folded, name.split("."))) or len(fitting) >= max(
+            0.6 * len(found), 2
+        )
         if named and 2 * len(fitting) > len(found):
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.

@@ -11,13 +11,13 @@ from typing import Any
 
 from soundstage._dialects import clocks, conventions, tokens
 from soundstage._dialects.words import ID_WORDS, affinity, folded, stem, words
-from soundstage._learn.sites import ELEMENT, SCOPE, Site
+from soundstage._learn.keyless import find_keyless
+from soundstage._learn.sites import ELEMENT, SCOPE, SHELLS, Site
 from soundstage._learn.study import Op, Study
 from soundstage._model.model import EntityType
 from soundstage._model.values import is_scalar, text
 
 _KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className")
-_KIN = {"parent", "child", "subtask", "ancestor", "reply", "previous", "next"}
 _PEOPLE = {"author", "owner", "creator", "assignee", "created_by", "updated_by", "reporter", "member", "watcher"}
 
 
@@ -70,12 +70,32 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
             site.type = site.type if site.holder.holder is None and not site.holder.in_list else None
             site.holder = site.holder.holder
     study.sites = [site for site in study.sites if site.type and not _is_buried(site)]
+    _open_shells(study.sites)
+    for op in study.ops:
+        op.site = max((s for s in study.sites if s.op is op and s.holder is None), key=_prominence, default=None)
+    with study.locally():
+        find_keyless(study, roots)
     for site in list(study.sites):
         if site.stub:
             site.stub.key, site.stub.type, site.stub.holder = site.key, site.type, site.holder
             study.sites.append(site.stub)
-    for op in study.ops:
-        op.site = max((s for s in study.sites if s.op is op and s.holder is None), key=_prominence, default=None)
+
+
+def _open_shells(sites: list[Site]) -> None:
+    """`attributes.title` in one answer and `title` in another are one field."""
+    places: dict[tuple[str | None, str], dict[str, list[Site]]] = defaultdict(lambda: defaultdict(list))
+    for site in [each for each in sites if not each.core]:
+        members = dict.fromkeys(name for _, sample in site.samples[:60] for name in sample)
+        for name in members:
+            places[site.type, name][""].append(site)
+            child = site.children.get(name)
+            if child and child.type is None and folded(name) in SHELLS:
+                for inner in {each for _, sample in child.samples[:60] for each in sample} - members.keys():
+                    places[site.type, inner][name].append(site)
+    for by_shell in [each for each in places.values() if len(each) > 1]:
+        for shell, own in by_shell.items():
+            for site in own if shell else ():
+                site.shell = shell
 
 
 def _is_buried(site: Site) -> bool:
@@ -110,7 +130,7 @@ def _group_of(site: Site) -> _Group:
 
 def _flat(sample: dict[str, Any]) -> list[tuple[str, Any]]:
     inner = [
-        (f"{name}.{key}", each)
+        (key if folded(name) in SHELLS and key not in sample else f"{name}.{key}", each)
         for name, value in sample.items()
         if type(value) is dict and "id" not in value and len(value) < 40 and name[:1] != "_"
         for key, each in value.items()
@@ -187,7 +207,7 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
 
 def _is_telling(name: str, values: set[str]) -> bool:
     value = next(iter(values))
-    return len(value) > 1 and not value.isdigit() and name not in _KIND_MEMBERS and not clocks.read(value)
+    return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
 
 
 def _shared_instances(a: _Group, b: _Group) -> float:

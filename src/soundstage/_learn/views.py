@@ -131,6 +131,9 @@ def _copy_rules(shape: Shape, other: Shape, name: str) -> None:
 
 
 def _rewrapped(path: tuple[str, ...], source: Site, target: Site) -> tuple[str, ...]:
+    if source.shell or target.shell:
+        bare = path[1:] if path[0] == source.shell else path
+        return (target.shell, *bare) if target.shell and (path[0] == source.shell or not source.shell) else bare
     inside = source.core is None or path[0] == source.core
     bare = path[1:] if source.core and inside else path
     return (target.core, *bare) if target.core and inside else bare
@@ -195,9 +198,12 @@ class _Builder:
     def _members(self, shape: Shape) -> list[Member]:
         top: list[Member] = []
         objects: dict[tuple[str, ...], list[Member]] = {(): top}
-        for field, slot in sorted(shape.slots.items(), key=lambda each: len(each[1].path) - bool(shape.site.core)):
+        for field, slot in sorted(
+            shape.slots.items(),
+            key=lambda each: len(each[1].path) - (each[1].path[0] in (shape.site.core, shape.site.shell)),
+        ):
             if slot.path[:-1] not in objects:
-                if slot.path[:-1] != (shape.site.core,):
+                if slot.path[:-1] != (shape.site.core or shape.site.shell,):
                     continue
                 top.append(Member(slot.path[0], members=objects.setdefault(slot.path[:-1], [])))
             stored = shape.stored_as.get(field, field)

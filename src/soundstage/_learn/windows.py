@@ -72,7 +72,18 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
     if not is_field and (spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers)):
         given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
         return "cursor" if any(given) or spelled not in ("after", "next", "token") else None
+    if len(numbers) == len(samples) and "offset" not in taken and any(_follows_on(name, *each) for each in numbers):
+        return "offset"
     return _kind_by_behaviour(numbers, taken, caps and fills == len(numbers)) if len(numbers) == len(samples) else None
+
+
+def _follows_on(name: str, number: int, sample: Sample) -> bool:
+    """Whether the same call without this argument showed just that many, and all of them others."""
+    others = {other: value for other, value in sample.seen.tree.items() if other != name}
+    first = [set(seen.shown) for seen in sample.seen.op.successes if seen.tree == others]
+    return (
+        number > 1 and bool(sample.shown) and any(len(e) == number and e.isdisjoint(sample.seen.shown) for e in first)
+    )
 
 
 def _kind_by_behaviour(numbers: list[tuple[int, Sample]], taken: Set[str], fills: bool) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage._dialects import patches, wrapping
 from soundstage._dialects.arguments import unclaimed
-from soundstage._dialects.calls import ARGUMENT_HEADERS, Call, MalformedRequestError, calls_in
+from soundstage._dialects.calls import ARGUMENT_HEADERS, POSITIONAL, Call, MalformedRequestError, calls_in
 from soundstage._model.model import Operation
 from soundstage._model.values import ABSENT, text
 from soundstage._runtime.interpreter import Outcome, run, selected_data
@@ -57,6 +57,9 @@ def argument_tree(path: dict[str, str], call: Call, headers: Any, operation: Ope
         tree = {**path, **call.query, **call.body}
     else:
         tree = {**path, **patches.plain_query(call.query), **patches.plain_body(call.body)}
+    if call.is_positional:
+        # A place must be filled with something, even where the caller has nothing to say.
+        tree = {name: value for name, value in tree.items() if value or name == POSITIONAL or value is False}
     for name in ARGUMENT_HEADERS:
         # A cache's validator never obliges a server, so a read may ignore it.
         if headers.get(name) is not None and (name != "if-none-match" or operation.method != "GET"):

@@ -157,6 +157,11 @@ def _fact(scope: Scope, name: str) -> Any:
     return cursor_at(scope, page, page.offset + 1 if name == "start-cursor" else page.end) if wanted else None
 
 
+@operator("page-keys")
+def _keys(scope: Scope) -> Any:
+    return [link_value(scope.rows, each) for each in scope.page.items] if scope.page else UNKNOWN
+
+
 @operator("page-sum")
 def _sum(scope: Scope, field: str) -> Any:
     """A field, added up over every match."""
