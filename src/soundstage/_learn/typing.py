@@ -207,7 +207,7 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
 
 def _is_telling(name: str, values: set[str]) -> bool:
     value = next(iter(values))
-    return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
+    return len(value) > 1 and not value.isdigit() and name not in _KIND_MEMBERS and not clocks.read(value)
 
 
 def _shared_instances(a: _Group, b: _Group) -> float:
@@ -253,7 +253,7 @@ def _named_stub(stub: _Group, whole: _Group, groups: dict[Site, _Group]) -> floa
     kinds = [kind for name in _KIND_MEMBERS if (kind := stub.constant(name))]
     if any(affinity(kind, noun) >= 0.9 for kind in kinds for noun in whole.nouns):
         return 3
-    if any(folded(s.name) in _KIN and s.holder and groups.get(s.holder) is whole for s in stub.sites):
+    if any(folded(s.name) in KIN and s.holder and groups.get(s.holder) is whole for s in stub.sites):
         return 2
     person = bool(_PEOPLE & stub.nouns.keys()) and "user" in whole.nouns
     return (1 if person else _noun_affinity(stub, whole)) * known if known > 0.5 else 0
