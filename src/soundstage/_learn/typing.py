@@ -11,7 +11,7 @@ from typing import Any
 
 from soundstage._dialects import clocks, conventions, tokens
 from soundstage._dialects.words import ID_WORDS, affinity, folded, stem, words
-from soundstage._learn.keyless import find_keyless
+from soundstage._learn.keyless import KIN, find_keyless
 from soundstage._learn.sites import ELEMENT, SCOPE, SHELLS, Site
 from soundstage._learn.study import Op, Study
 from soundstage._model.model import EntityType
