@@ -18,7 +18,7 @@ from soundstage._limits import NESTING
 
 Style = Literal["rest", "graphql", "jsonrpc"]
 # Request headers that change an answer. The others are transport, credentials or content negotiation.
-ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range")
+ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range", "accept")
 # The name of JSON-RPC parameters that are one list of like things, such as the ids to delete.
 POSITIONAL = "ids"
 _GRAPHQL = re.compile(r"\s*(#[^\n]*\n\s*)*(\{\s*\w|(query|mutation|fragment)\b[^{]*\{)")

@@ -40,13 +40,13 @@ _PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offs
 def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
     for op in study.ops:
         if not op.writes and op.examples:
-            for counts in (True, False) if op.counting else (False,):
-                program = Program(Answer(0, ["absent"]), ["sent", op.counting] if counts else [])
+            dividers = [op.counting] if op.counting else _form_dividers(op)
+            for is_sent in (True, False) if dividers else (False,):
+                sent: Expr = ["sent", *dividers] if len(dividers) == 1 else ["any", *(["sent", e] for e in dividers)]
+                program = Program(Answer(0, ["absent"]), sent if is_sent else [])
                 op.operation.programs.append(program)
-                plans = [
-                    *plans,
-                    Plan(op, program, [each for each in op.examples if (op.counting in each.arguments) == counts]),
-                ]
+                calls = [each for each in op.examples if each.arguments.keys().isdisjoint(dividers) != is_sent]
+                plans = [*plans, Plan(op, program, calls)]
     for plan in [each for each in plans if each.op.operation.each == BODY]:
         bulk = [seen for seen in plan.calls if BULK in seen.steps[0].tree]
         if 0 < len(bulk) < len(plan.calls):
@@ -65,6 +65,20 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
             plan.program.answer = _Answerer(study, timeline, plan, envelopes).answer()
 
 
+def _form_dividers(op: Op) -> list[str]:
+    """The arguments that turn a bare list into an envelope, or into its one item."""
+    bare, wrapped = ([seen for seen in op.examples if isinstance(seen.body, list) == side] for side in (True, False))
+    plain = {name for seen in bare for name in seen.arguments}
+    names = Counter(name for seen in wrapped for name in seen.arguments if name not in plain)
+    roles = op.operation.listing.roles if op.operation.listing else {}
+    everywhere = [name for name, count in names.items() if count == len(wrapped)]
+    paging = [name for name in names if name in roles and roles[name].kind in PAGING_KINDS]
+    for dividers in ([name for name in everywhere if name[0] == "@"][:1], paging, everywhere[:1]) if bare else ():
+        if dividers and not any(seen.arguments.keys().isdisjoint(dividers) for seen in wrapped):
+            return dividers
+    return []
+
+
 def _ignore_options(op: Op) -> None:
     """Arguments of an item read that no rule uses. Replay shows whether they did make a difference."""
     claimed = claimed_by(op.operation)
@@ -79,7 +93,10 @@ class _Answerer:
     def __init__(self, study: Study, timeline: Timeline, plan: Plan, envelopes: Envelopes) -> None:
         self._study, self._op, self._envelopes = study, plan.op, envelopes
         self._counts = plan.op.site is None or plan.op.counting in plan.calls[0].arguments
-        self._sites = {s.path: s for s in study.sites if s.op is plan.op and s in study.views and not self._counts}
+        own = [each for each in study.sites if each.op is plan.op and each in study.views and not self._counts]
+        if plan.program.when or len(plan.op.operation.programs) > 1:
+            own = [each for each in own if plan.op.writes or any(seen in plan.calls for seen, _ in each.samples)]
+        self._sites = {each.path: each for each in own}
         status = Counter(seen.status for seen in plan.calls).most_common(1)[0][0]
         calls = plan.calls[:40] + plan.calls[40:][-20:]
         pairs = [(seen, self._scope(timeline, seen)) for seen in calls if seen.status // 100 == status // 100]
@@ -404,12 +421,14 @@ class _Answerer:
         site = many or self._sites[path]
         view = self._study.views[site]
         if many and (
-            (site is self._op.site and operation.listing)
+            (operation.listing and (site is self._op.site or self._stands_in(site)))
             or (operation.each and self._op.site and site.type == self._op.site.type)
         ):
             items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
             usual: Any = [] if site.path[-1] == ELEMENT else {}
             return ["or", items, constant(empties[0])] if empties and usual not in empties else items
+        if operation.listing and not self._op.writes and self._stands_in(site):
+            return ["apply", "only", ["items", view]]
         samples = [listed(each) if many else [each] for each in wanted]
         keys = [
             [site.key_of(seen, each) for each in own if type(each) is dict] if own != [UNKNOWN] else None
@@ -418,6 +437,11 @@ class _Answerer:
         if not any(each and each[0] for each in keys) and not (operation.selects or operation.style == "graphql"):
             return None
         return self._shown(site, view, keys, bool(many))
+
+    def _stands_in(self, site: Site) -> bool:
+        """Whether it holds the list, in another form of the answer."""
+        main = self._op.site
+        return main is not None and main not in self._sites.values() and site.type == main.type and not site.holder
 
     def _included(self, wanted: list[Any]) -> Expr:
         """Whatever the words of one argument name, as links of the main entities."""

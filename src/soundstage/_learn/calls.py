@@ -36,6 +36,7 @@ def calls_of(
     members: dict[int, dict[str | None, Op]] = {}
     for op, group in zip(ops, groups, strict=True):
         op.operation.records = [exchange.ordinal for exchange in group.exchanges]
+        op.operation.accepts = _telling_accepts(group.exchanges)
         for exchange in group.exchanges:
             members.setdefault(id(exchange), {})[group.variant] = op
     routers = {op: _router_for(op) for op in ops}
@@ -54,6 +55,13 @@ def calls_of(
         op.mount = mount
         _classify(op)
     return ops, calls
+
+
+def _telling_accepts(exchanges: Sequence[Exchange]) -> list[str]:
+    """Media types of the application's own that only some calls ask for."""
+    asked = [next((value or "" for name, value in each.request.headers if name == "accept"), "") for each in exchanges]
+    own = {each for each in asked if re.fullmatch(r"application/[\w.-]+\+json[^,]*", each)}
+    return sorted(own) if len(set(asked)) > 1 else []
 
 
 def _mount(ops: list[Op]) -> frozenset[str]:

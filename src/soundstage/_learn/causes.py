@@ -128,6 +128,8 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
             "stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]]
         )
     updates = [step for step in steps if step.kind == "update"]
+    if op.creates and not updates and op.operation.locate and op.operation.locate[-1].optional:
+        yield Guard("duplicate", op.operation.locate[-1].name, ["found", op.operation.locate[-1].name])
     for name in updates[0].arguments if updates and op.creates and scope.found else ():
         if all(name in step.arguments for step in updates):
             yield Guard("stale", name, ["all", ["found", op.operation.locate[-1].name], ["not", ["sent", name]]])

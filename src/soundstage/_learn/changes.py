@@ -35,6 +35,7 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
         is_stamp = is_stamp and not any(
             is_change_stamp(each) and len(words(each)) < len(words(name)) for each in entity_type.fields
         )
+        is_stamp = is_stamp and not (free and all(_stood_still(trial, name) for trial in free))
         if is_stamp and (stamp := now_of(scopes_of(free), wanted_of(free, name))):
             effect.sets[name] = stamp
         elif (
@@ -47,6 +48,13 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
 
 def is_change_stamp(name: str) -> bool:
     return any(word.startswith(("updat", "modif", "chang", "edited")) for word in words(name))
+
+
+def _stood_still(trial: Trial, name: str) -> bool:
+    """Whether a clock kept its value, though it is fine enough to have shown this write."""
+    moment = clocks.read(trial.after.get(name))
+    is_kept = moment is not None and same(trial.after[name], (trial.before or {}).get(name))
+    return is_kept and moment is not None and (moment[0] % 1 != 0 or trial.step.seen.now - moment[0] > 2)
 
 
 def is_version(name: str) -> bool:

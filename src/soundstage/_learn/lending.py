@@ -263,7 +263,9 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
             always = {
                 f for name, fs in effect.takes.items() for f in fs if all(name in t.scope.arguments for t in trials)
             }
-            for field in [f for fs in effect.takes.values() for f in fs if f not in effect.sets and omits]:
+            for field in [
+                f for fs in effect.takes.values() for f in fs if f not in (*effect.sets, *reactive) and omits
+            ]:
                 if effect.stores_rest is not None or field not in always:
                     effect.sets[field] = ["absent"]
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):

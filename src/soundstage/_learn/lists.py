@@ -25,7 +25,7 @@ def find_memberships(study: Study, timeline: Timeline) -> bool:
     """A trial run over the lists that have no parent. True when it added hidden fields, which outdates the timeline."""
     before = sum(len(each.fields) for each in study.model.types.values())
     for op in study.ops:
-        if op.site and op.site.type and not is_about_one(op) and not op.writes:
+        if op.site and op.site.type and not is_about_one(op) and not op.writes and not op.relation:
             with study.locally():
                 listing = _listing_of(op, op.site.type)
                 own = samples_of(op, listing, timeline)

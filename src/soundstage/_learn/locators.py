@@ -44,6 +44,9 @@ def find_locators(study: Study, values: Values) -> None:
     for op in study.ops:
         for prefix, name in zip(prefixes_of(op), parameter_names(op.operation.template), strict=True):
             uses[prefix].append((op, name))
+    listed_at = {route_of(op) for op in study.ops if op.site and op.site.in_list and op.operation.method == "GET"}
+    for op in study.ops:
+        op.is_on_list = route_of(op) in listed_at
     for prefix in sorted(uses, key=len):
         with study.locally():
             _locate_prefix(study, values, prefix, uses[prefix])
@@ -169,9 +172,8 @@ def _find_bulk(op: Op) -> None:
         lists = [seen.arguments.get(name) for seen in op.successes]  # type: ignore[misc]
         if not all(isinstance(each, list) and each for each in lists):
             continue
-        answered = all(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes) and bool(
-            op.site and op.site.in_list
-        )
+        matching = sum(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes)
+        answered = 2 * matching >= len(op.successes) and bool(op.site and op.site.in_list)
         names_ids = (
             op.verbs & conventions.DELETE_VERBS
             and not op.operation.locate
@@ -223,7 +225,12 @@ def says_create(op: Op) -> bool:
     if op.verbs & conventions.CREATE_VERBS or any(seen.status == 201 for seen in op.successes):
         return True
     is_plain_post = op.operation.method == "POST" and not op.operation.variant and route_of(op)[-1:] != ("{}",)
-    return is_plain_post and not op.verbs & conventions.WRITE_VERBS and op.literals[-1:] != [] and _is_plural(op)
+    return (
+        is_plain_post
+        and not op.verbs & conventions.WRITE_VERBS
+        and op.literals[-1:] != []
+        and (_is_plural(op) or op.is_on_list)
+    )
 
 
 def _is_plural(op: Op) -> bool:

@@ -295,6 +295,7 @@ def _likely(
         (causes.is_naming(field) or field == entity_type.label)
         and effect.stores_rest is None
         and field not in entity_type.links
+        and {"first", "last", "given", "family"}.isdisjoint(words(field))
     ):
         yield from [answered(each, "duplicate") for each in causes.duplicates(context, name, effect, field, expr)][:1]
     for each in own:

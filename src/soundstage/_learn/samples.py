@@ -139,12 +139,12 @@ def _arguments(seen: Seen, claimed: set[str], unread: set[str], arrays: set[str]
     whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}
-    return found | dict(unclaimed(seen.tree, claimed | set(whole)))
+    return found | dict(unclaimed(seen.tree, claimed | {*whole, "@accept"}))
 
 
 def _holds_options(value: Any) -> bool:
     """As LoopBack's `filter` holds `where`, `order` and `limit`."""
-    options = {"where", "limit", "filter", "ordering", "skip"}
+    options = {"where", "limit", "filter", "ordering", "skip", "page", "pagesize", "ordercolumn"}
     return isinstance(value, dict) and any(folded(name) in options for name in value)
 
 

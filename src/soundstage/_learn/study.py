@@ -106,6 +106,8 @@ class Op:
     relation: Relation | None = None
     # The leading words that all routes share, such as /api/v1.
     mount: frozenset[str] = frozenset()
+    # A list is read at its route.
+    is_on_list: bool = False
     # The type that it makes.
     creates: str | None = None
     # An argument that turns its list into a count.

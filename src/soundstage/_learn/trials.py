@@ -38,6 +38,9 @@ def trial_of(timeline: Timeline, step: Step, entity: Id | None) -> Trial | None:
     shown = {name: timeline.observed(seen, entity, name) for name in timeline.fields_of(entity)}
     after = {name: value for name, value in shown.items() if value is not UNKNOWN}
     scope.entity, scope.old = Entity(*entity, now.row | after), before
+    if is_new:
+        # A create that names its own key does not find it.
+        scope.found = {name: each for name, each in scope.found.items() if each[:2] != entity}
     if step.kind == "create" and (made := timeline.entity(step.target, seen.at)) and step.target != entity:
         scope.found["new"] = made
     return Trial(

@@ -12,6 +12,7 @@ from soundstage._model.model import Listing, Role
 from soundstage._model.values import leaves, listed, text
 from soundstage._runtime.criteria import PAGING_KINDS
 from soundstage._runtime.paging import OWN_CURSOR, decoded_cursor
+from soundstage._runtime.paths import readings
 
 _USUAL_SIZES = (10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000)
 _NAMES = {
@@ -72,6 +73,8 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
     if not is_field and (spelled in conventions.CURSOR or (spelled in conventions.PAGE and not numbers)):
         given = [_was_given(text(s.arguments[name]), s) for s in samples if s.arguments[name]]
         return "cursor" if any(given) or spelled not in ("after", "next", "token") else None
+    if any(readings(samples[0].scope.rows.model, listing.type, name)):
+        return None
     if len(numbers) == len(samples) and "offset" not in taken and any(_follows_on(name, *each) for each in numbers):
         return "offset"
     return _kind_by_behaviour(numbers, taken, caps and fills == len(numbers)) if len(numbers) == len(samples) else None

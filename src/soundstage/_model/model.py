@@ -253,6 +253,8 @@ class Operation(_Part):
     # Each argument that a recorded write sent, and whether all of them sent it.
     sent: dict[str, bool] = {}
     body_type: str | None = None
+    # Values of the Accept header that ask for another form of the answer. Only these are the argument `@accept`.
+    accepts: list[str] = []
     # The GraphQL selection that a tool call asks for.
     selection: str = ""
     # A list argument: the operation runs once for each of its elements.

@@ -62,7 +62,9 @@ def argument_tree(path: dict[str, str], call: Call, headers: Any, operation: Ope
         tree = {name: value for name, value in tree.items() if value or name == POSITIONAL or value is False}
     for name in ARGUMENT_HEADERS:
         # A cache's validator never obliges a server, so a read may ignore it.
-        if headers.get(name) is not None and (name != "if-none-match" or operation.method != "GET"):
+        if headers.get(name) is None or (name == "if-none-match" and operation.method == "GET"):
+            continue
+        if name != "accept" or headers[name] in operation.accepts:
             tree[f"@{name}"] = headers[name]
     return tree
 

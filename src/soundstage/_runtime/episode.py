@@ -25,6 +25,8 @@ _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
 _BODY_KEPT = 64 * 1024
 
+_TELLING_HEADERS = frozenset(ARGUMENT_HEADERS) - {"accept"}
+
 
 class Episode:
     """Calls are answered one at a time; give each thread its own episode."""
@@ -149,7 +151,7 @@ class Episode:
 
     def _answer(self, request: Request) -> tuple[Reply, str | None]:
         key = (request.method, request.path, request.query, request.body, self.base_url, self._version)
-        plain = request.headers.keys().isdisjoint(ARGUMENT_HEADERS)
+        plain = request.headers.keys().isdisjoint(_TELLING_HEADERS) and "+json" not in request.headers.get("accept", "")
         if plain and (cached := self._world.answers.get(key)):
             status, headers, content, source, tool = cached
             return Reply(status, dict(headers), msgspec.json.decode(content), source), tool

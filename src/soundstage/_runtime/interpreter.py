@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from soundstage._dialects.arguments import BULK, for_element, named_nodes, tree_
 from soundstage._dialects.calls import query_pairs
 from soundstage._dialects.selections import EVERYTHING, Pick, Selection, selection_of, words_in
 from soundstage._dialects.words import folded
-from soundstage._model.model import Answer, Listing, Operation, Program
+from soundstage._model.model import Answer, Effect, Listing, Operation, Program
 from soundstage._model.reasons import hint
 from soundstage._model.values import ABSENT, UNKNOWN, text
 from soundstage._runtime import conditions, effects, locating
@@ -56,7 +57,10 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
             program = _run_for_each(scope, store, operation, tree, elements)
         if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
             raise failure
-        return _outcome(scope, operation, program.answer, selection)
+        outcome = _outcome(scope, operation, program.answer, selection)
+        for effect in _parting(operation, program):
+            effects.apply(scope, store, effect, {})
+        return outcome
     except _FailedError as failure:
         store.roll_back(mark)
         return _outcome(scope, operation, failure.answer, selection)
@@ -118,7 +122,7 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
     program = _chosen(scope, operation)
     rest = _without_role(scope, store, operation, tree)
     if (operation.writes or not operation.listing) and (rest or program.effects):
-        _write(scope, store, program, rest)
+        _write(scope, store, program, rest, _parting(operation, program))
         rest = {}
     if operation.listing:
         criteria = criteria_of(scope, operation.listing, rest.items())
@@ -126,12 +130,20 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
     return program
 
 
-def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any]) -> None:
+def _parting(operation: Operation, program: Program) -> list[Effect]:
+    """A deletion whose answer shows the entity as it was, with all that it held, comes after the answer."""
+    if not program.effects or program.effects[-1].kind != "delete" or operation.each or operation.listing:
+        return []
+    shows = any(part[:2] == ["show", program.effects[-1].target] for part in parts_of(program.answer.body))
+    return program.effects[-1:] if shows else []
+
+
+def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any], later: Sequence[Effect] = ()) -> None:
     prefixes = tuple(effect.stores_rest for effect in program.effects if effect.stores_rest is not None)
     for name in rest:
         if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
             scope.gap(unknown_argument(name))
-    for effect in program.effects:
+    for effect in program.effects[: len(program.effects) - len(later)]:
         effects.apply(scope, store, effect, rest)
     scope.entity = scope.old = None
 

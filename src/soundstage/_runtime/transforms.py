@@ -103,6 +103,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "joined": lambda value: ",".join(map(_text, _list(value))),
     "as-list": listed,
     "first": lambda value: _list(value)[0],
+    "only": lambda value: _list(value)[0 if len(value) == 1 else len(value)],
     "length": lambda value: len(value),
     "bytes": lambda value: len(value.encode()),
     "not": lambda value: {"true": False, "false": True}[text(value)],
