@@ -1,4 +1,4 @@
-"""Pass 12: each program's answer: where the entities stand in it, and what everything around them says."""
+"""Each program's answer: where the entities stand in it, and what everything around them says."""
 
 from __future__ import annotations
 
@@ -225,6 +225,8 @@ class _Answerer:
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
         inside = any(each[: len(path)] == path for each in self._sites)
+        if not inside and (picked := self._picked(wanted)):
+            return picked
         if (
             values
             and all(type(each) is dict for each in values)
@@ -258,6 +260,19 @@ class _Answerer:
             element = self._value((*path, ELEMENT), [each[0] if type(each) is list else each for each in wanted])
             return ["or", ["list", element], ["absent"]] if ABSENT in wanted and not inside else ["list", element]
         return self._leaf(path, wanted)
+
+    def _picked(self, wanted: list[Any]) -> Expr | None:
+        """An object with a member for each field that is shown."""
+        objects = [each for each in wanted if type(each) is dict and each]
+        table = {name: value for each in objects for name, value in each.items()}
+        fields = self._study.model.types[self._op.site.type or ""].fields if self._op.site else {}
+        if len(table) < 2 or not all(name.partition(".")[0] in fields for name in table):
+            return None
+        for argument in self._op.operation.selects:
+            rule = ["picked", argument, table, max(objects, key=len)]
+            if gives(rule, self._scopes, wanted):
+                return rule
+        return None
 
     def _results_of_signs(self) -> dict[str, Expr]:
         """A receipt that tells what an increment or an append came to does so for every field."""

@@ -1,4 +1,4 @@
-"""Pass 6a: which entity each write made, also where its answer is only a receipt."""
+"""Which entity each write made, also where its answer is only a receipt."""
 
 from __future__ import annotations
 

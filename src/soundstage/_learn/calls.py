@@ -1,4 +1,4 @@
-"""Pass 1: exchanges become calls of operations, in time order, each known to read or write and to succeed or fail."""
+"""Exchanges become calls of operations, in time order, each known to read or write and to succeed or fail."""
 
 from __future__ import annotations
 

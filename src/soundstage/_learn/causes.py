@@ -1,4 +1,4 @@
-"""Pass 13a: the conditions under which applications commonly reject a call, as they would apply to one operation."""
+"""The conditions under which applications commonly reject a call, as they would apply to one operation."""
 
 from __future__ import annotations
 

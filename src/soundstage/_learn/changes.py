@@ -1,4 +1,4 @@
-"""Pass 10c: the changes to an existing entity that no argument spells out: clocks, counters, states and lists."""
+"""The changes to an existing entity that no argument spells out: clocks, counters, states and lists."""
 
 from __future__ import annotations
 

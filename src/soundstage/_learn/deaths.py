@@ -1,4 +1,4 @@
-"""Pass 6b: which writes deleted an entity or gave it another key, and what became of those that linked to it."""
+"""Which writes deleted an entity or gave it another key, and what became of those that linked to it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 10b: the fields of a new entity that no argument sets."""
+"""The fields of a new entity that no argument sets."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 8a: fields that follow from others, in every entity and at every moment: copies, addresses and flags."""
+"""Fields that follow from others, in every entity and at every moment: copies, addresses and flags."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 5c: documents with no key, such as settings or a list of words, that a write on the same route changes.
+"""Documents with no key, such as settings or a list of words, that a write on the same route changes.
 
 Each member becomes a hidden field of the entity that the route names, or of the application itself.
 """

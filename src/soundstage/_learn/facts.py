@@ -1,4 +1,4 @@
-"""Pass 3c: sightings become facts about fields. A field whose value depends on the view is split in two."""
+"""Sightings become facts about fields. A field whose value depends on the view is split in two."""
 
 from __future__ import annotations
 

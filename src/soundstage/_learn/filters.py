@@ -1,4 +1,4 @@
-"""Pass 9c: the arguments that choose which entities a list holds. Having no effect is always a rival."""
+"""The arguments that choose which entities a list holds. Having no effect is always a rival."""
 
 from __future__ import annotations
 

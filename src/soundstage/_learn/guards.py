@@ -1,4 +1,4 @@
-"""Pass 13: each recorded error's cause, and its words with this call's values in them."""
+"""Each recorded error's cause, and its words with this call's values in them."""
 
 from __future__ import annotations
 

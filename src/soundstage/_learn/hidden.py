@@ -1,4 +1,4 @@
-"""Pass 9d: what a list leaves out unasked, and argument values that have a meaning of their own."""
+"""What a list leaves out unasked, and argument values that have a meaning of their own."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 8c: lists that mirror a link, the order that lists are kept in, and clocks that follow a state."""
+"""Lists that mirror a link, the order that lists are kept in, and clocks that follow a state."""
 
 from __future__ import annotations
 

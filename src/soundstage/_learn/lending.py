@@ -1,4 +1,4 @@
-"""Pass 11: what writes of one type lend each other, and what becomes of arguments that set nothing."""
+"""What writes of one type lend each other, and what becomes of arguments that set nothing."""
 
 from __future__ import annotations
 
@@ -97,7 +97,12 @@ def _complete(
     taken = {field for fields in effect.takes.values() for field in fields} | {
         f for f in entity_type.fields if is_version(f)
     }
-    for field in _writable(study, effect, lent):
+    keys = [
+        each
+        for each in entity_type.key
+        if effect.kind == "create" and each not in effect.sets and envelope + each in sent
+    ]
+    for field in keys + _writable(study, effect, lent):
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
         if (

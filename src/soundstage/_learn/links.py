@@ -1,4 +1,4 @@
-"""Pass 4: fields that hold another entity's key, name or address."""
+"""Fields that hold another entity's key, name or address."""
 
 from __future__ import annotations
 

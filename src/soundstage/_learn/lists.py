@@ -1,4 +1,4 @@
-"""Pass 9: each list's program, what lists lend each other, and which collections are known in full."""
+"""Each list's program, what lists lend each other, and which collections are known in full."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 from collections import defaultdict
 
 from soundstage._dialects.words import folded, words
-from soundstage._learn import filters, hidden, sorts, windows
+from soundstage._learn import filters, hidden, implied, sorts, windows
 from soundstage._learn.locators import is_about_one, route_of
 from soundstage._learn.orders import choose_collation
 from soundstage._learn.samples import Sample, samples_of
@@ -51,8 +51,10 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
                 listing.first_page = first_page
                 windows.find_windows(listing, own)
                 sorts.find_sort_roles(listing, own)
+                implied.from_named_filters(study, timeline, listing, own)
                 filters.find_filters(study, listing, own)
                 hidden.find_hidden(study, op, listing, own)
+                implied.from_tests(timeline, own)
                 sorts.find_orders(study, listing, own)
     with study.locally():
         _lend(study, samples)

@@ -1,4 +1,4 @@
-"""Pass 5a: which entities a call's arguments name, whether they stand in its path, its query or its body."""
+"""Which entities a call's arguments name, whether they stand in its path, its query or its body."""
 
 from __future__ import annotations
 
@@ -60,6 +60,7 @@ def find_locators(study: Study, values: Values) -> None:
             if op.sweeps is None:
                 _locate_by_arguments(study, values, op)
                 _locate_constant(op)
+                _widen_to_several(op)
             for seen in op.calls:
                 for step in seen.steps:
                     _resolve(study, values, step)
@@ -192,6 +193,16 @@ def _find_bulk(op: Op) -> None:
         if answered or (not op.site and (of_ids or (is_whole and name.count(".") == 0 and not op.operation.locate))):
             op.operation.each = name
             return
+
+
+def _widen_to_several(op: Op) -> None:
+    """A write that names its entity in a list of one would take more."""
+    names = [name for locate in op.operation.locate for by in locate.by for name in by.values()]
+    whole = names[0].partition(".0")[0] if len(names) == 1 and ".0" in names[0] else None
+    if whole and op.writes and op.site is None and op.operation.each is None:
+        op.operation.each = whole
+        for seen in op.calls:
+            seen.steps = _steps_of(seen)
 
 
 def _steps_of(seen: Seen) -> list[Step]:

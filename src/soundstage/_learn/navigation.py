@@ -1,4 +1,4 @@
-"""Pass 12b: the addresses of a list's other pages, spelled as the application spells them."""
+"""The addresses of a list's other pages, spelled as the application spells them."""
 
 from __future__ import annotations
 

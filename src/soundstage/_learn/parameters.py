@@ -1,4 +1,4 @@
-"""Pass 17: each operation as a tool: its parameters, their schemas, and a sentence on what it does."""
+"""Each operation as a tool: its parameters, their schemas, and a sentence on what it does."""
 
 from __future__ import annotations
 

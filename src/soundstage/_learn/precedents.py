@@ -1,4 +1,4 @@
-"""Pass 14: errors that one operation showed and another would share, and likely errors that none showed.
+"""Errors that one operation showed and another would share, and likely errors that none showed.
 
 A guard with no answer makes the call a refusal: it may well fail, and the words are not known.
 """

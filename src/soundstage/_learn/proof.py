@@ -1,4 +1,4 @@
-"""Pass 16: replay. A rule that the recording contradicts is not served."""
+"""Replay. A rule that the recording contradicts is not served."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 5b: how the entities under a route belong to the entity above them, also where no field says so."""
+"""How the entities under a route belong to the entity above them, also where no field says so."""
 
 from __future__ import annotations
 

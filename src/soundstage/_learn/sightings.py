@@ -1,4 +1,4 @@
-"""Pass 3a: every appearance of an entity in an answer, as flat fields. An embedded entity becomes a link."""
+"""Every appearance of an entity in an answer, as flat fields. An embedded entity becomes a link."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 2a: the places in answers that hold entities, and the member that is each one's key."""
+"""The places in answers that hold entities, and the member that is each one's key."""
 
 from __future__ import annotations
 

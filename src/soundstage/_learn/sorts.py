@@ -1,4 +1,4 @@
-"""Pass 9b: the arguments that sort a list, and the order that it has without them."""
+"""The arguments that sort a list, and the order that it has without them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 15: the starting state, the next serial numbers and the clock."""
+"""The starting state, the next serial numbers and the clock."""
 
 from __future__ import annotations
 

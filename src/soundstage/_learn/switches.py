@@ -1,4 +1,4 @@
-"""Pass 3b: arguments that change which members an answer has: includes, expansions, contexts and field lists."""
+"""Arguments that change which members an answer has: includes, expansions, contexts and field lists."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 10a: the fields that each argument of a write sets."""
+"""The fields that each argument of a write sets."""
 
 from __future__ import annotations
 

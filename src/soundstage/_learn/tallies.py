@@ -1,4 +1,4 @@
-"""Pass 8b: counters and sums. Children are only partly known, so changes across writes count as well as totals."""
+"""Counters and sums. Children are only partly known, so changes across writes count as well as totals."""
 
 from __future__ import annotations
 

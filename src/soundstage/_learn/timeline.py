@@ -1,9 +1,10 @@
-"""Pass 7: the state around every call. Each change of a field is put down to the write that most likely made it."""
+"""The state around every call. Each change of a field is put down to the write that most likely made it."""
 
 from __future__ import annotations
 
 import bisect
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -84,6 +85,18 @@ class Timeline:
                 found[name] = entity
         arguments = (step or seen).arguments
         return Scope(self.at(place), arguments, found, path=seen.path, query=seen.query, now=seen.now)
+
+    def teach(self, entity: Id, name: str, place: int, value: Any) -> None:
+        """A value that a call implied, which holds back to the entity's last write and on to its next."""
+        writes = [seen.at for seen in self._writes_of.get(entity, ())]
+        first, last = (
+            max((at for at in writes if at <= place), default=START),
+            min((at for at in writes if at > place), default=math.inf),
+        )
+        self._study.note(entity, name, place, value)
+        for at, rows in zip(self._places, self._moments, strict=True):
+            if first <= at < last and (row := rows.row(*entity)) is not None:
+                row.setdefault(name, value)
 
     def value(self, entity: Id, name: str, place: int) -> Any:
         row = self.at(place).row(*entity)

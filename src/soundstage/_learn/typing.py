@@ -1,4 +1,4 @@
-"""Pass 2b: which sites hold the same type. One error here sinks every operation above it, so the strongest evidence
+"""Which sites hold the same type. One error here sinks every operation above it, so the strongest evidence
 goes first, and each merge must contradict nothing that is already in either group.
 """
 

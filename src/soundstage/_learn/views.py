@@ -1,4 +1,4 @@
-"""Pass 3d: each site's shape as a view. A site with few samples borrows from others of its type what it never saw."""
+"""Each site's shape as a view. A site with few samples borrows from others of its type what it never saw."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pass 9a: the arguments that cut a page out of a list."""
+"""The arguments that cut a page out of a list."""
 
 from __future__ import annotations
 

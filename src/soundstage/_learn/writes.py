@@ -1,4 +1,4 @@
-"""Pass 10: each write's program: what it makes, changes and deletes."""
+"""Each write's program: what it makes, changes and deletes."""
 
 from __future__ import annotations
 

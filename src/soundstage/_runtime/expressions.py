@@ -46,7 +46,7 @@ def parts_of(expr: Any) -> Iterator[Expr]:
             yield from parts_of(each)
     elif isinstance(expr, list) and expr and isinstance(expr[0], str) and expr[0] in OPERATORS:
         yield expr
-        for each in expr[1:] if expr[0] not in ("const", "token", "included") else ():
+        for each in expr[1:] if expr[0] not in ("const", "token", "included", "picked") else ():
             yield from parts_of(each)
 
 

@@ -188,7 +188,7 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
         # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
         if verdict is not False and not (verdict is UNKNOWN and guard.kind == "hidden"):
             unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
-            scope.gap(RefusalError("error", unknown, f"Record this call with such a {guard.subject}."))
+            scope.gap(RefusalError("error", unknown, f"Record a call with such a value of {guard.subject}."))
     return None
 
 

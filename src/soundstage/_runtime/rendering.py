@@ -88,6 +88,13 @@ def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
     return UNKNOWN if UNKNOWN in lists else [each for own in lists for each in own]
 
 
+@operator("picked")
+def _picked(scope: Scope, argument: str, table: dict[str, Any], usual: Any) -> Any:
+    """The members of `table` that the argument's words name, such as the headings of chosen columns."""
+    names = words_in(scope.arguments.get(argument))
+    return UNKNOWN if table.keys() < {*table, *names} else {name: table[name] for name in names} or usual
+
+
 @operator("items")
 def _items(scope: Scope, view: str, keyed_by: str | None = None, selection: Selection | None = None) -> Any:
     entities = scope.results if scope.results is not None else scope.page.items if scope.page else []
