@@ -12,7 +12,7 @@ import re
 import sys
 from pathlib import Path
 
-APPS = Path(__file__).resolve().parent / "apps"
+FURTHER = Path(__file__).resolve().parent / "further"
 RECORDINGS = ("train.har", "probe-a.har", "probe-b.har")
 FACTS = ("version", "licence", "api_style", "train_producer", "origin", "tasks")
 
@@ -58,7 +58,7 @@ def main(argv=None):
     parser.add_argument("group", help="the table gives a mean for each group")
     parser.add_argument("--replace", nargs=2, action="append", default=[], metavar=("OLD", "NEW"), help="in every file")
     parser.add_argument("--allow", action="append", default=[], metavar="TEXT", help="a finding that is harmless")
-    parser.add_argument("--into", type=Path, default=APPS, help=argparse.SUPPRESS)
+    parser.add_argument("--into", type=Path, default=FURTHER, help=argparse.SUPPRESS)
     arguments = parser.parse_args(argv)
     found = [*arguments.folder.glob("train.har"), *sorted(arguments.folder.glob("*/train.har"))]
     if not found:

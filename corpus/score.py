@@ -9,6 +9,7 @@ import argparse
 import json
 import statistics
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -37,12 +38,14 @@ def scored(folder, arguments):
         explain(folder.name, result)
     kinds = {kind: shares["agree"] for kind, shares in result["kinds"].items()}
     row |= {name: result[name] for name in ("calls", *VERDICTS, "tasks_clean")}
-    return row | {"kinds": kinds, "estimate": estimated_agreement(stage)}
+    return row | {"kinds": kinds, "estimate": estimated_agreement(folder) if arguments.estimate else {}}
 
 
-def estimated_agreement(stage):
-    """The percentage of each kind of call that the model expects to get right."""
-    return {}
+def estimated_agreement(folder):
+    """The percentage of each kind of call that `build` expects to get right."""
+    with tempfile.TemporaryDirectory() as scratch:
+        estimate = soundstage.build(folder / "train.har.gz", Path(scratch, "bundle"))["coverage"]["estimate"]
+    return {kind: estimate[kind]["agree"] for kind in (*KINDS, "all") if estimate[kind]["calls"]}
 
 
 def explain(name, result):
@@ -56,7 +59,7 @@ def explain(name, result):
 
 def mean_of(rows):
     def by_kind(member):
-        found = {kind: [row[member][kind] for row in rows if kind in row.get(member, {})] for kind in KINDS}
+        found = {kind: [row[member][kind] for row in rows if kind in row.get(member, {})] for kind in (*KINDS, "all")}
         return {kind: statistics.mean(values) for kind, values in found.items() if values}
 
     means = {verdict: statistics.mean(row[verdict] for row in rows) for verdict in VERDICTS}
@@ -70,6 +73,7 @@ def cells(name, row, arguments):
         return ("-" if measured is None else f"{measured:.0f}") + ("" if estimate is None else f" ({estimate:.0f})")
 
     shares = [f"{row[verdict]:.1f}" for verdict in VERDICTS]
+    shares[0] += f" ({row['estimate']['all']:.0f})" if "all" in row.get("estimate", {}) else ""
     clean = "-" if arguments.no_tasks else f"{row['tasks_clean']}/{row['tasks']}"
     return [name, str(row["calls"]), *shares, clean, *map(beside_estimate, KINDS)]
 
@@ -85,7 +89,9 @@ def print_table(rows, arguments):
     lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
     for name, *figures in lines:
         print("|", " | ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]), "|")
-    print("\nPercent of calls. Reads, writes and errors give agreement, with the model's own estimate in brackets.")
+    print("\nPercent of calls. Reads, writes and errors give agreement.")
+    if arguments.estimate:
+        print("In brackets is the estimate that `build` makes from the recording alone.")
 
 
 def update(rows):
@@ -96,12 +102,13 @@ def update(rows):
 
 
 def main(argv=None):
-    folders = sorted(path.parent for path in HERE.glob("apps/*/about.json"))
+    folders = sorted(path.parent for path in HERE.glob("*/*/about.json"))
     groups = {folder: json.loads((folder / "about.json").read_text("utf-8"))["group"] for folder in folders}
     choices = sorted({*groups.values(), *(folder.name for folder in folders)})
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", action="append", choices=choices, metavar="NAME", help="an application or a group")
     parser.add_argument("--explain", action="store_true", help="print each call that does not agree, and why")
+    parser.add_argument("--estimate", action="store_true", help="also give the estimate that a build reports")
     parser.add_argument("--update", action="store_true", help="write the scores to scores.json")
     parser.add_argument("--fill-gaps", action="store_true", help="estimate answers instead of refusing")
     parser.add_argument("--one-run", action="store_true", help="leave out the probe's second run")

@@ -11,7 +11,7 @@ from support.paths import ROOT
 SCORES = json.loads((ROOT / "corpus" / "scores.json").read_text("utf-8"))
 
 
-@pytest.mark.parametrize("name", corpus.NAMES)
+@pytest.mark.parametrize("name", corpus.FOLDERS)
 def test_the_score_has_not_dropped(name):
     assert name in SCORES, f"run: python corpus/score.py --only {name} --update"
     result, published = corpus.comparison(name), SCORES[name]

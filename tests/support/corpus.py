@@ -14,11 +14,13 @@ from support.paths import ROOT
 
 APPS = ROOT / "corpus" / "apps"
 NAMES = sorted(path.parent.name for path in APPS.glob("*/about.json"))
+# With those in corpus/further, which are there only to be scored.
+FOLDERS = {path.parent.name: path.parent for path in sorted(APPS.parent.glob("*/*/about.json"))}
 
 
 def path(name, recording="train"):
     """A gzipped HAR, which Soundstage opens as it is. `recording` is train, probe-a or probe-b."""
-    return APPS / name / f"{recording}.har.gz"
+    return FOLDERS[name] / f"{recording}.har.gz"
 
 
 def har(name, recording="train"):
@@ -27,7 +29,7 @@ def har(name, recording="train"):
 
 
 def about(name):
-    return json.loads((APPS / name / "about.json").read_text("utf-8"))
+    return json.loads((FOLDERS[name] / "about.json").read_text("utf-8"))
 
 
 @functools.cache
