@@ -58,11 +58,16 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
             )
     # The list that was paged the most shows best what every list's envelope holds.
     envelopes: Envelopes = {}
-    for plan in sorted(plans, key=lambda each: -len({seen.query for seen in each.calls})):
+    for plan in sorted(plans, key=_variety, reverse=True):
         with study.locally(plan.op):
             if not plan.op.writes and not plan.op.operation.listing:
                 _ignore_options(plan.op)
             plan.program.answer = _Answerer(study, timeline, plan, envelopes).answer()
+
+
+def _variety(plan: Plan) -> tuple[int, int]:
+    bodies = [seen.body for seen in plan.calls if isinstance(seen.body, dict) and plan.op.operation.listing]
+    return len({name for body in bodies for name in body}), len({seen.query for seen in plan.calls})
 
 
 def _form_dividers(op: Op) -> list[str]:
@@ -387,6 +392,11 @@ class _Answerer:
             else said
         )
         for place, column in enumerate(self._facts):
+            if column.name == "total" and ABSENT in wanted and 0 not in wanted:
+                # Protocol buffers leave a zero out.
+                nonzero = ["unless-empty", column.expr, column.expr, ["absent"]]
+                if said & {"total", "count"} and gives(nonzero, self._scopes, wanted):
+                    return nonzero
             pairs = [
                 (a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN
             ]

@@ -262,6 +262,8 @@ def _set_stubs_apart(site: Site) -> None:
 def _is_envelope(site: Site) -> bool:
     """Something with a name and a list of results, such as a search with its id, is not what a read is about."""
     lists = [name for name, child in site.children.items() if ELEMENT in child.children]
+    if _is_about_paging(site.samples[0][1]):
+        return True
     generic = any(folded(name) in ("result", "item", "data", "hit", "resource", "row") for name in lists)
     counted = any(conventions.TOTAL_WORDS & set(words(name)) for name in site.samples[0][1])
     paging = conventions.LIMIT | conventions.OFFSET | conventions.PAGE | conventions.CURSOR
@@ -270,6 +272,11 @@ def _is_envelope(site: Site) -> bool:
         bool(lists) and all(folded(n) in paging or conventions.TOTAL_WORDS & set(words(n)) for n in scalars)
     )
     return not site.path and generic and counted and not site.op.operation.template.rstrip("/").endswith("}")
+
+
+def _is_about_paging(sample: dict[str, Any]) -> bool:
+    paging = conventions.LIMIT | conventions.OFFSET | conventions.PAGE
+    return len(sample) > 1 and all(folded(name) in paging or "total" in words(name) for name in sample)
 
 
 def _cores(site: Site) -> list[str]:
