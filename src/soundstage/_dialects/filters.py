@@ -34,11 +34,11 @@ class UnreadableFilterError(ValueError):
     pass
 
 
-def read_filter(value: Any, name: str = "") -> Predicate:
-    """`name` is the argument's own, which may be a connective."""
+def read_filter(value: Any, name: str = "", colon: str = "") -> Predicate:
+    """`name` is the argument's own, which may be a connective. `colon` is the operator of `a:b`, if not equality."""
     if connective_named(name):
         return _tree({name: value}, "", 0)
-    return _Parser(value).whole() if isinstance(value, str) else _tree(value, "", 0)
+    return _Parser(value, colon).whole() if isinstance(value, str) else _tree(value, "", 0)
 
 
 def is_domain(value: Any) -> bool:
@@ -111,8 +111,8 @@ def _dotted_test(spelled: str) -> Predicate:
 
 
 class _Parser:
-    def __init__(self, source: str) -> None:
-        self._source, self._at = source, 0
+    def __init__(self, source: str, colon: str = "") -> None:
+        self._source, self._at, self._colon = source, 0, colon
 
     def whole(self) -> Predicate:
         predicate = self._either(0) if self._source.strip() else ["and"]
@@ -151,6 +151,8 @@ class _Parser:
         return self._comparison(name, spelled[0])
 
     def _comparison(self, name: str, spelled: str) -> Predicate:
+        if spelled == ":" and self._colon:
+            return ["test", name, self._colon, self._value()]
         operator = operator_named(spelled) or operator_named(spelled.lstrip(":")) or operator_named(spelled.strip("="))
         if operator is None:
             raise UnreadableFilterError(f"the operator {spelled!r} is not known")

@@ -12,7 +12,7 @@ from soundstage._dialects import clocks, tokens
 from soundstage._dialects.words import words
 from soundstage._learn.columns import Column, argument_columns, element_columns, entity_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
-from soundstage._learn.generated import now_of, numbered_of, revision_of, serial_of, token_of
+from soundstage._learn.generated import global_id_of, now_of, numbered_of, revision_of, serial_of, token_of
 from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
 from soundstage._learn.takes import Takes, closeness
@@ -124,6 +124,8 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))
     ):
         return counted
+    if [name] == entity_type.key and (encoded := global_id_of(study, type_name, name, values)):
+        return encoded
     stamp = now_of(scopes_of(trials), wanted)
     if (
         not stamp

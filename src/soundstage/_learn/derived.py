@@ -188,7 +188,12 @@ class _Deriver:
             return itself
         for other, own in self._type.links.items():
             named = affinity(last_part(name.partition("@")[0]), last_part(other)) >= 0.4
-            if other == name or own.type != link.type or own.by or not named:
+            if other == name or own.type != link.type or not named:
+                continue
+            if own.by:
+                key = ["field", other, self._study.model.types[link.type].key[0]]
+                if "@" in name and gives(key, self._scopes, wanted):
+                    return key
                 continue
             values = known(wanted)
             spare = constant(next((each for each in values if is_empty(each)), ABSENT if name.count(".") else None))

@@ -10,18 +10,21 @@ from typing import Any
 from soundstage._dialects import clocks, conventions
 from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import folded, last_part
-from soundstage._learn.sightings import PRESENT, Shape
+from soundstage._learn.sightings import PRESENT, Shape, Slot
 from soundstage._learn.study import Id, Seen, Study
 from soundstage._learn.switches import is_narrowed, is_untouched, switches_of
 from soundstage._model.model import Link
-from soundstage._model.values import ABSENT, is_empty, kind_of, same
+from soundstage._model.values import ABSENT, is_empty, kind_of, listed, same, text
 from soundstage._runtime.rendering import CURSOR
+
+_WHOLE = "@whole"
 
 
 def note_facts(study: Study, shapes: list[Shape]) -> None:
     epochs = list(itertools.accumulate(int(seen.ok and seen.op.writes) for seen in study.calls))
     by_type: dict[str, list[Shape]] = defaultdict(list)
     for shape in shapes:
+        _set_addresses_apart(shape)
         _add_absences(shape)
         _set_blanks_apart(shape, epochs)
         by_type[shape.site.type or ""].append(shape)
@@ -68,11 +71,25 @@ def _add_absences(shape: Shape) -> None:
                 name in values
                 or name in shape.blanks
                 or name == CURSOR
+                or name + _WHOLE in values
                 or (parent in shape.slots and values.get(parent) is not PRESENT)
             ):
                 continue
             if name not in shape.gates or not on.isdisjoint(shape.gates[name]):
                 values[name] = ABSENT
+
+
+def _set_addresses_apart(shape: Shape) -> None:
+    """A link that is an address until a switch embeds the entity is two fields, since only the second holds a key."""
+    for name, gate in list(shape.expansions.items()):
+        plain = [v for each in shape.sightings if name not in each.embeds for v in listed(each.values.get(name))]
+        keys = [v for each in shape.sightings if name in each.embeds for v in listed(each.values[name])]
+        if plain and all("/" in text(each) for each in plain) and not any("/" in text(each) for each in keys):
+            shape.slots[name + _WHOLE], shape.gates[name + _WHOLE] = shape.slots[name], shape.expansions.pop(name)
+            shape.slots[name] = Slot(shape.slots[name].path)
+            for each in [each for each in shape.sightings if not switches_of(each.seen).isdisjoint(gate)]:
+                if name in each.values:
+                    each.values[name + _WHOLE] = each.values.pop(name)
 
 
 def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:

@@ -88,6 +88,8 @@ def _named(study: Study, listing: Listing, name: str, samples: list[Sample]) -> 
     ):
         _find_aliases(study, listing, name, samples)
         yield Role("expression")
+        if any(isinstance(each, str) and ":" in each for each in values):
+            yield Role("expression", operator="contains")
     has_operators = any(isinstance(each, str) and spelled_operator(each) for v in values for each in listed(v))
     for _, path, operator in readings(study.model, listing.type, name):
         if path[0] not in study.model.types[listing.type].links and _is_mostly_unknown(samples, path):

@@ -90,6 +90,20 @@ def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) 
     return ["join", found[0][1], ["padded", len(found[0][2]), serial] if found[0][2][0] == "0" else serial, found[0][3]]
 
 
+def global_id_of(study: Study, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
+    """Relay's ids: `Book:7` in base64."""
+    parts = [
+        re.fullmatch(r"(\D+)(\d{1,12})(\D*)", tokens.decoded(each) or "") if type(each) is str else None
+        for each in values
+    ]
+    found = [each for each in parts if each]
+    if not found or len(found) < len(parts) or len({(each[1], each[3]) for each in found}) > 1:
+        return None
+    sequence, first = f"{type_name}.{name}", min(int(each[2]) for each in found)
+    study.model.sequences[sequence] = min(study.model.sequences.get(sequence, first), first)
+    return ["apply", "base64", ["join", found[0][1], ["serial", sequence], found[0][3]]]
+
+
 def revision_of(name: str, values: Sequence[Any]) -> Expr | None:
     parts = [_REVISION.fullmatch(each) if type(each) is str else None for each in values]
     form = tokens.form_of([each[2] for each in parts if each]) if parts and all(parts) else None

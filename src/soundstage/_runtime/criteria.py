@@ -80,7 +80,7 @@ def predicate_of(rows: Rows, listing: Listing, name: str, role: Role, value: Any
     if role.kind == "filter":
         return _filter(rows, listing.type, name, role, value)
     try:
-        return _bound(rows, listing, name, read_filter(value, last_part(name)))
+        return _bound(rows, listing, name, read_filter(value, last_part(name), role.operator))
     except UnreadableFilterError as error:
         raise RefusalError("argument", f"The filter in {name} is not understood: {error}.", "Simplify it.") from error
 
