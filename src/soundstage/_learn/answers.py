@@ -546,7 +546,8 @@ class _Answerer:
         if many and self._op.site and site is not self._op.site:
             return self._beside(site, view, keys)
         fixed = {entity for _, entities in shown for entity in entities}
-        if len(fixed) == 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
+        subjects = {entity[:2] for scope in self._scopes for entity in scope.found.values()}
+        if len(fixed) == 1 and len(subjects) != 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
             name = f"the {entity_id[0]}"
             self._op.operation.locate.insert(0, Locate(name, entity_id[0], key=entity_id[1]))
             return ["show", name, view]

@@ -58,10 +58,20 @@ def lend(study: Study, plans: list[Plan]) -> None:
         for plan in own:
             with study.locally(plan.op):
                 _complete(study, plan, lent, style, schemaless)
+    _share_ways_to_name(plans)
     for plan in plans:
         with study.locally(plan.op):
             _fill_defaults(study, plan, plans)
             _ignore_the_rest(study, plan)
+
+
+def _share_ways_to_name(plans: list[Plan]) -> None:
+    """An entity that one argument names by its id and another by its name may be named either way by both."""
+    takes = (effect.takes for plan in plans for effect in plan.program.effects)
+    finders = [part for each in takes for part in parts_of(each) if part[0] == "find"]
+    for finder in finders:
+        ways = (way for other in finders if other[1] == finder[1] for way in other[2]["by"])
+        finder[2]["by"] = list(dict.fromkeys([*finder[2]["by"], *ways]))
 
 
 def _complete(

@@ -229,7 +229,11 @@ class TakeFinder:
                 t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)
             ]
             key = self._study.model.types[link.type].key[:1]
-            by = list(dict.fromkeys([*by, *key])) if any(isinstance(each, dict) for each in elements) else by or key
+            by = (
+                list(dict.fromkeys([*by, *key]))
+                if len(key) == len(self._study.model.types[link.type].key)
+                else by or key
+            )
             how = self.lookup(link, by, constant(empties[0]) if empties else None)
             how |= {"member": member} if member is not None else {}
             how |= {"field": field, "many": link.many} if self._study.relinks else {}

@@ -152,6 +152,8 @@ def _members(
                 result[name] = value
         return result
     own_type = entity.row.get("__typename")
+    # A member that is asked for by name needs no other switch.
+    shown = {each.name: each for each in members if each.name in selection.picks and not each.unless} | shown
     for alias, pick in selection.picks.items():
         if pick.name in shown:
             if (value := _value(scope, shown[pick.name], entity, pick.below, depth)) is not ABSENT:
