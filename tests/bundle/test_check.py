@@ -7,6 +7,8 @@ from support import corpus
 from support.har import call, label_calls, write_har
 
 import soundstage
+from soundstage._model.files import dump_model
+from soundstage._runtime.opening import open_model
 
 MODEL = "envs/shop-example/model.json"
 
@@ -45,7 +47,7 @@ def test_a_wrong_value_is_named_by_record_and_pointer(cli, bundle):
 
 @pytest.mark.parametrize(
     ("answer", "said"),
-    [({"status": 202}, "expected 204, got 202"), ({"body": ["no such operator"]}, "no such operator")],
+    [({"status": 202}, "expected 204, got 202"), ({"body": ["show", "label", "no such view"]}, "no such view")],
 )
 def test_a_wrong_program_is_named(cli, bundle, answer, said):
     edit(bundle, lambda operations: operations["delete_labels_by_id"]["programs"][-1]["answer"].update(answer))
@@ -70,3 +72,39 @@ def test_a_model_that_does_not_parse_or_a_capture_gets_one_message(cli, bundle, 
     edit(bundle, lambda operations: operations["get_labels"].update(progams=[]))
     assert "progams" in cli("check", bundle, status=1)
     assert "is not a bundle" in cli("check", labels_har, status=1)
+
+
+@pytest.mark.parametrize(
+    ("expression", "fault"),
+    [
+        (["argg", "name"], "/body, has the unknown operator 'argg'"),
+        (["object", {"a": ["join", "x", ["argg", "name"]]}], "/body/1/a/2, has the unknown operator 'argg'"),
+        (["find", "label", {"by": ["id"], "none": ["nul"]}, ["arg", "id"]], "/body/2/none, has the unknown operator"),
+        (["apply", "uper", ["arg", "name"]], "/body, has the unknown transform 'uper'"),
+        (["apply", "upper"], "/body, gives 'apply' the wrong number of operands"),
+        (["list", "name"], "/body/1, has no expression"),
+    ],
+)
+def test_an_expression_that_cannot_run_is_refused_on_opening_by_name_and_place(cli, bundle, expression, fault):
+    edit(bundle, lambda operations: operations["post_labels"]["programs"][0]["answer"].update(body=expression))
+    assert f"operation post_labels, at /programs/0/answer{fault}" in cli("check", bundle, status=1)
+
+
+@pytest.mark.parametrize(
+    ("test", "fault"),
+    [(["not", ["test", ["name"], "eqq", "x"]], "/1, has the unknown operator 'eqq'"), (["nor"], ", has no test")],
+)
+def test_so_is_a_test_that_cannot_run(bundle, test, fault):
+    edit(bundle, lambda operations: operations["get_labels"]["listing"].update(defaults=[{"test": test}]))
+    with pytest.raises(soundstage.SoundstageError, match=f"get_labels, at /listing/defaults/0/test{fault}"):
+        soundstage.load(bundle)
+
+
+@pytest.mark.parametrize("name", corpus.NAMES)
+def test_what_the_learner_writes_opens(name):
+    open_model(dump_model(corpus.stage(name)._model), name)
+
+
+def test_a_constant_may_look_like_any_expression(bundle):
+    edit(bundle, lambda operations: operations["post_labels"]["programs"][0]["answer"].update(body=["const", ["argg"]]))
+    assert soundstage.load(bundle).episode().call("post_labels", {"name": "x", "color": "fff000"}).body == ["argg"]

@@ -43,11 +43,11 @@ def is_bundle(path: _Folder) -> bool:
 
 def read_model(directory: _Folder, name: str = layout.MODEL) -> Model:
     """The model as it stands, edits included, once every other data file has proved whole."""
-    from soundstage._model.files import parse_model
+    from soundstage._runtime.opening import open_model
 
     folder = environment_folder(directory)
     _checked_index(folder)
-    return parse_model(_read(folder / name), str(folder / name))
+    return open_model(_read(folder / name), str(folder / name))
 
 
 def read_learned_model(directory: _Folder) -> Model:

@@ -24,9 +24,9 @@ def parse_model(content: bytes, where: str) -> Model:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise _damaged(where, f"it is not JSON ({error})") from error
+        raise invalid_model(where, f"it is not JSON ({error})") from error
     if not isinstance(document, dict) or document.get("format") != "soundstage-model":
-        raise _damaged(where, 'its "format" is not "soundstage-model"')
+        raise invalid_model(where, 'its "format" is not "soundstage-model"')
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise SoundstageError(
@@ -37,9 +37,9 @@ def parse_model(content: bytes, where: str) -> Model:
     try:
         model = msgspec.convert(document, Model)
     except (msgspec.ValidationError, RecursionError) as error:
-        raise _damaged(where, str(error)) from error
+        raise invalid_model(where, str(error)) from error
     for fault in faults(model):
-        raise _damaged(where, fault)
+        raise invalid_model(where, fault)
     return model
 
 
@@ -65,7 +65,7 @@ def _laid_out(value: Any, indent: str) -> str:
     return f"[\n{inner}" + f",\n{inner}".join(_laid_out(each, inner) for each in value) + f"\n{indent}]"
 
 
-def _damaged(where: str, cause: str) -> SoundstageError:
+def invalid_model(where: str, cause: str) -> SoundstageError:
     return SoundstageError(
         f"{where} is not a valid model: {cause}.",
         "Correct the edit (docs/model.md describes the file), or build the bundle again.",

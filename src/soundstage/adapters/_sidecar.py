@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._api.stage import Stage
-from soundstage._model.files import parse_model
 from soundstage._runtime.messages import Request
+from soundstage._runtime.opening import open_model
 from soundstage._serve import mcp_transports, running, tools, web
 from soundstage._serve.guard import Guard
 from soundstage._serve.mcp import McpServer, ToolResult
@@ -23,7 +23,7 @@ MODEL, SETTINGS = "model.json", "task.json"
 
 def sidecar_app(folder: Path, host: str) -> web.App:
     settings = json.loads((folder / SETTINGS).read_bytes())
-    stage = Stage(parse_model((folder / MODEL).read_bytes(), MODEL), fill_gaps=settings["fill_gaps"])
+    stage = Stage(open_model((folder / MODEL).read_bytes(), MODEL), fill_gaps=settings["fill_gaps"])
     rollout = SubmittedRollout(from_json(stage, settings["task"]), **settings["limits"])
     server = McpServer(stage.name, SUBMIT_INSTRUCTIONS, [tools.listing(tool) for tool in rollout.tools])
     guard = Guard(host)
