@@ -27,17 +27,20 @@ _TELLING_MEMBERS = {
 _FLOW_START = re.compile(rb"[0-9]{1,12}:[0-9]{1,12}:")
 _HEAD = 4096
 _RECORD_SEPARATOR = "\x1e"
+_COMMENT = r"(?:(?://|#).*|/\*(?s:.*?)\*/)"
+_ARRAY_START = re.compile(r'\[[\s\[]*([{"\]]|(-?[\d.]+|true|false|null)\s*[,\]]|$)')
 _LOOKALIKES = (
     ((b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n"), "a packet capture"),
     ((b"<",), "XML or HTML"),
     ((b"\xac\xed",), "a Charles session"),
     ((ZSTD_MAGIC, b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", GZIP_MAGIC, b"PK\x03\x04"), "a compressed file"),
 )
+# A wrapping counts only with JSON inside it, since a README or a script may start in the same way.
 _NOT_BARE_JSON = (
     (re.compile(r"version https://git-lfs"), "a Git LFS pointer, not the file itself", "Run `git lfs pull`."),
-    (re.compile(r"```|~~~"), "inside a Markdown code fence", "Delete the first and the last line."),
-    (re.compile(r"//|/\*|#"), "led by a comment, which JSON does not allow", "Delete the comment."),
-    (re.compile(r"[\w.$]+\(\s*\{"), "JSON inside a function call (JSONP)", "Delete the call around the JSON."),
+    (re.compile(r'(```|~~~).*+\s*\{\s*"'), "inside a Markdown code fence", "Delete the first and the last line."),
+    (re.compile(rf'(?>{_COMMENT}\s*)+\{{\s*"'), "led by a comment, which JSON does not allow", "Delete the comment."),
+    (re.compile(r'[\w.$]+\(\s*\{\s*"'), "JSON inside a function call (JSONP)", "Delete the call around the JSON."),
 )
 _OTHER_DOCUMENTS = {"constants": "a Chromium NetLog", "item": "a Postman collection", "openapi": "an OpenAPI document"}
 
@@ -122,7 +125,7 @@ def _stream_format(start: Callable[[], Read], where: str) -> str:
         return "qlog"
     if text[:1] in ("{", ""):
         return _json_format(JsonStream(start(), where), where)
-    if text.startswith("["):
+    if _ARRAY_START.match(text):
         raise malformed(f"{where} starts as a JSON array, which no capture format does.", _ANY_FORMAT)
     for opening, what, remedy in _NOT_BARE_JSON:
         if opening.match(text):
@@ -131,7 +134,7 @@ def _stream_format(start: Callable[[], Read], where: str) -> str:
         if head.startswith(starts) or text.encode().startswith(starts):
             remedy = "Unpack it first." if "compressed" in what else "Export the traffic as HAR."
             raise malformed(f"{where} looks like {what}, which is not a format that Soundstage reads.", remedy)
-    raise malformed(f"{where} is not JSON, a flow file or a ZIP archive.", _ANY_FORMAT)
+    raise malformed(f"{where} is not a capture: it is not JSON, a flow file or a ZIP archive.", _ANY_FORMAT)
 
 
 def _json_format(stream: JsonStream, where: str) -> str:
