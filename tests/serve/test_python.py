@@ -83,6 +83,14 @@ def test_a_state_or_a_snapshot_of_another_model_changes_nothing(labels_har):
     assert len(episode.call("get_books").body) == 3
 
 
+@pytest.mark.parametrize(("kind", "load"), [("state", "load_state"), ("snapshot", "restore")])
+def test_a_state_or_a_snapshot_that_does_not_fit_is_called_what_it_is(kind, load):
+    episode = library().episode()
+    for document in ({}, getattr(episode, kind)() | {"counters": []}):
+        with pytest.raises(soundstage.SoundstageError, match=f"The {kind} does not fit .* Start from a {kind} "):
+            getattr(episode, load)(document)
+
+
 def test_a_varied_start_survives_reset_fork_and_restore(labels_har):
     stage = soundstage.load(labels_har)
     episode = stage.episode(5, vary=True)

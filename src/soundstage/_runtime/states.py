@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from soundstage._limits import exceeded, limit
@@ -42,6 +43,24 @@ def diff_of(store: Store) -> dict[str, list[dict[str, Any]]]:
     return _copied(diff)
 
 
+class _UnfitError(Exception):
+    """Its arguments are a JSON pointer, and what is wrong there."""
+
+
+@contextlib.contextmanager
+def _reading(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except _UnfitError as error:
+        pointer, fault = error.args
+        raise SoundstageError(
+            f"The {kind} does not fit the model: {pointer or 'it'} {fault}.",
+            f"Start from a {kind} that an episode gave out, and change only values.",
+            details={"pointer": pointer},
+        ) from None
+
+
+@_reading("state")
 def store_from_state(start: Rows, state: Mapping[str, Any], model_id: str) -> Store:
     state = _opened(state, "state", STATE_VERSION, model_id)
     tables = _tables(start.model, state, "entities", may_delete=False)
@@ -58,11 +77,12 @@ def store_from_state(start: Rows, state: Mapping[str, Any], model_id: str) -> St
     return store
 
 
+@_reading("snapshot")
 def store_from_snapshot(world: World, snapshot: Mapping[str, Any]) -> tuple[Store, dict[str, Any]]:
     snapshot = _opened(snapshot, "snapshot", SNAPSHOT_VERSION, world.model_id)
     for name in ("seed", "refusals"):
         if type(snapshot.get(name)) is not int:
-            raise _unfit(f"/{name}", "must be a whole number")
+            raise _UnfitError(f"/{name}", "must be a whole number")
     changes = _tables(world.model, snapshot, "changes", may_delete=True)
     store = Store(world.varied(snapshot["seed"]) if snapshot.get("varied") is True else world.start)
     store.changed, store.counters = changes, _counters(snapshot)
@@ -76,9 +96,9 @@ def _changed(store: Store) -> list[tuple[str, dict[str, Row | None]]]:
 
 def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, Any]:
     if not isinstance(document, Mapping) or document.get("format") != f"soundstage-{kind}":
-        raise _unfit("/format", f'must be "soundstage-{kind}"')
+        raise _UnfitError("/format", f'must be "soundstage-{kind}"')
     if type(document.get("version")) is not int:
-        raise _unfit("/version", "must be a whole number")
+        raise _UnfitError("/version", "must be a whole number")
     if document["version"] > version:
         message = f"The {kind} has format {document['version']}, and this Soundstage reads up to {version}."
         raise SoundstageError(message, "Upgrade Soundstage.", "unsupported_target", {"pointer": "/version"})
@@ -88,7 +108,7 @@ def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, 
     try:
         spelled = json.dumps(dict(document), allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
-        raise _unfit("", f"is not JSON ({error})") from error
+        raise _UnfitError("", f"is not JSON ({error})") from error
     if len(spelled) > limit("state_bytes"):
         raise exceeded("state_bytes", f"The {kind}")
     return dict(json.loads(spelled))
@@ -99,7 +119,7 @@ def _tables(model: Model, document: dict[str, Any], member: str, *, may_delete: 
     for type_name, rows in _object(document.get(member), f"/{member}").items():
         at = f"/{member}/{_escaped(type_name)}"
         if type_name not in model.types:
-            raise _unfit(at, f"is not one of the model's types ({', '.join(list(model.types)[:20])})")
+            raise _UnfitError(at, f"is not one of the model's types ({', '.join(list(model.types)[:20])})")
         tables[type_name] = {
             key: None if row is None and may_delete else _row(model.types[type_name], row, f"{at}/{_escaped(key)}")
             for key, row in _object(rows, at).items()
@@ -110,19 +130,19 @@ def _tables(model: Model, document: dict[str, Any], member: str, *, may_delete: 
 def _row(entity_type: EntityType, stored: Any, at: str) -> Row:
     absent = _object(stored, at).get("$absent", [])
     if not isinstance(absent, list) or not all(isinstance(each, str) for each in absent):
-        raise _unfit(f"{at}/$absent", "must be a list of field names")
+        raise _UnfitError(f"{at}/$absent", "must be a list of field names")
     row = row_from_file(stored)
     for field, value in row.items():
         if field == "$rest":
             _object(value, f"{at}/$rest")
         elif field not in entity_type.fields:
-            raise _unfit(f"{at}/{_escaped(field)}", "is not a field of its type")
+            raise _UnfitError(f"{at}/{_escaped(field)}", "is not a field of its type")
         elif field in entity_type.links and any(isinstance(each, list) for each in listed(value)):
-            raise _unfit(f"{at}/{_escaped(field)}", f"must hold the key of a {entity_type.links[field].type}")
+            raise _UnfitError(f"{at}/{_escaped(field)}", f"must hold the key of a {entity_type.links[field].type}")
     for field in entity_type.key:
         # Of any type, since an application that lets clients choose keys may have let a call store it.
         if field not in row:
-            raise _unfit(f"{at}/{_escaped(field)}", "is the key, and is missing")
+            raise _UnfitError(f"{at}/{_escaped(field)}", "is the key, and is missing")
     return row
 
 
@@ -130,7 +150,7 @@ def _counters(document: dict[str, Any]) -> dict[str, int]:
     counters = _object(document.get("counters", {}), "/counters")
     for name, value in counters.items():
         if type(value) is not int or not 0 <= value < (10**9 if name == "clock" else 10**30):
-            raise _unfit(f"/counters/{_escaped(name)}", "must be a whole number, and not a huge one")
+            raise _UnfitError(f"/counters/{_escaped(name)}", "must be a whole number, and not a huge one")
     return counters
 
 
@@ -164,17 +184,9 @@ def _copied(value: dict[str, Any]) -> dict[str, Any]:
 
 def _object(value: Any, pointer: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise _unfit(pointer, "must be an object")
+        raise _UnfitError(pointer, "must be an object")
     return value
 
 
 def _escaped(name: str) -> str:
     return name.replace("~", "~0").replace("/", "~1")
-
-
-def _unfit(pointer: str, fault: str) -> SoundstageError:
-    return SoundstageError(
-        f"The state does not fit the model: {pointer or 'it'} {fault}.",
-        "Start from what the episode gave out, and change only values.",
-        details={"pointer": pointer},
-    )
