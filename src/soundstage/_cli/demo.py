@@ -7,14 +7,12 @@ import contextlib
 import http.client
 import json
 import shlex
-import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from soundstage import _serve
-from soundstage._api.building import build
 from soundstage._api.stage import Stage, load
 from soundstage._cli import output
 from soundstage._serve import running
@@ -31,9 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     script = json.loads((_EXAMPLE / "script.json").read_bytes())
-    with tempfile.TemporaryDirectory() as folder, output.progress("Building") as advance:
-        report = build(_RECORDING, Path(folder, "bundle"), name=script["name"], on_stage=advance)
-        stage = load(report["directory"])
+    with output.progress("Building") as advance:
+        advance("learning")
+        stage = load(_RECORDING)  # A bundle would cost two more runs of the learner, for an estimate.
     with _serving(stage) as connection:
         steps = _play(script, connection)
     name = script["name"]
@@ -43,9 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
         "soundstage record https://your.application -o yours.har",
     ]
     if arguments.json:
-        output.print_json({"status": "done", "tool_count": report["tool_count"], "steps": steps, "next": following})
+        output.print_json({"status": "done", "tool_count": len(stage.tools), "steps": steps, "next": following})
     else:
-        _narrate(script, report, steps, following)
+        _narrate(script, len(stage.tools), steps, following)
     return 0
 
 
@@ -87,8 +85,8 @@ def _call(connection: http.client.HTTPConnection, why: str, method: str, path: s
     return {"step": why, "method": method, "path": path, "sent": sent, **answer, "body": json.load(response)}
 
 
-def _narrate(script: dict[str, Any], report: dict[str, Any], steps: list[dict[str, Any]], following: list[str]) -> None:
-    output.print_line(f"Built a stand-in from a recording of {script['about']}: {report['tool_count']} tools.")
+def _narrate(script: dict[str, Any], tool_count: int, steps: list[dict[str, Any]], following: list[str]) -> None:
+    output.print_line(f"Built a stand-in from a recording of {script['about']}: {tool_count} tools.")
     output.print_line("Served it on this machine, with no network, and called it:")
     for step in steps:
         output.print_line()
