@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
 import soundstage
@@ -32,7 +33,8 @@ def _python():
 
 def _members(cls):
     fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
-    for name in (*vars(cls), *fields):
+    assigned = re.findall(r"^ +self\.(\w+)(?::.*)? = ", inspect.getsource(cls), re.M)
+    for name in (*vars(cls), *fields, *assigned):
         spelled, member = f"{cls.__name__}.{name}", vars(cls).get(name)
         if not name.startswith("_") and spelled not in NOT_PROMISED:
             yield from _arguments(spelled, member) if inspect.isfunction(member) else [f"python {spelled}"]
@@ -78,6 +80,7 @@ def _commands():
 
 
 def _routes():
+    yield from (f"route {method} /_soundstage/{name}" for name, method in control._SERVER_ROUTES.items())
     for name, methods in control._ACTIONS.items():
         yield from (f"route {method} /_soundstage/{name}" for method in methods)
     yield from (f"route POST /_soundstage/episodes {member}" for member in control._START_MEMBERS)

@@ -15,6 +15,8 @@ from soundstage.errors import SoundstageError
 if TYPE_CHECKING:
     from soundstage._api.stage import Stage
 
+# Those that are about no one episode, each with its method.
+_SERVER_ROUTES = {"episodes": "POST", "tasks": "GET"}
 _START_MEMBERS: dict[str, tuple[tuple[type, ...], str]] = {
     "seed": ((int,), "a whole number"),
     "vary": ((bool,), "true or false"),
@@ -32,15 +34,15 @@ class Control:
 
     def respond(self, name: str, held: Held, request: Request, server_url: str) -> Response:
         """`name` is what follows /_soundstage/ in the path."""
+        if name in _SERVER_ROUTES:
+            require_method(request, _SERVER_ROUTES[name])
         if name == "episodes":
-            require_method(request, "POST")
             return self._start(_object_in(request, _START_MEMBERS), server_url)
         if name == "tasks":
-            require_method(request, "GET")
             return json_response({"tasks": [{"id": task.id, "prompt": task.prompt} for task in self._tasks.values()]})
         actions = _ACTIONS.get(name)
         if actions is None:
-            remedy = f"Use one of: episodes, tasks, {', '.join(_ACTIONS)}."
+            remedy = f"Use one of: {', '.join([*_SERVER_ROUTES, *_ACTIONS])}."
             raise HttpError(404, SoundstageError("There is no such route under /_soundstage/.", remedy))
         require_method(request, *actions)
         return json_response(actions["GET" if request.method == "HEAD" else request.method](held, request))
