@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import fnmatch
 import functools
 import json
 import os
@@ -147,6 +148,14 @@ def reader(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "200")
     with contextlib.ExitStack() as servers:
         yield Reader(tmp_path, servers, capsys)
+
+
+@pytest.mark.parametrize("page", ["README", "quickstart"])
+def test_what_the_first_pages_write_into_a_clone_is_ignored_by_git(page):
+    written = set(re.findall(r"^(?:\$ )?soundstage .*?(?:-o|--name|build \S+) (\w\S*)", text_of(page), re.M))
+    patterns = [line.strip("/") for line in (ROOT / ".gitignore").read_text().splitlines()]
+    assert written
+    assert [name for name in written if not any(fnmatch.fnmatch(name, each) for each in patterns)] == []
 
 
 def test_the_demo_prints_what_the_readme_shows():
