@@ -208,3 +208,11 @@ def test_the_python_function_is_the_command(cli, labels_har, tmp_path):
     assert soundstage.build(labels_har, "out", dry_run=True) == planned
     soundstage.build(labels_har, tmp_path / "out")
     assert soundstage.load(tmp_path / "out").episode().request("POST", LABELS, json=NEW).status == 201
+
+
+def test_one_of_a_thing_is_reported_in_the_singular(cli, tmp_path):
+    write_har(tmp_path / "one.har", [call("GET", "/api/labels", [{"id": 1, "name": "bug"}])])
+    said = cli("build", "one.har", "out")
+    assert "1 request;" in said
+    assert "1 entity of 1 type\n" in said
+    assert "1 of 1 recorded call." in cli("check", "out")

@@ -3,10 +3,13 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 from support.cli import PATIENCE_SECONDS, command, run_cli
 from support.live_app import BINARY, LARGE, PASSWORD, SESSION, TOKEN
+
+from soundstage._cli.main import main
 
 pytestmark = pytest.mark.slow
 
@@ -89,3 +92,9 @@ def test_no_usable_browser(app, chromium, tmp_path, words, remedy):
     ran = run_cli("record", app.url, "-o", tmp_path / "a.har", *words, status=1, env=no_display)
     assert remedy in ran.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_without_playwright_the_remedy_is_a_command(app, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "playwright.async_api", None)
+    assert main(["record", app.url, "-o", str(tmp_path / "a.har")]) == 1
+    assert "pip install '.[browser]'" in capsys.readouterr().err

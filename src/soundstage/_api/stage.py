@@ -13,6 +13,7 @@ from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Tool
 from soundstage._runtime.tools import tool_of
 from soundstage._runtime.world import World
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class Stage:
         self._world = World(model, fill_gaps=fill_gaps, overrides=functions, replay=replay)
 
     def __repr__(self) -> str:
-        return f"<Stage {self.name}: {len(self._model.operations)} tools, recorded from {self.origin}>"
+        return f"<Stage {self.name}: {counted(len(self._model.operations), 'tool')}, recorded from {self.origin}>"
 
     @property
     def name(self) -> str:

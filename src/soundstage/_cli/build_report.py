@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import Any
 
 from soundstage._cli import output
+from soundstage._wording import counted
 
 _MOST_SUGGESTED = 5
 
@@ -17,8 +18,9 @@ def print_report(report: dict[str, Any]) -> None:
     size = output.human_size(sum(file["bytes"] for file in report["files"]))
     records = sum(capture["records"] for capture in (report["capture"], *report["also"]))
     output.print_line(f"{'Built' if is_built else 'Would build'} {report['name']} in {report['directory']} ({size})")
-    _fact("Recorded", f"{records:,} requests; the API is at {report['manifest']['origin']}")
-    _fact("State", f"{report['state']['entities']:,} entities of {report['state']['types']:,} types")
+    _fact("Recorded", f"{counted(records, 'request')}; the API is at {report['manifest']['origin']}")
+    entities, types = report["state"]["entities"], report["state"]["types"]
+    _fact("State", f"{counted(entities, 'entity', 'entities')} of {counted(types, 'type')}")
     _fact("Tools", str(report["tool_count"]))
     if coverage:
         _print_coverage(coverage)

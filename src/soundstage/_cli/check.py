@@ -9,6 +9,7 @@ from typing import Any
 from soundstage._api.checking import check
 from soundstage._api.overriding import read_overrides
 from soundstage._cli import output
+from soundstage._wording import counted
 
 _MOST_EACH = 3
 
@@ -52,7 +53,7 @@ def _print_changes(heading: str, changes: list[dict[str, Any]]) -> None:
 
 def _print_totals(result: dict[str, Any], *, is_changed: bool) -> None:
     reproduced = result["reproduced"]
-    counts = f"{result['name']} reproduces {reproduced['now']:,} of {result['calls']:,} recorded calls"
+    counts = f"{result['name']} reproduces {reproduced['now']:,} of {counted(result['calls'], 'recorded call')}"
     if not is_changed:
         output.print_line(f"{counts}. Its model is as it was learned.")
         return

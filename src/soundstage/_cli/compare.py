@@ -10,6 +10,7 @@ from soundstage._api.comparing import compare
 from soundstage._cli.output import print_json, print_line, print_note, print_table, progress
 from soundstage._compare.measure import VERDICTS
 from soundstage._serve.sources import read_overrides
+from soundstage._wording import counted
 
 _FIGURES = ("Calls", "Agree", "Near", "Refused", "Wrong")
 _MISSES_SHOWN = 10
@@ -108,7 +109,7 @@ def _print_totals(result: dict[str, Any]) -> None:
     print_line()
     print_table(["", *_FIGURES], rows, right=_FIGURES)
     if result["tasks"]:
-        print_line(f"{result['tasks_clean']} of {result['tasks']} tasks ran with no refused or wrong call.")
+        print_line(f"{result['tasks_clean']} of {counted(result['tasks'], 'task')} ran with no refused or wrong call.")
     if result["skipped"]:
         print_line("Left out: " + ", ".join(f"{count} {reason}" for reason, count in result["skipped"].items()) + ".")
     if result["runs"] == 1:

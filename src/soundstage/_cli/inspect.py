@@ -16,6 +16,7 @@ from soundstage._captures.options import Options
 from soundstage._captures.records import Record, member
 from soundstage._cli import output
 from soundstage._evidence.envelope import Evidence, evidence_bytes
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 _HTTP_COLUMNS = ("#", "METHOD", "STATUS", "URL", "TYPE", "SIZE", "TIME")
@@ -112,11 +113,11 @@ class _Listing:
             output.print_line()
         total, size = result["total_records"], output.human_size(result["artifact"]["bytes"])
         shown = "" if self._selected == total else f"{self._selected:,} of "
-        output.print_line(f"{shown}{_counted(total, 'record')} in {FORMATS[result['format']]} of {size}.")
+        output.print_line(f"{shown}{counted(total, 'record')} in {FORMATS[result['format']]} of {size}.")
         if credentials := self._removed["transport-credential"]:
-            output.print_line(f"Removed {_counted(credentials, 'transport credential')}.")
+            output.print_line(f"Removed {counted(credentials, 'transport credential')}.")
         if evidence["parameters"]["sensitive_value_count"]:
-            output.print_line(f"Excluded {_counted(self._removed['explicit-sensitive-value'], 'field')} as declared.")
+            output.print_line(f"Excluded {counted(self._removed['explicit-sensitive-value'], 'field')} as declared.")
         output.print_line(f"Evidence {evidence['evidence_id']}; --json prints it.")
         self._show_notes()
 
@@ -128,7 +129,7 @@ class _Listing:
             more = f" and {len(ordinals) - _MOST_ORDINALS:,} more" if len(ordinals) > _MOST_ORDINALS else ""
             output.print_line(f"  #{', '.join(map(str, ordinals[:_MOST_ORDINALS]))}{more}: {note}")
         if len(self._notes) > _MOST_NOTES:
-            output.print_line(f"  {_counted(len(self._notes) - _MOST_NOTES, 'other note')}; --json has them all.")
+            output.print_line(f"  {counted(len(self._notes) - _MOST_NOTES, 'other note')}; --json has them all.")
 
 
 def _http_row(format_name: str, record: Record) -> tuple[object, ...]:
@@ -144,7 +145,3 @@ def _http_row(format_name: str, record: Record) -> tuple[object, ...]:
 def _event_row(record: Record) -> tuple[object, ...]:
     time = member(record["reported"], "time")
     return record["ordinal"], None if time is None else f"{time:.3f}", member(record["reported"], "name")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from soundstage._cli.output import print_json, print_line, print_note, print_table
 from soundstage._record.target import Target
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def run(
     if arguments.dry_run:
         _report_plan(arguments, *preview(source, target, options))
         return 0
-    limits = f"at most {options.budget:,} requests, {options.rate:g} a second"
+    limits = f"at most {counted(options.budget, 'request')}, {options.rate:g} a second"
     print_note(f"Exploring {target.origin} with reads alone: {limits}. Ctrl-C stops, and keeps what was fetched.")
     result = explore(source, arguments.output, target, options, say=print_note)
     for warning in result.warnings:

@@ -11,6 +11,7 @@ from soundstage._captures.jsonstream import text_encoding
 from soundstage._cli.output import print_json, print_line, print_table, progress
 from soundstage._files import write_whole
 from soundstage._record.scrub.scrubbing import scrub_captures
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 _SHOWN_RECORDS = 5
@@ -102,7 +103,7 @@ def _print_report(report: dict[str, Any]) -> None:
 def _print_places(heading: str, places: list[dict[str, Any]]) -> None:
     print_table((heading, "records"), [(each["place"], _some(each["records"])) for each in places[:_SHOWN_PLACES]])
     if len(places) > _SHOWN_PLACES:
-        print_line(f"... and {len(places) - _SHOWN_PLACES:,} more places; --json lists all.")
+        print_line(f"... and {counted(len(places) - _SHOWN_PLACES, 'more place')}; --json lists all.")
 
 
 def _some(ordinals: list[int]) -> str | None:

@@ -18,6 +18,7 @@ from soundstage._serve.app import Settings, environment_app
 from soundstage._serve.episodes import EPISODES_PATH
 from soundstage._serve.guard import is_loopback
 from soundstage._serve.seeds import Seeds
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ def _announce(about: dict[str, Any], as_json: bool) -> None:
         print(json.dumps({"status": "serving", **about}), file=sys.stderr, flush=True)
         return
     for line in (
-        f"Serving {about['name']}: {about['tool_count']} tools, recorded from {about['origin']}",
+        f"Serving {about['name']}: {counted(about['tool_count'], 'tool')}, recorded from {about['origin']}",
         f"  API       {about['url']}",
         f"  MCP       {about['mcp_url']}",
         f"  AgentEnv  {about['card_url']}",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from soundstage._cli import output
 from soundstage._cli.destination import checked_output
 from soundstage._files import write_whole
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -114,9 +115,7 @@ def _list(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | N
     ]
     if not chosen:
         kinds = ", ".join(dict.fromkeys(each.kind for each in tasks))
-        raise SoundstageError(
-            f"None of the {len(tasks)} tasks is of that kind and split.", f"Their kinds are: {kinds}."
-        )
+        raise SoundstageError("No task is of that kind and split.", f"Their kinds are: {kinds}.")
     _show(stage, chosen, arguments, path, {})
     return 0
 
@@ -139,7 +138,7 @@ def _check(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | 
         for fault in verdict.faults:
             output.print_line(f"{verdict.name}: {fault}" if verdict.task else fault)
     output.print_line(
-        f"Proved {len(proved):,} of {len(verdicts):,} tasks.{f' Wrote them to {path}.' if written else ''}"
+        f"Proved {len(proved):,} of {counted(len(verdicts), 'task')}.{f' Wrote them to {path}.' if written else ''}"
     )
     return 1 if failed else 0
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._runtime.messages import Reply, Request
+from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 # These describe one connection, not the call.
@@ -111,7 +112,8 @@ def check_same_calls(first: Run, second: Run) -> None:
             )
     if len(first.calls) != len(second.calls):
         raise SoundstageError(
-            f"The two runs of the probe differ in length: {len(first.calls)} calls and {len(second.calls)}.", remedy
+            f"The two runs of the probe differ in length: {counted(len(first.calls), 'call')} and {len(second.calls)}.",
+            remedy,
         )
 
 

@@ -90,7 +90,7 @@ def _difference(difference: Difference, hide: _Hider) -> dict[str, Any]:
     name = str(difference.steps[-1])
     real, ours = hide(difference.real, name), hide(difference.ours, name)
     words = {
-        "length": f"expected {real} items, got {ours}",
+        "length": f"expected {real} {'item' if real == 1 else 'items'}, got {ours}",
         "missing": f"missing, expected {_quoted(real)}",
         "extra": f"not expected, got {_quoted(ours)}",
     }.get(difference.kind, f"expected {_quoted(real)}, got {_quoted(ours)}")

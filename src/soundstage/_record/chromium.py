@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from soundstage._wording import install_extra
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ async def playwright() -> AsyncIterator[Playwright]:
     except ImportError:
         raise SoundstageError(
             "Recording in a browser needs Playwright, which is not installed.",
-            "Install Soundstage's `browser` extra, or record without a browser: `soundstage record URL --proxy`.",
+            f"{install_extra('browser')}, or record without a browser: `soundstage record URL --proxy`.",
             "capability_unavailable",
         ) from None
     async with async_playwright() as driver:

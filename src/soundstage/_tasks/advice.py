@@ -8,6 +8,7 @@ from itertools import islice
 from soundstage._runtime.world import World
 from soundstage._tasks import wording
 from soundstage._tasks.workshop import Workshop
+from soundstage._wording import counted
 
 _MOST_HINTS, _FEW = 6, 5
 _DOING = {"create": "creating", "update": "changing", "delete": "deleting"}
@@ -17,7 +18,9 @@ def shortfall(world: World, given: int, count: int) -> str:
     hints = list(islice(_hints(Workshop(world, 0, False)), _MOST_HINTS)) or [
         "more of the application's lists and writes"
     ]
-    return f"The recording gives {given} of the {count} tasks asked for. For more, record {'; '.join(hints)}."
+    return (
+        f"The recording gives {given} of the {counted(count, 'task')} asked for. For more, record {'; '.join(hints)}."
+    )
 
 
 def _hints(shop: Workshop) -> Iterator[str]:

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from soundstage._tasks.task import Task
+from soundstage._wording import install_extra
 from soundstage.errors import SoundstageError
 
 _WHERE_FROM = "Give what `stage.tasks()` or `stage.load_tasks(path)` returns."
@@ -23,7 +24,7 @@ def needing(extra: str) -> Iterator[None]:
     except ImportError as error:
         raise _MissingExtra(
             f"This adapter needs a current {extra}: {error}.",
-            f"Install Soundstage with that extra, as in `pip install '.[{extra}]'`.",
+            f"{install_extra(extra)}.",
             "capability_unavailable",
         ) from error
 

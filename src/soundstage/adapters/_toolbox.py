@@ -17,6 +17,7 @@ from soundstage._runtime.world import World
 from soundstage._serve import jsonrpc
 from soundstage._serve.tools import result_of
 from soundstage._tasks.task import Task
+from soundstage._wording import counted
 from soundstage.adapters._checks import positive
 from soundstage.errors import SoundstageError
 
@@ -94,7 +95,7 @@ def offered(task: Task, max_tools: int) -> list[str]:
         return list(known)
     needed = {name for name in (*task.tools, *(step.tool for step in task.solution)) if name in known}
     if len(needed) > max_tools:
-        raise SoundstageError(f"The task {task.id} needs {len(needed)} tools.", "Raise max_tools.")
+        raise SoundstageError(f"The task {task.id} needs {counted(len(needed), 'tool')}.", "Raise max_tools.")
     near = [_words(known[name]) for name in needed]
 
     def rank(name: str) -> tuple[bool, float, bool]:

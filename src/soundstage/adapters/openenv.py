@@ -15,6 +15,7 @@ from typing import Any
 from soundstage._runtime.messages import Tool
 from soundstage._tasks.task import Task
 from soundstage._version import __version__
+from soundstage._wording import counted
 from soundstage.adapters import _checks
 from soundstage.adapters._rollout import SUBMIT_INSTRUCTIONS, SUBMIT_TOOL, SubmittedRollout
 from soundstage.adapters._toolbox import MOST_TOOLS, catalogue
@@ -116,7 +117,7 @@ class _Session(Environment):
         return self.step(action)
 
     def get_metadata(self) -> Any:
-        description = f"{len(self._settings.tasks)} tasks on a recorded application."
+        description = f"{counted(len(self._settings.tasks), 'task')} on a recorded application."
         return EnvironmentMetadata(name="soundstage", description=description, version=__version__)
 
     def list_splits(self) -> list[str]:

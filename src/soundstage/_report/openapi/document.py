@@ -16,7 +16,8 @@ from soundstage._report.openapi.requests import parameters, request_body
 from soundstage._report.openapi.responses import REFUSAL, Responses
 from soundstage._report.subject import Subject, subject_type
 from soundstage._report.words.operations import standing
-from soundstage._report.words.phrases import code, counted, markdown, nouns
+from soundstage._report.words.phrases import code, markdown, nouns
+from soundstage._wording import counted
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace"})
 _STAND_IN = {"url": "http://127.0.0.1:18765", "description": "The stand-in, under `soundstage serve`."}

@@ -12,8 +12,8 @@ from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bod
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import anchor, call_of, method, record_links, route, section
 from soundstage._report.subject import Record, Subject
-from soundstage._report.words.phrases import counted
 from soundstage._views.coverage import coverage_of
+from soundstage._wording import counted
 
 _TASKS_SHOWN, _PLACES_SHOWN = 6, 40
 _LONGEST_TARGET = 300
@@ -93,7 +93,9 @@ def credential_places(subject: Subject) -> Places:
 
 def credentials(subject: Subject, places: Places) -> Element:
     unscanned = len(unscanned_bodies(record.exchange for record in subject.records))
-    caveat = unscanned and f" This list leaves out {counted(unscanned, 'body')} of over {SCAN_BYTES >> 20} MiB."
+    caveat = (
+        unscanned and f" This list leaves out {counted(unscanned, 'body', 'bodies')} of over {SCAN_BYTES >> 20} MiB."
+    )
     transport = " A capture may hold cookies and authorization headers; a bundle never does."
     if not places:
         lead = "No URL, body or custom header holds a value with the name or the shape of a credential."
@@ -111,7 +113,7 @@ def credentials(subject: Subject, places: Places) -> Element:
         h("li", h("code", where), h("p.records", record_links(records, 8)))
         for where, records in list(places.items())[:_PLACES_SHOWN]
     ]
-    more = len(places) > _PLACES_SHOWN and h("li.quiet", f"and {len(places) - _PLACES_SHOWN:,} more places")
+    more = len(places) > _PLACES_SHOWN and h("li.quiet", f"and {counted(len(places) - _PLACES_SHOWN, 'more place')}")
     return section("credentials", "Credentials", [advice, caveat or None], h("ul.card.list.places", rows, more))
 
 

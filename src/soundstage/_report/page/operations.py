@@ -15,8 +15,9 @@ from soundstage._report.page.parts import anchor, call_of, record_links, section
 from soundstage._report.subject import Subject, subject_type
 from soundstage._report.words.expressions import argument, field_name
 from soundstage._report.words.operations import Rule, standing
-from soundstage._report.words.phrases import counted, noun, series
+from soundstage._report.words.phrases import noun, series
 from soundstage._report.words.types import field_rule
+from soundstage._wording import counted
 
 _METHOD_ORDER = {"GET": 0, "POST": 1, "PUT": 2, "PATCH": 3, "DELETE": 4}
 _LONGEST_EXAMPLE, _ROWS_SAMPLED = 48, 20

@@ -12,7 +12,7 @@ from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import VERDICTS, anchor, percent, shares_bar
 from soundstage._report.subject import Subject
 from soundstage._report.words.operations import standing
-from soundstage._report.words.phrases import counted
+from soundstage._wording import counted
 
 STANDINGS = {"state": "computed", "replayed": "replayed", "refused": "refused"}
 _KINDS = ("reads", "writes", "errors")
@@ -86,7 +86,8 @@ def _operations(subject: Subject) -> Element:
 def _holdings(subject: Subject, credentials: int) -> Element:
     model = subject.model
     entities = sum(map(len, model.entities.values()))
-    state = h("p.figure", h("b", f"{entities:,}"), h("span", f"entities of {counted(len(model.types), 'type')}"))
+    number, things = counted(entities, "entity", "entities").split()
+    state = h("p.figure", h("b", number), h("span", f"{things} of {counted(len(model.types), 'type')}"))
     signed_in = any(record.exchange.caller for record in subject.records)
     none = "Only in sign-in headers, which no bundle keeps" if signed_in else "None found in the recording"
     verdict = f"In {counted(credentials, 'place')} in the recording; hidden here" if credentials else none

@@ -11,9 +11,10 @@ from typing import Any
 from soundstage._model.model import Model, SortKey
 from soundstage._model.values import Expr, Predicate, listed, text
 from soundstage._report.hiding import Hider
-from soundstage._report.words.phrases import a, code, counted, noun, nouns, series
+from soundstage._report.words.phrases import a, code, noun, nouns, series
 from soundstage._runtime import interpreter  # noqa: F401  (its modules register the rest of the operators)
 from soundstage._runtime.expressions import OPERATORS, parts_of
+from soundstage._wording import counted
 
 _LONGEST_QUOTED, _MOST_CASES = 90, 3
 # What an edited or a newer model can raise, where an operator has other operands than those known here.

@@ -12,8 +12,9 @@ from soundstage._report.hiding import Hider
 from soundstage._report.subject import view_of
 from soundstage._report.words.arguments import meanings
 from soundstage._report.words.expressions import Wording, argument, field_name, order, path
-from soundstage._report.words.phrases import a, code, counted, noun, nouns, sentence, series
+from soundstage._report.words.phrases import a, code, noun, nouns, sentence, series
 from soundstage._runtime.expressions import parts_of
+from soundstage._wording import counted
 
 Standing = Literal["state", "replayed", "refused"]
 

@@ -49,10 +49,6 @@ def a(thing: str) -> str:
     return f"an {thing}" if re.match(r"[aeio]|u(?!s[ae]|ni|u|rl)", thing) else f"a {thing}"
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing if count == 1 else plural(thing)}"
-
-
 def _code_span(text: str) -> str:
     """CommonMark ends a span at a run of backticks as long as the one that opened it."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
