@@ -7,7 +7,8 @@ import math
 from typing import Any, NamedTuple
 
 from soundstage._captures.numbers import SAFE_INTEGER, plain
-from soundstage._captures.records import Record, binary_field, child, redact_binary_field, redaction
+from soundstage._captures.pointers import child
+from soundstage._captures.records import Record, binary_field, redact_binary_field, redaction
 from soundstage._limits import exceeded, limit
 
 _AS_IT_IS = frozenset({str, bool, type(None)})

@@ -9,7 +9,7 @@ import math
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
-from soundstage._captures.records import child
+from soundstage._captures.pointers import child
 from soundstage._evidence.canonical import spell_number
 from soundstage._limits import exceeded, limit
 

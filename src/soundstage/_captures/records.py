@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -83,26 +83,6 @@ def retained_size(record: Record, pointer: str) -> int | None:
 
 def redaction(pointer: str, reason: Reason = "transport-credential") -> dict[str, str]:
     return {"pointer": pointer, "reason": reason}
-
-
-def child(pointer: str, name: str | int) -> str:
-    """RFC 6901."""
-    return f"{pointer}/{name}" if isinstance(name, int) else f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
-
-
-def ancestors(pointer: str) -> Iterator[str]:
-    """`pointer` itself, then each one above it but the root."""
-    while pointer:
-        yield pointer
-        pointer = pointer.rpartition("/")[0]
-
-
-def value_at(value: Any, pointer: str) -> Any:
-    """What one of our own pointers names, or None where it, or something above it, was removed."""
-    for step in pointer.split("/")[1:]:
-        name = step.replace("~1", "/").replace("~0", "~")
-        value = value[int(name)] if isinstance(value, list) else member(value, name)
-    return value
 
 
 def member(value: object, *names: str) -> Any:

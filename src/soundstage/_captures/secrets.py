@@ -9,6 +9,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from soundstage._captures.exchange import Exchange, Message
+from soundstage._captures.pointers import unescaped
 from soundstage._captures.secrets_rules import is_secret_name, looks_secret
 from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_string
 
@@ -92,7 +93,7 @@ class _Scan:
 def _in_url(path: str, query: str) -> list[tuple[Side, Part, str, Hit]]:
     found: list[tuple[Side, Part, str, Hit]] = [("request", "path", "", hit) for hit in in_string(unquote(path))]
     for hit in in_form(query, url=True) if query else ():
-        found.append(("request", "query", hit.pointer[1:].replace("~1", "/").replace("~0", "~"), hit))
+        found.append(("request", "query", unescaped(hit.pointer[1:]), hit))
     return found
 
 

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 import msgspec
 
+from soundstage._captures.pointers import child
 from soundstage._captures.secrets_rules import holds_secret, is_opaque, may_have_shape, name_strength, shaped_secrets
 
 
@@ -52,7 +53,7 @@ def in_header(name: str, value: str) -> Iterator[Hit]:
 
 def in_form(text: str, *, url: bool = False) -> Iterator[Hit]:
     for name, value in parse_qsl(text):
-        pointer = _child("", name)
+        pointer = child("", name)
         if holds_secret(name, value) or (url and _is_url_key(name, value)):
             yield Hit(pointer, name, value, "name")
         else:
@@ -95,18 +96,18 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
             name = key if type(key) is str else parent_name
             kind = type(value)
             if kind is dict or kind is list:
-                stack.append((_child(pointer, str(key)), name, value, _members(value)))
+                stack.append((child(pointer, key), name, value, _members(value)))
                 break
             if kind is str:
                 if key in _VALUE_MEMBERS:
                     name = _lent_name(key, parent, parent_name)
                 if name_strength(name) != "none" and holds_secret(name, value, answered=answered):
-                    yield Hit(_child(pointer, str(key)), name, value, "name")
+                    yield Hit(child(pointer, key), name, value, "name")
                 elif within_strings and len(value) >= _SHORTEST_CARRIER:
                     for hit in _in_free_text(value, answered, script=False):
-                        yield hit._replace(pointer=_child(pointer, str(key)))
+                        yield hit._replace(pointer=child(pointer, key))
             elif kind is int and value > 999 and name_strength(name) == "certain":
-                yield Hit(_child(pointer, str(key)), name, str(value), "name")
+                yield Hit(child(pointer, key), name, str(value), "name")
         else:
             stack.pop()
 
@@ -153,7 +154,3 @@ def _parsed(text: str) -> Any:
             return json.loads(text.lstrip("\ufeff"))
         except (ValueError, RecursionError):
             return None
-
-
-def _child(pointer: str, name: str) -> str:
-    return f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"

@@ -15,8 +15,9 @@ from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
 from soundstage._captures.codings import dechunk, decompress, salvage
+from soundstage._captures.pointers import ancestors, child, unescaped
 from soundstage._captures.problems import PARTIAL_EVIDENCE
-from soundstage._captures.records import Record, ancestors, child, redact_binary_field, redaction
+from soundstage._captures.records import Record, redact_binary_field, redaction
 from soundstage._evidence.canonical import canonical_bytes
 from soundstage.errors import SoundstageError
 
@@ -49,7 +50,7 @@ class Sensitive:
 
     def ancestor(self, pointer: str) -> str:
         """The nearest pointer at or above this one that is safe to show."""
-        while self.in_text(pointer) or self.in_text(pointer.replace("~1", "/").replace("~0", "~")):
+        while self.in_text(pointer) or self.in_text(unescaped(pointer)):
             pointer = pointer.rpartition("/")[0]
         return pointer
 

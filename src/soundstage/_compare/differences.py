@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
+from soundstage._captures.pointers import child
 from soundstage._compare.counterparts import Counterparts
 from soundstage._compare.values import form_of, is_clock, is_container, is_token
 
@@ -24,7 +25,7 @@ class Difference:
 
     @property
     def pointer(self) -> str:
-        return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in self.steps)
+        return "".join(child("", step) for step in self.steps)
 
     @property
     def loses_items(self) -> bool:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from soundstage._captures.pointers import child
 from soundstage._limits import exceeded, limit
 from soundstage._model.model import EntityType, Model
 from soundstage._model.values import ABSENT, UNKNOWN, Row, listed, same
@@ -117,11 +118,11 @@ def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, 
 def _tables(model: Model, document: dict[str, Any], member: str, *, may_delete: bool) -> dict[str, dict[str, Any]]:
     tables: dict[str, dict[str, Any]] = {}
     for type_name, rows in _object(document.get(member), f"/{member}").items():
-        at = f"/{member}/{_escaped(type_name)}"
+        at = child(f"/{member}", type_name)
         if type_name not in model.types:
             raise _UnfitError(at, f"is not one of the model's types ({', '.join(list(model.types)[:20])})")
         tables[type_name] = {
-            key: None if row is None and may_delete else _row(model.types[type_name], row, f"{at}/{_escaped(key)}")
+            key: None if row is None and may_delete else _row(model.types[type_name], row, child(at, key))
             for key, row in _object(rows, at).items()
         }
     return tables
@@ -136,13 +137,13 @@ def _row(entity_type: EntityType, stored: Any, at: str) -> Row:
         if field == "$rest":
             _object(value, f"{at}/$rest")
         elif field not in entity_type.fields:
-            raise _UnfitError(f"{at}/{_escaped(field)}", "is not a field of its type")
+            raise _UnfitError(child(at, field), "is not a field of its type")
         elif field in entity_type.links and any(isinstance(each, list) for each in listed(value)):
-            raise _UnfitError(f"{at}/{_escaped(field)}", f"must hold the key of a {entity_type.links[field].type}")
+            raise _UnfitError(child(at, field), f"must hold the key of a {entity_type.links[field].type}")
     for field in entity_type.key:
         # Of any type, since an application that lets clients choose keys may have let a call store it.
         if field not in row:
-            raise _UnfitError(f"{at}/{_escaped(field)}", "is the key, and is missing")
+            raise _UnfitError(child(at, field), "is the key, and is missing")
     return row
 
 
@@ -150,7 +151,7 @@ def _counters(document: dict[str, Any]) -> dict[str, int]:
     counters = _object(document.get("counters", {}), "/counters")
     for name, value in counters.items():
         if type(value) is not int or not 0 <= value < (10**9 if name == "clock" else 10**30):
-            raise _UnfitError(f"/counters/{_escaped(name)}", "must be a whole number, and not a huge one")
+            raise _UnfitError(child("/counters", name), "must be a whole number, and not a huge one")
     return counters
 
 
@@ -186,7 +187,3 @@ def _object(value: Any, pointer: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise _UnfitError(pointer, "must be an object")
     return value
-
-
-def _escaped(name: str) -> str:
-    return name.replace("~", "~0").replace("/", "~1")

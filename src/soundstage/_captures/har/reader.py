@@ -14,8 +14,9 @@ from soundstage._captures.har.exchange import accounts_for
 from soundstage._captures.har.redaction import redact_entry, redact_pages
 from soundstage._captures.har.schema import Fault
 from soundstage._captures.jsonstream import JsonStream
+from soundstage._captures.pointers import child
 from soundstage._captures.problems import malformed
-from soundstage._captures.records import Decoded, Emit, Record, binary_field, child, new_container, new_record
+from soundstage._captures.records import Decoded, Emit, Record, binary_field, new_container, new_record
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 

@@ -9,7 +9,8 @@ import re
 from typing import Any
 
 from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url, plain_name
-from soundstage._captures.records import Record, ancestors, child, member, objects, redaction, value_at
+from soundstage._captures.pointers import ancestors, child, value_at
+from soundstage._captures.records import Record, member, objects, redaction
 
 _CARRIER = re.compile(r"/(request|response)/(headers|_?trailers|cookies)(?:/([^/]*)|\Z)")
 _NAME = operator.itemgetter("name")

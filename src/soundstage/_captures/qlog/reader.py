@@ -7,12 +7,13 @@ from typing import Any
 
 from soundstage._captures.detect import Content
 from soundstage._captures.jsonstream import JsonStream
+from soundstage._captures.pointers import child
 from soundstage._captures.problems import malformed
 from soundstage._captures.qlog import profiles
 from soundstage._captures.qlog.events import BadEvent, Reading, read_event, require_shape
 from soundstage._captures.qlog.facts import Fact, TraceFacts
 from soundstage._captures.qlog.redaction import redact_event
-from soundstage._captures.records import Decoded, Emit, Record, child, member, new_container, new_record
+from soundstage._captures.records import Decoded, Emit, Record, member, new_container, new_record
 from soundstage._captures.sensitive import Sensitive
 from soundstage._evidence.canonical import canonical_bytes
 from soundstage._evidence.envelope import PROVIDER

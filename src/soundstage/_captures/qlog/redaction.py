@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 from soundstage._captures.credentials import clean_header
-from soundstage._captures.records import Reason, Record, child, member, redaction
+from soundstage._captures.pointers import child
+from soundstage._captures.records import Reason, Record, member, redaction
 from soundstage._captures.sensitive import Sensitive
 
 _RESET_TOKENS = ("stateless_reset_token", "reset_token")

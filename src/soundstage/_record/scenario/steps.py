@@ -12,9 +12,10 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from soundstage._captures.pointers import value_at
 from soundstage._record.calls import Call
 from soundstage._record.scenario import schema
-from soundstage._record.scenario.values import StepError, Values, at_pointer
+from soundstage._record.scenario.values import StepError, Values
 
 if TYPE_CHECKING:
     from playwright.async_api import Locator, Page
@@ -109,7 +110,7 @@ class Driver:
             cookies = await self.page.context.cookies(self.page.url)
             return next((unquote(cookie["value"]) for cookie in cookies if cookie["name"] == source.name), None)
         stored = await self.page.evaluate("key => localStorage.getItem(key)", source.key)
-        return at_pointer(_parsed(stored), source.json_pointer) if stored and source.json_pointer else stored
+        return value_at(_parsed(stored), source.json_pointer) if stored and source.json_pointer else stored
 
     async def _save_response(self, wanted: schema.SaveResponse, earlier: int, timeout: int) -> None:
         path = re.compile("[^/]+".join(map(re.escape, self.values.url(wanted.path).split("{*}"))))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from soundstage._captures.pointers import value_at
 from soundstage._record.replacing import Replacer, Swap
 from soundstage._record.scenario import schema
 from soundstage._record.scenario.checking import PLACEHOLDER
@@ -65,7 +66,7 @@ class Values:
         return self._known[lone[1], lone[2]] if lone else PLACEHOLDER.sub(self._text, template)
 
     def save(self, saves: Sequence[schema.Save], document: Any) -> None:
-        found = [(save, at_pointer(document, save.json_pointer)) for save in saves]
+        found = [(save, value_at(document, save.json_pointer)) for save in saves]
         # Secrets first: the answer is in the recording even if one of its other values is missing.
         for save, value in found:
             if save.secret and isinstance(value, str | int | float):
@@ -80,14 +81,3 @@ class Values:
 
     def _text(self, placeholder: re.Match[str]) -> str:
         return str(self._known[placeholder[1], placeholder[2]])
-
-
-def at_pointer(document: Any, pointer: str) -> Any:
-    """RFC 6901. None where there is nothing."""
-    for escaped in pointer.split("/")[1:]:
-        name = escaped.replace("~1", "/").replace("~0", "~")
-        if isinstance(document, list) and re.fullmatch("[0-9]{1,9}", name) and int(name) < len(document):
-            document = document[int(name)]
-        else:
-            document = document.get(name) if isinstance(document, dict) else None
-    return document

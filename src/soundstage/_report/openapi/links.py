@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from soundstage._captures.pointers import child
 from soundstage._model.model import Locate, Member, Model, Operation, View
 from soundstage._model.values import Expr
 from soundstage._report.openapi.endpoints import Endpoint
@@ -38,7 +39,7 @@ def _shown(expr: Expr, pointer: str) -> Iterator[tuple[str, Expr]]:
             yield f"{pointer}/0", expr
         case ["object", dict(members)]:
             for name, each in members.items():
-                yield from _shown(each, _below(pointer, name))
+                yield from _shown(each, child(pointer, name))
         case ["list", first, *_]:
             yield from _shown(first, f"{pointer}/0")
         case ["or", first, _]:
@@ -76,7 +77,7 @@ def _spelled(endpoint: Endpoint, argument: str) -> str | None:
 
 def _in_view(model: Model, members: list[Member], pointer: str, field: str) -> str | None:
     for member in members:
-        here = _below(pointer, member.name)
+        here = child(pointer, member.name)
         if member.when:
             continue
         if member.members is not None:
@@ -111,9 +112,5 @@ def _in_parent(model: Model, view: View, pointer: str, type_name: str, field: st
     name, link = links[0]
     for member in view.members:
         if member.field == name and member.view and not member.when:
-            return _in_view(model, model.views[member.view].members, _below(pointer, member.name), field)
+            return _in_view(model, model.views[member.view].members, child(pointer, member.name), field)
     return _in_view(model, view.members, pointer, name) if (link.by or model.types[type_name].key[0]) == field else None
-
-
-def _below(pointer: str, name: str) -> str:
-    return f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
