@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from soundstage import _limits
 from soundstage._runtime.messages import Request
-from soundstage._serve import agentenv, application, mcp_transports, tools, web
+from soundstage._serve import agentenv, application, mcp_http, tools, web
 from soundstage._serve.control import Control
 from soundstage._serve.episodes import EPISODES_PATH, Episodes, Held
 from soundstage._serve.guard import Guard, foreign_origin
@@ -94,7 +94,7 @@ class _Router:
     def _respond_ourselves(self, held: Held, request: Request, server_url: str) -> Response:
         path = request.path.rstrip("/")
         if path == "/mcp":
-            return mcp_transports.respond(self._mcp, functools.partial(self._call_tool, held.episode), request)
+            return mcp_http.respond(self._mcp, functools.partial(self._call_tool, held.episode), request)
         if path == agentenv.CARD_PATH:
             web.require_method(request, "GET")
             return web.json_response(agentenv.card(self._name, self._stage.tools))

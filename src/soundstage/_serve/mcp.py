@@ -7,7 +7,7 @@ generation, so one `McpServer` can answer for any number of episodes: the caller
     server = McpServer("name", "instructions", [{"name": ..., "description": ..., "inputSchema": ...}])
     status, reply = server.answer(message, lambda tool, arguments: ToolResult({"sum": 3}))
 
-`mcp_transports` puts one on stdio or HTTP.
+`mcp_http` puts one on a route, and `analysis_transports` on stdio or a server of its own.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from typing import Any
 from soundstage._api.stage import Stage
 from soundstage._runtime.messages import Request
 from soundstage._runtime.opening import open_model
-from soundstage._serve import mcp_transports, running, tools, web
+from soundstage._serve import mcp_http, running, tools, web
 from soundstage._serve.guard import Guard
 from soundstage._serve.mcp import McpServer, ToolResult
 from soundstage._tasks.api import from_json
@@ -35,7 +35,7 @@ def sidecar_app(folder: Path, host: str) -> web.App:
     def handle(request: Request) -> web.Response:
         guard.require_own_origin(request.headers, guard.host(request.headers))
         if request.path.rstrip("/") == "/mcp":
-            return mcp_transports.respond(server, call, request)
+            return mcp_http.respond(server, call, request)
         if request.path != "/score":
             raise web.HttpError(404, SoundstageError("There is no such route.", "Use the tools at /mcp."))
         web.require_method(request, "POST")
