@@ -63,6 +63,16 @@ def test_an_episode_that_is_full_refuses_the_write_whole(monkeypatch, limit, mos
     assert episode.call("add_book", BOOK).status == 201
 
 
+@pytest.mark.parametrize(("read", "load"), [("snapshot", "restore"), ("state", "load_state")])
+def test_writes_that_were_undone_do_not_fill_an_episode(monkeypatch, read, load):
+    monkeypatch.setenv("SOUNDSTAGE_MAX_STATE_BYTES", "2000")
+    episode = library().episode()
+    start = getattr(episode, read)()
+    for _ in range(100):
+        assert episode.call("add_book", BOOK).status == 201
+        getattr(episode, load)(start)
+
+
 def test_a_trajectory_is_bounded(monkeypatch):
     monkeypatch.setenv("SOUNDSTAGE_MAX_TRAJECTORY_STEPS", "3")
     episode = library().episode()

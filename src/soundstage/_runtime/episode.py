@@ -137,6 +137,7 @@ class Episode:
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Replace every entity. A state that does not fit the model is refused whole."""
         self._store, self._version = states.store_from_state(self._start, state, self._world.model_id), object()
+        self._written = 0
 
     def snapshot(self) -> dict[str, Any]:
         """Only what differs from the starting state, as JSON that `restore` takes."""
@@ -147,7 +148,7 @@ class Episode:
         """Continue from a snapshot of any episode of this model. The trajectory starts anew."""
         store, own = states.store_from_snapshot(self._world, snapshot)
         self._store, self._start, self._version, self._steps = store, store.start, object(), []
-        self._seed, self.refusals = own["seed"], own["refusals"]
+        self._seed, self.refusals, self._written = own["seed"], own["refusals"], 0
 
     def _answer(self, request: Request) -> tuple[Reply, str | None]:
         key = (request.method, request.path, request.query, request.body, self.base_url, self._version)
