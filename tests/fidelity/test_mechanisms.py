@@ -1,6 +1,7 @@
 """One mechanism a test: a few calls are recorded, and the answers to others are asserted."""
 
 import itertools
+import json
 from urllib.parse import quote
 
 import pytest
@@ -324,3 +325,5 @@ def test_json_rpc_arguments_may_be_positional(learn):
     assert result("user.update", 3, {"city": "Cork"}) == cy | {"city": "Cork"}
     assert result("user.delete", 1) is True
     assert result("user.list") == [bo, cy | {"city": "Cork"}, created]
+    episode.call("user_create", {"param2": "Oslo"})
+    assert json.loads(episode.trajectory()[-1]["body"])["params"] == [None, "Oslo"]

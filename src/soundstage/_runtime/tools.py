@@ -104,23 +104,24 @@ def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> byte
     if operation.style == "graphql":
         document = _graphql_document(operation, arguments, inline)
     elif operation.style == "jsonrpc":
-        positional = bool(arguments) and all(re.fullmatch(r"param\d+", name) for name in arguments)
-        ordered = [arguments[name] for name in sorted(arguments, key=lambda name: (len(name), name))]
-        whole = operation.parameters.get(POSITIONAL)
-        if POSITIONAL in arguments and whole and whole.schema.get("x-whole-body"):
-            positional, ordered = True, arguments[POSITIONAL]
-        document = {
-            "jsonrpc": "2.0",
-            "id": 1,
-            "method": operation.variant,
-            "params": ordered if positional else arguments,
-        }
+        document = {"jsonrpc": "2.0", "id": 1, "method": operation.variant, "params": _params(operation, arguments)}
     elif "json" not in (operation.body_type or ""):
         is_text = isinstance(document, str)
         return (document if is_text else urlencode(list(pairs_of_tree(arguments, indexed=True)))).encode(
             "utf-8", "replace"
         )
     return json.dumps(document, allow_nan=False).encode()
+
+
+def _params(operation: Operation, arguments: dict[str, Any]) -> Any:
+    whole = operation.parameters.get(POSITIONAL)
+    if POSITIONAL in arguments and whole and whole.schema.get("x-whole-body"):
+        return arguments[POSITIONAL]
+    if not (arguments and all(re.fullmatch(r"param[1-9][0-9]{0,2}", name) for name in arguments)):
+        return arguments
+    # One that is left out keeps its place, or those after it would be taken for others.
+    last = max(int(name.removeprefix("param")) for name in arguments)
+    return [arguments.get(f"param{place}") for place in range(1, last + 1)]
 
 
 def _is_whole_body(operation: Operation) -> bool:
