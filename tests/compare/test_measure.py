@@ -37,7 +37,7 @@ def verdicts(result):
         (WIDE, WIDE | {"field3": 4}, "near", "/body/field3: expected 3, got 4"),
         (WIDE, WIDE | {"field3": 4, "field4": 5}, "wrong", "/body/field3: expected 3, got 4 (and 1 more)"),
         (WIDE, WIDE | {"a/b": 1}, "near", "/body/a~1b: not expected, got 1"),
-        (WIDE | {"tags": [1]}, WIDE | {"tags": []}, "wrong", "/body/tags: expected 1 items, got 0"),
+        (WIDE | {"tags": [1]}, WIDE | {"tags": []}, "wrong", "/body/tags: expected 1 item, got 0"),
         (WIDE | {"user": {"id": 1}}, WIDE, "wrong", '/body/user: missing, expected {"id": 1}'),
         ({"open": True}, {"open": 1}, "wrong", "/body/open: expected true, got 1"),
         ([], {}, "wrong", "/body: expected [], got {}"),
@@ -173,7 +173,7 @@ def test_the_result_repeats_no_credential(judge):
 
 @pytest.mark.parametrize(
     ("again", "words"),
-    [([call("DELETE", "/a")], "part ways: record 0"), ([call("GET", "/a", {})] * 2, "1 calls and 2")],
+    [([call("DELETE", "/a")], "part ways: record 0"), ([call("GET", "/a", {})] * 2, "1 call and 2")],
 )
 def test_runs_of_different_scripts_are_refused(judge, again, words):
     with pytest.raises(SoundstageError, match=words):

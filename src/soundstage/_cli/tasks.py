@@ -162,6 +162,6 @@ def _show(
             output.print_line(f"{task.id:<19}{task.split:<7}{task.difficulty:<8}{task.prompt}")
         output.print_line()
     by_kind = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    total = f"{len(tasks):,} task{'s' * (len(tasks) > 1)}"
+    total = counted(len(tasks), "task")
     output.print_line(f"Wrote {total} to {path}: {by_kind}." if path else f"{total}: {by_kind}.")
     output.print_line(f"changing state: {changing:,}   train: {splits['train']:,}   test: {splits['test']:,}")
