@@ -198,10 +198,17 @@ class _Deriver:
             values = known(wanted)
             spare = constant(next((each for each in values if is_empty(each)), ABSENT if name.count(".") else None))
             options: list[Expr] = [["field", other]] if own.many == link.many else []
+            options += [["apply", "sorted", ["field", other]]] if own.many and link.many else []
             options += [["or", ["field", other], spare]] if own.many == link.many else []
             options += [["unless-empty", ["field", other], ["apply", "first", ["field", other]], spare]] * own.many
-            if rule := next((each for each in options if gives(each, self._scopes, wanted)), None):
-                return rule
+            # Of two views of one field, the one that a write did not show is out of date.
+            early = [
+                w if at < _first_write(self._study) else UNKNOWN
+                for (_, at, _), w in zip(self._examples, wanted, strict=True)
+            ]
+            for own_wanted in (wanted, early)[: 1 + (name.partition("@")[0] == other and len(known(early)) > 1)]:
+                if rule := next((each for each in options if gives(each, self._scopes, own_wanted)), None):
+                    return rule
         return None
 
     def _by_cases(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:

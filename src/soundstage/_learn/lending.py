@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -11,12 +12,13 @@ from soundstage._dialects.words import ID_WORDS, folded, last_part, singular, sp
 from soundstage._learn.changes import is_change_stamp, is_version
 from soundstage._learn.defaults import fill_unseen, in_working_order
 from soundstage._learn.facets import BESIDE
+from soundstage._learn.links import is_person
 from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Study
 from soundstage._learn.takes import TakeFinder, closeness
 from soundstage._learn.writes import Plan
 from soundstage._model.model import Effect, Guard, Link
-from soundstage._model.values import ABSENT, Expr, kind_of, text
+from soundstage._model.values import ABSENT, Expr, is_empty, kind_of, text
 from soundstage._runtime.expressions import GENERATORS, parts_of
 from soundstage._runtime.interpreter import claimed_by
 
@@ -72,6 +74,14 @@ def _share_ways_to_name(plans: list[Plan]) -> None:
     for finder in finders:
         ways = (way for other in finders if other[1] == finder[1] for way in other[2]["by"])
         finder[2]["by"] = list(dict.fromkeys([*finder[2]["by"], *ways]))
+    # A field that makes what it names on one write does so on the others.
+    by_field: dict[tuple[str, str], list[Expr]] = defaultdict(list)
+    for effect in (effect for plan in plans for effect in plan.program.effects):
+        for field, expr in (item for fields in effect.takes.values() for item in fields.items()):
+            by_field[effect.type, field] += [part for part in parts_of(expr) if part[0] == "find"][:1]
+    for own in by_field.values():
+        for finder, other in itertools.permutations(own[:8], 2):
+            finder[2].update({"create": other[2]["create"]} if "create" in other[2].keys() - finder[2].keys() else {})
 
 
 def _complete(
@@ -186,8 +196,10 @@ def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -
         for plan, _, _ in lent
         for e in plan.program.effects[:1]
         for f, x in e.sets.items()
-        if any(p[0] in GENERATORS for p in parts_of(x))
+        if any(p[0] in (*GENERATORS, "next", "add") for p in parts_of(x)) or _is_owner(entity_type.links.get(f), x)
     }
+    made |= {name for rules in entity_type.reactions.values() for name in rules}
+    made |= {name for name in entity_type.fields if {"count", "counter", "total"} & set(words(name)[-1:])}
     nested = {name.rpartition(".")[0] for name in entity_type.fields}
     return [
         name
@@ -196,6 +208,12 @@ def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -
         and "@" not in name
         and name[:1] not in ("$", "_", "")
     ]
+
+
+def _is_owner(link: Link | None, expr: Expr) -> bool:
+    """A link that the path, or who is signed in, decides."""
+    is_caller = link is not None and is_person(link.type) and expr[0] == "const" and not is_empty(expr[1])
+    return is_caller or (link is not None and expr[0] == "of" and len(expr) == 2)
 
 
 def _link_style(study: Study, plans: list[Plan]) -> tuple[str, str]:

@@ -228,7 +228,9 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
                 and (op.writes or min(len(with_it), len(without)) > 1)
                 and not all(len(by_call[s]) == 1 and not op.writes for s in with_it)
             )
-            (shape.gates if is_sure or all(_closeness(each, name) >= 0.7 for each in gate) else doubtful)[name] = gate
+            # A member that is there by default goes once the argument names only others.
+            is_named = {_closeness(each, name) >= 0.7 for each in gate if not each.endswith("=")} == {True}
+            (shape.gates if is_sure or is_named else doubtful)[name] = gate
         if slot.embedded:
             expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
             plain = [
