@@ -120,7 +120,7 @@ def _is_made_below(study: Study, op: Op, type_name: str) -> bool:
 def _is_gone(study: Study, step: Step) -> bool | None:
     entity, at = step.target or ("", ""), step.seen.at
     reborn = min((when for when, born in study.events.get(entity, ()) if born and when > at), default=len(study.calls))
-    if any(entity in seen.shown for seen in study.calls[at + 1 : reborn]):
+    if any(entity in study.calls[when].shown for when in study.sighted(entity) if at < when < reborn):
         return False
     for seen in study.calls[at + 1 : reborn]:
         asks = entity in seen.found.values() and not seen.held_out and (not seen.op.writes or seen.ok)

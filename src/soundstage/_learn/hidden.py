@@ -94,10 +94,10 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
         lifting = [name for name in lifting if any(each.arguments.get(name) == "" for each in understood)]
         free = [e for e in understood if not _tests_field(e, path[0]) and e.arguments.keys().isdisjoint(lifting)]
         wrong = sum(before[each] for each in free)
-        for test in _separators(path, free) if wrong else ():
+        is_named = bool(_STATES & set(words(" ".join(path))))
+        for test in _separators(path, free) if wrong > (0 if is_named else 2) else ():
             after = {each: each.surplus(test) if before[each] else 0 for each in free}
             gain = wrong - sum(after.values())
-            is_named = bool(_STATES & set(words(" ".join(path))))
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
             is_shown = sum(after[each] < before[each] for each in free) > 1 or not any(
                 each.tests for each in free if before[each]
@@ -143,13 +143,16 @@ def _state_paths(study: Study, type_name: str) -> list[Path]:
 
 def _separators(path: Path, samples: Sequence[Sample]) -> Iterator[Predicate]:
     """Tests of one field that all the shown entities pass."""
-    shown = [values_at(each.scope.rows, entity, path) for each in samples for entity in each.shown[:40]]
-    shown = [values for values in shown if UNKNOWN not in values]
+    shown, emptiness = [], set()
+    for values in (values_at(each.scope.rows, entity, path) for each in samples for entity in each.shown[:40]):
+        if UNKNOWN not in values:
+            shown.append(values)
+            emptiness.add(all(map(is_empty, values)))
+            if len(emptiness) > 1:
+                return
     if not shown:
         return
-    emptiness = {all(map(is_empty, values)) for values in shown}
-    if len(emptiness) == 1:
-        yield ["test", path, "null" if True in emptiness else "present", True]
+    yield ["test", path, "null" if True in emptiness else "present", True]
     allowed = {text(values[0]): values[0] for values in shown if len(values) == 1}
     if emptiness == {False} and 0 < len(allowed) <= 5 and not any(isinstance(v, dict | list) for v in allowed.values()):
         if len(allowed) == 1:
@@ -222,8 +225,8 @@ def _test_for(
             enough = named or (
                 not only_named and sum(len(each.shown) for each in samples) > 2 and _STATES & set(words(said))
             )
-            excludes = any(passes(s.scope.rows, e, test) is False for s in samples for e in s.pool)
-            if enough and excludes and not any(each.surplus(test) for each in samples):
+            excludes = enough and any(passes(s.scope.rows, e, test) is False for s in samples for e in s.pool)
+            if excludes and not any(each.surplus(test) for each in samples):
                 score = named - len(path) / 20 + (test[2] == "eq") / 10
                 best = (score, test) if best is None or score > best[0] else best
     return best[1] if best else None

@@ -68,7 +68,9 @@ def _find_inverse(
             continue
         right = wrong = 0
         for entity, at, value in shown:
-            parent, rows = timeline.entity(entity, at), timeline.at(at)
+            # The answer to a deletion shows the entity as it was.
+            place = at if timeline.entity(entity, at) else at - 1
+            parent, rows = timeline.entity(entity, place), timeline.at(place)
             pointing = set(rows.having(link.type, via, text(link_value(rows, parent, back.by)))) if parent else set()
             ends = [end for each in listed(value) if parent and (end := linked(rows, link, each))]
             held = {end.key for end in ends if via in end.row}

@@ -78,7 +78,7 @@ def _find_named_by_member(study: Study, site: Site, indexes: dict[str, _Index]) 
     for type_name, index in indexes.items():
         for name in sorted(members) if members <= index.keys() else ():
             named = {
-                text(sample.get(name)): index[name].get(sample.get(name), ())
+                text(sample.get(name)): index[name].get(sample[name], ())
                 for _, sample in site.samples
                 if type(sample.get(name)) is str
             }

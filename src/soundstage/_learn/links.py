@@ -12,6 +12,7 @@ from soundstage._model.model import Link
 from soundstage._model.values import is_scalar, listed, text
 
 _PEOPLE = {"author", "owner", "creator", "assignee", "createdby", "updatedby", "reporter", "completedby", "assignedto"}
+_PEOPLE |= {"editor", "reviewer", "approver", "manager", "requester", "sender", "recipient", "modifiedby", "closedby"}
 _PERSON_TYPES = {"user", "account", "person", "member"}
 _KIN = {"parent", "child", "ancestor", "replyto", "inreplyto", "manager"}
 

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from soundstage._dialects import clocks
 from soundstage._dialects.tokens import looks_random
 from soundstage._dialects.words import last_part, words
 from soundstage._learn.study import Study
 from soundstage._model.model import SortKey
-from soundstage._model.values import UNKNOWN
+from soundstage._model.values import UNKNOWN, text
 from soundstage._runtime.ordering import rank_of
 from soundstage._runtime.paths import values_at
 from soundstage._runtime.scope import Entity, Scope
@@ -104,10 +105,13 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
 
 def choose_collation(study: Study, runs: Sequence[Run]) -> None:
     votes: Counter[Any] = Counter()
-    for scope, run in runs[:300]:
+    distinct = {tuple(each.key for each in run[:41]): (scope, run) for scope, run in runs[:300]}
+    for scope, run in list(distinct.values())[:80]:
         fields = study.model.types[run[0].type].fields if len(run) > 3 else {}
         for name in [name for name, kind in fields.items() if kind == "string" and type(run[0].row.get(name)) is str]:
-            pairs = [(scope, a, b) for a, b in itertools.pairwise(run)][:40]
+            if clocks.read(run[0].row[name]) or len({text(each.row.get(name)) for each in run[:41]}) == 1:
+                continue
+            pairs = [(scope, a, b) for a, b in itertools.pairwise(run[:41])]
             for study.model.collation in ("caseless", "binary", "natural"):
                 ties = [ties_under(pairs, SortKey([name], down)) for down in (False, True)]
                 votes[study.model.collation] += max(

@@ -47,7 +47,7 @@ from soundstage._runtime.store import row_for_file
 from soundstage.errors import SoundstageError
 
 # The estimate of a long recording is made from this many of its first calls.
-_MOST_ESTIMATED = 600
+_MOST_ESTIMATED = 400
 
 
 def learn(

@@ -17,6 +17,8 @@ from soundstage._runtime.rendering import CURSOR
 ETAG = "$etag"
 # They stand among an entity's members, and describe the answer.
 ABOUT_THE_ANSWER = ("@odata.context", "odata.metadata", "@context", "$schema")
+# A row has fields of its own by these names.
+_RESERVED = frozenset({"$absent", "$rest", OWN_ADDRESS, SCOPE, ETAG, CURSOR})
 # The value of the field that says that a nested object is there.
 PRESENT: dict[str, Any] = {}
 
@@ -116,7 +118,7 @@ class Extractor:
     ) -> None:
         site, slots, values = shape.site, shape.slots, into.values
         for name, value in sample.items():
-            own, kind = prefix + name, type(value)
+            own, kind = prefix + (name + "'" if name in _RESERVED else name), type(value)
             if name in ABOUT_THE_ANSWER and not site.path:
                 continue
             if kind is not dict and kind is not list:

@@ -395,7 +395,7 @@ def _score(site: Site, name: str, inners: list[dict[str, Any]], addressed: dict[
 
 
 def path_values(seen: Seen) -> list[str]:
-    return [value for name, value in seen.tree.items() if name[:1] == "{"]
+    return [value for name, value in seen.tree.items() if name[:1] == "{" and name not in seen.call.body]
 
 
 def _identifies(site: Site) -> bool:

@@ -19,10 +19,7 @@ from soundstage._runtime.refusals import RefusalError
 Takes = dict[str, dict[str, Expr]]
 # Gives the fields of entities that a write makes because an argument names them.
 Maker = Callable[[str, str, Sequence[Trial]], dict[str, Expr] | None]
-_ADDING, _REMOVING = (
-    {"add", "attach", "assign", "append", "link", "push"},
-    {"remove", "detach", "unassign", "delete", "unlink", "pull"},
-)
+_ADDING = {"add", "attach", "assign", "append", "link", "push"}
 
 
 def closeness(argument: str, field: str) -> float:
@@ -115,7 +112,7 @@ class TakeFinder:
     ) -> Expr | None:
         wanted, argument, old = wanted_of(trials, field), ["arg", name], ["old", field]
         scopes, sent = explainer.scopes, [trial.scope.arguments[name] for trial in trials]
-        if gives(argument, scopes, wanted) and not self._says(name, _ADDING):
+        if gives(argument, scopes, wanted) and not self._adds(name):
             return argument
         options: list[Expr] = []
         if trials[0].before is not None:
@@ -170,11 +167,9 @@ class TakeFinder:
             return ["cases", argument, {case: constant(value) for case, value in cases.items()}, ["unknown"]]
         return None
 
-    def _says(self, name: str, verbs: set[str]) -> bool:
-        symbol = "+" if verbs is _ADDING else "-"
-        return symbol in (last_part(name)[0], last_part(name)[-1]) or (
-            bool(verbs & (set(split(name)) | self._op.verbs)) and not self._op.creates
-        )
+    def _adds(self, name: str) -> bool:
+        is_said = bool(_ADDING & {*split(name), *self._op.verbs}) and not self._op.creates
+        return is_said or "+" in (last_part(name)[:1], last_part(name)[-1:])
 
     def _link_take(self, name: str, field: str, link: Link, trials: Sequence[Trial]) -> Expr | None:
         wanted = wanted_of(trials, field)
@@ -191,7 +186,7 @@ class TakeFinder:
                 is_sub = self._op.operation.method == "POST" and any(
                     affinity(n, field) >= 0.7 for n in self._op.nouns[:1]
                 )
-                adds = self._says(name, _ADDING) or (is_sub and not self._op.creates)
+                adds = self._adds(name) or (is_sub and not self._op.creates)
                 options = [adding, whole, removing] if adds else [whole, adding, removing]
                 options = [whole] if trials[0].before is None else options
                 if (
