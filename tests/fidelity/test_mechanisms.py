@@ -5,7 +5,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support.har import call, write_har
 
@@ -162,6 +162,20 @@ PEOPLE = table("id name", (11, "Ada"), (12, "Bo"), (13, "Cy"))
 BOOKS = table("id title author editor", (1, "Dunes", 11, 12), (2, "Tides", 12, 13), (3, "Peaks", 13, 11))
 
 
+def test_an_include_that_was_recorded_for_one_link_embeds_another(learn):
+    episode = learn(
+        [
+            call("GET", "/api/users", PEOPLE),
+            call("GET", "/api/books", BOOKS),
+            call("GET", "/api/books/1", BOOKS[0]),
+            call("GET", "/api/books/1?include=author", BOOKS[0] | {"author": PEOPLE[0]}),
+            call("GET", "/api/books/2?include=author", BOOKS[1] | {"author": PEOPLE[1]}),
+        ]
+    ).episode()
+    assert answer(episode, "GET", "/api/books/3?include=author") == (200, BOOKS[2] | {"author": PEOPLE[2]})
+    assert answer(episode, "GET", "/api/books/3?include=editor") == (200, BOOKS[2] | {"editor": PEOPLE[0]})
+
+
 def test_an_include_that_was_recorded_for_one_type_works_for_another(learn):
     reviews = table("id stars user", (31, 4, 12), (32, 5, 13), (33, 2, 11))
     episode = learn(
@@ -292,6 +306,29 @@ def test_an_if_match_that_one_write_checks_is_checked_by_another(learn):
     assert answer(episode, "DELETE", "/api/notes/3", if_match='"2"') == (204, None)
 
 
+def test_a_delete_answers_with_the_children_that_went_with_it(learn):
+    boards = table("id name", (1, "Home"), (2, "Work"), (3, "Trip"))
+    cards = table(
+        "id text board_id", (21, "Paint", 1), (22, "Plan", 2), (23, "Mow", 1), (24, "Pack", 3), (25, "Book", 3)
+    )
+
+    def whole(board):
+        return board | {"cards": [card for card in cards if card["board_id"] == board["id"]]}
+
+    episode = learn(
+        [
+            call("GET", "/api/boards", boards),
+            call("GET", "/api/cards", cards),
+            call("DELETE", "/api/boards/1", whole(boards[0])),
+            call("DELETE", "/api/boards/2", whole(boards[1])),
+            call("GET", "/api/boards", boards[2:]),
+            call("GET", "/api/cards", cards[3:]),
+        ]
+    ).episode()
+    assert answer(episode, "DELETE", "/api/boards/3") == (200, whole(boards[2]))
+    assert answer(episode, "GET", "/api/cards") == (200, cards[:3])
+
+
 def test_json_rpc_arguments_may_be_positional(learn):
     numbers = itertools.count(1)
 
@@ -327,3 +364,74 @@ def test_json_rpc_arguments_may_be_positional(learn):
     assert result("user.list") == [bo, cy | {"city": "Cork"}, created]
     episode.call("user_create", {"param2": "Oslo"})
     assert json.loads(episode.trajectory()[-1]["body"])["params"] == [None, "Oslo"]
+
+
+def nested(depth, wrap):
+    value = {}
+    for _ in range(depth):
+        value = wrap(value)
+    return value
+
+
+ODD_NAMES = st.sampled_from(
+    [
+        "",
+        " ",
+        "<i>",
+        "<job:id",
+        "0",
+        "12",
+        "²",
+        "a.b",
+        ".",
+        "a.",
+        ".id",
+        "@id",
+        "@",
+        "$",
+        "$ref",
+        "$absent",
+        "$rest",
+        "{id}",
+        "a[0]",
+        "_id",
+        "id",
+        "a/b",
+        "a=b",
+        "*",
+    ]
+)
+DEEP = [nested(40, lambda inner: {"a": inner}), nested(40, lambda inner: [inner])]
+ODD_VALUES = st.recursive(
+    st.sampled_from([None, True, 1, 2, "", "mail", {}, [], [[]], [{}], *DEEP]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(ODD_NAMES, inner, max_size=2),
+    max_leaves=4,
+)
+ODD_MEMBERS = st.dictionaries(ODD_NAMES, ODD_VALUES, min_size=1, max_size=3)
+
+
+@settings(max_examples=60, phases=[Phase.generate])  # Shrinking a recording takes minutes.
+@given(ODD_MEMBERS, ODD_MEMBERS, st.none() | ODD_NAMES)
+def test_no_name_or_shape_of_a_member_crashes_the_learner(learn, usual, other, envelope):
+    def told(value):
+        return value if envelope is None else other | {envelope: value}
+
+    one, two, new = usual | JOBS[0], other | JOBS[1], usual | JOBS[2]
+    stage = learn(
+        [
+            call("GET", "/api/jobs", told([one, two])),
+            call("GET", "/api/jobs/1", told(one)),
+            call("POST", "/api/jobs", told(new), sent=usual | {"name": "index"}, status=201),
+            call("PATCH", "/api/jobs/1", told(other | one), sent=other),
+            call("DELETE", "/api/jobs/2", other),
+            call("GET", "/api/jobs/2", usual, status=404),
+            call("GET", "/api/jobs", told([other | one, new])),
+        ]
+    )
+    episode = stage.episode()
+    for method, target, sent in [
+        ("POST", "/api/jobs", other),
+        ("PATCH", "/api/jobs/2", usual),
+        ("GET", "/api/jobs", None),
+    ]:
+        episode.request(method, target, json=sent)
