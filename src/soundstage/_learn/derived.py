@@ -6,7 +6,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
 from soundstage._dialects import clocks
@@ -95,14 +94,7 @@ class _Deriver:
             # An object that holds a member for each link that is set is there when any is.
             inside = [each for each in links if f"{name}.{each}" in self._type.fields]
             if len(inside) > 1:
-                rules.append(
-                    [
-                        "unless-empty",
-                        reduce(lambda a, b: ["or", a, b], (["field", e] for e in inside)),
-                        ["const", {}],
-                        spare,
-                    ]
-                )
+                rules.append(["unless-empty", _any_of(inside), ["const", {}], spare])
             named = [r for r in rules if _is_hypermedia(name) and (r[1][0] == "or" or r[1][1:] == [last_part(name)])]
             return next(
                 (each for each in named + rules if gives(each, self._scopes, wanted)), named[0] if named else None
@@ -229,6 +221,10 @@ class _Deriver:
             ) and all(text(cases[case]) == text(value) for case, value in pairs):
                 return ["cases", column.expr, {case: constant(v) for case, v in cases.items()}, ["unknown"]]
         return None
+
+
+def _any_of(fields: list[str]) -> Expr:
+    return ["or", ["field", fields[0]], _any_of(fields[1:])] if len(fields) > 1 else ["field", fields[0]]
 
 
 def _is_hypermedia(name: str) -> bool:
