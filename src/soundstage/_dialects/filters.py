@@ -173,6 +173,11 @@ class _Parser:
             return [*test[:2], "ieq" if test[2] == "eq" else test[2], test[3]]
         if operator is None:
             raise UnreadableFilterError(f"the function {function!r} is not known")
+        if not holder and self._sees(_QUOTED):
+            # OData 2 has `substringof('a',name)`.
+            value = self._scalar()
+            self._take_text(",")
+            return self._closed(["test", self._name(), operator, value])
         if not holder:
             holder = self._name()
             holder = self._closed(self._name()) if self._take_text("(") else holder

@@ -32,6 +32,8 @@ class _Path:
     mentions: dict[str, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
     sent: set[str] = field(default_factory=set)
     members: set[str] = field(default_factory=set)
+    # The members that told the items of its lists apart.
+    distinct: set[str] = field(default_factory=set)
 
     def word(self, depth: int) -> str:
         return unquote(self.pieces[depth][1])
@@ -104,7 +106,7 @@ class _Walk:
 
     def _naming_members(self, word: str, paths: list[_Path]) -> set[str]:
         found = {member for path in paths for member, _ in path.mentions.get(word, ())}
-        return {member for member in found if self._names_things(member)}
+        return {each for each in found if self._names_things(each) or any(each in path.distinct for path in paths)}
 
     def _names_things(self, member: str) -> bool:
         return self._distinct[member] > 0 or bool(set(words(member)[-1:]) & _NAMING_WORDS)
@@ -170,7 +172,7 @@ class _Walk:
                 self._note(path, each, name, member, depth + 1)
         elif type(value) is list and depth < 5:
             if len(value) > 1 and type(value[0]) is dict:
-                self._note_distinct(value)
+                self._note_distinct(path, value)
             for each in value[:200]:
                 self._note(path, each, member or "name", holder, depth + 1)
         elif type(value) in (str, int):
@@ -181,11 +183,13 @@ class _Walk:
                     path.mentions[word].add((member, holder))
                     self._holders[word].add(member)
 
-    def _note_distinct(self, items: list[Any]) -> None:
+    def _note_distinct(self, path: _Path, items: list[Any]) -> None:
         for name, first in items[0].items():
             if type(first) in (str, int) and folded(name) not in ("type", "kind", "object", "status", "state"):
                 values = [str(each.get(name)) for each in items[:20] if type(each) is dict]
-                self._distinct[name] += 1 if len(set(values)) == len(values) else -3
+                is_distinct = len(set(values)) == len(values)
+                self._distinct[name] += 1 if is_distinct else -3
+                path.distinct |= {name} if is_distinct else set()
 
 
 def _is_plural(word: str) -> bool:
@@ -208,6 +212,8 @@ def _item_members(body: Any, depth: int = 0) -> set[str]:
     inner = [each for name, each in body.items() if folded(name) in conventions.GENERIC and type(each) in (list, dict)]
     if inner and depth < 2 and (len(body) < 3 or isinstance(inner[0], list)):
         return _item_members(inner[0], depth + 1)
+    if depth == 0 and any(each == 0 and "total" in words(name) for name, each in body.items()) and len(body) < 5:
+        return set()  # An empty page that leaves its list out.
     nested = body.get("attributes")
     return set(body) | (set(nested) if isinstance(nested, dict) else set())
 

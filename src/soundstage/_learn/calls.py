@@ -15,6 +15,7 @@ from soundstage._dialects.calls import ARGUMENT_HEADERS
 from soundstage._dialects.routes import Router, parameter_names
 from soundstage._dialects.templates import grouping
 from soundstage._dialects.words import folded, words
+from soundstage._learn.sightings import ABOUT_THE_ANSWER
 from soundstage._learn.study import Op, Seen
 from soundstage._model.model import Operation
 from soundstage._model.values import ABSENT, UNKNOWN, is_empty
@@ -136,9 +137,12 @@ def _classify(op: Op) -> None:
         operation.writes = operation.method in ("PUT", "PATCH", "DELETE")
     usual = Counter(type(_payload(seen)) for seen in op.calls if seen.status < 300)
     gives_things = bool(usual.keys() - {bool, type(None)}) or any(_payload(seen) is True for seen in op.calls)
+    is_item = not operation.writes and "{" in operation.template.rstrip("/").rpartition("/")[2]
+    is_item = is_item and any(_has_id(seen.body) for seen in op.calls if seen.status < 300)
     for seen in op.calls:
         nothing = _payload(seen) is None or _payload(seen) is False
         is_silent_failure = nothing and gives_things and (operation.style != "rest" or seen.body is None)
+        is_silent_failure = is_silent_failure or (is_item and _is_hollow(seen.body))
         seen.ok = seen.status < 400 and not (_says_it_failed(seen) or is_silent_failure or _says_none(seen))
 
 
@@ -192,3 +196,11 @@ def _says_none(seen: Seen) -> bool:
     if operation.method == "DELETE" and operation.template.rstrip("/").endswith("}"):
         return value in (0, False) and not {"count", "deleted", "affected", "removed", "n"}.isdisjoint(words(name))
     return value is False and name in ("exists", "found") and "{" in operation.template
+
+
+def _has_id(body: Any) -> bool:
+    return isinstance(body, dict) and any(folded(name) in conventions.ID_NAMES for name in body)
+
+
+def _is_hollow(body: Any) -> bool:
+    return isinstance(body, dict) and all(is_empty(each) or name in ABOUT_THE_ANSWER for name, each in body.items())

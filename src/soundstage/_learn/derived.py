@@ -176,7 +176,8 @@ class _Deriver:
 
     def _link_rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         link = self._type.links[name]
-        if link.type == self._name and gives(itself := ["field", self._type.key[0]], self._scopes, wanted):
+        itself: Expr = ["list", ["field", self._type.key[0]]] if link.many else ["field", self._type.key[0]]
+        if link.type == self._name and gives(itself, self._scopes, wanted):
             return itself
         for other, own in self._type.links.items():
             named = affinity(last_part(name.partition("@")[0]), last_part(other)) >= 0.4

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from soundstage._learn.study import Op, Study
 from soundstage._model.model import Member, View
 
 
 def lend_expansions(study: Study) -> None:
+    _lend_collapsing(study)
     views = study.model.views
     embedded = [(view, member) for view in views.values() for member in view.members if member.view and member.when]
     by_name = [(each.partition("=")[0], m) for _, m in embedded for each in m.when if each.partition("=")[2] == m.name]
@@ -42,3 +45,30 @@ def _lend_to(study: Study, op: Op, view: View, argument: str, forms: dict[str, s
         elif switch not in twin.when:
             twin.when = [*twin.when, switch]
         switches.setdefault(argument, []).append(member.name)
+
+
+def _lend_collapsing(study: Study) -> None:
+    """Where links are embedded unless an argument, such as `depth=0`, asks for bare keys, it does so in every read."""
+    reads = [op for op in study.ops if op.site in study.views and op.operation.style == "rest" and not op.writes]
+    views = {op: study.model.views[study.views[op.site]] for op in reads if op.site}
+    collapsing: dict[str, set[str]] = defaultdict(set)
+    for op, view in views.items():
+        gates = [each.when for each in _every_member(view.members) if each.view]
+        for argument, said in op.operation.switches.items():
+            if any(f"{argument}=" in gate for gate in gates):
+                collapsing[argument] |= {w for w in said if not any(f"{argument}={w}" in gate for gate in gates)}
+    for op, view in views.items():
+        for argument in [each for each in collapsing if each not in op.operation.switches]:
+            _add_plain_twins(view.members, [f"{argument}={word}" for word in sorted(collapsing[argument])])
+            op.operation.switches[argument] = sorted(collapsing[argument])
+
+
+def _every_member(members: list[Member]) -> list[Member]:
+    return [each for member in members for each in (member, *_every_member(member.members or []))]
+
+
+def _add_plain_twins(members: list[Member], switches: list[str]) -> None:
+    for member in list(members):
+        _add_plain_twins(member.members or [], switches)
+        if member.view and switches and sum(each.name == member.name for each in members) == 1 and not member.when:
+            members.insert(members.index(member) + 1, Member(member.name, member.field, when=switches))

@@ -38,7 +38,7 @@ def _find_beside(study: Study, type_name: str) -> None:
         for seen in op.successes
         if seen.shown and op.operation.style == "rest"
     ]
-    sent = {name for seen in study.writes for name in seen.call.body}
+    sent = {name for seen in study.writes for name in seen.call.body} if any(not s.op.writes for s in calls) else set()
     for name in dict.fromkeys(
         n for seen in calls for n in seen.body if n in sent and seen.op.site and (n,) != seen.op.site.path
     ):

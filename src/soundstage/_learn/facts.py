@@ -13,6 +13,7 @@ from soundstage._dialects.words import folded, last_part
 from soundstage._learn.sightings import PRESENT, Shape, Slot
 from soundstage._learn.study import Id, Seen, Study
 from soundstage._learn.switches import is_narrowed, is_untouched, switches_of
+from soundstage._learn.typing import KIND_MEMBERS
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, is_empty, kind_of, listed, same, text
 from soundstage._runtime.rendering import CURSOR
@@ -173,11 +174,22 @@ def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape,
                 if type(value) is str and value not in touched and not clocks.read(value):
                     texts[sighting.entity, name][shape].add(value)
     yield from _hollow_views(shapes)
+    yield from _parting_words(shapes)
     for (entity, name), own in texts.items():
         for (a, left), (b, right) in itertools.combinations(own.items(), 2):
             respelled = {each.lower() for each in left} == {each.lower() for each in right}
             if len(left) == len(right) == 1 and left != right and (respelled or entity[1] not in touched):
                 yield a, b, name
+
+
+def _parting_words(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
+    """A word that every entity has, and that only a deletion's answer spells otherwise."""
+    parting = [shape for shape in shapes if shape.site.op.operation.method == "DELETE" and shape.site.path]
+    for shape, other in itertools.product(parting, [each for each in shapes if each not in parting]):
+        for name in shape.slots.keys() & other.slots.keys() & set(KIND_MEMBERS):
+            own, theirs = ({text(s.values[name]) for s in e.sightings if name in s.values} for e in (shape, other))
+            if len(own) == len(theirs) == 1 and own != theirs:
+                yield shape, other, name
 
 
 def _hollow_views(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:

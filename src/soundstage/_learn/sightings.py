@@ -145,7 +145,8 @@ class Extractor:
                 links = [self._link(embedded, into.seen, each) for each in (value if kind is list else [value])]
                 if None not in links:
                     values[own] = links if kind is list else links[0]
-                    is_whole = value and not (embedded.stub and is_stub(listed(value)[0]))
+                    first = listed(value)[0] if value else None
+                    is_whole = type(first) is dict and not (embedded.stub and is_stub(first))
                     into.embeds = into.embeds | {own} if is_whole else into.embeds
             elif kind is dict and self._is_nested(site.type or "", own):
                 slot.is_object, values[own] = True, PRESENT

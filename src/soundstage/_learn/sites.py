@@ -111,6 +111,7 @@ def find_sites(study: Study) -> dict[Op, Site]:
             _collect(root, seen, seen.document)
         with study.locally(op):
             _choose_keys(study, root, None, addressed)
+    _share_keys(study, list(roots.values()))
     _widen_keys(study.sites)
     _prefer_lasting_keys(study.sites, addressed[""])
     values = [site for root in roots.values() for site in all_below(root) if site.is_value and not site.key]
@@ -147,6 +148,37 @@ def _prefer_lasting_keys(sites: list[Site], addressed: set[str]) -> None:
         for site in sites:
             if len(site.key) == 1 and not tokens.looks_random(text(site.inner(site.samples[0][1]).get(site.key[0]))):
                 site.key = (name,) if all(name in site.inner(each) for _, each in site.samples[:20]) else site.key
+
+
+def _share_keys(study: Study, roots: list[Site]) -> None:
+    """A site whose few samples show no key, or only a doubtful one, takes that of a site with the same members."""
+    keyed = [site for site in study.sites if site.holder is None and len(site.key) == 1 and not site.core]
+    keyed.sort(key=lambda site: (not site.sure, -len(site.samples)))
+    for site in [each for root in roots for each in all_below(root) if each.samples and each.holder is None]:
+        members, own = site.samples[0][1].keys(), site.key
+        alike = (
+            other
+            for other in keyed
+            if len(members & other.samples[0][1].keys()) >= max(0.85 * len(members | other.samples[0][1].keys()), 4)
+        )
+        other = next(alike, None) if not site.sure and not site.core and len(own) < 2 else None
+        if (
+            other is None
+            or other.key == own
+            or (own and not other.sure)
+            or any(map(_holds_sites, site.children.values()))
+        ):
+            continue
+        site.key = other.key
+        if not _identifies(site):
+            site.key = own
+        elif not own:
+            study.sites.append(site)
+        site.sure = other.sure and site.key == other.key
+
+
+def _holds_sites(site: Site) -> bool:
+    return any(each.key for each in all_below(site))
 
 
 def _widen_keys(sites: list[Site]) -> None:

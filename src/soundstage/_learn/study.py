@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from soundstage._dialects import conventions
 from soundstage._dialects.calls import Call
 from soundstage._dialects.routes import is_placeholder, pieces_of
-from soundstage._dialects.words import words
+from soundstage._dialects.words import split, words
 from soundstage._model.model import Model, Operation
 from soundstage._model.values import UNKNOWN, leaves, text
 from soundstage._runtime.expressions import RELINKS
@@ -164,7 +164,13 @@ class Op:
                     )
                 )
                 continue
-            own = [word for word in words(literal) if word not in _NOT_NOUNS and not word.isdigit() and len(word) > 1]
+            own = [
+                word
+                for word, spelled in zip(words(literal), split(literal), strict=True)
+                if (word not in _NOT_NOUNS or (word != spelled and word in _ALSO_THINGS))
+                and not word.isdigit()
+                and len(word) > 1
+            ]
             found += ["_".join(own)] if own and literal not in self.mount else []
         # In /books/records, it is the books that count.
         return found[1:] if len(found) > 1 and found[0] in conventions.GENERIC and self._has_plain_pair() else found
@@ -278,3 +284,7 @@ class Study:
 _NOT_NOUNS = (
     conventions.GENERIC | conventions.READ_VERBS | conventions.WRITE_VERBS | {"by", "to", "from", "of", "for", "many"}
 ) - {"view", "log", "history", "stat", "admin", "filter", "invite", "record", "entry", "item", "document", "import"}
+
+
+# In the plural these are no verbs.
+_ALSO_THINGS = {"list", "search", "query", "show", "set", "upload", "update", "move", "register", "document", "node"}

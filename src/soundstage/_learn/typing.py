@@ -17,7 +17,7 @@ from soundstage._learn.study import Op, Study
 from soundstage._model.model import EntityType
 from soundstage._model.values import is_scalar, text
 
-_KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className")
+KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className")
 _PEOPLE = {"author", "owner", "creator", "assignee", "created_by", "updated_by", "reporter", "member", "watcher"}
 
 
@@ -207,7 +207,7 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
 
 def _is_telling(name: str, values: set[str]) -> bool:
     value = next(iter(values))
-    return len(value) > 1 and not value.isdigit() and name not in _KIND_MEMBERS and not clocks.read(value)
+    return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
 
 
 def _shared_instances(a: _Group, b: _Group) -> float:
@@ -247,10 +247,10 @@ def _same_shape(a: _Group, b: _Group) -> float:
 
 def _named_stub(stub: _Group, whole: _Group, groups: dict[Site, _Group]) -> float:
     """A reference that holds little but an id, such as {"id": 7}, goes by its name."""
-    if stub.on_top or len(stub.members - set(_KIND_MEMBERS)) > 2 or len(whole.members) <= len(stub.members):
+    if stub.on_top or len(stub.members - set(KIND_MEMBERS)) > 2 or len(whole.members) <= len(stub.members):
         return 0
     known = sum(key in whole.instances for key in stub.instances) / max(len(stub.instances), 1)
-    kinds = [kind for name in _KIND_MEMBERS if (kind := stub.constant(name))]
+    kinds = [kind for name in KIND_MEMBERS if (kind := stub.constant(name))]
     if any(affinity(kind, noun) >= 0.9 for kind in kinds for noun in whole.nouns):
         return 3
     if any(folded(s.name) in KIN and s.holder and groups.get(s.holder) is whole for s in stub.sites):
@@ -283,7 +283,7 @@ def _contradict(a: _Group, b: _Group) -> bool:
         and (clashing > 1 or _noun_affinity(a, b) < 0.9 or _containment(a, b) < 0.9)
     ):
         return True
-    for name in _KIND_MEMBERS:
+    for name in KIND_MEMBERS:
         kinds = a.constant(name), b.constant(name)
         if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
             return True
