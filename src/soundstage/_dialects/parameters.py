@@ -93,6 +93,12 @@ class _Walk:
         open_to_doubt = [piece for piece in branches if piece[1] and piece[1] not in _STAND_INS and piece[0] != "."]
         members = {piece: self._naming_members(piece[1], [*above, *branches[piece]]) for piece in open_to_doubt}
         values = {piece for piece in open_to_doubt if members[piece] and self._may_name(piece[1], branches, depth)}
+        if len(branches) == 1 and not any(set(words(m)[-1:]) & _NAMING_WORDS for own in members.values() for m in own):
+            values = {
+                piece
+                for piece in values
+                if not _ROUTE_WORD.fullmatch(piece[1]) or not self._follows_value(branches[piece])
+            }
         self._proved.update(word for _, word in values)
         values |= {piece for piece in open_to_doubt if self._is_value_anywhere(piece[1], branches[piece], depth)}
         proving = {member for piece in values for member in members[piece]}
@@ -100,9 +106,18 @@ class _Walk:
         for piece in open_to_doubt if values else ():
             own = branches[piece]
             continues_alike = {_next_word(path, depth) for path in own} <= following and "#" not in following
-            if self._holders[piece[1]] & proving or continues_alike or not any(path.succeeded for path in own):
+            is_spelled_alike = "." in piece[1] and all("." in word for _, word in values)
+            if (
+                self._holders[piece[1]] & proving
+                or continues_alike
+                or is_spelled_alike
+                or not any(path.succeeded for path in own)
+            ):
                 values.add(piece)
         return values or _answered_alike({piece: branches[piece] for piece in open_to_doubt}, depth)
+
+    def _follows_value(self, paths: list[_Path]) -> bool:
+        return bool(paths[0].template) and paths[0].template[-1].endswith("}")
 
     def _naming_members(self, word: str, paths: list[_Path]) -> set[str]:
         found = {member for path in paths for member, _ in path.mentions.get(word, ())}

@@ -49,6 +49,12 @@ def decoded(value: Any) -> str:
     return inner if inner.isprintable() else ""
 
 
+def global_number(value: str) -> int | None:
+    """The number in a Relay id, which is `Book:7` in base64."""
+    match = re.fullmatch(r"\D+(\d{1,12})\D*", decoded(value))
+    return int(match[1]) if match else None
+
+
 def form_of(samples: Sequence[str]) -> dict[str, Any] | None:
     """What values like `samples` have in common. None unless they look generated."""
     if all(UUID.fullmatch(each) for each in samples):

@@ -315,7 +315,10 @@ class _Answerer:
         ):
             return ["page-keys"]
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
+        expr = expr or (self._latest_version(name, values) if self._facts else None)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
+        if expr and expr[0] == "of" and self._facts and not self._is_about_parent(expr, values):
+            expr = constant_of(wanted)
         expr = expr or self._when_sent(
             wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own)
         )
@@ -325,6 +328,20 @@ class _Answerer:
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
             return ["unknown"]
         return expr or (self._when_sent(wanted, lambda _: ["unknown"]) if ABSENT in wanted else None) or ["unknown"]
+
+    def _is_about_parent(self, rule: Expr, values: list[Any]) -> bool:
+        """A word that a list's envelope shares with every entity of its parent's type is no copy."""
+        entity = self._scopes[0].found.get(rule[1])
+        held = {
+            text(self._study.latest(each, rule[-1], 0)) for each in self._study.entities(entity.type if entity else "")
+        }
+        return len(rule) != 3 or len(held - {text(UNKNOWN)}) != 1 or len(set(map(text, values))) > 1
+
+    def _latest_version(self, name: str, values: list[Any]) -> Expr | None:
+        """A list that tells how far a counter of changes has come."""
+        is_counted = f"every {name}" in self._study.model.sequences and all(text(each).isdecimal() for each in values)
+        latest: Expr = ["last-serial", f"every {name}"]
+        return (["apply", "text", latest] if type(values[0]) is str else latest) if is_counted else None
 
     def _when_sent(
         self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None], *, by_value: bool = False
@@ -424,7 +441,10 @@ class _Answerer:
             named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
             varies = len({text(b) for _, b in pairs}) > 1
             if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
-                spare = next(iter(spares.values()), None if not is_cursor or None in wanted else ABSENT)
+                spare = next(
+                    iter(spares.values()),
+                    None if not is_cursor or None in wanted or self._op.operation.style == "graphql" else ABSENT,
+                )
                 expr = column.expr if spare is None else ["or", column.expr, constant(spare)]
                 score = named - misses - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
                 best = (score, expr) if best is None or score > best[0] else best

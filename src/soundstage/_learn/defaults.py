@@ -35,6 +35,14 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
         if name not in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses
     }
     sets: dict[str, Expr] = {}
+    for name in [each for each in wanted if each in entity_type.tallies or each in entity_type.inverses]:
+        # Children that were first counted after other writes came with those.
+        if known(wanted[name]) and all(
+            late or v is UNKNOWN for late, v in zip(_late(study, trials, name), wanted[name], strict=True)
+        ):
+            wanted[name] = (
+                [0 if name in entity_type.tallies else []] * len(trials) if all(known(wanted[name])) else wanted[name]
+            )
     for name, values in wanted.items():
         if known(values) and (expr := _independent(study, trials, name, values)):
             sets[name] = expr
@@ -72,15 +80,20 @@ def _freshest(study: Study, trials: Sequence[Trial], name: str, values: list[Any
     """Where some new entities had it empty, one seen with a value only after other writes may have gained it."""
     if not any(map(is_empty, known(values))):
         return values
+    late = _late(study, trials, name)
+    return [UNKNOWN if is_late and not is_empty(value) else value for is_late, value in zip(late, values, strict=True)]
+
+
+def _late(study: Study, trials: Sequence[Trial], name: str) -> list[bool]:
+    """For each new entity, whether other writes came before the field was first shown."""
     shown = [next((at for at, _ in study.facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]
-    late = [
+    return [
         any(
             t.step.seen.at < seen.at <= at and (t.entity[1] in seen.spellings or seen.op is not t.step.seen.op)
             for seen in study.writes
         )
         for t, at in zip(trials, shown, strict=True)
     ]
-    return [UNKNOWN if is_late and not is_empty(value) else value for is_late, value in zip(late, values, strict=True)]
 
 
 def _is_taken(trial: Trial, takes: Takes, field: str) -> bool:
@@ -118,6 +131,8 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
     )
     is_place = name not in entity_type.key and name not in entity_type.tallies
+    if is_version and is_place and (numbered := numbered_of(study, type_name, name, values)):
+        return numbered
     if counted and (
         name in entity_type.key
         or name == "id"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._dialects import clocks, tokens
+from soundstage._dialects.words import words
 from soundstage._learn.study import Id, Study
 from soundstage._model.values import UNKNOWN, Expr, text
 from soundstage._runtime.scope import Scope
@@ -63,7 +64,8 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
 
 def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
     """Text around a rising number, such as `INV-0007`. Types that never share a number share the counter."""
-    parts = [re.fullmatch(r"(\D+)(\d{1,12})(\D*)", each) if type(each) is str else None for each in values]
+    around = "*" if "version" in words(name) else "+"
+    parts = [re.fullmatch(rf"(\D{around})(\d{{1,12}})(\D*)", each) if type(each) is str else None for each in values]
     found = [each for each in parts if each]
     numbers = [int(each[2]) for each in found]
     if (

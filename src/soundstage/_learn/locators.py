@@ -105,8 +105,11 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
         if (sent - covered) & values.holders[type_name][other].keys():
             fields.append(other)
     study.addressed_by[type_name] += [each for each in fields if each not in study.model.types[type_name].key]
+    unexplained = sent - {each for field in fields for each in values.holders[type_name][field]} - set(_WILDCARDS)
+    shown = {seen.tree[name] for op, name in uses for seen in op.successes if seen.shown and route_of(op) == prefix}
     for op, name in uses:
         _add_locate(op, type_name, [{field: name} for field in fields])
+        op.operation.locate[-1].has_other_names = len(unexplained & shown) > 1
         op.operation.locate[-1].wildcard = next((each for each in _WILDCARDS if each in sent and not op.writes), None)
 
 

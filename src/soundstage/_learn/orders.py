@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._dialects.tokens import looks_random
+from soundstage._dialects.tokens import global_number, looks_random
 from soundstage._dialects.words import last_part, words
 from soundstage._learn.study import Study
 from soundstage._model.model import SortKey
@@ -98,7 +98,9 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
             if is_name
             else is_dated
         )
-        is_random = is_serial and any(looks_random(key) for _, key in study.entities(type_name)[:3])
+        is_random = is_serial and any(
+            looks_random(key) and not global_number(key) for _, key in study.entities(type_name)[:3]
+        )
         found.append(([name], 0.5 if is_random else float(prior)))
     return found
 

@@ -302,6 +302,10 @@ def _likely(
         if each.guard.kind in ("form", "choice", "range", "length"):
             when = renamed(each.guard.when, {each.guard.subject: name})
             yield answered(Guard(each.guard.kind, name, when), each.guard.kind)
+    numbers = [each for each in (*held, *accepted) if isinstance(each, int | float) and not isinstance(each, bool)]
+    if numbers and min(numbers) > 0 and any(each.guard.kind == "range" for each in own):
+        # Where there is a highest value there is often a lowest too.
+        yield Guard("lowest", name, ["below", ["arg", name], ["const", min(*numbers, 1)]])
     forms = _FORMS.get(entity_type.fields.get(field, ""))
     if (
         forms

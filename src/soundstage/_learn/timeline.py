@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from soundstage._dialects import tokens
 from soundstage._learn.blame import Blame
 from soundstage._learn.study import Id, Seen, Step, Study
 from soundstage._model.values import UNKNOWN, Row, same
@@ -176,4 +177,6 @@ class Timeline:
 
 def _natural_order(entity: Id) -> int:
     """Serial numbers say in which order entities came to be. Others stay as they were first seen."""
-    return int(entity[1]) if entity[1].isdecimal() and len(entity[1]) < 19 else 0
+    if entity[1].isdecimal():
+        return int(entity[1]) if len(entity[1]) < 19 else 0
+    return tokens.global_number(entity[1]) or 0

@@ -114,6 +114,8 @@ class Locate(_Part):
     missing: Answer | None = None
     # A value that stands for every entity of the type, such as "-".
     wildcard: str | None = None
+    # Calls also name it by something that no answer shows, so a word that names nothing here may still name one.
+    has_other_names: bool = False
     # The call goes on without it, as when a PUT creates.
     optional: bool = False
     # The operation's listing chooses, and the program runs once for each entity. `by` is then one of its filters.

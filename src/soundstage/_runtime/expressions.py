@@ -372,6 +372,12 @@ def _serial(scope: Scope, sequence: str, step: int = 1) -> int:
     return _drawn(scope, sequence, scope.rows.model.sequences.get(sequence, 1), step) + step - 1
 
 
+@operator("last-serial")
+def _last_serial(scope: Scope, sequence: str) -> int:
+    first = scope.rows.model.sequences.get(sequence, 1)
+    return (scope.rows.counters.get(sequence, first) if isinstance(scope.rows, Store) else first) - 1
+
+
 @operator("next")
 def _next(scope: Scope, field: str, within: str, first: int) -> Any:
     """One more than the highest `field` that an entity with the same `within` has had."""

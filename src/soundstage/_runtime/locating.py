@@ -70,6 +70,12 @@ def is_surely_missing(scope: Scope, locate: Locate) -> bool:
     rows, entity_type = scope.rows, scope.rows.model.types[locate.type]
     if any(_is_route_word(rows, each) for wanted in named_by(scope, locate) for each in wanted.values()):
         return False
+    if locate.has_other_names and not any(
+        _was_known(rows, locate.type, *each) or looks_random(each[1]) or each[1].isdecimal()
+        for wanted in named_by(scope, locate)
+        for each in wanted.items()
+    ):
+        return False
     tests: list[Predicate] = []
     if locate.within and (parent := _parent(scope, locate)) is not None:
         tests.append(["test", [locate.within[0]], "eq", parent])

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._dialects import clocks
+from soundstage._dialects import clocks, tokens
 from soundstage._model.model import Model, SortKey
 from soundstage._model.values import UNKNOWN, text, unwrapped
 from soundstage._runtime.paths import values_at
@@ -53,6 +53,8 @@ def _text_rank(spelled: str, collation: str) -> tuple[int, Any]:
         return 1, int(spelled)
     if spelled.replace(".", "", 1).removeprefix("-").isdecimal() and len(spelled) < 20:
         return 1, float(spelled)
+    if (number := tokens.global_number(spelled)) is not None:
+        return 1, number
     if moment := clocks.read(spelled):
         return 1, moment[0]
     if collation == "binary":
