@@ -84,5 +84,7 @@ def element_columns(elements: Sequence[Any], path: tuple[str, ...] = ()) -> list
     columns = [Column(["element", *path], path[-1] if path else "", list(elements))]
     for name in dict.fromkeys(name for each in elements if isinstance(each, dict) for name in each):
         inner = [each.get(name, ABSENT) if isinstance(each, dict) else ABSENT for each in elements]
-        columns += element_columns(inner, (*path, name)) if len(path) < 2 else []
+        columns += element_columns(inner, (*path, name)) if len(path) - path.count("0") < 2 else []
+    if path and all(isinstance(each, list) and len(each) == 1 and isinstance(each[0], dict) for each in elements):
+        columns += element_columns([each[0] for each in elements], (*path, "0"))
     return columns

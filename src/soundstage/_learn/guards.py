@@ -164,6 +164,9 @@ def answer_of(failures: Sequence[Failure], guard: Guard | None = None) -> Answer
     columns += argument_columns(
         scopes, [n for n, v in scopes[0].arguments.items() if n not in names and len(text(v)) > 5], 1.2
     )
+    for name in [n for n, v in scopes[0].arguments.items() if isinstance(v, dict) and calls[0].call.style == "graphql"]:
+        quoted: Expr = ["apply", "inspect", ["arg", name]]
+        columns.append(Column(quoted, name, [evaluate(scope, quoted) for scope in scopes]))
     columns.append(Column(["path"], "path", [scope.path for scope in scopes], 0.5))
     for stray in [part for part in parts_of(guard.when) if part[0] == "stray"] if guard else ():
         columns = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -65,6 +66,29 @@ def lend(study: Study, plans: list[Plan]) -> None:
         with study.locally(plan.op):
             _fill_defaults(study, plan, plans)
             _ignore_the_rest(study, plan)
+            _keep_formats(study, plan)
+
+
+def _keep_formats(study: Study, plan: Plan) -> None:
+    """A field whose every value has one format gives it to what is sent, though the examples all had it already."""
+    for effect in plan.program.effects:
+        for name, fields in effect.takes.items():
+            for field in [each for each, expr in fields.items() if expr == ["arg", name]]:
+                histories = (study.facts[each].get(field, ()) for each in study.entities(effect.type)[:100])
+                held = {value for history in histories for _, value in history if type(value) is str and value}
+                moments = [clocks.read(each) for each in held]
+                layouts = {moment[1] if moment else None for moment in moments}
+                if len(held) < 4 or effect.stores_rest is not None:
+                    continue
+                if all(re.fullmatch(r"-?\d+\.\d\d", each) for each in held):
+                    fields[field] = [
+                        "unless-empty",
+                        ["arg", name],
+                        ["apply", "two-decimals", ["arg", name]],
+                        ["arg", name],
+                    ]
+                elif len(layouts) == 1 and None not in layouts and not min(held).isdecimal():
+                    fields[field] = ["clock", layouts.pop(), ["arg", name]]
 
 
 def _share_ways_to_name(plans: list[Plan]) -> None:

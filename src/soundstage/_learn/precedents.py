@@ -24,6 +24,7 @@ from soundstage._runtime.conditions import form_of
 from soundstage._runtime.expressions import parts_of
 
 _ERROR_MEMBERS = ("title", "name", "detail", "code", "status", "type", "message", "description")
+_TEXT_FORMS = ("string", "word", "email", "url")
 _FORMS = {"string": ["string"], "integer": ["number", "numeral"], "number": ["number", "numeral"]}
 
 
@@ -59,6 +60,24 @@ def share_errors(study: Study, values: Values) -> None:
             _share_page_guard(study, context.op)
             _share_strays(study, context.op)
             _share_preconditions(study, context.op)
+            _share_restraint(study, context.op)
+
+
+def _share_restraint(study: Study, op: Op) -> None:
+    """What stops the deletion of one thing that it links to may stop that of the others."""
+    last = [program.effects[-1] for program in op.operation.programs if program.effects]
+    holders = {g.when[2] for other in study.ops for g in other.operation.guards if g.kind == "referenced" and g.answer}
+    for effect in [each for each in last if each.kind == "delete"]:
+        for holder in sorted(holders):
+            for field, link in study.model.types[holder].links.items():
+                when: Expr = ["referenced", effect.target, holder, field]
+                is_needed = (
+                    link.type == effect.type
+                    and link.on_delete == "cascade"
+                    and field not in study.model.types[holder].derived
+                )
+                if is_needed and not any(each.when == when for each in op.operation.guards):
+                    op.operation.guards.append(Guard("referenced", f"{holder} {field}", when))
 
 
 def _share_preconditions(study: Study, op: Op) -> None:
@@ -270,7 +289,14 @@ def _likely(
         ]:
             nouns = [(last_part(each.guard.subject), last_part(name)), (each.type, effect.type)]
             nouns += _verb_swaps(each.op, op)
-            answer = _lent(each.guard.answer, {each.guard.subject: name}, nouns, found) if each.guard.answer else None
+            names = {each.guard.subject: name, **_enclosing(each.guard.subject, name)}
+            answer = _lent(each.guard.answer, names, nouns, found) if each.guard.answer else None
+            if (
+                answer
+                and "String!" in text(answer.body)
+                and (len(names) < 2 or form_of(accepted[:1] and accepted[0]) not in _TEXT_FORMS)
+            ):
+                answer = None  # The message names a GraphQL type, and this argument's is not known.
             return replace(guard, answer=answer)
         return guard
 
@@ -283,7 +309,12 @@ def _likely(
     )
     always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
     if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
-        yield answered(causes.required(name), "required", "blank", widely=field == entity_type.label or is_free)
+        yield answered(
+            causes.required(name),
+            "required",
+            "blank",
+            widely=field == entity_type.label or is_free or op.operation.style == "graphql",
+        )
     if is_known or (
         is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))
     ):
@@ -321,6 +352,12 @@ def _likely(
             else forms
         )
         yield Guard("form", name, ["misshapen", name, forms])
+
+
+def _enclosing(one: str, other: str) -> dict[str, str]:
+    """The objects around one argument, and those around another that lies as deep."""
+    left, right = one.split("."), other.split(".")
+    return {".".join(left[:at]): ".".join(right[:at]) for at in range(1, len(left)) if len(left) == len(right)}
 
 
 def _names_subject(precedent: _Precedent) -> bool:

@@ -92,6 +92,8 @@ class TakeFinder:
             return None
         link = self._type.links.get(field)
         is_object = any(isinstance(each, dict) for t in trials for each in listed(t.scope.arguments[name]))
+        if link and is_object and _has_member_for(field, trials[0].scope.arguments[name]):
+            return None
         expr = self._link_take(name, field, link, trials) if link and (named >= 0.4 or not is_object) else None
         expr = expr or self._plain_take(explainer, name, field, trials, named)
         if expr is None or named >= 0.7:
@@ -293,3 +295,8 @@ def _extended(name: str, field: str, trials: Sequence[Trial]) -> Expr | None:
         Explainer(scopes, argument_columns(scopes), 0.7).explain(field, extras) if trials[0].before is None else None
     )
     return ["with", ["arg", name], extra] if extra else None
+
+
+def _has_member_for(field: str, sent: Any) -> bool:
+    """Whether an object holds the link among other things, and is not itself the link."""
+    return isinstance(sent, dict) and len(sent) > 1 and field in sent and len(words(field)) > 1

@@ -120,7 +120,10 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
 
 def _member(value: Any, path: tuple[str, ...]) -> Any:
     for name in path:
-        value = value.get(name, ABSENT) if isinstance(value, dict) else ABSENT
+        if name == "0" and isinstance(value, list):
+            value = value[0] if len(value) == 1 else UNKNOWN if value else ABSENT
+        elif value is not UNKNOWN:
+            value = value.get(name, ABSENT) if isinstance(value, dict) else ABSENT
     return value
 
 

@@ -62,6 +62,17 @@ def _bumped(value: Any) -> Any:
     return f"{before}{int(number) + 1}{after}"
 
 
+def _inspected(value: Any, depth: int = 1) -> str:
+    """As graphql-js quotes a value in its errors."""
+    if not isinstance(value, dict | list) or not value:
+        return json.dumps(value, ensure_ascii=False)
+    if depth > 2:
+        return "[Object]" if isinstance(value, dict) else "[Array]"
+    if isinstance(value, list):
+        return "[" + ", ".join(_inspected(each, depth + 1) for each in value) + "]"
+    return "{ " + ", ".join(f"{name}: {_inspected(each, depth + 1)}" for name, each in value.items()) + " }"
+
+
 def _digest(name: str) -> Callable[[Any], str]:
     return lambda value: hashlib.new(name, value.encode(), usedforsecurity=False).hexdigest()
 
@@ -108,6 +119,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "bytes": lambda value: len(value.encode()),
     "not": lambda value: {"true": False, "false": True}[text(value)],
     "filled": lambda value: not is_empty(value),
+    "inspect": lambda value: _inspected(dict(value.items())),
     "json": lambda value: json.dumps(value, separators=(",", ":"), ensure_ascii=False),
 }
 FAILURES = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
