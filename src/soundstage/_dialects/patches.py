@@ -17,7 +17,7 @@ def plain_body(body: dict[str, Any]) -> dict[str, Any]:
         if type(value) is list and value and all(type(each) is dict and type(each.get("op")) is str for each in value):
             members: dict[str, Any] = {}
             if all(_add(members, each) for each in value):
-                return {other: each for other, each in body.items() if other != name} | members
+                return {other: each for other, each in body.items() if other not in (name, "schemas")} | members
     return _without_operators(body)
 
 
@@ -35,7 +35,7 @@ def _add(members: dict[str, Any], operation: dict[str, Any]) -> bool:
     if chosen := re.fullmatch(r'(\w+)\[(\w+) eq "(.*)"\]', str(path)):
         members.setdefault(f"{chosen[1]}-", []).append({chosen[2]: chosen[3]})
         return bool(kind == "remove")
-    *parents, last = re.split(r"[./]", str(path).strip("/"))[:16]
+    *parents, last = _steps(str(path))[:16]
     if last == "-" and parents:
         last, value = parents.pop(), [value]
     for part in parents:
@@ -44,6 +44,15 @@ def _add(members: dict[str, Any], operation: dict[str, Any]) -> bool:
             return False
     members[last + {"add": "+", "remove": "-"}.get(kind, "") * isinstance(value, list)] = value
     return True
+
+
+def _steps(path: str) -> list[str]:
+    if path.startswith("urn:"):
+        extension, _, inside = path.rpartition(":")
+        return [extension, *inside.split(".")] if inside[:1].islower() else [path]
+    if path.startswith("/"):
+        return [step.replace("~1", "/").replace("~0", "~") for step in path.strip("/").split("/")]
+    return re.split(r"[./]", path)
 
 
 def _without_operators(body: dict[str, Any], depth: int = 0) -> dict[str, Any]:

@@ -190,8 +190,26 @@ def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr
         yield ["add", old, ["const", now - was]]
     if type(now) is bool and {each[1] for each in pairs} == {True, False} and not trial.step.seen.call.body:
         yield ["apply", "not", old]
+    if isinstance(was, dict) and isinstance(now, dict):
+        yield from _member_rules(name, pairs)
     if isinstance(was, list) or isinstance(now, list):
         yield from _list_rules(study, name, pairs)
+
+
+def _member_rules(name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Expr]:
+    """Some members of an object change, and the others stay."""
+    was, now, _ = pairs[0]
+    scopes = scopes_of([trial for _, _, trial in pairs])
+    explainer = Explainer(scopes, argument_columns(scopes), 0.4)
+    members = {
+        member: explainer.explain(
+            member, [e.get(member, UNKNOWN) if isinstance(e, dict) else UNKNOWN for _, e, _ in pairs]
+        )
+        for member in now
+        if not same(was.get(member), now[member])
+    }
+    if len(members) < len(now) and all(each and each[0] != "const" for each in members.values()):
+        yield ["merge", ["old", name], ["object", members]]
 
 
 def _list_rules(study: Study, name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Expr]:
@@ -213,7 +231,7 @@ def _list_rules(study: Study, name: str, pairs: list[tuple[Any, Any, Trial]]) ->
             elements = [each if each is UNKNOWN else each.get(by[0]) for each in elements]
         columns = argument_columns(scopes) + found_columns(scopes, distance=1.5)
         part = Explainer(scopes, columns, 0.4).explain(by[0] if by else name, elements, generates=True)
-        if part and (part[0] != "const" or link):
+        if part and (part[0] != "const" or link) and (how, part[0]) != ("without", "join"):
             yield from ([how, old, ["list", part], *each] for each in ([by, []] if by else [[]]))
 
 

@@ -180,7 +180,7 @@ class _Deriver:
         if link.type == self._name and gives(itself, self._scopes, wanted):
             return itself
         for other, own in self._type.links.items():
-            named = affinity(last_part(name.partition("@")[0]), last_part(other)) >= 0.4
+            named = affinity(last_part(name.partition("@")[0].removesuffix(".data")), last_part(other)) >= 0.4
             if other == name or own.type != link.type or not named:
                 continue
             if own.by:
@@ -191,6 +191,9 @@ class _Deriver:
             values = known(wanted)
             spare = constant(next((each for each in values if is_empty(each)), ABSENT if name.count(".") else None))
             options: list[Expr] = [["field", other]] if own.many == link.many else []
+            options += [
+                ["apply", how, ["field", other]] for how in ("text", "number") if not own.many and not link.many
+            ]
             options += [["apply", "sorted", ["field", other]]] if own.many and link.many else []
             options += [["or", ["field", other], spare]] if own.many == link.many else []
             options += [["unless-empty", ["field", other], ["apply", "first", ["field", other]], spare]] * own.many
@@ -315,6 +318,8 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             old = shown if any(not study.events.get(each, [(0, False)])[0][1] for each in shown) else []
             first = histories[0][0][1] if histories else UNKNOWN
             alike = all(text(value) == text(first) for history in histories for _, value in history)
+            if name.endswith("@0") and histories:
+                entity_type.derived[name] = constant(first)
             rare = sum(history[-1][1] is not ABSENT for history in histories)
             if len(histories) >= 10 and 12 * rare <= len(histories) < len(entities):
                 entity_type.derived[name] = ["absent"]

@@ -16,7 +16,7 @@ from soundstage._learn.switches import is_narrowed, is_untouched, switches_of
 from soundstage._learn.typing import KIND_MEMBERS
 from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, is_empty, kind_of, listed, same, text
-from soundstage._runtime.rendering import CURSOR
+from soundstage._runtime.rendering import CURSOR, SCHEMAS
 
 _WHOLE = "@whole"
 
@@ -29,6 +29,7 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
         _add_absences(shape)
         _set_blanks_apart(shape, epochs)
         by_type[shape.site.type or ""].append(shape)
+    _lend_blanks(shapes)
     for type_name, own in by_type.items():
         own.sort(key=lambda shape: (shape.site.holder is not None, shape.site.op.writes, -len(shape.sightings)))
         with study.locally():
@@ -126,6 +127,25 @@ def _set_blanks_apart(shape: Shape, epochs: list[int]) -> None:
                 each.values[f"{name}@0"] = each.values.pop(name)
 
 
+def _lend_blanks(shapes: list[Shape]) -> None:
+    """Where `relationships.author.data` is empty without `include=author`, so is that of every other link."""
+    gates = {(name, *each.split("=", 1)) for shape in shapes for name, gate in shape.blanks.items() for each in gate}
+    patterns = {(*name.split(f".{word}.", 1), argument) for name, argument, word in gates if f".{word}." in name}
+    for shape, (before, after, argument) in itertools.product(shapes, sorted(patterns)):
+        for name in [each for each in shape.slots if each.startswith(f"{before}.") and each.endswith(f".{after}")]:
+            word = name[len(before) + 1 : -len(after) - 1]
+            plain = [each for each in shape.sightings if word not in text(each.seen.arguments.get(argument))]
+            if name not in shape.blanks and all(is_empty(each.values.get(name)) for each in plain):
+                shape.blanks[name] = [f"{argument}={word}" if _is_main(shape) else f"{argument}={word}.{word}"]
+                for each in shape.sightings:
+                    if name in each.values and is_empty(each.values[name]) and (each in plain or not _is_main(shape)):
+                        each.values[f"{name}@0"] = each.values.pop(name)
+
+
+def _is_main(shape: Shape) -> bool:
+    return shape.site is shape.site.op.site
+
+
 def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: list[int]) -> None:
     moments: dict[tuple[Id, int, int], list[tuple[Shape, dict[str, Any]]]] = defaultdict(list)
     for shape in shapes:
@@ -137,6 +157,8 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
                     for n, v in sighting.values.items()
                     if not isinstance(v, dict | list) or n in sighting.embeds or v is PRESENT
                 }
+            if is_narrowed(sighting.seen) and sighting.seen.call.style == "rest":
+                sighting.values.pop(SCHEMAS, None)
             if len(own) < 40 and not any(other is shape and values == sighting.values for other, values in own):
                 own.append((shape, sighting.values))
     clashes: dict[str, Counter[tuple[Shape, Shape]]] = defaultdict(Counter)
@@ -175,11 +197,25 @@ def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape,
                     texts[sighting.entity, name][shape].add(value)
     yield from _hollow_views(shapes)
     yield from _parting_words(shapes)
+    yield from _respelled_moments(shapes)
     for (entity, name), own in texts.items():
         for (a, left), (b, right) in itertools.combinations(own.items(), 2):
             respelled = {each.lower() for each in left} == {each.lower() for each in right}
             if len(left) == len(right) == 1 and left != right and (respelled or entity[1] not in touched):
                 yield a, b, name
+
+
+def _respelled_moments(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
+    """A moment that a write's answer spells one way, and a read another."""
+    spellings: dict[tuple[Id, str, float], dict[Shape, str]] = defaultdict(dict)
+    written = {sighting.entity for shape in shapes if shape.site.op.writes for sighting in shape.sightings[:20]}
+    for shape in shapes:
+        for sighting in [each for each in shape.sightings if each.entity in written][:40]:
+            for name, value in sighting.values.items():
+                if type(value) is str and (moment := clocks.read(value)):
+                    spellings[sighting.entity, name, moment[0]][shape] = value
+    for (_, name, _), own in spellings.items():
+        yield from ((a, b, name) for (a, one), (b, other) in itertools.combinations(own.items(), 2) if one != other)
 
 
 def _parting_words(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:

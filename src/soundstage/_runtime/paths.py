@@ -69,6 +69,10 @@ def resolve(rows: Rows, type_name: str, name: str) -> Path | None:
             ([each] for each in rows.model.types[type_name].fields if ":" in name and folded(each) == folded(name)),
             None,
         )
+        holder, _, member = name.rpartition(":")
+        exact = exact or (
+            [holder, *member.split(".")] if rows.model.types[type_name].fields.get(holder) == "object" else None
+        )
         path = exact or next((path for skip in skips if (path := _resolved(rows.model, type_name, parts[skip:]))), None)
         if path is None:
             return None  # Not remembered: clients can make up names without end.

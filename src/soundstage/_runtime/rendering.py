@@ -16,6 +16,8 @@ from soundstage._runtime.scope import Entity, Scope
 _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 # The field of a member that holds its entity's place in the list, as a cursor.
 CURSOR = "$cursor"
+# SCIM lists here the extensions that an answer holds.
+SCHEMAS = "schemas"
 _DEEPEST = 40
 
 
@@ -110,6 +112,9 @@ def render(scope: Scope, view: str, entity: Entity, selection: Selection | None,
     result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
     for name in scope.omitted if depth == 0 else ():
         result.pop(name, None)
+    if (selection or scope.omitted) and type(result.get(SCHEMAS)) is list:
+        left_out = [member.name for member in scope.rows.model.views[view].members if member.name not in result]
+        result[SCHEMAS] = [each for each in result[SCHEMAS] if each not in left_out]
     rest = entity.row.get("$rest")
     if rest and depth == 0:
         result.update(projected(scope, rest, selection))
@@ -211,8 +216,12 @@ def _embedded(scope: Scope, view: str, value: Any, selection: Selection | None, 
     type_name, key = scope.rows.model.views[view].type, text(value)
     row = scope.rows.row(type_name, key)
     if row is None:
-        scope.gap(unknown_field(type_name, key, "itself"))
-        return None
+        # Of one that is gone, only the key that the link still holds can be shown.
+        own = scope.rows.model.types[type_name].key
+        if [member.field for member in scope.rows.model.views[view].members] != own:
+            scope.gap(unknown_field(type_name, key, "itself"))
+            return None
+        row = {own[0]: value}
     return render(scope, view, Entity(type_name, key, row), selection, depth + 1)
 
 
