@@ -136,7 +136,7 @@ def _jsonrpc_call(document: dict[str, Any]) -> Call:
     parameters = document.get("params")
     if (
         isinstance(parameters, list)
-        and re.search(r"delete|remove", document["method"], re.I)
+        and re.search(r"(delete|remove)$|^(delete|remove)", document["method"], re.I)
         and len(set(map(type, parameters))) == 1
     ):
         parameters = {POSITIONAL: parameters}

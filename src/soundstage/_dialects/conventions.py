@@ -90,3 +90,7 @@ GENERIC = _names(
     "list api rest json embedded attribute input all me current self admin"
 )
 TOTAL_WORDS = _names("total count hits found matches num size length")
+
+
+# In an envelope, how long the call took.
+TIMINGS = frozenset({"took", "time", "duration", "elapsed", "ms", "latency", "runtime"})

@@ -23,6 +23,7 @@ _BARE = re.compile(r"[^\s()\[\],+;&|]+")
 _AND = re.compile(r"&&|[+;]|and\b", re.I)
 _OR = re.compile(r"\|\||,|or\b", re.I)
 _NOT = re.compile(r"not\b|!(?=\s*[(\w])|-(?=[a-z(])", re.I)
+_TRIPLE = re.compile(r"([\w.]+)(\|\|?|[:,;])(\$?[A-Za-z]+)(?:\2(.*))?", re.S)
 _CONSTANTS = {"true": True, "false": False, "null": None}
 # Members of a condition that is spelled as an object: {"field": "age", "op": "gt", "value": 3}
 _FIELD_MEMBERS = ("field", "col", "column", "name", "key", "property", "attribute", "path", "filter", "id")
@@ -38,7 +39,18 @@ def read_filter(value: Any, name: str = "", colon: str = "") -> Predicate:
     """`name` is the argument's own, which may be a connective. `colon` is the operator of `a:b`, if not equality."""
     if connective_named(name):
         return _tree({name: value}, "", 0)
-    return _Parser(value, colon).whole() if isinstance(value, str) else _tree(value, "", 0)
+    if isinstance(value, str):
+        return _triple(value) or _Parser(value, colon).whole()
+    return _tree(value, "", 0)
+
+
+def _triple(spelled: str) -> Predicate | None:
+    """A field, an operator and a value with one mark between them: `age||$gt||3`, `age:gt:3`, `age,gt,3`."""
+    match = _TRIPLE.fullmatch(spelled)
+    operator = operator_named(match[3]) if match else None
+    if match is None or operator is None or (match[4] is None and operator not in ("null", "present")):
+        return None
+    return ["test", match[1], operator, True if match[4] is None else match[4]]
 
 
 def is_domain(value: Any) -> bool:
@@ -62,7 +74,7 @@ def _tree(node: Any, field: str, depth: int) -> Predicate:
         return [joiner or "and", *(_tree(each, "", depth + 1) for each in node[bool(joiner) :])]
     if not isinstance(node, dict):
         if not field:
-            return _Parser(str(node)).whole()
+            return _triple(str(node)) or _Parser(str(node)).whole()
         return ["test", field, "in" if isinstance(node, list) else "eq", node]
     if condition := _condition(node):
         return condition

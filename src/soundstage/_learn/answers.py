@@ -6,8 +6,10 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from soundstage._dialects import conventions
 from soundstage._dialects.arguments import BODY, BULK, unclaimed
 from soundstage._dialects.words import affinity, words
 from soundstage._learn.changes import is_version
@@ -29,11 +31,11 @@ from soundstage._runtime.listing import matches
 from soundstage._runtime.paging import FACTS, Page, page_of
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
+from soundstage._runtime.transforms import TRANSFORMS
 
 # For each place in a list's answer, the rules that other lists have there.
 Envelopes = dict[tuple[str, ...], list[Expr]]
 _CURSORS = ("next-cursor", "end-cursor", "start-cursor")
-_TIMINGS = {"took", "time", "duration", "elapsed", "ms", "latency", "runtime"}
 _PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offset", "next": "next", "prev": "previous"}
 
 
@@ -78,7 +80,10 @@ def _form_dividers(op: Op) -> list[str]:
     roles = op.operation.listing.roles if op.operation.listing else {}
     everywhere = [name for name, count in names.items() if count == len(wrapped)]
     paging = [name for name in names if name in roles and roles[name].kind in PAGING_KINDS]
-    for dividers in ([name for name in everywhere if name[0] == "@"][:1], paging, everywhere[:1]) if bare else ():
+    places = [name for name in paging if roles[name].kind != "limit"]
+    for dividers in (
+        ([name for name in everywhere if name[0] == "@"][:1], places, paging, everywhere[:1]) if bare else ()
+    ):
         if dividers and not any(seen.arguments.keys().isdisjoint(dividers) for seen in wrapped):
             return dividers
     return []
@@ -256,7 +261,7 @@ class _Answerer:
                 return (
                     whole
                     if first[0] in ("link", "or", "page")
-                    else self._when_sent(wanted, lambda _: ["object", members])
+                    else self._when_sent(wanted, lambda own: None if ABSENT in own else ["object", members])
                     or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
                 )
             return constant(values[0]) if is_fixed else ["object", members]
@@ -323,11 +328,15 @@ class _Answerer:
             wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own)
         )
         expr = expr or self._page_fact(name, wanted)
-        if expr is None and all(map(is_number, values)) and _TIMINGS & set(words(name)):
-            return constant(values[0])
+        if expr is None and all(map(is_number, values)) and conventions.TIMINGS & set(words(name)):
+            return constant(Counter(values).most_common(1)[0][0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
             return ["unknown"]
-        return expr or (self._when_sent(wanted, lambda _: ["unknown"]) if ABSENT in wanted else None) or ["unknown"]
+        if expr and expr[0] == "const" and self._facts and len(path) > 2 and len(values) == 1 < len(wanted):
+            expr = None if is_number(values[0]) else expr  # One count among the matches, seen once.
+        for is_exact in (True, False) if ABSENT in wanted else ():
+            expr = expr or self._when_sent(wanted, partial(_unexplained, is_exact))
+        return expr or ["unknown"]
 
     def _is_about_parent(self, rule: Expr, values: list[Any]) -> bool:
         """A word that a list's envelope shares with every entity of its parent's type is no copy."""
@@ -525,7 +534,10 @@ class _Answerer:
         self._op.operation.ignores.pop(names[0], None)
         known_words = self._op.operation.switches.setdefault(names[0], [])
         known_words += [word for word in rules if word not in known_words]
-        return ["or", ["included", names[0], rules], spare]
+        plain: Expr = ["included", names[0], rules]
+        rule = ["apply", "by-type-and-id", plain] if _is_included_in_order(self._study) else plain
+        is_left_out = any(v is ABSENT and names[0] in s.arguments for s, v in zip(self._scopes, wanted, strict=True))
+        return ["or", rule, spare] if is_left_out else ["cases", ["sent", names[0]], {"true": rule}, spare]
 
     def _beside(self, site: Site, view: str, keys: Sequence[list[str | None] | None]) -> Expr:
         """A list of what the main entities link to, as JSON:API's `included`."""
@@ -588,3 +600,13 @@ def _member_of(holder: Any, name: str) -> Any:
     if type(holder) is dict:
         return holder.get(name, ABSENT)
     return ABSENT if holder is ABSENT and name in ("href", "uri", "url") else UNKNOWN
+
+
+def _is_included_in_order(study: Study) -> bool:
+    lists = [seen.body[INCLUDED] for seen in study.calls if seen.ok and seen.document is not seen.body]
+    several = [each for each in lists if len(each) > 1]
+    return len(several) > 1 and all(each == TRANSFORMS["by-type-and-id"](each) for each in several)
+
+
+def _unexplained(is_exact: bool, wanted: list[Any]) -> Expr | None:
+    return None if is_exact and ABSENT in wanted else ["unknown"]

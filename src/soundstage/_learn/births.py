@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -12,6 +13,8 @@ from soundstage._learn.locators import ends_with_subject, is_about_one, route_of
 from soundstage._learn.secrets import is_sign_in
 from soundstage._learn.study import Id, Op, Seen, Step, Study
 from soundstage._model.values import is_scalar, leaves, listed, text
+
+_MADE = re.compile("creat|enqueued|inserted", re.I)
 
 
 def deletes(op: Op) -> bool:
@@ -229,7 +232,7 @@ def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders:
     parents += [holder for holder, at, _ in holders if at == first]
     births = [at for parent in parents[: len(parents) - sum(at == first for _, at, _ in holders)]
               for at, born in study.events.get(parent, ()) if born and at <= first]  # fmt: skip
-    moments = [m[0] for n, v in row.items() if "creat" in n.lower() and (m := clocks.read(v)) and m[1] != clocks.DATE]
+    moments = [m[0] for n, v in row.items() if _MADE.search(n) and (m := clocks.read(v)) and m[1] != clocks.DATE]
     label = text(row.get(entity_type.label or "", ""))
     naming = [seen for seen in earlier if len(label) > 1 and label in seen.spellings]
     is_late = bool(moments) and int(earlier[0].now) < min(moments) < study.calls[first].now + 2
@@ -243,9 +246,16 @@ def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders:
     ]
     if moments and related and not naming:
         related = [seen for seen in related if seen.now - 1.5 < min(moments)] or related
-    cause = (naming[:1] or related[-1:] or earlier[-1:])[0]
+    announcing = [seen for seen in earlier if _announces(study, seen, entity)]
+    cause = (announcing[:1] or naming[:1] or related[-1:] or earlier[-1:])[0]
     cause.spawned.append(entity)
     study.events[entity].insert(0, (cause.at, True))
+
+
+def _announces(study: Study, seen: Seen, entity: Id) -> bool:
+    """Whether a receipt gives the entity's key, as `taskId` does for a job that the write started."""
+    members = seen.body.items() if isinstance(seen.body, dict) else ()
+    return any(text(value) == entity[1] and noun_affinity(study, name, entity[0]) >= 0.8 for name, value in members)
 
 
 def _is_private(study: Study, type_name: str) -> bool:

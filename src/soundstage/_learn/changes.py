@@ -231,7 +231,7 @@ def _list_rules(study: Study, name: str, pairs: list[tuple[Any, Any, Trial]]) ->
             elements = [each if each is UNKNOWN else each.get(by[0]) for each in elements]
         columns = argument_columns(scopes) + found_columns(scopes, distance=1.5)
         part = Explainer(scopes, columns, 0.4).explain(by[0] if by else name, elements, generates=True)
-        if part and (part[0] != "const" or link) and (how, part[0]) != ("without", "join"):
+        if part and (part[0] != "const" or link) and (link or (how, part[0]) != ("without", "join")):
             yield from ([how, old, ["list", part], *each] for each in ([by, []] if by else [[]]))
 
 

@@ -107,6 +107,8 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
         return share * (2 + named + is_key) if share > 0.3 or named > 0.5 else 0
     if not is_key:
         return share * named * 0.9 if share > 0.7 and named > 0.7 and not first.isdigit() else 0
+    if own[0] != other and _companions(study, own, other) + named > 1:
+        return 3 + share + named
     if own[1] == by and by in study.model.types[own[0]].key and share > 0.6:
         return share
     says_id = bool(set(words(name)[-1:]) & ID_WORDS)
@@ -125,6 +127,23 @@ def _score(study: Study, values: Values, own: tuple[str, str], held: set[str], t
     if not first.isdigit() and len(held) > 2 and share > 0.9:
         return 0.5 + named
     return share + 2 * named if enough and not is_count else 0
+
+
+def _companions(study: Study, own: tuple[str, str], target: str) -> int:
+    """How many texts of the target a field beside it repeats, as `author_name` does beside `author`."""
+    head, fields = stem(own[1]), study.model.types[target].fields
+    for companion, kind in study.model.types[own[0]].fields.items():
+        rest = folded(companion).removeprefix(head) if kind == "string" and folded(companion).startswith(head) else ""
+        theirs = next((each for each in fields if rest and folded(each) == rest and rest not in ID_WORDS), None)
+        pairs = {
+            (text(value), text(study.latest((target, text(study.latest(entity, own[1], at))), theirs, at)))
+            for entity in (study.entities(own[0])[:40] if theirs else ())
+            for at, value in study.facts[entity].get(companion, ())[:1]
+            if value and theirs and (target, text(study.latest(entity, own[1], at))) in study.facts
+        }
+        if 4 * (count := sum(a == b for a, b in pairs)) >= 3 * len(pairs) > 0:
+            return count
+    return 0
 
 
 def _is_embedded_as(study: Study, name: str, target: str, asker: str) -> bool:

@@ -123,6 +123,7 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
     for name, role in other.roles.items():
         is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
         is_taken = role.kind in PAGING_KINDS and any(each.kind == role.kind for each in listing.roles.values())
+        is_taken = is_taken or any(each.startswith(f"{name}.") for each in listing.roles)
         if name not in sent and name not in listing.roles and (is_kin or is_general) and not is_taken:
             listing.roles[name] = copy.deepcopy(role)
             if not is_kin and role.kind == "sort":

@@ -23,6 +23,7 @@ from soundstage._learn import (
     links,
     lists,
     locators,
+    nicknames,
     parameters,
     precedents,
     proof,
@@ -137,6 +138,8 @@ def _learn_history(study: Study, values: links.Values) -> None:
     with study.locally():
         births.note_receipts(study)
         deaths.find_renames(study, values)
+    with study.locally():
+        nicknames.find_nicknames(study, values)
     relations.find_relations(study)
     facets.find_facets(study)
     with study.locally():

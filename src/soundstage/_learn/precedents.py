@@ -266,8 +266,9 @@ def _add_guards(context: causes.Context, precedents: list[_Precedent]) -> None:
     # A missing value is noticed before anything is made of it, and what is known before what is only feared.
     guards.sort(
         key=lambda guard: (
-            guard.answer is None,
+            guard.answer is None and guard.kind != "required",
             guard not in own and guard.kind == "required",
+            guard.answer is not None and guard.kind == "required",
             guard.kind not in ("required", "blank"),
         )
     )

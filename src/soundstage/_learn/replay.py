@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from soundstage._dialects import clocks, tokens
+from soundstage._dialects.conventions import TIMINGS
 from soundstage._dialects.selections import without_aliases
-from soundstage._dialects.words import last_part
+from soundstage._dialects.words import last_part, words
 from soundstage._learn.study import Seen, Study
 from soundstage._learn.timeline import Timeline
-from soundstage._model.values import UNKNOWN, leaves, same, text
+from soundstage._model.values import UNKNOWN, is_number, leaves, same, text
 from soundstage._runtime.interpreter import run
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
@@ -61,7 +62,11 @@ class Replayer:
         return self._timeline.observed(seen, (type_name, key), field) if key else UNKNOWN
 
     def _misses(self, real: Any, own: Any, name: str, seen: Seen) -> int:
-        if name in self._volatile or same(real, own):
+        if (
+            name in self._volatile
+            or same(real, own)
+            or (is_number(real) and (TIMINGS - {"time", "duration"}) & set(words(name)))
+        ):
             return 0
         if isinstance(real, dict) and isinstance(own, dict):
             return sum(

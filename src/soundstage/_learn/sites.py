@@ -466,7 +466,8 @@ def _differ(a: dict[str, Any], b: dict[str, Any]) -> bool:
 
 def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
     shared = [name for name in a if name in b and name not in key and type(a[name]) not in (dict, list)]
-    return 3 * sum(a[name] != b[name] for name in shared) >= max(len(shared), 1)
+    is_unlike = not shared and min(len(a.keys() - b.keys()), len(b.keys() - a.keys())) > 1
+    return is_unlike or 3 * sum(a[name] != b[name] for name in shared) >= max(len(shared), 1)
 
 
 def _virtual(name: str, seen: Seen, inner: dict[str, Any], site: Site) -> Any:

@@ -171,6 +171,7 @@ class Op:
                 and not word.isdigit()
                 and len(word) > 1
             ]
+            own = own[:-1] if self.operation.variant and len(own) > 1 and literal.endswith(".filter") else own
             found += ["_".join(own)] if own and literal not in self.mount else []
         # In /books/records, it is the books that count.
         return found[1:] if len(found) > 1 and found[0] in conventions.GENERIC and self._has_plain_pair() else found

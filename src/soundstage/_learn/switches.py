@@ -10,7 +10,7 @@ from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.selections import EVERYTHING, words_in
 from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.sightings import ABOUT_THE_ANSWER, Shape, Sighting
-from soundstage._learn.study import Op, Seen, Study
+from soundstage._learn.study import INCLUDED, Op, Seen, Study
 from soundstage._model.values import is_empty, text
 
 _SWITCH_STARTS = {"include", "with", "expand", "embed", "show", "populate", "exclude", "hide", "return"}
@@ -44,7 +44,9 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
     for op in by_op:
         for name in [name for name in selects if not any(name in seen.arguments for seen in op.calls)]:
             if op.site and not op.writes and folded(last_part(name)) != "include":
-                op.operation.selects[name] = selects[name]
+                # JSON:API has an argument for each type.
+                kind = op.site.samples[0][1].get("type") if "attributes.{}" in selects[name] else None
+                op.operation.selects.setdefault(f"{name.partition('.')[0]}.{kind}" if kind else name, selects[name])
 
 
 def is_narrowed(seen: Seen) -> bool:
@@ -132,9 +134,9 @@ def _find_selects(op: Op, shape: Shape) -> None:
                 )
     for name, found in extras.items():
         fitting = [each for each in found if each is not None]
-        named = not conventions.SELECT.isdisjoint(map(folded, name.split("."))) or len(fitting) >= max(
-            0.6 * len(found), 2
-        )
+        named = not conventions.SELECT.isdisjoint([*map(folded, name.split(".")), *words(name)[:1]]) or len(
+            fitting
+        ) >= max(0.6 * len(found), 2)
         if named and 2 * len(fitting) > len(found):
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
@@ -212,7 +214,10 @@ def _find_gates(op: Op, shape: Shape, switches: dict[Seen, set[str]], writes: li
         ]
         shown = [switches[seen] for seen in with_it if seen in whole]
         narrow = [switches[seen] for seen in with_it] if without else []
-        if gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown)):
+        is_side = shape.site.path[:1] == (INCLUDED,) and not without
+        if not is_side and (
+            gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown))
+        ):
             # Unless one entity was seen both ways, it may simply be a member that only some entities have.
             latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
             is_sure = any(

@@ -91,6 +91,8 @@ class TakeFinder:
         if not known(wanted) or not (changed or (named >= 0.7 and is_main)):
             return None
         link = self._type.links.get(field)
+        if link and not is_new and all(text(t.scope.arguments[name]) == t.entity[1] for t in trials) and named < 0.7:
+            return None  # Its own key, sent again.
         is_object = any(isinstance(each, dict) for t in trials for each in listed(t.scope.arguments[name]))
         if link and is_object and _has_member_for(field, trials[0].scope.arguments[name]):
             return None
@@ -299,4 +301,6 @@ def _extended(name: str, field: str, trials: Sequence[Trial]) -> Expr | None:
 
 def _has_member_for(field: str, sent: Any) -> bool:
     """Whether an object holds the link among other things, and is not itself the link."""
-    return isinstance(sent, dict) and len(sent) > 1 and field in sent and len(words(field)) > 1
+    if not isinstance(sent, dict) or len(sent) < 2:
+        return False
+    return (field in sent and len(words(field)) > 1) or not {"attributes", "relationships"}.isdisjoint(sent)

@@ -12,7 +12,9 @@ from soundstage._runtime.transforms import FAILURES, TRANSFORMS
 
 _INSIDE_TEXT = (
     "slug",
+    "snake",
     "lower",
+    "first-four",
     "percent-encode",
     "escape-html",
     "escape-html-quotes",

@@ -17,7 +17,7 @@ from soundstage._learn.study import Op, Study
 from soundstage._model.model import EntityType
 from soundstage._model.values import is_scalar, text
 
-KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className")
+KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className", "object_type", "_type")
 _PEOPLE = {"author", "owner", "creator", "assignee", "created_by", "updated_by", "reporter", "member", "watcher"}
 
 

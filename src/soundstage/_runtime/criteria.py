@@ -176,6 +176,9 @@ def _bound(rows: Rows, listing: Listing, name: str, predicate: Predicate) -> Pre
         return [predicate[0], *(_bound(rows, listing, name, part) for part in predicate[1:])]
     _, spelled, operator, value = predicate
     path = listing.aliases.get(spelled) or resolve(rows, listing.type, spelled)
+    if path is None and operator == "eq":
+        # The name may hold the operator, as `year__gte` does.
+        _, path, operator = next(readings(rows.model, listing.type, spelled), (None, None, operator))
     if path is None:
         raise unknown_value(name, spelled)
     return _checked(rows, listing.type, name, path, operator, value)

@@ -219,6 +219,9 @@ def _read_switches(scope: Scope, operation: Operation) -> None:
         if (names := words_in(scope.arguments.get(name))) and not scope.switches & {f"{name}={text(names)}"}:
             inside = next((each for each in always if "{}" in each), "{}")
             chosen = [inside.replace("{}", each) for each in names] + [each for each in always if each != inside]
+            if inside != "{}" and "relationships" not in always:
+                fields = {field for each in scope.rows.model.types.values() for field in each.fields}
+                chosen += [own for each in names if (own := f"relationships.{each}") in fields]
             scope.selection = selection_of(chosen) if names[0] not in EVERYTHING else None
     for name, inner in asked.items():
         scope.selection = scope.selection or Selection({"*": Pick("*")})

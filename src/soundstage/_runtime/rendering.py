@@ -87,7 +87,7 @@ def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
     lists = [
         _beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))
     ]
-    return UNKNOWN if UNKNOWN in lists else [each for own in lists for each in own]
+    return UNKNOWN if UNKNOWN in lists else list({text(each): each for own in lists for each in own}.values())
 
 
 @operator("picked")
