@@ -15,7 +15,8 @@ _SPELLINGS = {
     "in": "in inq any anyof oneof hassome overlap ov containedin",
     "nin": "nin notin notany none notcontainedin",
     "all": "all hasevery containsall cs",
-    "contains": "contains icontains containsi ic co cont ~ ?~ substringof includes search has arraycontains pattern ct contl",
+    "contains": "contains icontains containsi ic co cont contl ct ~ ?~ substringof includes search has arraycontains "
+    "pattern",
     "lacks": "notcontains ncontains nicontains notcontainsi nic !~ notlike nlike nilike nct excl excll",
     "like": "like ilike glob",
     "regex": "regex iregex regexp match matches =~",

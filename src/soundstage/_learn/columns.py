@@ -19,6 +19,8 @@ class Column:
     values: list[Any]
     # How many links lie between it and the thing explained. The nearer is preferred.
     distance: float = 0
+    # The type that it links to.
+    target: str = ""
 
 
 def argument_columns(scopes: Sequence[Scope], names: Iterable[str] | None = None, distance: float = 0) -> list[Column]:
@@ -58,8 +60,8 @@ def entity_columns(
             continue
         is_far = about and name in entity_type.key
         own = distance + ("@" in name) / 5 + (name in entity_type.derived) / 4
-        columns.append(Column([*head, name], about + name if is_far else name, values, own))
         link = entity_type.links.get(name)
+        columns.append(Column([*head, name], about + name if is_far else name, values, own, link.type if link else ""))
         if hops and link and not link.many:
             ends = [
                 None if value is UNKNOWN or is_empty(value) else linked(scope.rows, link, value)

@@ -100,7 +100,12 @@ class _Deriver:
                 (each for each in named + rules if gives(each, self._scopes, wanted)), named[0] if named else None
             )
         fixed = constant_of(values) if _is_hypermedia(name) and name not in self._type.links else None
-        if fixed and len(self._holders(name)) > 1 and not self._moved(name) and not re.search(r"\d", text(values[0])):
+        if (
+            fixed
+            and len(self._holders(name)) > 1
+            and not self._moved(name)
+            and not re.search(r"[/=]\d+\b(?![.:])", text(values[0]))
+        ):
             return fixed
         if (
             all(map(is_empty, values))
@@ -118,7 +123,9 @@ class _Deriver:
         if any(map(clocks.read, values)) and not self._has_twin(name):
             return None
         rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
-        rule = rule or (explainer.structured(name, wanted) if isinstance(values[0], dict | list) else None)
+        rule = rule or (
+            explainer.without(name).structured(name, wanted) if isinstance(values[0], dict | list) else None
+        )
         if rule and rule[0] == "field" and len(set(map(text, values))) == 1 and "@" not in name and len(values) > 1:
             return None
         if rule is None or rule[0] == "const":
@@ -151,6 +158,8 @@ class _Deriver:
         filled = [UNKNOWN if is_empty(each) else each for each in wanted]
         empties = [each for each in known(wanted) if is_empty(each)]
         rule = explainer.computed(name, filled, skip=name) if empties and telling(known(filled)) >= 2 else None
+        if rule is None and empties and _is_hypermedia(name) and telling(known(filled)) >= 2:
+            rule = explainer.without(name).structured(name, filled)
         if rule and gives(
             whole := ["unless-empty", _first_field(rule), rule, constant(empties[0])], self._scopes, wanted
         ):

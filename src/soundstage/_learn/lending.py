@@ -152,7 +152,7 @@ def _complete(
         if (
             field not in taken
             and name not in effect.takes
-            and name not in tried
+            and (name not in tried or field in keys)
             and ((is_general and is_plain) or name in sent)
         ):
             effect.takes[name] = {field: _plain_take(study, name, field, link)}

@@ -147,6 +147,8 @@ class TakeFinder:
         expr = explainer.computed(field, wanted) or _extended(name, field, trials)
         expr = expr or (explainer.structured(field, wanted, True) if isinstance(sent[0], list) else None)
         expr = expr or (explainer.unless_empty(field, wanted) if any(map(is_empty, sent)) else None)
+        if expr and _holds_other_argument(expr, name, trials):
+            return None
         if expr and any(part[0] == "arg" for part in parts_of(expr)):
             is_faint = expr[:2] in (["apply", "filled"], ["apply", "length"], ["apply", "bytes"], ["apply", "not"])
             return None if is_faint and named < 0.4 and telling(known(wanted)) < 1.5 else expr
@@ -276,7 +278,7 @@ def _without_rivals(takes: Takes) -> Takes:
         name: {
             f: e
             for f, e in fields.items()
-            if f not in named or closeness(name, f) >= 0.7 or (e[0] != "arg" and len(fields) > 1)
+            if f not in named or closeness(name, f) >= 0.7 or (e[0] not in ("arg", "join") and len(fields) > 1)
         }
         for name, fields in takes.items()
     }
@@ -304,3 +306,10 @@ def _has_member_for(field: str, sent: Any) -> bool:
     if not isinstance(sent, dict) or len(sent) < 2:
         return False
     return (field in sent and len(words(field)) > 1) or not {"attributes", "relationships"}.isdisjoint(sent)
+
+
+def _holds_other_argument(expr: Expr, name: str, trials: Sequence[Trial]) -> bool:
+    """Whether a template's fixed text is only what something else happened to be."""
+    fixed = [each for part in parts_of(expr) if part[0] == "join" for each in part[1:] if isinstance(each, str)]
+    others = {v for n, v in trials[0].scope.arguments.items() if n != name and type(v) is str and len(v) > 2}
+    return any(other in words_of for other in others for words_of in map(str.split, fixed))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._dialects.words import affinity, words
+from soundstage._dialects import conventions
+from soundstage._dialects.words import ID_WORDS, affinity, words
 from soundstage._learn.columns import Column
 from soundstage._model.values import UNKNOWN, Expr, text
 from soundstage._runtime.transforms import FAILURES, TRANSFORMS
@@ -22,6 +23,7 @@ _INSIDE_TEXT = (
     "md5",
     "sha256",
 )
+_NAMES = {*conventions.NATURAL_KEYS, *ID_WORDS, "url", "href", "link", "title"}
 _LONGEST, _MOST_EXAMPLES = 2000, 24
 _Slot = tuple[Expr, str, list[str], float]
 
@@ -47,7 +49,7 @@ def _slot(column: Column, places: list[int], texts: list[str]) -> _Slot | None:
         return None
     spelled = [text(value) for value in values]
     if all(own in whole for own, whole in zip(spelled, texts, strict=True)):
-        return column.expr, column.name, spelled, column.distance
+        return column.expr, f"{column.name}|{column.target}", spelled, column.distance
     for name in _INSIDE_TEXT if type(values[0]) is str and column.distance < 1.5 and len(spelled[0]) < 300 else ():
         try:
             if TRANSFORMS[name](spelled[0]) in texts[0]:
@@ -104,8 +106,9 @@ def _fits(slot: _Slot, texts: list[str], places: tuple[int, ...], literal: str) 
             or (is_id and slot[0][0] == "of" and len(texts) == 1)
             or (len(texts) == 1 and is_id and (is_argument or slot[3] < 1))
         )
+    is_name = not _NAMES.isdisjoint(words(slot[1])) or slot[3] < 1
     return len(spelled[0]) > 2 and (
-        is_argument or (len(texts) == 1 and slot[3] < 1.5) or literal[-1:] in "/" or " " in spelled[0]
+        is_argument or (len(texts) == 1 and slot[3] < 1.5) or (literal[-1:] in "/" and is_name) or " " in spelled[0]
     )
 
 
@@ -116,4 +119,4 @@ def _runs_on(left: str, right: str) -> bool:
 def _is_announced(slot: _Slot, literal: str) -> bool:
     """As "/projects/" announces a project's id."""
     before = words(literal[-30:])
-    return bool(before) and affinity(before[-1], slot[1]) >= 0.7
+    return bool(before) and any(affinity(before[-1], each) >= 0.7 for each in slot[1].split("|") if each)

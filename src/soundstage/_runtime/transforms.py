@@ -101,7 +101,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "relative": lambda value: value.removeprefix("/"),
     "last-segment": lambda value: value.rstrip("/").rsplit("/", 1)[1],
     "bumped": _bumped,
-    "first-four": lambda value: (value + "")[:-5][:4],
+    "first-four": lambda value: re.findall(r"^([0-9a-f]{4})[0-9a-f-]{20,}$", value)[0],
     "last-four": lambda value: (value + "")[5:][-4:],
     "base64": lambda value: base64.b64encode(value.encode()).decode(),
     "md5": _digest("md5"),
