@@ -118,7 +118,7 @@ class _Deriver:
             return self._link_rule(explainer, name, wanted) or (
                 self._by_cases(explainer, name, wanted) if "@" in name else None
             )
-        if words(name)[-1:] == ("version",) and type(values[0]) is int:
+        if (words(name)[-1:] == ("version",) and type(values[0]) is int) or words(name)[-1:] == ("ago",):
             return None
         if any(map(clocks.read, values)) and not self._has_twin(name):
             return None

@@ -24,6 +24,7 @@ from soundstage._learn import (
     lists,
     locators,
     nicknames,
+    opposites,
     parameters,
     precedents,
     proof,
@@ -155,6 +156,8 @@ def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> N
     sweeps.lend_listings(study)
     plans = writes.find_writes(study, timeline, values)
     lending.lend(study, plans)
+    with study.locally():
+        opposites.lend_opposites(plans)
     derived.fill_constants(study, timeline)
     answers.find_answers(study, timeline, plans)
     guards.find_guards(study, timeline, values)

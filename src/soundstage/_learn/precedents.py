@@ -308,6 +308,7 @@ def _likely(
         and 2 * len(set(map(text, held))) > len(study.entities(effect.type))
         and field not in entity_type.links
     )
+    is_text = entity_type.fields.get(field) == "string" and field not in entity_type.links
     always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
     if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
         yield answered(
@@ -317,9 +318,11 @@ def _likely(
             widely=field == entity_type.label or is_free or op.operation.style == "graphql",
         )
     if is_known or (
-        is_needed and (field == entity_type.label or causes.is_naming(field)) and not any(map(is_empty, accepted))
+        is_needed
+        and (field == entity_type.label or causes.is_naming(field) or (is_text and len(held) > 5))
+        and not any(map(is_empty, accepted))
     ):
-        yield answered(causes.blank(name), "blank", "required")
+        yield answered(causes.blank(name), "blank", "required", widely=is_text)
     if (guard := causes.reference(name, expr)) and (guard := answered(guard, "reference")).answer:
         yield guard
     is_checked = any(each.guard.kind == "duplicate" for each in own)

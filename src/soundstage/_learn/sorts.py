@@ -16,6 +16,9 @@ from soundstage._model.values import text
 from soundstage._runtime.criteria import criteria_of
 from soundstage._runtime.paths import resolve
 
+# Short words for a direction, and whether each descends.
+_WAYS = {"a": False, "d": True, "f": False, "b": True, "forward": False, "backward": True, "up": False, "down": True}
+
 
 def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
     for name in dict.fromkeys(name for sample in samples for name in sample.arguments if name not in listing.roles):
@@ -25,6 +28,8 @@ def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
         is_flag = spelled in conventions.DIRECTION and all(text(each) in ("true", "false") for each in values)
         if is_flag:
             listing.roles[name] = Role("direction", cases={"true": "asc" not in spelled, "false": "asc" in spelled})
+        elif spelled in conventions.DIRECTION - conventions.SORT and all(text(each) in _WAYS for each in values):
+            listing.roles[name] = Role("direction", cases=dict(_WAYS))
         elif last_part(name) in rows.model.types[listing.type].links:
             continue  # A filter on a link that is called `order`.
         elif all(direction_of(word) is not None for each in values for word in text(each).split(",")):
@@ -108,7 +113,8 @@ def _learn_value(study: Study, listing: Listing, sample: Sample, samples: Sequen
             del listing.aliases[field]
     has_direction = any(role.kind == "direction" and n in sample.arguments for n, role in listing.roles.items())
     keys, _ = keys_for(study, listing.type, _pairs([sample] if has_direction else alike))
-    if keys:
+    is_field = all(field in study.model.types[listing.type].fields for field, _ in named)
+    if keys and not (is_field and len(_pairs(alike)) < 5):
         spelled_keys = [{"path": key.path} | ({} if has_direction else {"descending": key.descending}) for key in keys]
         listing.roles[name].cases[spelled] = spelled_keys[:1] if has_direction else spelled_keys
     else:
