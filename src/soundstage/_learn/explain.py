@@ -13,7 +13,7 @@ from typing import Any
 
 from soundstage._dialects import clocks, tokens
 from soundstage._dialects.conventions import TOTAL_WORDS
-from soundstage._dialects.words import affinity, last_part, words
+from soundstage._dialects.words import affinity, folded, last_part, stem, words
 from soundstage._learn.columns import Column, element_columns
 from soundstage._learn.generated import generated
 from soundstage._learn.templates import template_of
@@ -134,6 +134,9 @@ class Explainer:
                 return 0
             matched.append(value)
         named = max(affinity(name, column.name), affinity(last_part(name), last_part(column.name)))
+        if column.expr[0] == "field" and len(column.expr) == 3 and not transform:
+            # `author_name` for the name of the author.
+            named = max(named, folded(name) == stem(column.expr[1]) + folded(column.expr[2]))
         if transform == "length" and isinstance(column.values[usable[0]], list) and TOTAL_WORDS & set(words(name)):
             named = 0.8 if set(words(name)) & set(words(column.name)) - {"item"} else named
         evidence = telling(matched) + (transform in _NEVER_BY_CHANCE)
