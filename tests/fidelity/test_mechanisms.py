@@ -7,31 +7,8 @@ from urllib.parse import quote
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from support.har import call, write_har
-
-import soundstage
-
-
-@pytest.fixture(scope="module")
-def learn(tmp_path_factory):
-    """Calls to a stage. A fault in one of the learner's passes is raised, and does not just withhold an operation."""
-    path = tmp_path_factory.mktemp("mechanisms") / "calls.har"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SOUNDSTAGE_DEBUG", "1")
-        yield lambda calls: soundstage.load(write_har(path, calls))
-
-
-def answer(episode, method, target, sent=None, **headers):
-    """The status and body of an answer that came from the state."""
-    spelled = {name.replace("_", "-"): value for name, value in headers.items()}
-    reply = episode.request(method, target, json=sent, headers=spelled)
-    assert reply.source == "state", reply.body
-    return reply.status, reply.body
-
-
-def table(fields, *rows):
-    return [dict(zip(fields.split(), row, strict=True)) for row in rows]
-
+from support.answers import answer, table
+from support.har import call
 
 JOBS = table(
     "id name state queue",

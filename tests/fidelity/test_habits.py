@@ -1,0 +1,184 @@
+"""Habits that real APIs have, one a test: ways to spell a filter, to name a link, and to say that nothing is there."""
+
+import base64
+
+import pytest
+from support.answers import answer, is_refused, table
+from support.har import call
+
+VANS = table(
+    "id plate fuel mileage",
+    (1, "AB12", "diesel", 900),
+    (2, "CD34", "electric", 150),
+    (3, "EF56", "diesel", 400),
+    (4, "GH78", "petrol", 700),
+)
+MISSING = {"error": "not found"}
+
+
+def vans(*ids):
+    return [VANS[each - 1] for each in ids]
+
+
+@pytest.mark.parametrize("spelling", ["{}||${}||{}", "{}:{}:{}", "{},{},{}"])
+def test_a_filter_may_be_a_field_an_operator_and_a_value_between_marks(learn, spelling):
+    episode = learn(
+        [
+            call("GET", "/api/vans", VANS),
+            call("GET", "/api/vans?filter=" + spelling.format("fuel", "eq", "diesel"), vans(1, 3)),
+        ]
+    ).episode()
+    assert answer(episode, "GET", "/api/vans?filter=" + spelling.format("mileage", "gt", 500)) == (200, vans(1, 4))
+
+
+def test_a_short_word_may_give_the_direction(learn):
+    episode = learn(
+        [call("GET", "/api/vans", VANS), call("GET", "/api/vans?order_by=mileage&dir=b", vans(1, 4, 3, 2))]
+    ).episode()
+    assert answer(episode, "GET", "/api/vans?order_by=mileage&dir=f") == (200, vans(2, 3, 4, 1))
+
+
+def test_an_empty_answer_about_one_entity_says_that_it_is_gone(learn):
+    episode = learn(
+        [
+            call("GET", "/api/vans", VANS),
+            call("GET", "/api/vans/2", VANS[1]),
+            call("DELETE", "/api/vans/2", status=204),
+            call("GET", "/api/vans/2", {"value": []}),
+        ]
+    ).episode()
+    assert answer(episode, "DELETE", "/api/vans/3")[0] == 204
+    assert answer(episode, "GET", "/api/vans/3") == (200, {"value": []})
+    assert answer(episode, "GET", "/api/vans") == (200, vans(1, 2, 4))
+
+
+def test_an_argument_that_collapses_links_in_one_read_does_so_in_the_others(learn):
+    tags = table("id label", (1, "quick"), (2, "vegan"), (3, "party"))
+    plain = table("id title tags", (1, "Dal", [1, 2]), (2, "Pie", [3]), (3, "Soup", [2]))
+    whole = [each | {"tags": [tags[key - 1] for key in each["tags"]]} for each in plain]
+    episode = learn(
+        [
+            call("GET", "/api/tags", tags),
+            call("GET", "/api/recipes", whole),
+            call("GET", "/api/recipes?depth=0", plain),
+            call("GET", "/api/recipes/1", whole[0]),
+        ]
+    ).episode()
+    assert answer(episode, "GET", "/api/recipes/2?depth=0") == (200, plain[1])
+    assert answer(episode, "GET", "/api/recipes/2") == (200, whole[1])
+
+
+def test_a_link_may_be_sent_by_a_name_that_no_answer_shows(learn):
+    active, planned = ({"id": f"{digit * 8}-1111-4111-8111-111111111111", "kind": "status"} for digit in "ab")
+    racks = table("id name status", (1, "A-01", active), (2, "A-02", planned), (3, "B-01", active))
+    episode = learn(
+        [
+            call("GET", "/api/racks", racks),
+            call("GET", "/api/racks?status=Planned", racks[1:2]),
+            call(
+                "POST",
+                "/api/racks",
+                {"id": 4, "name": "C-01", "status": active},
+                sent={"name": "C-01", "status": "Active"},
+                status=201,
+            ),
+        ]
+    ).episode()
+    made = {"id": 4, "name": "D-07", "status": planned}
+    assert answer(episode, "POST", "/api/racks", {"name": "D-07", "status": "Planned"}) == (201, made)
+    assert answer(episode, "GET", "/api/racks?status=Active") == (200, [racks[0], racks[2]])
+    assert is_refused(episode, "POST", "/api/racks", {"name": "D-08", "status": "Retired"})
+
+
+def test_a_number_is_a_link_when_the_field_beside_it_names_the_target(learn):
+    people = table("id name", (1, "Ada"), (2, "Bo"), (3, "Cy"))
+    runs = table("id title lead lead_name", (1, "Smoke", 2, "Bo"), (2, "Load", 3, "Cy"), (3, "Soak", 2, "Bo"))
+    episode = learn(
+        [
+            call("GET", "/api/testers", people),
+            call("GET", "/api/runs", runs),
+            call("PATCH", "/api/testers/1", {"id": 1, "name": "Adah"}, sent={"name": "Adah"}),
+            call("PATCH", "/api/runs/1", runs[0] | {"lead": 3, "lead_name": "Cy"}, sent={"lead": 3}),
+        ]
+    ).episode()
+    assert answer(episode, "PATCH", "/api/runs/2", {"lead": 1}) == (200, runs[1] | {"lead": 1, "lead_name": "Ada"})
+
+
+def test_a_name_that_finds_entities_and_that_none_shows_is_no_false_404(learn):
+    users = table("id name", ("7f3a9c1e5b2d4f60", "Ada"), ("1c9e7a3f0d5b4e28", "Bo"), ("9b5d1f7c3e0a4d62", "Cy"))
+    episode = learn(
+        [
+            call("GET", "/api/users", users),
+            call("GET", "/api/users/7f3a9c1e5b2d4f60", users[0]),
+            call("GET", "/api/users/ada@example.com", users[0]),
+            call("GET", "/api/users/bo@example.com", users[1]),
+            call("GET", "/api/users/0e4c8a2b6d1f3e57", MISSING, status=404),
+        ]
+    ).episode()
+    assert is_refused(episode, "GET", "/api/users/cy@example.com")
+    assert answer(episode, "GET", "/api/users/5a7c9e1b3d2f4a68") == (404, MISSING)
+
+
+def test_what_is_sent_takes_the_format_of_its_field(learn):
+    fees = table("id reason fee", (1, "ECG", "120.00"), (2, "Cough", "45.50"), (3, "Jab", "9.99"), (4, "Mole", "25.00"))
+    episode = learn(
+        [
+            call("GET", "/api/visits", fees),
+            call("PATCH", "/api/visits/1", fees[0] | {"fee": "64.90"}, sent={"fee": "64.90"}),
+        ]
+    ).episode()
+    assert answer(episode, "PATCH", "/api/visits/2", {"fee": "82.5"}) == (200, fees[1] | {"fee": "82.50"})
+
+
+def test_an_action_that_was_never_read_back_undoes_its_opposite(learn):
+    jobs = table("id name paused", (1, "backup", False), (2, "mail", False), (3, "index", False))
+    episode = learn(
+        [
+            call("GET", "/api/jobs", jobs),
+            call("POST", "/api/jobs/1/pause", status=204),
+            call("GET", "/api/jobs/1", jobs[0] | {"paused": True}),
+            call("POST", "/api/jobs/1/resume", status=204),
+        ]
+    ).episode()
+    answer(episode, "POST", "/api/jobs/2/pause")
+    answer(episode, "POST", "/api/jobs/3/pause")
+    answer(episode, "POST", "/api/jobs/2/resume")
+    assert [each["paused"] for each in answer(episode, "GET", "/api/jobs")[1]] == [False, False, True]
+
+
+def test_a_text_made_of_two_arguments_keeps_nothing_of_the_example(learn):
+    people = table("id first last shown", (1, "Ada", "Byron", "Countess"), (2, "Bo", "Ek", "Skipper"))
+    made = {"id": 3, "first": "Lena", "last": "Gross", "shown": "Lena Gross"}
+    episode = learn(
+        [
+            call("GET", "/api/people", people),
+            call("POST", "/api/people", made, sent={"first": "Lena", "last": "Gross"}, status=201),
+        ]
+    ).episode()
+    assert answer(episode, "POST", "/api/people", {"first": "Rui", "last": "Sol"})[1]["shown"] == "Rui Sol"
+
+
+def test_relay_ids_sort_by_their_numbers(learn):
+    def book(number, title):
+        return {"id": base64.b64encode(f"Book:{number}".encode()).decode(), "title": title}
+
+    books = [book(number, title) for number, title in zip((2, 9, 10, 11), ("Owl", "Ant", "Yak", "Elk"), strict=True)]
+    episode = learn(
+        [call("GET", "/api/books?sort=title", [books[at] for at in (1, 3, 0, 2)]), call("GET", "/api/books", books)]
+    ).episode()
+    assert answer(episode, "GET", "/api/books?sort=-id") == (200, books[::-1])
+
+
+def test_a_resource_may_be_called_lists_and_keyed_by_dotted_names(learn):
+    lists = table(
+        "list_id title", ("news.example.org", "News"), ("choir.example.org", "Choir"), ("go.example.org", "Go")
+    )
+    stage = learn(
+        [
+            call("GET", "/api/lists", lists),
+            call("GET", "/api/lists/news.example.org", lists[0]),
+            call("GET", "/api/lists/choir.example.org", lists[1]),
+        ]
+    )
+    assert answer(stage.episode(), "GET", "/api/lists/go.example.org") == (200, lists[2])
+    assert list(stage.episode().state()["entities"]) == ["list"]
