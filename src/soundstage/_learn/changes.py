@@ -14,7 +14,7 @@ from soundstage._learn.explain import Explainer, constant_of, gives, known
 from soundstage._learn.generated import now_of, numbered_of, revision_of, token_of
 from soundstage._learn.study import Study
 from soundstage._learn.takes import closeness
-from soundstage._learn.trials import Trial, scopes_of, wanted_of
+from soundstage._learn.trials import Trial, is_memorised, scopes_of, wanted_of
 from soundstage._model.model import Effect
 from soundstage._model.values import UNKNOWN, Expr, is_empty, is_number, listed, same, text
 from soundstage._runtime.expressions import evaluate, parts_of
@@ -140,6 +140,8 @@ def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
     own = [["of", found] for found, entity in scopes[0].found.items() if entity[:2] == trials[0].entity]
     columns = [each for each in columns if each.expr[:2] not in own]
     expr = Explainer(scopes, columns).explain(name, wanted) if link is None else constant_of(wanted)
+    if expr and is_memorised(expr, trials, name):
+        return None
     if expr and expr[0] == "const" and len(known(wanted)) == 1 and not _is_a_state(study, trials[0], name, expr[1]):
         return _renewed(name, trials)
     return expr or _renewed(name, trials)

@@ -17,7 +17,7 @@ from soundstage._learn.links import is_natural_key, is_person
 from soundstage._learn.study import Study
 from soundstage._learn.takes import Takes, closeness
 from soundstage._learn.templates import template_of
-from soundstage._learn.trials import Trial, scopes_of
+from soundstage._learn.trials import Trial, is_memorised, scopes_of
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, text
 from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.transforms import TRANSFORMS
@@ -55,7 +55,8 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
     )
     for name in left:
         ready = [each for each in own if each.expr[1] in wanted and (each.expr[1] in sets or each.expr[1] not in left)]
-        if expr := _dependent(study, trials, name, wanted[name], ready + outer):
+        expr = _dependent(study, trials, name, wanted[name], ready + outer)
+        if expr and not is_memorised(expr, trials, name):
             sets[name] = expr
     return in_working_order(sets)
 

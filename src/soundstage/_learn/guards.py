@@ -139,6 +139,8 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
             guard.kind == "choice" and not _is_enumerated(context, guard)
         ):
             continue
+        if guard.kind == "choice" and not context.op.writes and not subject & said and value not in spelled:
+            continue
         score += 5 * (guard.subject[:1] == "@" and seen.status in (412, 428))
         score += 2 * (guard.kind == "state" and guard.subject.split()[-1].lower() in said)
         if score > -0.1 and (best is None or score > best[0]):

@@ -8,7 +8,8 @@ from typing import Any
 
 from soundstage._learn.study import Id, Step
 from soundstage._learn.timeline import Timeline
-from soundstage._model.values import UNKNOWN, Row, same
+from soundstage._model.values import UNKNOWN, Expr, Row, leaves, same, text
+from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Entity, Scope
 
 
@@ -54,3 +55,11 @@ def wanted_of(trials: Sequence[Trial], name: str) -> list[Any]:
 
 def scopes_of(trials: Sequence[Trial]) -> list[Scope]:
     return [trial.scope for trial in trials]
+
+
+def is_memorised(expr: Expr, trials: Sequence[Trial], name: str) -> bool:
+    """Whether a list or an object from one example keeps, as fixed, something that the example sent."""
+    shown = [trial for trial in trials if isinstance(trial.after.get(name), dict | list) and trial.has_changed(name)]
+    fixed = {text(value) for part in parts_of(expr) if part[0] == "const" for _, value in leaves(part[1])}
+    telling = {each for each in fixed if len(each) > 2 and each not in ("true", "false", "null")}
+    return len(shown) == 1 and not telling.isdisjoint(shown[0].step.seen.spellings)
