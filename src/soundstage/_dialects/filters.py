@@ -20,10 +20,11 @@ _SYMBOL = re.compile(r"=[a-z]+=|:-|:?(?:\??(?:>=|<=|!=|!~|<>|==|=~|~\^|~\$|[=<>~
 _WORDS = re.compile(r"(?:(?:is\s+)?not\s+|is\s+(?=null|empty))?[a-z_]+\b", re.I)
 _QUOTED = re.compile(r"'((?:[^'\\]|\\.|'')*)'|\"((?:[^\"\\]|\\.)*)\"", re.S)
 _BARE = re.compile(r"[^\s()\[\],+;&|]+")
-_AND = re.compile(r"&&|[+;]|and\b", re.I)
-_OR = re.compile(r"\|\||,|or\b", re.I)
-_NOT = re.compile(r"not\b|!(?=\s*[(\w])|-(?=[a-z(])", re.I)
+_AND = re.compile(r"&&|[+;]|~?and\b", re.I)
+_OR = re.compile(r"\|\||,|~?or\b", re.I)
+_NOT = re.compile(r"~?not\b|!(?=\s*[(\w])|-(?=[a-z(])", re.I)
 _TRIPLE = re.compile(r"([\w.]+)(\|\|?|[:,;])(\$?[A-Za-z]+)(?:\2(.*))?", re.S)
+_BRACKETED_TRIPLE = re.compile(r"\(([\w .]+),(\w+)(?:,(?:exactDate,)?([^()]*))?\)")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 # Members of a condition that is spelled as an object: {"field": "age", "op": "gt", "value": 3}
 _FIELD_MEMBERS = ("field", "col", "column", "name", "key", "property", "attribute", "path", "filter", "id")
@@ -106,6 +107,7 @@ def _member(key: str, value: Any, field: str, depth: int) -> Predicate:
 def _condition(node: dict[str, Any]) -> Predicate | None:
     field = next((node[name] for name in _FIELD_MEMBERS if isinstance(node.get(name), str)), None)
     spelled = next((node[name] for name in _OPERATOR_MEMBERS if isinstance(node.get(name), str)), None)
+    spelled = "eq" if node.keys() == {"field", "value"} else spelled
     if field is None or spelled is None:
         return None
     if operator_named(spelled) is None:
@@ -150,6 +152,9 @@ class _Parser:
         _check_depth(depth)
         if self._take(_NOT):
             return ["not", self._single(depth + 1)]
+        if (triple := self._sees(_BRACKETED_TRIPLE)) and (operator := operator_named(triple[2])):
+            self._at = triple.end()
+            return ["test", triple[1], operator, True if triple[3] is None else _CONSTANTS.get(triple[3], triple[3])]
         if self._take_text("("):
             return self._closed(self._either(depth + 1))
         name = self._name()

@@ -77,6 +77,11 @@ class _Walk:
             if len(path.pieces) > depth:
                 branches[path.pieces[depth][0], path.word(depth)].append(path)
         values = self._values(branches, depth, above)
+        if any(map(tokens.looks_random, (part[1:] for part in paths[0].template))):
+            # So do the ids of a table's columns, which no answer holds.
+            values -= {
+                p for p in values if not self._holders[p[1]] and all(len(e.pieces) > depth + 1 for e in branches[p])
+            }
         kept_apart = _of_different_kinds({piece: branches[piece] for piece in values}, depth, above)
         groups: dict[tuple[str, str | None], list[_Path]] = defaultdict(list)
         for piece, own in branches.items():
@@ -124,7 +129,9 @@ class _Walk:
         return {each for each in found if self._names_things(each) or any(each in path.distinct for path in paths)}
 
     def _names_things(self, member: str) -> bool:
-        return self._distinct[member] > 0 or bool(set(words(member)[-1:]) & _NAMING_WORDS)
+        return (self._distinct[member] > 0 and member not in ("rel", "ref")) or bool(
+            set(words(member)[-1:]) & _NAMING_WORDS
+        )
 
     def _may_name(self, word: str, branches: dict[Piece, list[_Path]], depth: int) -> bool:
         """The one word that every path starts with is the API's home, even if something is called so."""
@@ -204,7 +211,7 @@ class _Walk:
                 values = [str(each.get(name)) for each in items[:20] if type(each) is dict]
                 is_distinct = len(set(values)) == len(values)
                 self._distinct[name] += 1 if is_distinct else -3
-                path.distinct |= {name} if is_distinct else set()
+                path.distinct |= {name} - {"rel", "ref"} if is_distinct else set()
 
 
 def _is_plural(word: str) -> bool:
@@ -237,6 +244,9 @@ def _of_different_kinds(values: dict[Piece, list[_Path]], depth: int, above: lis
     """The next words under which the values lead to unlike things: they name tables, and stay literal."""
     named = {piece: paths for piece, paths in values.items() if piece[1][:1].isalpha() or piece[1][0] == "_"}
     named = {piece: paths for piece, paths in named.items() if not tokens.looks_random(piece[1])}
+    # Things that are known by ids are alike, unless they have next to nothing in common.
+    are_ids = len(named) < 2 and len(values) <= 40
+    named = values if are_ids else named
     made = {word for path in above for word in path.sent}
     made |= {p.word(depth) for paths in named.values() for p in paths if len(p.pieces) == depth + 1 and _was_put(p)}
     if len(named) < 2 or any(word in made for _, word in named):
@@ -249,7 +259,8 @@ def _of_different_kinds(values: dict[Piece, list[_Path]], depth: int, above: lis
     verdicts = {}
     for following, by_value in members.items():
         if pairs := list(itertools.combinations(by_value.values(), 2)):
-            verdicts[following] = 2 * sum(len(a - b) > 1 and len(b - a) > 1 for a, b in pairs) > len(pairs)
+            unlike = [min(len(a - b), len(b - a)) > max(len(a & b) * are_ids, 1) for a, b in pairs]
+            verdicts[following] = 2 * sum(unlike) > len(pairs) and not (are_ids and following is None)
     if not any(verdicts.values()):
         return set()
     everywhere = {_next_word(path, depth) for paths in values.values() for path in paths}

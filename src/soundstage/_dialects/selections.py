@@ -36,6 +36,10 @@ def words_in(value: Any) -> list[str]:
     return [word.strip() for each in spelled for word in re.split(r",(?![^()]*\))", each) if word.strip()]
 
 
+def is_everything(names: list[str]) -> bool:
+    return names[0] in EVERYTHING and not any("." in name for name in names)
+
+
 def selection_of(names: list[str]) -> Selection | None:
     """`id,author.name` and `id,author(name)`. None when everything is asked for."""
     selection = Selection({})
@@ -50,7 +54,7 @@ def selection_of(names: list[str]) -> Selection | None:
         else:
             whole.add(head)
     for head in nested.keys() - whole:
-        selection.picks[head].below = selection_of(nested[head])
+        selection.picks[head].below = selection_of(nested[head]) or Selection({"*": Pick("*")})
     return None if list(selection.picks) in ([], ["*"]) else selection
 
 

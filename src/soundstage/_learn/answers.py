@@ -11,6 +11,7 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.arguments import BODY, BULK, unclaimed
+from soundstage._dialects.selections import words_in
 from soundstage._dialects.words import affinity, words
 from soundstage._learn.changes import is_version
 from soundstage._learn.columns import Column, argument_columns, found_columns
@@ -235,7 +236,7 @@ class _Answerer:
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
         inside = any(each[: len(path)] == path for each in self._sites)
-        if not inside and (picked := self._picked(wanted)):
+        if not inside and (picked := self._picked(wanted) or self._asked(wanted)):
             return picked
         if (
             values
@@ -282,6 +283,21 @@ class _Answerer:
             rule = ["picked", argument, table, max(objects, key=len)]
             if gives(rule, self._scopes, wanted):
                 return rule
+        return None
+
+    def _asked(self, wanted: list[Any]) -> Expr | None:
+        """Counts that are there when an argument names them, as in `meta=total_count,filter_count`."""
+        objects = [(s, each) for s, each in zip(self._scopes, wanted, strict=True) if type(each) is dict and each]
+        for name in objects[0][0].arguments if objects and self._facts else ():
+            if all(set(words_in(scope.arguments.get(name))) == each.keys() for scope, each in objects):
+                said = {word for seen in self._study.calls if seen.ok for word in words_in(seen.arguments.get(name))}
+                has_two = any("filter" in words(word) for word in said)
+                counts = {
+                    w: ["count-all"] if has_two and "total" in words(w) else ["page", "total"] for w in sorted(said)
+                }
+                members = {w: ["cases", ["asks", name, w], {"true": rule}, ["absent"]] for w, rule in counts.items()}
+                whole = ["cases", ["sent", name], {"true": ["object", members]}, ["absent"]]
+                return whole if gives(whole, self._scopes, wanted) else None
         return None
 
     def _results_of_signs(self) -> dict[str, Expr]:

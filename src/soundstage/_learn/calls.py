@@ -156,6 +156,8 @@ def _is_query(op: Op) -> bool:
     is_plural = last.lower().endswith("s") and len(op.verbs) == 1 and not op.operation.variant
     if op.verbs & conventions.READ_VERBS and not op.verbs & conventions.WRITE_VERBS and not is_plural:
         return True
+    if op.calls and all(_is_a_page(seen.body) for seen in op.calls if seen.status < 300) and op.calls[0].status < 300:
+        return not op.verbs & conventions.WRITE_VERBS
     names = {folded(name) for seen in op.calls for name in seen.call.body}
     listing = conventions.LIMIT | conventions.SORT | conventions.EXPRESSION | conventions.OFFSET | conventions.SELECT
     asks = listing | conventions.CURSOR | conventions.PAGE | conventions.SEARCH
@@ -204,3 +206,12 @@ def _has_id(body: Any) -> bool:
 
 def _is_hollow(body: Any) -> bool:
     return isinstance(body, dict) and all(is_empty(each) or name in ABOUT_THE_ANSWER for name, each in body.items())
+
+
+def _is_a_page(body: Any) -> bool:
+    if not isinstance(body, dict) or _has_id(body) or not any(isinstance(each, list) for each in body.values()):
+        return False
+    numbers = {folded(name) for name, value in body.items() if type(value) is int}
+    return any("total" in each for each in numbers) and bool(
+        numbers & {"page", "perpage", "pagesize", "limit", "offset"}
+    )

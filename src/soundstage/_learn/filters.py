@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from soundstage._dialects import clocks, conventions
+from soundstage._dialects.arguments import BODY
 from soundstage._dialects.filters import UnreadableFilterError, is_domain, read_filter
 from soundstage._dialects.operators import spelled_operator
 from soundstage._dialects.words import affinity, folded, last_part, words
@@ -84,7 +85,7 @@ def _excludes(sample: Sample, test: Predicate) -> bool:
 def _named(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
     spelled, values = folded(last_part(name)), [each.arguments[name] for each in samples]
     if any(_is_expression(value, name) for value in values) and (
-        spelled in conventions.EXPRESSION or isinstance(values[0], dict) or is_domain(values[0])
+        spelled in conventions.EXPRESSION or isinstance(values[0], dict) or is_domain(values[0]) or name == BODY
     ):
         _find_aliases(study, listing, name, samples)
         yield Role("expression")

@@ -219,4 +219,5 @@ def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
     if first is ABSENT or first is None or type(first) is bool or name in ("status", "statusCode", "code"):
         return constant(first)
     alone = [first, *[UNKNOWN] * (len(wanted) - 1)]
-    return explainer.explain(name, alike, generates=True) or explainer.explain(name, alone) or constant(first)
+    rule = explainer.explain(name, alike, generates=True) or explainer.explain(name, alone)
+    return constant(first) if rule is None or rule == ["apply", "last-segment", ["path"]] else rule

@@ -196,7 +196,8 @@ def _is_general(plan: Plan) -> bool:
     if main is None or (main.kind == "update" and not plan.calls[0].call.body and not plan.calls[0].call.query):
         return False
     nouns = {word for noun in (main.type, *op.nouns[:1]) for word in words(noun)}
-    is_plain = not op.verbs or bool(op.verbs & _PLAIN_VERBS and op.verbs <= _PLAIN_VERBS | nouns)
+    says_how = bool(op.verbs & _PLAIN_VERBS) or (op.operation.method == "PATCH" and op.is_on_list)
+    is_plain = not op.verbs or (says_how and op.verbs <= _PLAIN_VERBS | nouns | {"record", "item", "document", "row"})
     is_about = not op.operation.variant or set(words(main.type)) >= op.verbs - _PLAIN_VERBS
     return (is_plain and is_about) or (main.kind == "create" and bool(main.takes))
 

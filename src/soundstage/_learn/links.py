@@ -9,7 +9,7 @@ from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, sp
 from soundstage._learn.sites import SCOPE
 from soundstage._learn.study import Study
 from soundstage._model.model import Link
-from soundstage._model.values import is_scalar, listed, text
+from soundstage._model.values import UNKNOWN, is_scalar, listed, text
 
 _PEOPLE = {"author", "owner", "creator", "assignee", "createdby", "updatedby", "reporter", "completedby", "assignedto"}
 _PEOPLE |= {"editor", "reviewer", "approver", "manager", "requester", "sender", "recipient", "modifiedby", "closedby"}
@@ -64,9 +64,33 @@ def find_links(study: Study, values: Values) -> None:
                 is_key = [by] == study.model.types[other].key and not is_natural_key(by)
                 entity_type.links[name] = Link(other, None if is_key else by, entity_type.fields[name] == "array")
     for type_name, entity_type in study.model.types.items():
+        for name in [each for each, kind in entity_type.fields.items() if kind == "array"]:
+            is_open = (
+                name not in entity_type.links or _mirrors(study, type_name, name, entity_type.links[name].type) < 0
+            )
+            for other in study.model.types if is_open and values.holders[type_name][name] else ():
+                if _mirrors(study, type_name, name, other) > 2:
+                    entity_type.links[name] = Link(other, many=True)
+    for type_name, entity_type in study.model.types.items():
         values.naming[type_name] = [
             f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links
         ]
+
+
+def _mirrors(study: Study, holder: str, name: str, child: str) -> int:
+    """How many of a list's values are keys of entities that link back to its holder. Each that is not counts -4."""
+    scores = []
+    for via, link in study.model.types[child].links.items():
+        if link.type == holder and not link.many and link.by is None and child != holder:
+            firsts = [(entity, study.facts[entity].get(name, ())[:1]) for entity in study.entities(holder)[:40]]
+            backs = [
+                (entity[1], study.latest((child, text(each)), via, at))
+                for entity, facts in firsts
+                for at, value in facts
+                for each in listed(value)
+            ]
+            scores.append(sum(1 if key == text(back) else -4 for key, back in backs if back is not UNKNOWN))
+    return max(scores, default=0)
 
 
 def is_natural_key(field: str) -> bool:

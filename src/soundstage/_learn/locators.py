@@ -77,6 +77,10 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
                 fields = values.naming[entity[0]]
                 echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
     listed_here = {op.site.type for op in study.ops if op.site and route_of(op) == prefix[:-1]}
+    # Below a table that is known by an opaque id, a key is one of that table's.
+    table = next((prefix[: at + 1] for at, word in enumerate(prefix) if tokens.looks_random(word)), None)
+    homes = [op for op in study.ops if op.site and op.site.in_list and table and route_of(op)[:-1] == table]
+    listed_here |= {op.site.type for op in homes if op.site}
     literal = next((word for word in reversed(prefix) if word not in ("{}", "rel", "links", "relationships")), "")
     is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
     scores = {}
@@ -167,7 +171,10 @@ def _find_bulk(op: Op) -> None:
     """A write that takes a list of things, or of their ids, and little else."""
     bodies = [seen.call.body[BODY] for seen in op.successes if list(seen.call.body) == [BODY] and BODY in seen.tree]
     lists = [each for each in bodies if isinstance(each, list) and each and isinstance(each[0], dict)]
-    if op.writes and lists and op.operation.method != "PUT":
+    is_deletion = op.operation.method == "DELETE" or bool(op.verbs & conventions.DELETE_VERBS)
+    names_all = is_deletion and route_of(op)[-1:] != ("{}",) and (op.is_on_list or not op.operation.locate)
+    is_update = op.operation.method == "PUT" and op.is_on_list and all("id" in map(folded, e[0]) for e in lists)
+    if op.writes and (lists and (op.operation.method != "PUT" or is_update) or (bodies and names_all)):
         op.operation.each = BODY
         return
     if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
@@ -189,7 +196,9 @@ def _find_bulk(op: Op) -> None:
             and not (answered and not op.operation.locate and "." not in name)
         ):
             continue
-        of_ids = folded(last_part(name)) in ID_WORDS or any(stem(last_part(name)) == folded(n) for n in op.nouns[:1])
+        of_ids = folded(last_part(name)) in (*ID_WORDS, "key") or any(
+            stem(last_part(name)) == folded(n) for n in op.nouns[:1]
+        )
         is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
         if op.operation.locate and not is_whole:
             continue
@@ -220,7 +229,14 @@ def _steps_of(seen: Seen) -> list[Step]:
 def shown_by(step: Step) -> Id | None:
     """The one entity that the answer gives for this step."""
     seen = step.seen
-    return seen.shown[seen.steps.index(step)] if len(seen.shown) == len(seen.steps) else None
+    if len(seen.shown) != len(seen.steps):
+        return None
+    # An answer about several may stand in another order than the call named them.
+    own = [each.arguments.get(f"{seen.op.operation.each}.0") for each in seen.steps] if len(seen.steps) > 1 else []
+    by_key = {key: (type_name, key) for type_name, key in seen.shown}
+    if own and set(map(text, own)) == by_key.keys():
+        return by_key[text(own[seen.steps.index(step)])]
+    return seen.shown[seen.steps.index(step)]
 
 
 def is_about_one(op: Op) -> bool:
@@ -316,9 +332,14 @@ def _argument_score(
         if all(echoed) and (is_key or not op.writes):
             return 3 + is_key + affinity(spelled, field)
         return 4.5 if is_key and known_before == len(steps) and affinity(spelled, field) == 1 else 0
-    says_id = bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith("param") or stem(spelled) == type_name
+    says_id = (
+        bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith(("param", BODY)) or stem(spelled) == type_name
+    )
     own_name = affinity(spelled, last_part(field)) >= 0.9 or (is_key and says_id)
-    is_bare = folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith("param")
+    is_bare = (
+        folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith(("param", BODY))
+    )
+    about = max(about, _is_at_home(study, op, type_name))
     named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(study, spelled, type_name)
     random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
     if says_create(op) and 2 * known_before <= len(steps):
@@ -328,6 +349,12 @@ def _argument_score(
     ):
         return named + about + is_key + sum(map(bool, found)) / len(found)
     return 0
+
+
+def _is_at_home(study: Study, op: Op, type_name: str) -> bool:
+    """Whether the type is listed at this very route."""
+    lists = (each for each in study.ops if each.site and each.site.type == type_name and each.site.in_list)
+    return not op.operation.variant and any(route_of(each) == route_of(op) and not each.writes for each in lists)
 
 
 def _locate_constant(op: Op) -> None:

@@ -28,6 +28,7 @@ from soundstage._learn import (
     parameters,
     precedents,
     proof,
+    reaching,
     relations,
     secrets,
     sightings,
@@ -119,6 +120,8 @@ def _run_passes(study: Study) -> dict[Seen, Verdict]:
 
 
 def _learn_schema(study: Study) -> links.Values:
+    with study.locally():
+        reaching.set_reached_apart(study)
     typing.find_types(study, sites.find_sites(study))
     shapes = sightings.extract(study).shapes
     switches.find_switches(study, shapes)

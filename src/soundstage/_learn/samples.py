@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from soundstage._dialects import conventions
-from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.arguments import BODY, unclaimed
 from soundstage._dialects.filters import UnreadableFilterError, read_filter
 from soundstage._dialects.operators import connective_named
 from soundstage._dialects.words import folded, last_part, words
@@ -135,7 +135,7 @@ def _arguments(seen: Seen, claimed: set[str], unread: set[str], arrays: set[str]
     whole += [
         n for n, v in seen.arguments.items() if isinstance(v, list) and v and isinstance(v[0], dict) and n in arrays
     ]
-    whole += [n for n, v in seen.tree.items() if seen.call.is_positional and isinstance(v, list)]
+    whole += [n for n, v in seen.tree.items() if (seen.call.is_positional or n == BODY) and isinstance(v, list)]
     whole = [name for name in whole if not _holds_options(seen.arguments[name]) and name not in unread]
     whole = [name for name in whole if not any(name.startswith(other + ".") for other in whole)]
     found = {name: seen.arguments[name] for name in whole if name not in claimed}
@@ -163,8 +163,10 @@ def stated_total(seen: Seen) -> int | None:
         )
         is_of_pages = "page" in words(name.split()[-1] if name else "") or "totalpage" in own
         if is_named and not is_of_pages and type(value) is not bool and text(value).isdecimal():
-            found.append(("total" in own, own <= _PLAIN_TOTALS, int(text(value))))
-    total = max(found, default=(False, False, -1))[2]
+            found.append(
+                ("total" in own or "filter" in own, 2 * ("filter" in own) + (own <= _PLAIN_TOTALS), int(text(value)))
+            )
+    total = max(found, default=(False, 0, -1))[2]
     return total if total >= len(seen.shown) else None
 
 

@@ -231,7 +231,8 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
     site.holder = holder
     if holder is not None and site.op.operation.style == "rest":
         _set_stubs_apart(site)
-    if site.samples and not _is_envelope(site) and not (site.path and folded(site.path[-1]) in _PARTS):
+    is_hypermedia = any({"rel", "ref"} & each.keys() for _, each in site.samples[:5]) and site.name.endswith("links")
+    if site.samples and not (_is_envelope(site) or is_hypermedia or (site.path and folded(site.path[-1]) in _PARTS)):
         _choose_key(site, addressed)
         if _repeats_inner_key(site) or _is_captions(site) or _is_shell(site):
             site.key, site.sure = (), False

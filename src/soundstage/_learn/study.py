@@ -11,7 +11,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Literal
 
-from soundstage._dialects import conventions
+from soundstage._dialects import conventions, tokens
 from soundstage._dialects.calls import Call
 from soundstage._dialects.routes import is_placeholder, pieces_of
 from soundstage._dialects.words import split, words
@@ -172,7 +172,7 @@ class Op:
                 and len(word) > 1
             ]
             own = own[:-1] if self.operation.variant and len(own) > 1 and literal.endswith(".filter") else own
-            found += ["_".join(own)] if own and literal not in self.mount else []
+            found += ["_".join(own)] if own and literal not in self.mount and not tokens.looks_random(literal) else []
         # In /books/records, it is the books that count.
         return found[1:] if len(found) > 1 and found[0] in conventions.GENERIC and self._has_plain_pair() else found
 

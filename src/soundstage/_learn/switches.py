@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage._dialects import conventions
 from soundstage._dialects.arguments import unclaimed
-from soundstage._dialects.selections import EVERYTHING, words_in
+from soundstage._dialects.selections import EVERYTHING, is_everything, words_in
 from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.sightings import ABOUT_THE_ANSWER, Shape, Sighting
 from soundstage._learn.study import INCLUDED, Op, Seen, Study
@@ -56,7 +56,7 @@ def is_narrowed(seen: Seen) -> bool:
         words_in(seen.arguments.get(name))
         for name in (*operation.selects, *operation.embeds, operation.omits or "@none")
     )
-    return seen.call.style == "graphql" or any(names and names[0] not in EVERYTHING for names in chosen)
+    return seen.call.style == "graphql" or any(names and not is_everything(names) for names in chosen)
 
 
 def switches_of(seen: Seen) -> set[str]:

@@ -294,6 +294,8 @@ class Model(_Part, kw_only=True):
     # How text sorts, and whether null comes before every value.
     collation: Literal["binary", "caseless", "natural"] = "caseless"
     nulls_first: bool = True
+    # A selection that goes below a link, as `author.name` does, shows the linked entity in place of its key.
+    selections_embed: bool = False
     types: dict[str, EntityType] = {}
     views: dict[str, View] = {}
     operations: list[Operation] = []

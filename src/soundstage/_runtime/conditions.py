@@ -52,6 +52,7 @@ def fits_form(value: Any, form: str) -> bool:
 
 
 OPERATORS["sent"] = lambda scope, name: name in scope.arguments
+OPERATORS["asks"] = lambda scope, name, word: word in words_in(scope.arguments.get(name))
 OPERATORS["found"] = lambda scope, name: name in scope.found
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from soundstage._dialects import conventions, patches
 from soundstage._dialects.arguments import BULK, for_element, named_nodes, tree_of_pairs, unclaimed
 from soundstage._dialects.calls import query_pairs
-from soundstage._dialects.selections import EVERYTHING, Pick, Selection, selection_of, words_in
+from soundstage._dialects.selections import EVERYTHING, Pick, Selection, is_everything, selection_of, words_in
 from soundstage._dialects.words import folded
 from soundstage._model.model import Answer, Effect, Listing, Operation, Program
 from soundstage._model.reasons import hint
@@ -222,7 +222,7 @@ def _read_switches(scope: Scope, operation: Operation) -> None:
             if inside != "{}" and "relationships" not in always:
                 fields = {field for each in scope.rows.model.types.values() for field in each.fields}
                 chosen += [own for each in names if (own := f"relationships.{each}") in fields]
-            scope.selection = selection_of(chosen) if names[0] not in EVERYTHING else None
+            scope.selection = None if is_everything(names) else selection_of(chosen)
     for name, inner in asked.items():
         scope.selection = scope.selection or Selection({"*": Pick("*")})
         if inner == ["count"]:
@@ -259,7 +259,9 @@ def claimed_by(operation: Operation) -> set[str]:
     for program in operation.programs:
         names |= {name for effect in program.effects for name in (*effect.takes, effect.each or BULK)}
         names |= {
-            part[1] for part in parts_of(program.answer.body) if part[0] == "sent" and part[1] not in operation.ignores
+            part[1]
+            for part in parts_of(program.answer.body)
+            if part[0] == "asks" or (part[0] == "sent" and part[1] not in operation.ignores)
         }
         exprs = [
             program.when,

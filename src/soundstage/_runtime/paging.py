@@ -16,6 +16,7 @@ from soundstage._model.model import Listing
 from soundstage._model.values import UNKNOWN, Expr, listed, text
 from soundstage._runtime.criteria import criteria_of
 from soundstage._runtime.expressions import evaluate, link_value, operator, value_of
+from soundstage._runtime.listing import is_complete
 from soundstage._runtime.paths import values_at
 from soundstage._runtime.refusals import unknown_value
 from soundstage._runtime.scope import Entity, Scope
@@ -155,6 +156,13 @@ def _fact(scope: Scope, name: str) -> Any:
         return FACTS[name](page)
     wanted = {"next-cursor": page.more, "end-cursor": bool(page.items), "start-cursor": bool(page.items)}[name]
     return cursor_at(scope, page, page.offset + 1 if name == "start-cursor" else page.end) if wanted else None
+
+
+@operator("count-all")
+def _count_all(scope: Scope) -> Any:
+    """How many the list has before any filter."""
+    is_known = scope.page is not None and is_complete(scope.rows, scope.page.listing.type, [])
+    return sum(1 for _ in scope.rows.items(scope.page.listing.type)) if is_known and scope.page else UNKNOWN
 
 
 @operator("page-keys")

@@ -193,11 +193,23 @@ def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | 
         value = _unstored(scope, member, entity, member.field)
     if member.members is not None and value == {}:
         return _members(scope, member.members, entity, selection, depth)
-    if member.view is None:
+    view = member.view or (selection and _reached_view(scope, entity, member.field))
+    if not view:
         return value if selection is None else projected(scope, value, selection)
     if type(value) is list:
-        return [_embedded(scope, member.view, each, selection, depth) for each in value]
-    return _embedded(scope, member.view, value, selection, depth)
+        return [_embedded(scope, view, each, selection, depth) for each in value]
+    return _embedded(scope, view, value, selection, depth)
+
+
+def _reached_view(scope: Scope, entity: Entity, field: str) -> str | None:
+    model = scope.rows.model
+    if not model.selections_embed or model.types[entity.type].fields.get(field) == "object":
+        return None
+    link = model.types[entity.type].links.get(field)
+    if link is None or link.by is not None or link.type not in model.views:
+        scope.gap(unknown_field(entity.type, entity.key, f"{field}.*"))
+        return None
+    return link.type
 
 
 def _unstored(scope: Scope, member: Member, entity: Entity, field: str) -> Any:
