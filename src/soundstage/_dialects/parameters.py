@@ -264,7 +264,7 @@ def _of_different_kinds(values: dict[Piece, list[_Path]], depth: int, above: lis
     if not any(verdicts.values()):
         return set()
     everywhere = {_next_word(path, depth) for paths in values.values() for path in paths}
-    return {following for following in everywhere if verdicts.get(following, True) or verdicts.get(None)}
+    return {each for each in everywhere if verdicts.get(each, True) or verdicts.get(None) or (are_ids and each)}
 
 
 def _was_put_or_deleted(path: _Path) -> bool:

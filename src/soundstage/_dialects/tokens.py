@@ -7,7 +7,6 @@ import functools
 import re
 import string
 from collections.abc import Sequence
-from os.path import commonpath
 from typing import Any
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -61,11 +60,15 @@ def form_of(samples: Sequence[str]) -> dict[str, Any] | None:
         return {"alphabet": "UUID" if all(each.isupper() for each in samples) else "uuid"}
     if 2 * sum(map(looks_random, samples)) < len(samples) and not _uniform(samples):
         return None
-    found = _PREFIX.match(commonpath(list(samples)))
+    found = _PREFIX.match(_shared_start(min(samples), max(samples)))
     prefix = found[0] if found and (len(set(samples)) > 1 or len(found[0]) < 8) else ""
     used = set("".join(each[len(prefix) :] for each in samples))
     alphabet = next((name for name, letters in ALPHABETS.items() if used <= set(letters)), "base62")
     return {"alphabet": alphabet, "length": len(samples[0]) - len(prefix), **({"prefix": prefix} if prefix else {})}
+
+
+def _shared_start(a: str, b: str) -> str:
+    return a[: next((at for at, (one, other) in enumerate(zip(a, b, strict=False)) if one != other), len(a))]
 
 
 def make(form: dict[str, Any], entropy: bytes, count: int) -> str:

@@ -6,6 +6,8 @@ import functools
 import re
 
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+# A GraphQL field is stored under its name and its arguments, and only the name says what it is about.
+_FIELD_ARGUMENTS = re.compile(r"\(\w+: .*\)")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "indexes": "index", "aliases": "alias"}
 _UNCHANGED = ("ss", "status", "series", "alias", "news", "us", "is", "has")
 _GLUED_ID = re.compile(r"([a-z]{3,}?)(uuids?|ids?)")
@@ -50,7 +52,7 @@ def plural(word: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 16)
 def split(name: str) -> tuple[str, ...]:
-    return tuple(part for word in _WORD.findall(name) for part in _unglued(word.lower()))
+    return tuple(part for word in _WORD.findall(_FIELD_ARGUMENTS.sub("", name)) for part in _unglued(word.lower()))
 
 
 def _unglued(word: str) -> tuple[str, ...]:

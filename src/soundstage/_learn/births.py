@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._dialects import clocks, conventions, tokens
+from soundstage._dialects.arguments import BODY
 from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, words
 from soundstage._learn.links import Values, noun_affinity
 from soundstage._learn.locators import ends_with_subject, is_about_one, route_of, says_create, shown_by
@@ -93,6 +94,8 @@ class Births:
         op = step.seen.op
         if op.operation.method not in ("PUT", "POST") or (not ends_with_subject(op) and "upsert" not in op.verbs):
             return False
+        if list(step.seen.call.body) == [BODY]:
+            return False  # A list of things to add to it.
         if len(op.operation.locate) > 1 and not step.seen.call.body and step.seen.status != 201:
             return False
         has_maker = any(other.creates == entity[0] and other is not op for other in self._study.ops)

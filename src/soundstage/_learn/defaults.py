@@ -302,7 +302,18 @@ def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
     ends = [
         (type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])
     ]
-    return not any(born for end in ends for _, born in study.events.get(end, ()))
+    highest = max(
+        (
+            int(key)
+            for _, key in study.entities(type_name)
+            if key.isdecimal() and not study.events.get((type_name, key))
+        ),
+        default=0,
+    )
+    is_beyond = [] in study.model.types[type_name].complete and any(
+        k.isdecimal() and int(k) > highest > 0 for _, k in ends
+    )
+    return not is_beyond and not any(born for end in ends for _, born in study.events.get(end, ()))
 
 
 def _may_be_usual(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._dialects import clocks
-from soundstage._dialects.words import affinity, last_part, words
+from soundstage._dialects.words import affinity, last_part, stem, words
 from soundstage._learn.columns import Column, entity_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._learn.facets import BESIDE
@@ -17,6 +17,7 @@ from soundstage._learn.sightings import ETAG
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
 from soundstage._learn.study import Id, Study
 from soundstage._learn.timeline import START, Timeline
+from soundstage._learn.typing import KIND_MEMBERS
 from soundstage._model.model import EntityType, Model
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, text
 from soundstage._runtime.expressions import parts_of
@@ -190,6 +191,7 @@ class _Deriver:
             return itself
         for other, own in self._type.links.items():
             named = affinity(last_part(name.partition("@")[0].removesuffix(".data")), last_part(other)) >= 0.4
+            named = named or (stem(other) and stem(name).endswith(stem(other)))
             if other == name or own.type != link.type or not named:
                 continue
             if own.by:
@@ -340,7 +342,11 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             if (
                 alike
                 and len(histories) < len(entities)
-                and (is_parting or (len(old) >= _enough(entity_type, name, first) or (histories and first == {})))
+                and (
+                    is_parting
+                    or name in KIND_MEMBERS[1:]
+                    or (len(old) >= _enough(entity_type, name, first) or (histories and first == {}))
+                )
             ):
                 entity_type.derived[name] = constant(first)
             elif name not in entity_type.derived:

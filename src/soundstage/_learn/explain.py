@@ -103,6 +103,8 @@ class Explainer:
             if all(known(decoded)) and (inner := template_of(decoded, columns)):
                 return ["apply", "base64", inner]
             template = template_of(wanted, columns)
+            # It was cut to fit each text once, and a text may recur with other values beside it.
+            template = template if template and gives(template, self.scopes, wanted) else None
             return template if template and (len(template) > 2 or telling(known(wanted)) >= self._bar) else None
         return self._converted(name, wanted, pivot, columns)
 

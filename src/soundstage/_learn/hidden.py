@@ -190,7 +190,7 @@ def _find_meaning(study: Study, op: Op, listing: Listing, name: str, spelled: st
     elif name in listing.roles:
         listing.roles[name].cases[spelled] = None
         return
-    elif is_noise or not any(each.surplus() for each in alone):
+    elif is_noise or not spelled or not any(each.surplus() for each in alone):
         values = op.operation.ignores.setdefault(name, None if is_noise else [])
         values += [spelled] if values is not None else []  # type: ignore[operator]
     else:

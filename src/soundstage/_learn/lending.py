@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._dialects import clocks, conventions
-from soundstage._dialects.arguments import unclaimed
+from soundstage._dialects.arguments import BODY, unclaimed
 from soundstage._dialects.words import ID_WORDS, folded, last_part, singular, split, words
 from soundstage._learn.changes import is_change_stamp, is_version
 from soundstage._learn.defaults import fill_unseen, in_working_order
@@ -52,7 +52,7 @@ def envelope_of(plan: Plan) -> str:
 def lend(study: Study, plans: list[Plan]) -> None:
     by_type: dict[str, list[Plan]] = defaultdict(list)
     for plan in plans:
-        if plan.main and plan.main.kind != "delete":
+        if plan.main and plan.main.kind != "delete" and not plan.main.among:
             by_type[plan.main.type].append(plan)
     style = _link_style(study, plans)
     schemaless = any(_stores_anything(plan) for plan in plans)
@@ -67,6 +67,19 @@ def lend(study: Study, plans: list[Plan]) -> None:
             _fill_defaults(study, plan, plans)
             _ignore_the_rest(study, plan)
             _keep_formats(study, plan)
+            _withhold_unexplained(plan)
+
+
+def _withhold_unexplained(plan: Plan) -> None:
+    """A write that sends a list of things, and that is seen to do nothing with any argument, did something unseen."""
+    operation, sent = plan.op.operation, {name for seen in plan.calls for step in seen.steps for name in step.arguments}
+    is_idle = all(
+        each.kind == "update" and sent.isdisjoint(each.takes) and all(e[0] == "now" for e in each.sets.values())
+        for each in plan.program.effects
+    )
+    lists = [name for seen in plan.calls for name, value in seen.call.body.items() if isinstance(value, list) and value]
+    if is_idle and lists and len(operation.programs) == 1 and not operation.listing:
+        operation.withheld = operation.withheld or "no-observation"
 
 
 def _keep_formats(study: Study, plan: Plan) -> None:
@@ -194,6 +207,8 @@ def _is_general(plan: Plan) -> bool:
     """A create or an update that takes any of the fields, unlike an action that takes one."""
     op, main = plan.op, plan.main
     if main is None or (main.kind == "update" and not plan.calls[0].call.body and not plan.calls[0].call.query):
+        return False
+    if main.among or list(plan.calls[0].call.body) == [BODY] != [op.operation.each]:
         return False
     nouns = {word for noun in (main.type, *op.nouns[:1]) for word in words(noun)}
     says_how = bool(op.verbs & _PLAIN_VERBS) or (op.operation.method == "PATCH" and op.is_on_list)

@@ -266,7 +266,7 @@ def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
     """A count, or a list of keys alone, runs as the list beside it does."""
     is_head = op.operation.method == "HEAD"
     located = [each.type for each in op.operation.locate]
-    lists = sorted(lists, key=lambda each: -len(each.verbs & op.verbs))
+    lists = sorted(lists, key=lambda each: (route_of(each) != route_of(op)[:-1], -len(each.verbs & op.verbs)))
     for other in lists if is_head or op.verbs & {"count", "total", "search", "id"} else ():
         listing = other.operation.listing
         is_beside = route_of(other) == route_of(op) if is_head else other.nouns[:1] == op.nouns[:1]

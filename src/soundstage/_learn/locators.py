@@ -174,7 +174,7 @@ def _find_bulk(op: Op) -> None:
     is_deletion = op.operation.method == "DELETE" or bool(op.verbs & conventions.DELETE_VERBS)
     names_all = is_deletion and route_of(op)[-1:] != ("{}",) and (op.is_on_list or not op.operation.locate)
     is_update = op.operation.method == "PUT" and op.is_on_list and all("id" in map(folded, e[0]) for e in lists)
-    if op.writes and (lists and (op.operation.method != "PUT" or is_update) or (bodies and names_all)):
+    if op.writes and ((lists and (op.operation.method != "PUT" or is_update)) or (bodies and names_all)):
         op.operation.each = BODY
         return
     if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
@@ -339,7 +339,7 @@ def _argument_score(
     is_bare = (
         folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith(("param", BODY))
     )
-    about = max(about, _is_at_home(study, op, type_name))
+    about += _is_at_home(study, op, type_name)
     named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(study, spelled, type_name)
     random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
     if says_create(op) and 2 * known_before <= len(steps):

@@ -58,6 +58,8 @@ def keys_for(study: Study, type_name: str, pairs: list[Pair], depth: int = 3) ->
         return [], len(pairs)
     options = []
     for path, prior in _sortable(study, type_name):
+        if 2 * sum(UNKNOWN in values_at(scope.rows, a, path) for scope, a, _ in pairs[:40]) > len(pairs[:40]):
+            continue  # Sorting by it would be refused more often than not.
         for key in (SortKey(path), SortKey(path, descending=True)):
             ties = ties_under(pairs, key)
             decided = 0 if ties is None else len(pairs) - len(ties)

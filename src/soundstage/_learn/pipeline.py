@@ -19,6 +19,7 @@ from soundstage._learn import (
     facts,
     guards,
     inverses,
+    joining,
     lending,
     links,
     lists,
@@ -158,6 +159,7 @@ def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> N
     lists.find_lists(study, timeline)
     sweeps.lend_listings(study)
     plans = writes.find_writes(study, timeline, values)
+    joining.find_joinings(study, plans)
     lending.lend(study, plans)
     with study.locally():
         opposites.lend_opposites(plans)

@@ -179,7 +179,7 @@ class Op:
     def _has_plain_pair(self) -> bool:
         pieces = [word for delimiter, word in pieces_of(self.operation.template) if word and delimiter != "."]
         at = max((at for at, word in enumerate(pieces) if not is_placeholder(word)), default=0)
-        return at > 0 and not is_placeholder(pieces[at - 1])
+        return at > 0 and not is_placeholder(pieces[at - 1]) and not tokens.looks_random(pieces[at - 1])
 
 
 @dataclass(frozen=True)

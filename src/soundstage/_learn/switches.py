@@ -9,6 +9,7 @@ from soundstage._dialects import conventions
 from soundstage._dialects.arguments import unclaimed
 from soundstage._dialects.selections import EVERYTHING, is_everything, words_in
 from soundstage._dialects.words import affinity, folded, last_part, words
+from soundstage._learn.reaching import reached_by
 from soundstage._learn.sightings import ABOUT_THE_ANSWER, Shape, Sighting
 from soundstage._learn.study import INCLUDED, Op, Seen, Study
 from soundstage._model.values import is_empty, text
@@ -141,9 +142,13 @@ def _find_selects(op: Op, shape: Shape) -> None:
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
     for seen in op.successes:
-        for name, value in _options(seen).items() if seen not in shown else ():
-            is_choice = set(words_in(value)).isdisjoint(EVERYTHING)
-            if is_choice and name not in extras and folded(last_part(name)) in ("field", "select"):
+        for name, value in _options(seen).items() if seen not in shown or reached_by(seen) else ():
+            is_choice = bool(value) and not is_everything(words_in(value) or ["*"])
+            if (
+                is_choice
+                and (name not in extras or reached_by(seen))
+                and folded(last_part(name)) in ("field", "select")
+            ):
                 op.operation.selects.setdefault(name, [])
 
 
