@@ -21,6 +21,9 @@ Style = Literal["rest", "graphql", "jsonrpc"]
 ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range", "accept")
 # The name of JSON-RPC parameters that are one list of like things, such as the ids to delete.
 POSITIONAL = "ids"
+# Older RPC styles are JSON-RPC in all but their names.
+_PARAMETER_MEMBERS = ("params", "args", "arguments")
+_BESIDE_PARAMETERS = re.compile(r"id|version|auth|\w*(key|token)", re.I)
 _GRAPHQL = re.compile(r"\s*(#[^\n]*\n\s*)*(\{\s*\w|(query|mutation|fragment)\b[^{]*\{)")
 
 
@@ -106,7 +109,9 @@ def _is_graphql(document: Any) -> bool:
 def _is_jsonrpc(document: Any) -> bool:
     if not isinstance(document, dict) or not isinstance(document.get("method"), str):
         return False
-    return "jsonrpc" in document or ("params" in document and document.keys() <= {"method", "params", "id", "version"})
+    others = document.keys() - {"method", *_PARAMETER_MEMBERS}
+    has_parameters = len(others) < len(document) - 1
+    return "jsonrpc" in document or (has_parameters and all(map(_BESIDE_PARAMETERS.fullmatch, others)))
 
 
 def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
@@ -132,8 +137,12 @@ def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
     ]
 
 
+def parameter_member(document: dict[str, Any]) -> str:
+    return next((name for name in _PARAMETER_MEMBERS if name in document), "params")
+
+
 def _jsonrpc_call(document: dict[str, Any]) -> Call:
-    parameters = document.get("params")
+    sent = parameters = document.get(parameter_member(document))
     if (
         isinstance(parameters, list)
         and re.search(r"(delete|remove)$|^(delete|remove)", document["method"], re.I)
@@ -150,5 +159,5 @@ def _jsonrpc_call(document: dict[str, Any]) -> Call:
         parameters if isinstance(parameters, dict) else {},
         None,
         wrapping,
-        isinstance(document.get("params"), list),
+        isinstance(sent, list),
     )

@@ -231,12 +231,22 @@ class _Answerer:
                 name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]
             ]
             about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
+            if path and ABSENT in wanted and expr[0] != "unknown":
+                rule = expr[1] if expr[0] == "or" else expr
+                asked = self._when_sent(wanted, lambda own: None if ABSENT in own else rule, by_value=True)
+                expr = asked if asked and self._op.writes else expr
             return ["headed", ["object", about], expr] if about else expr
         values = [each for each in known(wanted) if each is not ABSENT]
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
         inside = any(each[: len(path)] == path for each in self._sites)
-        if not inside and (picked := self._picked(wanted) or self._asked(wanted)):
+        if (
+            self._op.writes
+            and not inside
+            and all(seen.call.body == w != {} for seen, w in zip(self._calls, wanted, strict=True))
+        ):
+            return ["body"]
+        if not inside and (picked := self._picked(wanted) or self._asked(wanted) or self._tallied(wanted)):
             return picked
         if (
             values
@@ -284,6 +294,33 @@ class _Answerer:
             if gives(rule, self._scopes, wanted):
                 return rule
         return None
+
+    def _tallied(self, wanted: list[Any]) -> Expr | None:
+        """How many of the matches have each value of a field."""
+        objects = [each for each in wanted if type(each) is dict]
+        if not self._facts or not any(objects) or not all(type(n) is int for each in objects for n in each.values()):
+            return None
+        zeros = [name for name in objects[0] if all(name in each for each in objects)]
+        zeros = zeros if any(0 in each.values() for each in objects) else []
+        for field in self._study.model.types[self._scopes[0].page.listing.type].fields if self._scopes[0].page else ():
+            if gives(rule := ["page-counts", field, zeros], self._scopes, wanted):
+                return rule
+        return None
+
+    def _when_empty(self, name: str, wanted: list[Any]) -> Expr | None:
+        """A member that says one thing of an empty list, and another of the rest."""
+        empty, filled = (
+            [w if bool(s.page and s.page.items) == side else UNKNOWN for s, w in zip(self._scopes, wanted, strict=True)]
+            for side in (False, True)
+        )
+        rules = [self._explainer.explain(name, empty, generates=True), constant_of(filled)]
+        latest = (
+            each for each in self._facts if each.expr[0] == "page-latest" and gives(each.expr, self._scopes, filled)
+        )
+        rules[1] = rules[1] or next((each.expr for each in latest), None)
+        if rules[1] and rules[1][0] == "page-latest":
+            rules[0] = rules[0] or ["unknown"]
+        return ["cases", ["page", "is-empty"], {"true": rules[0]}, rules[1]] if all(rules) else None
 
     def _asked(self, wanted: list[Any]) -> Expr | None:
         """Counts that are there when an argument names them, as in `meta=total_count,filter_count`."""
@@ -343,7 +380,7 @@ class _Answerer:
         expr = expr or self._when_sent(
             wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own)
         )
-        expr = expr or self._page_fact(name, wanted)
+        expr = expr or (self._when_empty(name, wanted) if self._facts else None) or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and conventions.TIMINGS & set(words(name)):
             return constant(Counter(values).most_common(1)[0][0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
@@ -608,6 +645,8 @@ def _page_columns(scopes: Sequence[Scope], said: list[str]) -> list[Column]:
     for name, kind in entity_type.fields.items() if entity_type else ():
         is_amount = kind in ("integer", "number") and any(name in str(each) for each in said)
         exprs += [(["page-sum", name], "-".join(words(name)))] if is_amount and name != "id" else []
+        is_clock = kind == "string" and "time" in words(name) and any("time" in words(each) for each in said)
+        exprs += [(["page-latest", name], "")] if is_clock else []
     return [Column(expr, name, [evaluate(scope, expr) for scope in scopes]) for expr, name in exprs]
 
 

@@ -295,6 +295,7 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
     by, key = [{field: name}], study.model.types[type_name].key
     if field in key and len(key) > 1:
         by[0] |= {f: other for _, f, other in reversed(others) if f in key and f != field and other != name}
+    by += [{each: name} for each in _other_names(study, values, type_name, name) if [field] == key]
     for _, other_field, other in others:
         used = {argument for each in by for argument in each.values()}
         if any(other in step.arguments and used.isdisjoint(step.arguments) for step in steps):
@@ -321,6 +322,13 @@ def _argument_score(
     holders, spelled = values.holders[type_name][field], last_part(name)
     found = [holders.get(text(step.arguments[name]), []) for step in steps]
     is_key = field in study.model.types[type_name].key
+    if is_key and stem(spelled) == folded(type_name):
+        # It may take a name as well as a key.
+        others = _other_names(study, values, type_name, name)
+        found = [
+            keys or next((own for each in others if (own := values.holders[type_name][each].get(sent))), [])
+            for keys, sent in zip(found, (text(step.arguments[name]) for step in steps), strict=True)
+        ]
     about = max((noun_affinity(study, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
     about = max(about, 0.8 if any(set(words(type_name)) <= set(words(each)) for each in op.literals[-1:]) else 0)
     known_before = sum(
@@ -349,6 +357,17 @@ def _argument_score(
     ):
         return named + about + is_key + sum(map(bool, found)) / len(found)
     return 0
+
+
+def _other_names(study: Study, values: Values, type_name: str, argument: str) -> list[str]:
+    """The fields besides the key that some successful call named an entity by, in an argument that is named for it."""
+    holders, key = values.holders[type_name], study.model.types[type_name].key
+    sent = {text(seen.arguments[argument]) for seen in study.calls if seen.ok and argument in seen.arguments}
+    sent -= holders[key[0]].keys()
+    is_named = stem(last_part(argument)) == folded(type_name) != folded(last_part(argument)) and len(key) == 1
+    return [each for each in values.naming[type_name] if is_named and 2 * len(sent & holders[each].keys()) > len(sent)][
+        :1
+    ]
 
 
 def _is_at_home(study: Study, op: Op, type_name: str) -> bool:

@@ -232,7 +232,9 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
     if holder is not None and site.op.operation.style == "rest":
         _set_stubs_apart(site)
     is_hypermedia = any({"rel", "ref"} & each.keys() for _, each in site.samples[:5]) and site.name.endswith("links")
-    if site.samples and not (_is_envelope(site) or is_hypermedia or (site.path and folded(site.path[-1]) in _PARTS)):
+    if site.samples and not (
+        _is_envelope(site) or is_hypermedia or _is_echo(site) or (site.path and folded(site.path[-1]) in _PARTS)
+    ):
         _choose_key(site, addressed)
         if _repeats_inner_key(site) or _is_captions(site) or _is_shell(site):
             site.key, site.sure = (), False
@@ -252,6 +254,13 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
                 site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
             )
             _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
+
+
+def _is_echo(site: Site) -> bool:
+    """A write's answer that gives back just what was sent, in a member, perhaps beside the key."""
+    inner = site.children.get("result") or site.children.get("data") if not site.path else site
+    pairs = inner.samples if inner and site.op.writes and len(inner.path) == 1 else []
+    return bool(pairs) and all(sample == seen.call.body and "id" not in sample for seen, sample in pairs)
 
 
 def _repeats_inner_key(site: Site) -> bool:

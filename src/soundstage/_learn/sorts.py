@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from soundstage._dialects import conventions
 from soundstage._dialects.filters import is_domain
 from soundstage._dialects.sorting import direction_of, read_sort
-from soundstage._dialects.words import affinity, folded, last_part
+from soundstage._dialects.words import affinity, folded, last_part, words
 from soundstage._learn.orders import Pair, keys_for, pairs_of, ties_under
 from soundstage._learn.samples import Sample
 from soundstage._learn.study import Study
@@ -36,7 +36,7 @@ def find_sort_roles(listing: Listing, samples: Sequence[Sample]) -> None:
             if spelled in conventions.DIRECTION | conventions.SORT or not text(values[0]).lstrip("-").isdigit():
                 listing.roles[name] = Role("direction")
         elif spelled in conventions.SORT | conventions.DIRECTION:
-            listing.roles[name] = Role("sort")
+            listing.roles[name] = Role("sort", operator="desc" if words(name)[-1:] == ("desc",) else "")
         elif all(
             isinstance(v, str | list)
             and v

@@ -195,6 +195,7 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
     for key in itertools.islice((key for key in smaller if key in larger), 12):
         left, right = smaller[key], larger[key]
         telling = [name for name in left if name in right and _is_telling(name, left[name])]
+        telling = [name for name in telling if not left[name] & right[name] or not _is_usual(name, left[name], larger)]
         same = [name for name in telling if left[name] & right[name]]
         named = [name for name in telling if folded(name.rpartition(".")[2]) in conventions.LABELS]
         renamed = len(same) >= 2 * (len(telling) - len(same))
@@ -208,6 +209,12 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
 def _is_telling(name: str, values: set[str]) -> bool:
     value = next(iter(values))
     return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
+
+
+def _is_usual(name: str, values: set[str], instances: dict[str, dict[str, set[str]]]) -> bool:
+    """What most entities have, such as their author, does not tell that two are the same one."""
+    others = [members[name] for members in itertools.islice(instances.values(), 12) if name in members]
+    return len(others) > 2 and 2 * sum(not values.isdisjoint(each) for each in others) > len(others)
 
 
 def _shared_instances(a: _Group, b: _Group) -> float:

@@ -99,7 +99,7 @@ def sort_keys(rows: Rows, listing: Listing, name: str, role: Role, value: Any) -
             path = [ARRIVAL]
         if path is None:
             raise unknown_value(name, spelled)
-        keys.append((path, descends))
+        keys.append((path, True if role.operator == "desc" else descends))
     return keys
 
 

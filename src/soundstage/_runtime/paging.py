@@ -6,6 +6,7 @@ import base64
 import binascii
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -177,6 +178,19 @@ def _sum(scope: Scope, field: str) -> Any:
         [value_of(scope.rows, each.type, each.row, field) for each in scope.page.matches] if scope.page else [UNKNOWN]
     )
     return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
+
+
+@operator("page-counts")
+def _counts(scope: Scope, field: str, zeros: list[str]) -> Any:
+    """For each value of a field, how many matches have it. `zeros` are listed even when none does."""
+    held = [v for each in scope.page.matches for v in values_at(scope.rows, each, [field])] if scope.page else [UNKNOWN]
+    return UNKNOWN if UNKNOWN in held else dict.fromkeys(zeros, 0) | Counter(map(text, held))
+
+
+@operator("page-latest")
+def _latest(scope: Scope, field: str) -> Any:
+    held = [value_of(scope.rows, each.type, each.row, field) for each in scope.page.items] if scope.page else [UNKNOWN]
+    return UNKNOWN if UNKNOWN in held else max((each for each in held if type(each) is str), default=None)
 
 
 @operator("link")

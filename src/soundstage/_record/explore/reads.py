@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 
 from soundstage._captures.exchange import Exchange
 from soundstage._dialects.arguments import pairs_of_tree
-from soundstage._dialects.calls import query_pairs
+from soundstage._dialects.calls import parameter_member, query_pairs
 from soundstage._dialects.routes import filled, parameter_names
 from soundstage._model.values import text
 from soundstage._record.explore.forms import Arguments, Example, Form
@@ -96,9 +96,10 @@ class Read:
             from soundstage._record.explore.graphql import with_arguments
 
             return with_arguments(recorded, self.example.call.wrapping["alias"], tree)
-        if isinstance(recorded.get("params"), list):
-            return recorded | {"params": [tree[name] for name in sorted(tree, key=lambda name: (len(name), name))]}
-        return recorded | {"params": tree} if tree or "params" in recorded else recorded
+        member = parameter_member(recorded)
+        if isinstance(recorded.get(member), list):
+            return recorded | {member: [tree[name] for name in sorted(tree, key=lambda name: (len(name), name))]}
+        return recorded | {member: tree} if tree or member in recorded else recorded
 
 
 def key_of(method: str, path: str, query: str, body: bytes | None) -> Key:
