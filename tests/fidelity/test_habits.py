@@ -1,6 +1,7 @@
 """Habits that real APIs have, one a test: ways to spell a filter, to name a link, and to say that nothing is there."""
 
 import base64
+from collections import Counter
 
 import pytest
 from support.answers import answer, is_refused, table
@@ -182,3 +183,93 @@ def test_a_resource_may_be_called_lists_and_keyed_by_dotted_names(learn):
     )
     assert answer(stage.episode(), "GET", "/api/lists/go.example.org") == (200, lists[2])
     assert list(stage.episode().state()["entities"]) == ["list"]
+
+
+def test_new_ids_keep_the_prefix_of_their_type(learn):
+    tails = ("01HX4K9QZ2B7", "01HX4M3TD8F1", "01HX4N6WG5J9", "01HX4P2YK7M3")
+    carts = table("id owner", *zip((f"cart_{each}" for each in tails), ("Ada", "Bo", "Cy", "Di"), strict=True))
+    episode = learn(
+        [call("GET", "/api/carts", carts[:3]), call("POST", "/api/carts", carts[3], sent={"owner": "Di"}, status=201)]
+    ).episode()
+    made = answer(episode, "POST", "/api/carts", {"owner": "Eve"})[1]["id"]
+    assert (made[:5], len(made)) == ("cart_", len(carts[0]["id"]))
+
+
+def test_a_field_list_may_reach_through_a_link(learn):
+    people = table("id name town", (1, "Ada", "Bath"), (2, "Bo", "Lund"), (3, "Cy", "Graz"))
+    posts = table("id title author", (1, "Owls", 2), (2, "Ants", 3), (3, "Yaks", 2), (4, "Elks", 1))
+
+    def reached(field):
+        return [{"title": each["title"], "author": {field: people[each["author"] - 1][field]}} for each in posts]
+
+    episode = learn(
+        [
+            call("GET", "/items/authors", people),
+            call("GET", "/items/posts", posts),
+            call("GET", "/items/posts?fields=id,title", [{"id": each["id"], "title": each["title"]} for each in posts]),
+            call("GET", "/items/posts?fields=title,author.name", reached("name")),
+        ]
+    ).episode()
+    assert answer(episode, "GET", "/items/posts?fields=title,author.town") == (200, reached("town"))
+
+
+def test_counts_appear_when_the_call_asks_for_them(learn):
+    both = {"total_count": 4, "filter_count": 2}
+    episode = learn(
+        [
+            call("GET", "/api/vans", {"data": VANS}),
+            call("GET", "/api/vans?fuel=diesel&meta=total_count,filter_count", {"meta": both, "data": vans(1, 3)}),
+        ]
+    ).episode()
+    counted = {"meta": {"filter_count": 1}, "data": vans(4)}
+    assert answer(episode, "GET", "/api/vans?fuel=petrol&meta=filter_count") == (200, counted)
+    assert answer(episode, "GET", "/api/vans?fuel=petrol") == (200, {"data": vans(4)})
+
+
+def test_an_envelope_may_count_the_matches_by_a_field(learn):
+    def counted(*ids):
+        return {"vans": vans(*ids), "fuelCounts": dict(Counter(each["fuel"] for each in vans(*ids)))}
+
+    episode = learn(
+        [
+            call("GET", "/api/vans", counted(1, 2, 3, 4)),
+            call("GET", "/api/vans?fuel=diesel", counted(1, 3)),
+            call("GET", "/api/vans?plate=CD34", counted(2)),
+        ]
+    ).episode()
+    assert answer(episode, "GET", "/api/vans?fuel=petrol") == (200, counted(4))
+
+
+def test_a_list_of_keys_sent_beside_a_list_joins_it(learn):
+    depots = table("id town", (1, "Bath"), (2, "Lund"))
+    episode = learn(
+        [
+            call("GET", "/api/vans", VANS),
+            call("GET", "/api/depots", depots),
+            call("GET", "/api/depots/1/vans", vans(1)),
+            call("GET", "/api/depots/2/vans", vans(1, 2)),
+            call("POST", "/api/depots/1/vans", {"ok": True}, sent={"ids": [3]}),
+            call("GET", "/api/depots/1/vans", vans(1, 3)),
+        ]
+    ).episode()
+    answer(episode, "POST", "/api/depots/2/vans", {"ids": [3, 4]})
+    assert answer(episode, "GET", "/api/depots/2/vans") == (200, VANS)
+
+
+def test_an_rpc_may_call_its_parameters_args_and_take_an_id_or_a_name(learn):
+    def sent(method, **arguments):
+        return {"id": 1, "method": method, "args": arguments}
+
+    def result(value):
+        return {"id": 1, "result": value, "error": None}
+
+    repos = table("repo_id repo_name stars", (1, "atlas", 4), (2, "borealis", 9), (3, "comet", 6))
+    episode = learn(
+        [
+            call("POST", "/_admin/api", result(repos), sent=sent("get_repos")),
+            call("POST", "/_admin/api", result(repos[0]), sent=sent("get_repo", repoid=1)),
+            call("POST", "/_admin/api", result(repos[1]), sent=sent("get_repo", repoid="borealis")),
+        ]
+    ).episode()
+    for name in (3, "comet"):
+        assert answer(episode, "POST", "/_admin/api", sent("get_repo", repoid=name)) == (200, result(repos[2]))

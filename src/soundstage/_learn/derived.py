@@ -191,7 +191,7 @@ class _Deriver:
             return itself
         for other, own in self._type.links.items():
             named = affinity(last_part(name.partition("@")[0].removesuffix(".data")), last_part(other)) >= 0.4
-            named = named or (stem(other) and stem(name).endswith(stem(other)))
+            named = named or bool(stem(other) and stem(name).endswith(stem(other)))
             if other == name or own.type != link.type or not named:
                 continue
             if own.by:
