@@ -169,4 +169,4 @@ def test_bad_input(app, tmp_path, capsys, words, cause):
 def test_without_playwright_the_remedy_is_named(app, tmp_path):
     (tmp_path / "playwright.py").write_text("raise ImportError")
     ran = run_cli("record", app.url, "-o", tmp_path / "a.har", status=1, env={"PYTHONPATH": str(tmp_path)})
-    assert "`browser` extra" in ran.stderr
+    assert "pip install '.[browser]'" in ran.stderr

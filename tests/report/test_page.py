@@ -122,8 +122,8 @@ def test_a_rule_that_has_no_wording_is_still_shown(show, labels_har, tmp_path):
     soundstage.build(labels_har, tmp_path / "bundle")
     path = next((tmp_path / "bundle").rglob("model.json"))
     model = json.loads(path.read_text("utf-8"))
-    model["types"]["label"].setdefault("derived", {})["color"] = ["blend", ["field", "name"], 3]
+    model["types"]["label"].setdefault("derived", {})["color"] = ["headed", ["field", "name"], ["field", "id"]]
     path.write_text(json.dumps(model))
     page = show(report(tmp_path / "bundle", tmp_path))
     page.locator(".type").click()
-    assert "Always the rule blend applied to its name." in page.locator("#type-0[open]").inner_text()
+    assert "Always the rule headed applied to its name and its id." in page.locator("#type-0[open]").inner_text()

@@ -98,7 +98,7 @@ def test_a_target_keeps_its_split_under_other_seeds(example):
 
 
 def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
-    with pytest.warns(UserWarning, match=r"gives \d+ of the 100000 tasks.* record more labels"):
+    with pytest.warns(UserWarning, match=r"gives \d+ of the 100,000 tasks.* record more labels"):
         tasks = stage.tasks(count=100_000)
     assert 4 < len(tasks) == len({task.prompt for task in tasks})
     assert all(task.score(played(task), answer=task.answer).reward == 1 for task in tasks)

@@ -77,6 +77,12 @@ _TRANSFORMS = {
     "json": "{} as JSON",
     "last-four": "the last four characters of {}",
     "bumped": "the version after {}",
+    "bare-tag": "{} without its quotes",
+    "relative": "{} without its leading slash",
+    "first-four": "the first four characters of {}",
+    "by-type-and-id": "{}, sorted by type and id",
+    "only": "the only one of {}",
+    "inspect": "{}, quoted",
 }
 _PAGE_FACTS = {"earlier": "the page is not the first", "is-empty": "the page is empty", "more": "more pages follow"}
 _FORMS = {"email": "an e-mail address", "url": "a URL", "clock": "a time", "string": "text", "array": "a list"}
@@ -296,4 +302,13 @@ _WORDINGS: dict[str, Callable[..., str]] = {
     "make": lambda say, type_name, fields: f"a new {noun(type_name)}",
     "children": lambda say, type_name, via, newest_first=False: f"the {nouns(type_name)} whose {path([via])} it is",
     "tally": lambda say, field: f"the total for {path([field])}",
+    "query": lambda say: "the query of the call",
+    "body": lambda say: "the body of the call",
+    "last-serial": lambda say, sequence: "the last number given",
+    "asks": lambda say, name, word: f"{argument(name)} lists {say.quote(word, name)}",
+    "stray": lambda say, name, kind, type_name: f"a name in {argument(name)} that no {noun(type_name)} has",
+    "count-all": lambda say: "their number before any filter",
+    "page-sum": lambda say, field: f"the sum of {path([field])} over all matches",
+    "page-counts": lambda say, field, zeros: f"the number of matches for each {path([field])}",
+    "page-latest": lambda say, field: f"the page’s latest {path([field])}",
 }
