@@ -7,6 +7,7 @@ python corpus/score.py --update          write scores.json, which the tests hold
 
 import argparse
 import json
+import re
 import statistics
 import sys
 import tempfile
@@ -78,10 +79,14 @@ def cells(name, row, arguments):
     return [name, str(row["calls"]), *shares, clean, *map(beside_estimate, KINDS)]
 
 
+def in_counting_order(group):
+    return re.sub(r"\d+", lambda number: number[0].zfill(4), group)
+
+
 def print_table(rows, arguments):
     """As Markdown, to go into the docs as it is."""
     lines = [["Application", "Calls", *map(str.title, VERDICTS), "Clean tasks", *map(str.title, KINDS)]]
-    for group in sorted({row["group"] for row in rows.values()}):
+    for group in sorted({row["group"] for row in rows.values()}, key=in_counting_order):
         members = {name: row for name, row in rows.items() if row["group"] == group}
         lines += [cells(name, row, arguments) for name, row in members.items()]
         lines.append(cells(f"**Mean of {group}**", mean_of(list(members.values())), arguments))
