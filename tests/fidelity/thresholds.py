@@ -5,8 +5,8 @@ The corpus is held to corpus/scores.json, which `python corpus/score.py --update
 
 # Means over these generated applications: one of each convention.
 GENERATED_SEEDS = range(15)
-GENERATED_MIN_AGREE = 60
-GENERATED_MAX_WRONG = 12
+GENERATED_MIN_AGREE = 93
+GENERATED_MAX_WRONG = 3
 
 # A corpus application, and its rewrites. It may lose, or gain in wrong answers, this many points.
 REWRITTEN = [
