@@ -26,6 +26,7 @@ from soundstage.errors import SoundstageError
 
 with _checks.needing("ray"):
     import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 __all__ = ["Pool"]
 
@@ -71,11 +72,12 @@ class Pool:
         self._closed = False
         # How many times a worker was lost, and its rollouts rebuilt.
         self.lost_workers = 0
+        self._actor_options = dict(actor_options or {})
         self._owns_ray = _connect(address)
         try:
-            self._actor_class = ray.remote(Worker).options(**{**_ACTOR_OPTIONS, **(actor_options or {})})
+            self._actor_class = ray.remote(Worker)
             self._world = ray.put(packed_world(stage._world))
-            self._actors = [None] * (workers or max(1, int(ray.cluster_resources().get("CPU", 1))))
+            self._actors = [None] * (workers or max(1, len(_seats())))
             self._run("end", {worker: [] for worker in range(len(self._actors))})
         except BaseException:
             self.close()
@@ -186,7 +188,8 @@ class Pool:
         """Ray runs one caller's messages to an actor in order, so a new worker is rebuilt before it sees the batch."""
         replies = []
         if self._actors[worker] is None:
-            actor = self._actors[worker] = self._actor_class.remote()
+            options = {**_ACTOR_OPTIONS, **(self._actor_options or _placement(worker))}
+            actor = self._actors[worker] = self._actor_class.options(**options).remote()
             held = [
                 (number, (each.packed, each.calls)) for number, each in self._records.items() if each.worker == worker
             ]
@@ -198,6 +201,20 @@ class Pool:
             actor, self._actors[worker] = self._actors[worker], None
             if actor is not None:
                 ray.kill(actor)
+
+
+def _seats() -> list[str]:
+    """A living node's id for each of its CPUs, interleaved. `ray.cluster_resources` lags behind a node that joins."""
+    cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
+    return [node for _, node in sorted((seat / count, node) for node, count in cpus.items() for seat in range(count))]
+
+
+def _placement(worker: int) -> dict[str, Any]:
+    """Ray's own spreading is best effort, and takes no account of a node's size."""
+    seats = _seats()
+    if not seats:
+        return {}
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(seats[worker % len(seats)], soft=True)}
 
 
 def _connect(address: str | None) -> bool:

@@ -89,7 +89,7 @@ try:
     cluster.wait_for_nodes(timeout=300)
     with Pool(stage, address=cluster.address) as pool:
         nodes = {ask(actor, lambda: ray.get_runtime_context().get_node_id()) for actor in pool._actors}
-        assert len(pool._actors) == len(nodes) == 2
+        assert len(pool._actors) == len(nodes) == 2, (pool._actors, nodes)
         play(pool, lambda: None)
         assert pool.lost_workers == 0
 
