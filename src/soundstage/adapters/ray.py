@@ -32,7 +32,8 @@ __all__ = ["Pool"]
 
 _ATTEMPTS = 4
 # Reserving a CPU would make a worker wait for ever on a cluster whose trainer holds them all.
-_ACTOR_OPTIONS = {"num_cpus": 0, "scheduling_strategy": "SPREAD"}
+# Ray puts an actor that reserves nothing at all on a random node, whatever its strategy: hence the token memory.
+_ACTOR_OPTIONS = {"num_cpus": 0, "memory": 2**20, "scheduling_strategy": "SPREAD"}
 
 
 @dataclass(slots=True)
@@ -204,13 +205,13 @@ class Pool:
 
 
 def _seats() -> list[str]:
-    """A living node's id for each of its CPUs, interleaved. `ray.cluster_resources` lags behind a node that joins."""
+    """A living node's id for each of its CPUs, interleaved."""
     cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
     return [node for _, node in sorted((seat / count, node) for node, count in cpus.items() for seat in range(count))]
 
 
 def _placement(worker: int) -> dict[str, Any]:
-    """Ray's own spreading is best effort, and takes no account of a node's size."""
+    """Ray's own spreading takes no account of a node's size."""
     seats = _seats()
     if not seats:
         return {}

@@ -81,24 +81,22 @@ def a_batch_runs_once_or_not_at_all(pool):
     refused("no rollout", pool.score, {numbers[0]: None})
 
 
-def until_work_reaches_both_nodes(address):
-    """A node is listed as alive some seconds before the other's scheduler has heard of it."""
-    ray.init(address=address)
-    visit = ray.remote(num_cpus=0)(lambda: None)
-    ray.get([visit.options(resources={name: 1}).remote() for name in ("first", "second")], timeout=300)
-    ray.shutdown()
+def each_node_gets_one_worker_every_time(pool):
+    for _ in range(4):
+        pool._drop([0, 1])
+        pool._run("end", {0: [], 1: []})
+        nodes = {ask(actor, lambda: ray.get_runtime_context().get_node_id()) for actor in pool._actors}
+        assert len(pool._actors) == len(nodes) == 2
 
 
 cluster = Cluster()
 try:
     small = {"num_cpus": 1, "object_store_memory": 80 * 2**20}
-    cluster.add_node(include_dashboard=False, resources={"first": 1}, **small)
-    second = cluster.add_node(resources={"second": 1}, **small)
+    cluster.add_node(include_dashboard=False, **small)
+    second = cluster.add_node(**small)
     cluster.wait_for_nodes(timeout=300)
-    until_work_reaches_both_nodes(cluster.address)
     with Pool(stage, address=cluster.address) as pool:
-        nodes = {ask(actor, lambda: ray.get_runtime_context().get_node_id()) for actor in pool._actors}
-        assert len(pool._actors) == len(nodes) == 2, nodes
+        each_node_gets_one_worker_every_time(pool)
         play(pool, lambda: None)
         assert pool.lost_workers == 0
 
