@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from collections import Counter, defaultdict
 from typing import Any
@@ -225,8 +226,9 @@ def find_side_births(study: Study) -> None:
 
 
 def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders: list[tuple[Id, int, bool]]) -> None:
-    first = study.sighted(entity)[0]
-    earlier = [seen for seen in study.writes if seen.at <= first and seen.session == study.calls[first].session]
+    first = study.first_sighted(entity)
+    writes = study.writes[: bisect.bisect_right(study.writes, first, key=lambda seen: seen.at)]
+    earlier = [seen for seen in writes if seen.session == study.calls[first].session]
     if not earlier or any(entity in seen.found.values() for seen in earlier):
         return
     entity_type = study.model.types[entity[0]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,10 @@ from soundstage._model.values import UNKNOWN, is_scalar, leaves, listed, same, t
 # A write must rank this high to be blamed for a value when the one before it was never shown.
 _EVIDENT = 3
 
+Fact = tuple[int, Any]
+# Two facts in a row that differ.
+Turn = tuple[Fact, Fact]
+
 
 class Blame:
     def __init__(self, study: Study) -> None:
@@ -25,9 +28,9 @@ class Blame:
         # Fields that an operation changed when it was the only suspect, with the arguments sent then.
         self._habits: dict[tuple[Op, str, str], set[str]] = {}
 
-    def learn(self, entity: Id, name: str, facts: list[tuple[int, Any]], between: Callable[..., list[Seen]]) -> None:
-        for (was_at, was), (at, now) in itertools.pairwise(facts):
-            suspects = [] if same(was, now) else [s for s in between(was_at, at) if entity in self._targets[s]]
+    def learn(self, entity: Id, name: str, turns: list[Turn], between: Callable[..., list[Seen]]) -> None:
+        for (was_at, _), (at, _) in turns:
+            suspects = [s for s in between(was_at, at) if entity in self._targets[s]]
             if len(suspects) == 1:
                 sent = {each for each in suspects[0].arguments if each[:1] != "{"}
                 key = (suspects[0].op, entity[0], name)

@@ -23,7 +23,7 @@ def find_renames(study: Study, values: Values) -> None:
             key = study.model.types[old[0]].key if old else []
             if not old or step.kind != "update" or deletes(seen.op) or not is_natural_key(key[-1]):
                 continue
-            if study.sighted(old)[-1] > seen.at:
+            if study.last_sighted(old) > seen.at:
                 continue
             for spelled in sorted({text(each) for each in step.arguments.values() if is_scalar(each)}):
                 for other in values.holders[old[0]][key[-1]].get(spelled, ()):
@@ -32,7 +32,7 @@ def find_renames(study: Study, values: Values) -> None:
                         new != old
                         and new in study.facts
                         and not study.events.get(new)
-                        and study.sighted(new)[0] >= seen.at
+                        and study.first_sighted(new) >= seen.at
                     ):
                         _merge(study, new, old)
                         _merge_dependents(study, new, old)
@@ -185,7 +185,7 @@ def _holders(study: Study, dead: Id, at: int, ever: dict[tuple[str, Id], dict[Id
 
 
 def _lives_on(study: Study, entity: Id, at: int) -> bool:
-    return study.sighted(entity)[-1] > at or any(
+    return study.last_sighted(entity) > at or any(
         seen.ok and entity in seen.found.values() for seen in study.calls[at + 1 :]
     )
 

@@ -15,7 +15,7 @@ from soundstage._learn.explain import Explainer, constant, constant_of, gives, k
 from soundstage._learn.facets import BESIDE
 from soundstage._learn.sightings import ETAG
 from soundstage._learn.sites import OWN_ADDRESS, SCOPE
-from soundstage._learn.study import Id, Study
+from soundstage._learn.study import Id, Study, changes_in
 from soundstage._learn.timeline import START, Timeline
 from soundstage._learn.typing import KIND_MEMBERS
 from soundstage._model.model import EntityType, Model
@@ -41,7 +41,9 @@ def versions(study: Study, timeline: Timeline, type_name: str) -> Iterator[tuple
                 shown[at][name] = value
         earlier: list[dict[str, Any]] = []
         for at, fields in shown.items():
-            if timeline.entity(entity, at) and not any(fields.items() <= each.items() for each in earlier[-4:]):
+            if earlier and fields == earlier[-1]:
+                continue
+            if not any(fields.items() <= each.items() for each in earlier[-4:]) and timeline.entity(entity, at):
                 earlier.append(fields)
                 yield entity, at, fields
 
@@ -267,7 +269,7 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
     for seen in study.writes[:400]:
         for step in seen.steps:
             facts = study.facts.get(step.target, {}) if step.target and step.target[0] == type_name else {}
-            later = {f: {text(v) for at, v in facts[f] if at >= seen.at} for f in fields if f in facts}
+            later = {f: {text(v) for at, v in changes_in(facts[f], since=seen.at)} for f in fields if f in facts}
             for name, value in step.arguments.items() if facts else ():
                 holders = [f for f, shown in later.items() if text(value) in shown]
                 scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}

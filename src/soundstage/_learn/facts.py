@@ -37,12 +37,15 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
     ordered = sorted(((s, shape) for shape in shapes for s in shape.sightings), key=lambda pair: pair[0].seen.at)
     for sighting, shape in ordered:
         facts, at, stored_as = study.facts.setdefault(sighting.entity, {}), sighting.seen.at, shape.stored_as
+        epoch = epochs[at]
         for name, value in sighting.values.items():
-            history = facts.setdefault(stored_as.get(name, name), [])
+            history = facts.get(stored := stored_as.get(name, name))
+            if history is None:
+                facts[stored] = [(at, value)]
             # Of a run of equal values between two writes, the first and the last say all.
-            if len(history) > 1 and history[-1][1] == value == history[-2][1] and epochs[history[-2][0]] == epochs[at]:
+            elif len(history) > 1 and epochs[history[-2][0]] == epoch and history[-1][1] == value == history[-2][1]:
                 history[-1] = (at, value)
-            elif not history or history[-1][0] != at:
+            elif history[-1][0] != at:
                 history.append((at, value))
     describe_fields(study, shapes)
 
@@ -50,10 +53,10 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
 def note_borrowed_absences(study: Study, shapes: list[Shape]) -> None:
     """A member that a site was given from another, and never showed, was absent each time."""
     for shape in shapes:
-        before = [set(each.values) for each in shape.sightings]
+        before = [len(each.values) for each in shape.sightings]
         _add_absences(shape)
         for sighting, known in zip(shape.sightings, before, strict=True):
-            for name in [each for each in sighting.values if each not in known]:
+            for name in itertools.islice(sighting.values, known, None):
                 stored = shape.stored_as.get(name, name)
                 held = (at for at, value in study.facts[sighting.entity].get(stored, ()) if value is not ABSENT)
                 if not any(is_untouched(study.writes, sighting.entity[1], at, sighting.seen.at) for at in held):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
@@ -92,7 +93,7 @@ def _find_inverse(
 def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
     """Such as `closed_at`, which is set while the state is closed and empty while it is not."""
     entity_type = study.model.types[type_name]
-    rows = [fields for _, _, fields in versions(study, timeline, type_name)][:400]
+    rows = [fields for _, _, fields in itertools.islice(versions(study, timeline, type_name), 400)]
     for name in entity_type.fields:
         values = [row[name] for row in rows if name in row]
         moments = [moment for each in values if (moment := clocks.read(each))]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from soundstage._dialects import clocks, conventions, tokens
 from soundstage._dialects.words import ID_WORDS, affinity, folded, last_part, split, stem, words
 from soundstage._learn.sites import SCOPE
-from soundstage._learn.study import Study
+from soundstage._learn.study import Study, changes_in
 from soundstage._model.model import Link
 from soundstage._model.values import UNKNOWN, is_scalar, listed, text
 
@@ -25,7 +25,8 @@ class Values:
         self.counts: dict[tuple[str, str], int] = defaultdict(int)
         for (type_name, key), facts in study.facts.items():
             for name, history in facts.items():
-                spelled = {text(each): None for _, value in history for each in listed(value) if is_scalar(each)}
+                held = (each for _, value in changes_in(history) for each in listed(value))
+                spelled = {text(each): None for each in held if is_scalar(each)}
                 self.counts[type_name, name] += bool(spelled)
                 for each in spelled:
                     self.holders[type_name][name].setdefault(each, []).append(key)

@@ -73,12 +73,16 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
 
 def _counting_argument(op: Op) -> str | None:
     path = op.site.path[:-1] if op.site else ()
-    counts = [seen for seen in op.examples if any(text(each).isdecimal() for each in values_at(seen.body, path))]
+    counts = [seen for seen in op.examples if any(map(_is_a_count, values_at(seen.body, path)))]
     listed_with = {name for seen in op.examples if seen not in counts for name in seen.arguments}
     shared = [
         name for name in (counts[0].arguments if counts else ()) if all(name in seen.arguments for seen in counts)
     ]
     return next((name for name in shared if name not in listed_with), None)
+
+
+def _is_a_count(value: object) -> bool:
+    return not isinstance(value, dict | list) and text(value).isdecimal()
 
 
 def _first_page(study: Study, samples: dict[Op, list[Sample]]) -> int:

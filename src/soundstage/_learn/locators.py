@@ -310,7 +310,7 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
 
 def _shows_new(study: Study, op: Op, steps: list[Step]) -> bool:
     shown = [(step, entity) for step in steps if (entity := shown_by(step))]
-    new = [(step, entity) for step, entity in shown if study.sighted(entity)[0] == step.seen.at]
+    new = [(step, entity) for step, entity in shown if study.first_sighted(entity) == step.seen.at]
     unnamed = [step for step, entity in new if not set(entity[1].split("/")) <= step.seen.spellings]
     return 2 * len(unnamed) > len(shown) or (says_create(op) and 2 * len(new) >= len(shown))
 
@@ -332,7 +332,7 @@ def _argument_score(
     about = max((noun_affinity(study, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
     about = max(about, 0.8 if any(set(words(type_name)) <= set(words(each)) for each in op.literals[-1:]) else 0)
     known_before = sum(
-        any(study.sighted((type_name, key))[0] < step.seen.at for key in keys[:3])
+        any(study.first_sighted((type_name, key)) < step.seen.at for key in keys[:3])
         for step, keys in zip(steps, found, strict=True)
     )
     if op.site and is_about_one(op):

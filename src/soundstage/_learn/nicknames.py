@@ -24,7 +24,7 @@ def find_nicknames(study: Study, values: Values) -> None:
         key = min(keys)
         rivals = [other for (kind, other), own in named.items() if kind == type_name and key in own]
         if len(keys) == len(rivals) == 1 and (type_name, key) in study.facts:
-            study.note((type_name, key), NICKNAME, study.sighted((type_name, key))[0], name)
+            study.note((type_name, key), NICKNAME, study.first_sighted((type_name, key)), name)
             study.model.types[type_name].fields[NICKNAME] = "string"
             values.holders[type_name][NICKNAME][name] = [key]
             values.naming[type_name] = list(dict.fromkeys([*values.naming[type_name], NICKNAME]))
@@ -33,12 +33,14 @@ def find_nicknames(study: Study, values: Values) -> None:
 def _namings(study: Study, seen: Seen) -> Iterator[tuple[Id, str]]:
     """For each word sent under a link's name, what that link holds in the entities that the answer shows."""
     for step in seen.steps:
+        names = [(stem(last_part(argument)), value) for argument, value in step.arguments.items() if _is_a_name(value)]
+        if not names:
+            continue
         subjects = [step.target] if seen.op.writes and step.target in seen.shown and step.target else []
         for entity in subjects if seen.op.writes else seen.shown[:20]:
             for field, link in study.model.types[entity[0]].links.items():
-                held = study.latest(entity, field, seen.at)
-                for argument, value in step.arguments.items() if is_scalar(held) and link.by is None else ():
-                    if stem(last_part(argument)) == stem(field) and _is_a_name(value):
+                for about, value in names if link.by is None else ():
+                    if about == stem(field) and is_scalar(held := study.latest(entity, field, seen.at)):
                         yield (link.type, text(held)), value
 
 

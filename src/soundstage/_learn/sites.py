@@ -82,6 +82,8 @@ class Site:
             return path_values(seen)[-1:]
         if self.aliases:
             return [self.aliases[name]] if (name := text(inner.get(self.key[0]))) in self.aliases else None
+        if len(self.key) == 1 and is_scalar(value := inner.get(self.key[0])):
+            return [value]
         values = [
             _virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key
         ]
@@ -333,11 +335,12 @@ def _cores(site: Site) -> list[str]:
 
 def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
     inners = [site.inner(sample) for _, sample in site.samples]
-    scored = [(score, name) for name in _candidates(inners) if (score := _score(site, name, inners, addressed))]
+    candidates = _candidates(inners)
+    scored = [(score, name) for name in candidates if (score := _score(site, name, inners, addressed))]
     if not any(score >= 9 for score, _ in scored) and 2 * sum(map(bool, map(_own_address, inners))) > len(inners):
         scored.append((9, OWN_ADDRESS))
     site.key, site.sure = (), False
-    ends = [name for name in _candidates(inners) if len(words(name)) > 1 and words(name)[-1] in ID_WORDS]
+    ends = [name for name in candidates if len(words(name)) > 1 and words(name)[-1] in ID_WORDS]
     if (
         len(ends) == 2
         and len(inners[0]) <= 5
@@ -349,7 +352,7 @@ def _choose_key(site: Site, addressed: dict[str, set[str]]) -> None:
         site.key, site.sure = tuple(ends), True
         return
     for score, name in sorted(scored, key=lambda each: -each[0])[:3]:
-        others = [other for other in _candidates(inners) if other != name]
+        others = [other for other in candidates if other != name]
         versioned = [(name, other) for other in others if folded(other) in ("version", "number")]
         owned = [(other, name) for other in others if score >= 3 and _names_a_parent(site, other)]
         nested = site.holder is None and "{" in site.op.operation.template
@@ -373,9 +376,10 @@ def _names_a_parent(site: Site, name: str) -> bool:
 
 def _candidates(inners: list[dict[str, Any]]) -> list[str]:
     counts: dict[str, int] = defaultdict(int)
+    penalty = -len(inners) // 8 - 1
     for inner in inners:
         for name, value in inner.items():
-            counts[name] += 1 if is_scalar(value) and len(text(value)) < 300 else -len(inners) // 8 - 1
+            counts[name] += 1 if type(value) is int or (type(value) is str and 0 < len(value) < 300) else penalty
     return [name for name, count in counts.items() if 2 * count > len(inners) or (folded(name) == "id" and count > 0)]
 
 

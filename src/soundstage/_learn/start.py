@@ -31,7 +31,7 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
         listed_first = any(
             op.operation.listing
             and op.operation.listing.type == type_name
-            and op.calls[0].at < study.sighted((type_name, key))[0]
+            and op.calls[0].at < study.first_sighted((type_name, key))
             for op in study.ops
         )
         if [] in study.model.types[type_name].complete and listed_first:

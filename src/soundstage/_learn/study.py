@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # A type's name and a key.
 Id = tuple[str, str]
 INCLUDED = "included"
+# Of a fact.
+PLACE = itemgetter(0)
 
 
 @dataclass(eq=False)
@@ -255,17 +258,23 @@ class Study:
         history = self.facts.setdefault(entity, {}).setdefault(name, [])
         history.append((at, value))
         if len(history) > 1 and history[-2][0] > at:
-            history.sort(key=lambda fact: fact[0])
+            history.sort(key=PLACE)
 
     def latest(self, entity: Id, name: str, at: int) -> Any:
         """The last value that was shown up to this call, or else the first after it."""
         history = self.facts.get(entity, {}).get(name)
         if not history:
             return UNKNOWN
-        return history[max(bisect.bisect_right(history, at, key=itemgetter(0)) - 1, 0)][1]
+        return history[max(bisect.bisect_right(history, at, key=PLACE) - 1, 0)][1]
 
     def sighted(self, entity: Id) -> list[int]:
-        return sorted({at for history in self.facts.get(entity, {}).values() for at, _ in history})
+        return sorted(set(map(PLACE, itertools.chain.from_iterable(self.facts.get(entity, {}).values()))))
+
+    def first_sighted(self, entity: Id) -> int:
+        return min(history[0][0] for history in self.facts[entity].values() if history)
+
+    def last_sighted(self, entity: Id) -> int:
+        return max(history[-1][0] for history in self.facts[entity].values() if history)
 
     def entities(self, type_name: str) -> list[Id]:
         return [entity for entity in self.facts if entity[0] == type_name]
@@ -280,6 +289,17 @@ class Study:
                 raise
             if op is not None:
                 op.operation.withheld = "learner-failed"
+
+
+def changes_in(history: list[tuple[int, Any]], since: int = -1) -> list[tuple[int, Any]]:
+    """The facts from a place on, without those that plainly repeat the one before. Most do."""
+    found, last = [], UNKNOWN
+    for fact in history[bisect.bisect_left(history, since, key=PLACE) :]:
+        value = fact[1]
+        if value is not last and (type(value) is not str or value != last):
+            found.append(fact)
+        last = value
+    return found
 
 
 _NOT_NOUNS = (

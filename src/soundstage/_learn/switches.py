@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from typing import Any
 
@@ -53,6 +54,8 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
 def is_narrowed(seen: Seen) -> bool:
     """Whether the call chose its members, so that one that is missing says nothing."""
     operation = seen.op.operation
+    if not (operation.selects or operation.embeds or operation.omits):
+        return seen.call.style == "graphql"
     chosen = (
         words_in(seen.arguments.get(name))
         for name in (*operation.selects, *operation.embeds, operation.omits or "@none")
@@ -70,6 +73,8 @@ def _options(seen: Seen) -> dict[str, Any]:
     """The arguments that are no part of what a write stores."""
     headers = {name: value for name, value in seen.tree.items() if name == "@prefer"}
     tree = {**seen.call.query, **headers} if seen.op.writes else seen.tree
+    if all(name[:1] == "{" for name in tree):
+        return {}
     whole = {name for name in seen.arguments if _is_conventional(name) and name[:1] != "{"}
     # JSON:API's `fields[books]=title` is an argument for each type.
     whole -= {
@@ -88,6 +93,7 @@ def _options(seen: Seen) -> dict[str, Any]:
     }  # fmt: skip
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_conventional(name: str) -> bool:
     spelled = words(last_part(name))
     return folded(last_part(name)) in conventions.SWITCH | conventions.SELECT or bool(_SWITCH_STARTS & set(spelled[:1]))

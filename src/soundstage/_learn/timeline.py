@@ -10,15 +10,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._dialects import tokens
-from soundstage._learn.blame import Blame
-from soundstage._learn.study import Id, Seen, Step, Study
+from soundstage._learn.blame import Blame, Fact, Turn
+from soundstage._learn.study import PLACE, Id, Seen, Step, Study
 from soundstage._model.values import UNKNOWN, Row, same
 from soundstage._runtime.expressions import value_of
 from soundstage._runtime.scope import Entity, Scope
 from soundstage._runtime.store import Rows
 
 START = -1
-Fact = tuple[int, Any]
 
 
 class Timeline:
@@ -35,11 +34,11 @@ class Timeline:
         self.backdated: dict[tuple[Id, str], int] = {}
         self.unshown = {each for each in study.unshown if not any(born for _, born in study.events.get(each, ()))}
         self.memo: dict[Any, Any] = {}
-        runs = list(self._runs())
-        for entity, name, _, facts in runs:
-            self._blame.learn(entity, name, facts, self._writes_between)
-        for entity, name, born, facts in runs:
-            self._attribute(entity, name, born, facts)
+        runs = [(*run, _turns(run[-1])) for run in self._runs()]
+        for entity, name, _, _, turns in runs:
+            self._blame.learn(entity, name, turns, self._writes_between)
+        for run in runs:
+            self._attribute(*run)
         self._places, self._moments = self._build()
 
     def before(self, seen: Seen) -> Rows:
@@ -116,11 +115,12 @@ class Timeline:
             for born, end in zip(starts, [*starts[1:], len(self._study.calls)], strict=True):
                 died = next((at for at, is_birth in events if not is_birth and born < at < end), end)
                 for name, history in fields.items():
-                    facts = [fact for fact in history if born <= fact[0] < died]
+                    first, last = (bisect.bisect_left(history, at, key=PLACE) for at in (born, died))
+                    facts = history[first:last]
                     if facts := facts or [(max(at - 1, born), value) for at, value in history if at == died < end]:
                         yield entity, name, born, facts
 
-    def _attribute(self, entity: Id, name: str, born: int, facts: list[Fact]) -> None:
+    def _attribute(self, entity: Id, name: str, born: int, facts: list[Fact], turns: list[Turn]) -> None:
         first, value = facts[0]
         writes = self._writes_between(born, first)
         changes, earliest = self._blame.split(entity, name, UNKNOWN, value, writes) if writes else ([], value)
@@ -128,9 +128,7 @@ class Timeline:
             self.changes[born][entity][name] = earliest
             if writes and born == START:
                 self.backdated[entity, name] = first
-        for (was_at, was), (at, now) in itertools.pairwise(facts):
-            if same(was, now):
-                continue
+        for (was_at, was), (at, now) in turns:
             calls = self._study.calls
             writes = [seen for seen in self._writes_between(was_at, at) if seen.session == calls[at].session]
             if (
@@ -173,6 +171,10 @@ class Timeline:
             moments.append(Rows(study.model, tables))
             moments[-1].memo = self.memo
         return places, moments
+
+
+def _turns(facts: list[Fact]) -> list[Turn]:
+    return [(a, b) for a, b in itertools.pairwise(facts) if a[1] is not b[1] and not same(a[1], b[1])]
 
 
 def _natural_order(entity: Id) -> int:
