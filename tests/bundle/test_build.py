@@ -8,6 +8,7 @@ import tomllib
 import zipfile
 
 import pytest
+from support import corpus
 from support.bundles import tree
 from support.cli import run_cli
 from support.har import call, label_calls, write_har
@@ -54,6 +55,13 @@ def test_the_report_for_people_says_what_is_withheld_and_what_to_do_next(cli, tm
 def test_two_builds_give_the_same_bytes(labels_har, tmp_path):
     for seed in "12":
         run_cli("build", labels_har, tmp_path / seed, env={"PYTHONHASHSEED": seed, "TZ": f"UTC+{seed}"})
+    assert tree(tmp_path / "1") == tree(tmp_path / "2")
+
+
+@pytest.mark.parametrize("name", ["json-server", "kinto", "meilisearch", "weblate"])
+def test_the_order_of_a_set_never_reaches_a_bundle(name, tmp_path):
+    for seed in "12":
+        run_cli("build", corpus.path(name), tmp_path / seed, env={"PYTHONHASHSEED": seed})
     assert tree(tmp_path / "1") == tree(tmp_path / "2")
 
 

@@ -82,7 +82,9 @@ class _Walk:
             values -= {
                 p for p in values if not self._holders[p[1]] and all(len(e.pieces) > depth + 1 for e in branches[p])
             }
-        kept_apart = _of_different_kinds({piece: branches[piece] for piece in values}, depth, above)
+        kept_apart = _of_different_kinds(
+            {piece: own for piece, own in branches.items() if piece in values}, depth, above
+        )
         groups: dict[tuple[str, str | None], list[_Path]] = defaultdict(list)
         for piece, own in branches.items():
             for path in own:

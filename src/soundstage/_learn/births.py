@@ -120,7 +120,7 @@ class Births:
                     weight = (0.7 + affinity(name, last_part(field))) if telling else 0.4 * affinity(name, field)
                     for key in keys if weight and len(keys) < 200 else ():
                         own[key][name] = max(own[key].get(name, 0), weight)
-            for spelled in receipt:
+            for spelled in sorted(receipt):
                 for key in fields.get(study.model.types[type_name].key[-1], {}).get(spelled, ()):
                     own[key]["receipt"] = 3.5 if tokens.looks_random(spelled) else 0.2 + 1.5 * about
             for key, weights in own.items():

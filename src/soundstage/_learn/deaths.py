@@ -166,7 +166,7 @@ def _ever_holding(study: Study) -> dict[tuple[str, Id], dict[Id, None]]:
     ever: dict[tuple[str, Id], dict[Id, None]] = defaultdict(dict)
     for holder, facts in study.facts.items():
         for name, link in study.model.types[holder[0]].links.items() if holder[0] in study.model.types else ():
-            for key in {text(each) for _, value in facts.get(name, ()) for each in listed(value)}:
+            for key in sorted({text(each) for _, value in facts.get(name, ()) for each in listed(value)}):
                 ever[holder[0], (link.type, key)][holder] = None
     return ever
 

@@ -225,7 +225,7 @@ def _parting_words(shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
     """A word that every entity has, and that only a deletion's answer spells otherwise."""
     parting = [shape for shape in shapes if shape.site.op.operation.method == "DELETE" and shape.site.path]
     for shape, other in itertools.product(parting, [each for each in shapes if each not in parting]):
-        for name in shape.slots.keys() & other.slots.keys() & set(KIND_MEMBERS):
+        for name in sorted(shape.slots.keys() & other.slots.keys() & set(KIND_MEMBERS)):
             own, theirs = ({text(s.values[name]) for s in e.sightings if name in s.values} for e in (shape, other))
             if len(own) == len(theirs) == 1 and own != theirs:
                 yield shape, other, name

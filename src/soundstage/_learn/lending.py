@@ -262,7 +262,7 @@ def _link_style(study: Study, plans: list[Plan]) -> tuple[str, str]:
     for plan in plans:
         links = study.model.types[plan.main.type].links if plan.main else {}
         for name, fields in plan.main.takes.items() if plan.main else ():
-            for field in fields.keys() & links.keys():
+            for field in sorted(fields.keys() & links.keys()):
                 stem = singular(field) if links[field].many else field
                 if last_part(name).startswith(stem) and split(field)[-1] not in ("id", "ids"):
                     found[links[field].many][last_part(name)[len(stem) :]] += 1
@@ -306,7 +306,7 @@ def _extend_replacing(plan: Plan, effect: Effect, lent: list[tuple[Plan, str, An
             if type(trial.after.get(f)) is str and trial.after[f] and trial.after[f] == (trial.before or {}).get(f)
         ]
         cleared = [] if len(kept) > len(cleared) else cleared
-    for field in taken - effect.sets.keys() if cleared else ():
+    for field in sorted(taken - effect.sets.keys()) if cleared else ():
         default = next(
             (each.sets[field] for each in makers if each.sets.get(field, ["?"])[0] in ("const", "absent")), None
         )

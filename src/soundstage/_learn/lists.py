@@ -279,6 +279,6 @@ def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
         if listing and is_beside and not other.writes and [each.type for each in other.operation.locate] == located:
             op.operation.listing = own = copy.deepcopy(listing)
             own.roles = {name.removeprefix("filter."): role for name, role in own.roles.items()} | own.roles
-            for name in {name for seen in op.examples for name in seen.tree} - own.roles.keys():
+            for name in sorted({name for seen in op.examples for name in seen.tree} - own.roles.keys()):
                 own.roles |= {name: Role("expression")} if folded(name) in ("where", "filter") else {}
             return

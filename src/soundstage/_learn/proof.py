@@ -108,7 +108,7 @@ def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
             if not any(name in seen.arguments for seen in right) and len(values) > 1:
                 del roles[name]
             else:
-                roles[name].cases |= dict.fromkeys(values)
+                roles[name].cases |= dict.fromkeys(sorted(values))
         elif is_alone and not op.writes and operation.ignores.get(name):
             operation.ignores[name] = [each for each in operation.ignores[name] or () if each not in values]
         else:

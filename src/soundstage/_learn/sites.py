@@ -146,7 +146,7 @@ def _prefer_lasting_keys(sites: list[Site], addressed: set[str]) -> None:
                     and all(len({text(site.inner(e).get(name)) for e in row}) == len(row) for row in site.rows)
                 ):
                     ids[name, value].add(text(inner.get(site.key[0])))
-    for name in {name for (name, _), own in ids.items() if len(own) > 1 and folded(name).endswith("id")}:
+    for name in sorted({name for (name, _), own in ids.items() if len(own) > 1 and folded(name).endswith("id")}):
         for site in sites:
             if len(site.key) == 1 and not tokens.looks_random(text(site.inner(site.samples[0][1]).get(site.key[0]))):
                 site.key = (name,) if all(name in site.inner(each) for _, each in site.samples[:20]) else site.key

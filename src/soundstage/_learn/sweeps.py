@@ -77,7 +77,7 @@ def _roles_by_name(study: Study, op: Op, type_name: str) -> dict[str, Role]:
     for seen in op.successes:
         filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
         whole = {name for name in filters if folded(name) in conventions.EXPRESSION}
-        roles |= dict.fromkeys(whole, Role("expression"))
+        roles |= dict.fromkeys(sorted(whole), Role("expression"))
         for name, _ in unclaimed(filters, whole | claimed_by(op.operation) - roles.keys()):
             for _, path, operator in readings(study.model, type_name, name):
                 roles.setdefault(name, Role("filter", [path], operator="spelled" if operator == "eq" else operator))

@@ -87,10 +87,11 @@ def _options(seen: Seen) -> dict[str, Any]:
         )
     }
     flat = {name: value for name, value in unclaimed(tree, whole) if name[:1] != "{"}
-    return flat | {name: seen.arguments[name] for name in whole if name.split(".")[0] in tree and "." not in name} | {
-        name: seen.arguments[name] for name in whole if "." in name and not isinstance(seen.arguments[name], dict)
-        and name.split(".")[0] in tree and name.split(".")[0] not in whole
-    }  # fmt: skip
+    for name in sorted(whole, key=lambda name: ("." in name, name)):
+        top, value = name.split(".")[0], seen.arguments[name]
+        if top in tree and (name == top or not (isinstance(value, dict) or top in whole)):
+            flat[name] = value
+    return flat
 
 
 @functools.lru_cache(maxsize=4096)

@@ -90,7 +90,7 @@ def _open_shells(sites: list[Site]) -> None:
             places[site.type, name][""].append(site)
             child = site.children.get(name)
             if child and child.type is None and folded(name) in SHELLS:
-                for inner in {each for _, sample in child.samples[:60] for each in sample} - members.keys():
+                for inner in sorted({each for _, sample in child.samples[:60] for each in sample} - members.keys()):
                     places[site.type, inner][name].append(site)
     for by_shell in [each for each in places.values() if len(each) > 1]:
         for shell, own in by_shell.items():
@@ -207,7 +207,7 @@ def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
 
 
 def _is_telling(name: str, values: set[str]) -> bool:
-    value = next(iter(values))
+    value = min(values)
     return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
 
 

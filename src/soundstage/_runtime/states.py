@@ -68,9 +68,8 @@ def store_from_state(start: Rows, state: Mapping[str, Any], model_id: str) -> St
     store = Store(start)
     for type_name in start.model.types:
         rows, old = tables.get(type_name, {}), dict(start.items(type_name))
-        changes = {key: row for key, row in rows.items() if row != old.get(key)} | dict.fromkeys(
-            old.keys() - rows.keys()
-        )
+        changes: dict[str, Any] = {key: row for key, row in rows.items() if row != old.get(key)}
+        changes |= dict.fromkeys(key for key in old if key not in rows)
         if changes:
             store.changed[type_name] = changes
     store.counters = _counters(state)

@@ -112,7 +112,7 @@ def forms_of(world: World, exchanges: Sequence[Exchange], skip: Sequence[str]) -
                     form.examples.append(Example(exchange, call, arguments, answer))
                     form.places |= {".".join(place[1:]): place for place in placed}
     reasons = {name: safety.why_not(form.operation) for name, form in forms.items()}
-    reasons |= {name: "--skip names it" for name in skipped if not forms[name].examples}
+    reasons |= {name: "--skip names it" for name in sorted(skipped) if not forms[name].examples}
     left_alone = {name: why for name, why in reasons.items() if why and _looks_like_read(forms[name].operation)}
     return [form for name, form in forms.items() if form.examples and not reasons[name]], left_alone
 

@@ -81,7 +81,7 @@ class _Scrubber:
             text = self._rewritten[key]
             if text != field.text:
                 field.write(text)
-                for pointer in {re.sub(r"/\d+(?=/|$)", "/*", each.pointer) for each in findings} or {""}:
+                for pointer in sorted({re.sub(r"/\d+(?=/|$)", "/*", each.pointer) for each in findings}) or [""]:
                     _note(replaced, f"{field.where} {pointer}".rstrip(), ordinal)
             for code in self._doubts(field, findings, text):
                 _note(doubts[code], field.where, ordinal)
