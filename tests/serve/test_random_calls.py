@@ -10,7 +10,9 @@ from serve import random_calls as script
 from serve.random_calls import answer, digest, random_calls
 from support import corpus
 
+import soundstage
 from soundstage._model.files import dump_model
+from soundstage._runtime.store import Rows
 
 # REST by id and by nested path, verb-path RPC, and GraphQL. Each costs its learning time; name more by hand.
 NAMES = os.environ.get("APPS", "gitea json-server mlflow vendure").split()
@@ -72,3 +74,14 @@ def test_failures_change_nothing_forks_stay_apart_and_any_process_gives_the_same
     words = [sys.executable, script.__file__, "7", tmp_path / "model.json"]
     elsewhere = subprocess.check_output(words, text=True, env=os.environ | {"PYTHONHASHSEED": "1", "TZ": "UTC-9"})
     assert elsewhere.strip() == digest(stage, 7)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_keeping_derived_values_changes_no_answer(name):
+    stage = corpus.stage(name)
+    forgetful = soundstage.Stage(stage._model)
+    forgetful._world.start = Rows(stage._model, stage._world.start.tables)
+    for seed in SEEDS:
+        kept, afresh = stage.episode(seed), forgetful.episode(seed)
+        for call in random_calls(stage, seed, 150):
+            assert answer(kept, *call) == answer(afresh, *call), call

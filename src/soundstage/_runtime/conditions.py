@@ -135,6 +135,8 @@ def _below(scope: Scope, smaller: Expr, larger: Expr) -> Any:
 @operator("misshapen")
 def _misshapen(scope: Scope, name: str, forms: list[str]) -> bool:
     value = scope.arguments.get(name)
+    if type(value) is str and "string" in forms:
+        return False
     return not is_empty(value) and not any(fits_form(value, form) for form in forms)
 
 

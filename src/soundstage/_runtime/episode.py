@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +18,6 @@ from soundstage._runtime import states
 from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.store import Rows, Store
-from soundstage._runtime.tools import request_for
 from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
@@ -95,12 +95,16 @@ class Episode:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Reply:
         """Call the application by one of `stage.tools`."""
-        operation = self._world.operations.get(tool)
-        if operation is None:
-            raise SoundstageError(f"There is no tool {tool[:100]!r}.", "Choose one of the environment's tools.")
-        return self.send(request_for(operation, arguments or {}))
+        return self.send(self._world.request_for(tool, arguments or {}))
 
     def send(self, request: Request) -> Reply:
+        reply = self._send(request)
+        if type(reply.body) is msgspec.Raw:
+            reply.body = msgspec.json.decode(reply.body)
+        return reply
+
+    def _send(self, request: Request) -> Reply:
+        """An object or a list comes as its encoded text, which is all that a server needs."""
         if self._limits is None:
             self._limits = limit("trajectory_steps"), limit("episode_entities"), limit("state_bytes")
         reply, tool = self._answer(request)
@@ -155,7 +159,7 @@ class Episode:
         plain = request.headers.keys().isdisjoint(_TELLING_HEADERS) and "+json" not in request.headers.get("accept", "")
         if plain and (cached := self._world.answers.get(key)):
             status, headers, content, source, tool = cached
-            return Reply(status, dict(headers), msgspec.json.decode(content), source), tool
+            return Reply(status, dict(headers), _body_of(content), source), tool
         reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
         if reply.status >= 400:
             self._store.roll_back()  # Even an error's own trace id must not move a counter.
@@ -194,28 +198,37 @@ class Episode:
             base, origin = self.base_url, self._world.model.origin
             body = body.replace(base.encode(), origin.encode())
             query = query.replace(base, origin).replace(quote(base, safe=""), quote(origin, safe=""))
-        return Request(method, request.path, query, request.headers, body)
+        is_same = method is request.method and query is request.query and body is request.body
+        return request if is_same else Request(method, request.path, query, request.headers, body)
 
     def _outbound(self, reply: Reply) -> bytes | None:
         """Point links at this server, and give the caller a body that shares nothing with the store."""
-        base = self.base_url
+        base, world = self.base_url, self._world
         for name, value in reply.headers.items() if base else ():
             if "://" in value:
-                reply.headers[name] = self._relinked(value, base or "")
+                own, address = (each.encode("utf-8", "surrogatepass") for each in (value, base or ""))
+                reply.headers[name] = world.relinked(own, address).decode("utf-8", "surrogatepass")
         if reply.body is None or isinstance(reply.body, bytes):
             return None
         try:
             content = msgspec.json.encode(reply.body)
         except UnicodeEncodeError:
-            reply.body = json.loads(self._relinked(json.dumps(reply.body), json.dumps(base or "")[1:-1]))
+            content = json.dumps(reply.body).encode()
+            reply.body = json.loads(world.relinked(content, _inside_json(base)) if base else content)
             return None
         if base and b"://" in content:
-            content = self._relinked(content.decode(), json.dumps(base)[1:-1]).encode()
-        reply.body = msgspec.json.decode(content)
+            content = world.relinked(content, _inside_json(base))
+        reply.body = _body_of(content)
         return content
 
-    def _relinked(self, spelled: str, base: str) -> str:
-        return self._world.origins.sub(base.replace("\\", "\\\\"), spelled) if base else spelled
+
+def _body_of(content: bytes) -> Any:
+    return msgspec.Raw(content) if content[0] in b"{[" else msgspec.json.decode(content)
+
+
+@functools.lru_cache(maxsize=1024)
+def _inside_json(address: str) -> bytes:
+    return json.dumps(address)[1:-1].encode()
 
 
 def _encoded(value: Any) -> bytes:

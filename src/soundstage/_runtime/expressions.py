@@ -16,7 +16,7 @@ from soundstage._model.model import Link
 from soundstage._model.values import ABSENT, UNKNOWN, Expr, Row, is_empty, is_number, listed, same, text
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Entity, Scope
-from soundstage._runtime.store import Index, Rows, Store, Watched, index_of
+from soundstage._runtime.store import Index, Rows, Settled, Store, Watched, index_of
 from soundstage._runtime.transforms import FAILURES, TRANSFORMS
 
 Operator = Callable[..., Any]
@@ -67,7 +67,7 @@ def keys_with(rows: Rows, type_name: str, field: str, spelled: str) -> list[str]
 
     if isinstance(rows, Store):
         index, types_read = _derived_index(rows.start, type_name, field)
-        if types_read.isdisjoint(rows.changed):
+        if rows.is_as_at_start(types_read):
             if not (changed := rows.changed.get(type_name)):
                 return list(index.get(spelled, ()))
             kept, own = [key for key in index.get(spelled, ()) if key not in changed], holding(changed.items())
@@ -104,7 +104,7 @@ def link_value(rows: Rows, entity: Entity, by: str | None = None) -> Any:
 
 def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
     if (value := entity.row.get(path[0], UNKNOWN)) is UNKNOWN:
-        value = value_of(rows, entity.type, entity.row, path[0])
+        value = _unstored(rows, entity, path[0])
     if len(path) == 1 or value is UNKNOWN:
         return value
     link = rows.model.types[entity.type].links.get(path[0])
@@ -116,6 +116,18 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
         return follow(rows, end, path[1:]) if (end := linked(rows, link, value)) else UNKNOWN
     values = [follow(rows, end, path[1:]) if (end := linked(rows, link, each)) else UNKNOWN for each in value]
     return UNKNOWN if UNKNOWN in values else values
+
+
+def _unstored(rows: Rows, entity: Entity, field: str) -> Any:
+    """An address is often made of its parent's, and that of its parent's. Those are worked out once."""
+    type_name, key, row = entity
+    if type(rows) is Store and type(start := rows.start) is Settled and start.row(type_name, key) is row:
+        if (kept := start.derived.get((type_name, key, field))) is None:
+            watched = Watched(start)
+            kept = start.derived[type_name, key, field] = value_of(watched, type_name, row, field), watched.types_read
+        if rows.is_as_at_start(kept[1]):
+            return kept[0]
+    return value_of(rows, type_name, row, field)
 
 
 def _member(value: Any, path: tuple[str, ...]) -> Any:
@@ -186,10 +198,12 @@ def _of(scope: Scope, name: str, *path: str) -> Any:
 
 @operator("join")
 def _join(scope: Scope, *parts: str | Expr) -> Any:
-    values = [part if isinstance(part, str) else evaluate(scope, part) for part in parts]
-    if UNKNOWN in values or ABSENT in values or None in values:
-        return UNKNOWN
-    return "".join(map(text, values))
+    spelled, is_known = [], True
+    for part in parts:
+        value = part if isinstance(part, str) else evaluate(scope, part)
+        is_known = is_known and not (value is UNKNOWN or value is ABSENT or value is None)
+        spelled.append(value if type(value) is str else text(value))
+    return "".join(spelled) if is_known else UNKNOWN
 
 
 @operator("apply")

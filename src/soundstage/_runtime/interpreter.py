@@ -46,7 +46,8 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
     """A call that the application would fail changes nothing. After a refusal, it is the caller that rolls back."""
     scope.arguments, mark = named_nodes(tree), store.mark()
     try:
-        _read_switches(scope, operation)
+        if operation.switches or operation.selects or operation.embeds:
+            _read_switches(scope, operation)
         scope.omitted = words_in(scope.arguments.get(operation.omits)) if operation.omits else []
         elements = scope.arguments.get(operation.each or "")
         if operation.locate and operation.locate[-1].every and operation.listing:
@@ -139,7 +140,7 @@ def _parting(operation: Operation, program: Program) -> list[Effect]:
 
 
 def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any], later: Sequence[Effect] = ()) -> None:
-    prefixes = tuple(effect.stores_rest for effect in program.effects if effect.stores_rest is not None)
+    prefixes = tuple(each.stores_rest for each in program.effects if each.stores_rest is not None) if rest else ()
     for name in rest:
         if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
             scope.gap(unknown_argument(name))
@@ -205,8 +206,6 @@ def _chosen(scope: Scope, operation: Operation) -> Program:
 
 
 def _read_switches(scope: Scope, operation: Operation) -> None:
-    if not operation.switches and not operation.selects and not operation.embeds:
-        return
     asked = {name: words_in(scope.arguments[name]) for name in operation.embeds if scope.arguments.get(name)}
     switches = {f"{name}=*" for name in asked}
     for name, known in operation.switches.items():

@@ -59,6 +59,15 @@ class Rows:
         return False
 
 
+class Settled(Rows):
+    """A finished model's starting state. What is derived from it can be kept, since no rule or row will change."""
+
+    def __init__(self, model: Model, tables: Mapping[str, Mapping[str, Row]]) -> None:
+        super().__init__(model, tables)
+        # By type, key and field: the value, and the types whose rows were looked at for it.
+        self.derived: dict[tuple[str, str, str], tuple[Any, set[str]]] = {}
+
+
 class Watched(Rows):
     """The same rows, noting the types that are looked at."""
 
@@ -77,6 +86,10 @@ class Watched(Rows):
     def having(self, type_name: str, field: str, spelled: str) -> list[str]:
         self.types_read.add(type_name)
         return self._rows.having(type_name, field, spelled)
+
+    def is_tainted(self, type_name: str) -> bool:
+        self.types_read.add(f"tainted {type_name}")
+        return self._rows.is_tainted(type_name)
 
 
 class Store(Rows):
@@ -117,6 +130,10 @@ class Store(Rows):
 
     def is_tainted(self, type_name: str) -> bool:
         return f"tainted {type_name}" in self.counters
+
+    def is_as_at_start(self, types_read: set[str]) -> bool:
+        """Whether all that a `Watched` start was asked would get the same answers here."""
+        return types_read.isdisjoint(self.changed) and self.counters.keys().isdisjoint(types_read)
 
     def put(self, type_name: str, key: str, row: Row | None) -> None:
         table = self.changed.setdefault(type_name, {})

@@ -62,31 +62,42 @@ def _described(name: str, parameter: Parameter) -> dict[str, Any]:
 
 def request_for(operation: Operation, arguments: Mapping[str, Any], *, inline: bool = False) -> Request:
     """`inline` writes GraphQL arguments into the document, for a real server, which wants variables declared."""
-    if type(arguments) is not dict and not isinstance(arguments, Mapping):
-        raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
-    known = {name: argument for argument, name in property_names(operation).items()}
-    places: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}, "header": {}}
-    usual = "body" if operation.body_type else "query"
-    for name, value in arguments.items():
-        argument = known.get(name, str(name))
-        places[operation.parameters[argument].place if name in known else usual][argument] = value
-    names = parameter_names(operation.template)
-    for name in names:
-        if places["path"].get(name) in (None, ""):
-            missing = property_names(operation).get(name, name)
-            raise SoundstageError(f"{operation.name} needs the argument {missing}.", "Add it.")
-    path = filled(operation.template, [text(places["path"][name]) for name in names])
-    headers = {name[1:]: text(value) for name, value in places["header"].items()}
-    try:
-        body = _body(operation, places["body"], inline)
-        query = _query(operation, places["query"]) if places["query"] else ""
-    except (TypeError, ValueError, RecursionError) as error:
-        raise SoundstageError(
-            f"The arguments are not JSON: {error}.", "Send objects, lists, text and numbers."
-        ) from error
-    if body:
-        headers["content-type"] = operation.body_type or "application/json"
-    return Request(operation.method, path, query, headers, body)
+    return ToolRequests(operation).request(arguments, inline)
+
+
+class ToolRequests:
+    """Makes the requests of one tool. Whoever calls it often keeps one."""
+
+    def __init__(self, operation: Operation) -> None:
+        self._operation, self._names = operation, property_names(operation)
+        self._places = {name: (operation.parameters[own].place, own) for own, name in self._names.items()}
+        self._usual = "body" if operation.body_type else "query"
+        self._in_path = parameter_names(operation.template)
+
+    def request(self, arguments: Mapping[str, Any], inline: bool = False) -> Request:
+        operation = self._operation
+        if type(arguments) is not dict and not isinstance(arguments, Mapping):
+            raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
+        places: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}, "header": {}}
+        for name, value in arguments.items():
+            place, argument = self._places.get(name) or (self._usual, str(name))
+            places[place][argument] = value
+        words = []
+        for name in self._in_path:
+            if (value := places["path"].get(name)) is None or value == "":
+                raise SoundstageError(f"{operation.name} needs the argument {self._names.get(name, name)}.", "Add it.")
+            words.append(text(value))
+        headers = {name[1:]: text(value) for name, value in places["header"].items()} if places["header"] else {}
+        try:
+            body = _body(operation, places["body"], inline)
+            query = _query(operation, places["query"]) if places["query"] else ""
+        except (TypeError, ValueError, RecursionError) as error:
+            raise SoundstageError(
+                f"The arguments are not JSON: {error}.", "Send objects, lists, text and numbers."
+            ) from error
+        if body:
+            headers["content-type"] = operation.body_type or "application/json"
+        return Request(operation.method, filled(operation.template, words), query, headers, body)
 
 
 def _query(operation: Operation, arguments: dict[str, Any]) -> str:

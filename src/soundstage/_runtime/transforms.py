@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from soundstage._model.values import is_empty, listed, text
 
+_BETWEEN_WORDS = re.compile(r"[\W_]+")
 _UNACCENTED = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "ł": "l", "đ": "d", "ı": "i", "œ": "oe", "þ": "th"})
 
 
@@ -25,7 +26,7 @@ def unaccented(value: str) -> str:
 
 
 def _slug(value: str, joiner: str = "-") -> str:
-    return re.sub(r"[\W_]+", joiner, re.sub(r"['’]", "", unaccented(value.lower()))).strip(joiner)
+    return _BETWEEN_WORDS.sub(joiner, unaccented(value.lower()).replace("'", "").replace("’", "")).strip(joiner)
 
 
 def _number(value: Any) -> int | float:

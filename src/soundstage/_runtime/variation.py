@@ -22,7 +22,7 @@ from soundstage._runtime.drafting.inventing import invented
 from soundstage._runtime.drafting.misfits import passing_over_misfits
 from soundstage._runtime.expressions import link_value
 from soundstage._runtime.scope import Entity
-from soundstage._runtime.store import Rows, Store
+from soundstage._runtime.store import Rows, Settled, Store
 from soundstage._runtime.tools import request_for
 from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
@@ -91,7 +91,7 @@ class _Variation:
         changed = {name: dict(self.store.items(name)) for name, table in self.store.changed.items() if table}
         serials = {name: value for name, value in self.store.counters.items() if name not in ("clock", "tokens")}
         types = {name: self._with_new_parents(each) for name, each in model.types.items()}
-        rows = Rows(
+        rows = Settled(
             replace(model, types=types, sequences=model.sequences | serials), {**self.world.start.tables, **changed}
         )
         # A recorded answer about one of these types would show the values from before.

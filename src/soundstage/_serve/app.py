@@ -105,7 +105,7 @@ class _Router:
 
     def _call_tool(self, episode: Episode, name: str, arguments: dict[str, Any]) -> ToolResult:
         # The application's own 4xx is an answer like any other. Only a call that we cannot answer has failed.
-        reply = episode.call(name, arguments)
+        reply = episode._send(episode._world.request_for(name, arguments))
         return ToolResult(tools.result_of(reply, self._output_chars), reply.source == "refused", True)
 
     def _end(self, held: Held, request: Request, host: str) -> Response:

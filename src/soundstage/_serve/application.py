@@ -7,6 +7,8 @@ import re
 import zlib
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from soundstage import _limits
 from soundstage._runtime.messages import Reply, Request
 from soundstage._serve.web import Header, HttpError, Response, status_for
@@ -29,7 +31,7 @@ def respond(episode: Episode, request: Request) -> Response:
     try:
         if "content-encoding" in request.headers:
             _decompress(request)
-        reply = episode.send(request)
+        reply = episode._send(request)
     except SoundstageError as error:
         return HttpError(status_for(error), error, [_REFUSED]).response()
     if not 200 <= reply.status <= 599:
@@ -39,7 +41,8 @@ def respond(episode: Episode, request: Request) -> Response:
             "capability_unavailable",
         )
         return HttpError(501, unfit, [_REFUSED]).response()
-    return Response(reply.status, _headers_of(reply), reply.content)
+    content = bytes(reply.body) if type(reply.body) is msgspec.Raw else reply.content
+    return Response(reply.status, _headers_of(reply), content)
 
 
 def respond_to_page(episode: Episode, request: Request, origin: str) -> Response:

@@ -124,7 +124,7 @@ def _members_of(result: ToolResult) -> bytes:
     try:
         value, structured = msgspec.json.encode(result.value), result.structured_error or not result.is_error
     except UnicodeEncodeError:  # The official clients refuse a whole message that has a lone surrogate, even escaped.
-        value, structured = json.dumps(result.value).encode(), False
+        value, structured = json.dumps(result.value, default=msgspec.json.decode).encode(), False
     text, is_error = msgspec.json.encode(value.decode()), b"true" if result.is_error else b"false"
     members = b'"content":[{"type":"text","text":%b}],"isError":%b' % (text, is_error)
     return b'%b,"structuredContent":%b' % (members, value) if structured else members
