@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,10 @@ from soundstage._model.values import UNKNOWN, Expr, is_empty, is_scalar, leaves,
 from soundstage._runtime.conditions import form_of
 from soundstage._runtime.expressions import parts_of
 from soundstage._runtime.scope import Scope
+
+_WORD = re.compile(r"[\w.-]*\w")
+_QUOTED = r"""['"`]?[\w.-]{1,40}['"`]?"""
+_ENUMERATION = re.compile(rf"{_QUOTED}(?:(?:,? (?:or|and) | ?[,|] ?){_QUOTED})+")
 
 
 @dataclass
@@ -67,6 +72,17 @@ def reference(name: str, expr: Expr) -> Guard | None:
         if finder
         else None
     )
+
+
+def repetition(seen: Seen, scope: Scope) -> Guard | None:
+    """For a failure of no known cause: the values that its error blames are sent again, or else all of its values."""
+    spelled = text(seen.body)[:3000]
+    sent = {name: value for name, value in scope.arguments.items() if not isinstance(value, dict | list)}
+    sent = {name: value for name, value in sent.items() if name[:1] != "@" and len(text(value)) < 300}
+    blamed = {name: value for name, value in sent.items() if len(text(value)) > 3 and text(value) in spelled}
+    blamed = {name: value for name, value in blamed.items() if name[:1] != "{"}
+    tests = [["among", ["arg", name], [text(value)]] for name, value in (blamed or sent).items()]
+    return Guard("rejected", ", ".join(blamed) or "its arguments", ["all", *tests]) if tests else None
 
 
 def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Expr) -> Iterator[Guard]:
@@ -120,6 +136,7 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     stored = {name: (effect, field, expr) for name, effect, field, expr in context.stored()}
     sent = dict(unclaimed(seen.steps[0].tree, stored)) | {name: arguments[name] for name in stored if name in arguments}
     yield from (blank(name) for name in sent if name[:1] != "{")
+    yield from (blank(name) for name, value in arguments.items() if value == "" and "." in name and name not in sent)
     always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
     always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
     yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
@@ -137,6 +154,11 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
         yield from filter(None, [reference(name, expr)])
         if is_scalar(arguments.get(name)):
             yield from duplicates(context, name, effect, field, expr)
+    for effect in [each for each in context.effects if each.kind == "create"]:
+        # A client may choose the key, though none that succeeded did.
+        for name in [each for each in sent if [last_part(each)] == context.study.model.types[effect.type].key]:
+            taken: Expr = ["taken", effect.type, {last_part(name): ["arg", name]}, None]
+            yield Guard("duplicate", name, ["all", ["sent", name], taken])
     yield from _stale(context, scope, sent)
     yield from strays(op)
     for name, value in [each for each in sent.items() if each[0] not in [guard.subject for guard in strays(op)]]:
@@ -177,12 +199,14 @@ def _invalid(
     narrow = [each for each in forms if each not in ("word", "string")]
     if forms and (forms == narrow or not isinstance(value, str) or forms == ["word"]):
         yield Guard("form", name, ["misshapen", name, [*forms, *(["numeral"] if "number" in forms else [])]])
-    said = re.findall(r"[\w.-]*\w", " ".join(text(each) for _, each in leaves(seen.body) if not text(each).isdecimal()))
+    said = _WORD.findall(" ".join(text(each) for _, each in leaves(seen.body) if not text(each).isdecimal()))
+    for form in ("email", "url"):
+        if isinstance(value, str) and re.search(rf"valid {form}\b", " ".join(said), re.I):
+            yield Guard("form", name, ["misshapen", name, [form]])
     choices = {text(each) for each in good}
     if isinstance(value, str) and len(choices) <= 12 and all(len(each) < 30 for each in choices):
-        places = [at for at, word in enumerate(said) if word in choices]
-        listing = said[max(places[0] - 1, 0) : places[-1] + 4] if len(places) > 1 or (places and len(said) < 25) else []
-        allowed = sorted(choices | set(listing) - {value})
+        listed_too = {each for own in _enumerations(seen.body) if choices & own for each in own}
+        allowed = sorted(choices | listed_too - {value})
         outside = ["all", ["sent", name], ["not", ["among", ["arg", name], allowed]]]
         yield Guard("choice", name, outside)
     number = float(text(value)) if form_of(value) in ("numeral", "number") else None
@@ -206,9 +230,22 @@ def _invalid(
     if isinstance(value, str) and good and len(value) > 1.5 * max(len(text(each)) for each in good):
         most = max((each for each in stated if each < len(value) and each != seen.status), default=len(value) - 1)
         yield Guard("length", name, ["below", ["const", most], ["apply", "length", ["arg", name]]])
-    if isinstance(value, str) and good and len(value) < min(len(text(each)) for each in good):
-        least = min((each for each in stated if len(value) < each < 100), default=len(value) + 1)
-        yield Guard("length", name, ["below", ["apply", "length", ["arg", name]], ["const", least]])
+    if isinstance(value, str) and good and len(value) < (shortest := min(len(text(each)) for each in good)):
+        minimums = [each for each in stated if len(value) < each <= shortest]
+        if minimums or {"short", "length"} & set(words(" ".join(said))):
+            least = min(minimums, default=len(value) + 1)
+            yield Guard("length", name, ["below", ["apply", "length", ["arg", name]], ["const", least]])
+
+
+def _enumerations(body: object) -> Iterator[set[str]]:
+    """The words of each list in an error: `'a', 'b' or 'c'` in its text, or a list of its own."""
+    members: dict[object, set[str]] = defaultdict(set)
+    for path, value in leaves(body):
+        if isinstance(value, str):
+            yield from (set(_WORD.findall(each)) - {"or", "and"} for each in _ENUMERATION.findall(value[:3000]))
+            if path and isinstance(path[-1], int) and " " not in value:
+                members[path[:-1]].add(value)
+    yield from members.values()
 
 
 def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,6 +45,8 @@ _SAYINGS = {
     "hidden": "found no 404 410",
     "state": "already state cannot only 404 410",
 }
+_TAKEN = re.compile(r"already (exists|taken|been taken|in use)|duplicate|unique constraint", re.I)
+_OF_ANY_ERROR = {"type", "title", "name", "status", "code", "message", "description", "detail", "data", "id"}
 Failure = tuple[Seen, Scope]
 
 
@@ -60,12 +63,16 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
     missing: dict[str, list[Failure]] = defaultdict(list)
     explained: dict[str, tuple[Guard, list[Failure]]] = {}
     passed = [_located(op, timeline, seen)[0] for seen in op.examples[:80]]
+    unexplained: dict[str, Guard] = {}
     for seen in failed:
         scope, lost = _located(op, timeline, seen)
         if lost is not None and locating.named_by(scope, lost):
-            missing[lost.name].append((seen, scope))
+            # To be told that it exists is no way of being told that it does not.
+            missing[lost.name] += [] if _says_taken(seen) else [(seen, scope)]
         elif guard := _cause(context, seen, scope, passed):
             explained.setdefault(text(guard.when), (guard, []))[1].append((seen, scope))
+        elif op.writes and (guard := causes.repetition(seen, scope)):
+            unexplained.setdefault(text(guard.when), guard)
     for locate in op.operation.locate:
         if own := missing.get(locate.name):
             # The commonest wording wins: an id that is malformed is often rejected in other words.
@@ -78,6 +85,7 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
         op.operation.guards.append(
             Guard("hidden" if is_hiding else guard.kind, guard.subject, guard.when, answer_of(own, guard))
         )
+    op.operation.guards += unexplained.values()
 
 
 def drop_contradicted(study: Study, timeline: Timeline) -> None:
@@ -116,14 +124,21 @@ def holds(scope: Scope, guard: Guard, *, perhaps: bool = False) -> bool:
 def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope]) -> Guard | None:
     spelled = " ".join(f"{' '.join(map(str, path))} {text(value)}" for path, value in leaves(seen.body))[:3000]
     said = {*words(spelled), str(seen.status)}
+    says_taken = _says_taken(seen)
     best: tuple[float, Guard] | None = None
     for place, guard in enumerate(causes.candidates(context, seen, scope)):
-        if not holds(scope, guard, perhaps=guard.kind == "reference") or any(holds(each, guard) for each in passed):
-            continue
         subject = set(words(last_part(guard.subject))) - {"id"}
         value = text(scope.arguments.get(guard.subject, UNKNOWN))
+        # The entity that has the value may be one that no answer showed.
+        is_told = guard.kind == "duplicate" and says_taken and len(value) > 2 and value in spelled
+        is_met = is_told or holds(scope, guard, perhaps=guard.kind == "reference")
+        if not is_met or any(holds(each, guard) for each in passed):
+            continue
+        if guard.kind == "required" and not subject & said and (says_taken or _blames_what_was_sent(scope, spelled)):
+            continue
         score = 2 * (len(subject & said) / len(subject) if subject else 0) + 2 * (len(value) > 2 and value in spelled)
-        score += 1.5 * bool(said & set(words(_SAYINGS[guard.kind]))) - place / 1000
+        sayings = set(words(_SAYINGS[guard.kind]))
+        score += 1.5 * bool(said & sayings) - place / 1000
         score += {
             "field": 1,
             "blank": 1.5,
@@ -139,6 +154,10 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
             guard.kind == "choice" and not _is_enumerated(context, guard)
         ):
             continue
+        if guard.kind in ("range", "length") and says_taken:
+            continue
+        if guard.kind == "state" and seen.status < 400 and not (subject | sayings) & set(words(spelled)):
+            continue
         if guard.kind == "choice" and not context.op.writes and not subject & said and value not in spelled:
             continue
         score += 5 * (guard.subject[:1] == "@" and seen.status in (412, 428))
@@ -148,6 +167,17 @@ def _cause(context: causes.Context, seen: Seen, scope: Scope, passed: list[Scope
     if best and best[1].kind == "duplicate":
         holds(scope, best[1])  # Finds the other entity again, for the answer to name.
     return best[1] if best else None
+
+
+def _blames_what_was_sent(scope: Scope, spelled: str) -> bool:
+    quoted = set(re.findall(r"[\w.@-]+", spelled))
+    names = (last_part(name) for name in scope.arguments if name[:1] != "{" and last_part(name) not in _OF_ANY_ERROR)
+    values = (value for value in scope.arguments.values() if type(value) is str and len(value) > 5)
+    return not quoted.isdisjoint([*names, *values])
+
+
+def _says_taken(seen: Seen) -> bool:
+    return _TAKEN.search(text(seen.body)[:1000]) is not None
 
 
 def _is_enumerated(context: causes.Context, guard: Guard) -> bool:

@@ -44,7 +44,7 @@ def share_errors(study: Study, values: Values) -> None:
         for context in contexts
         for name, effect, field, _ in context.stored()
         for guard in context.op.operation.guards
-        if guard.subject == name
+        if guard.subject == name and guard.kind != "rejected"
     ]
     is_uniform = all(_carries_over(study, a, b) for a in missing[:12] for b in missing[:12] if _is_comparable(a, b))
     for context in contexts:

@@ -189,7 +189,11 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
         # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
         if verdict is not False and not (verdict is UNKNOWN and guard.kind == "hidden"):
             unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
-            scope.gap(RefusalError("error", unknown, f"Record a call with such a value of {guard.subject}."))
+            remedy = f"Record a call with such a value of {guard.subject}."
+            if guard.kind == "rejected":
+                unknown = f"The application once rejected such a call for {guard.subject}, by a rule that is not known."
+                remedy = "Give the model a guard for it."
+            scope.gap(RefusalError("error", unknown, remedy))
     return None
 
 
