@@ -400,3 +400,32 @@ def test_any_declared_size_can_show_that_an_answer_was_not_kept(capture, content
 def test_a_credential_goes_whatever_is_around_its_name(capture, name):
     evidence = capture.inspect(one(request__headers=[{"name": name, "value": "FAKE-odd"}]))
     assert b"FAKE-odd" not in everything_in(evidence)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"request__headers": {"0": {"name": "Cookie", "value": "SECRET"}}},
+        {"request__headers": {"header": [{"name": "Cookie", "value": "SECRET"}]}},
+        {"request__headers": [{"Key": "Cookie", "Value": "SECRET"}]},
+        {"request__headers": [{"name": "Cookie", "value": "a", "values": ["a", "SECRET"]}]},
+        {"request__cookies": {"value": "a", "sid": "SECRET"}},
+        {"request__method": "CONNECT", "request__url": "u:SECRET@shop.example:443"},
+        {"request__url": "view-source:https://u:SECRET@shop.example/"},
+        {"request__url": "https://u:SECRET/a@shop.example/"},
+        {"response__redirectURL": "https://u:SECRET#a@shop.example/"},
+    ],
+)
+def test_a_credential_goes_from_a_header_or_url_of_an_odd_shape(capture, changes):
+    assert b"SECRET" not in everything_in(capture.inspect(one(**changes)))
+
+
+@pytest.mark.parametrize("url", ["https://shop.example:8443/@me", "http://[::1]:80/a:b@c", "blob:https://a/b?c:d@e"])
+def test_an_at_sign_after_the_authority_is_no_credential(capture, url):
+    assert capture.records(one(request__url=url))[0]["reported"]["request"]["url"] == url
+
+
+def test_a_size_written_as_text_still_shows_that_a_body_is_cut_short(capture):
+    document = one(response__content={"mimeType": "text/plain", "size": "5000", "text": "hello"})
+    assert "cut short" in capture.records(document)[0]["limitations"][-1]
+    assert capture.exchanges(document)[0].response.body is None

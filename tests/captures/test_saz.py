@@ -77,3 +77,21 @@ def encrypted():
 )
 def test_a_malformed_archive_is_refused_by_its_cause(capture, content, cause):
     assert cause in capture.refusal(content).message
+
+
+@pytest.mark.parametrize("lead", [b"\r\n\r\n", b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nA: b\r\n\r\n"])
+def test_what_leads_an_answer_does_not_turn_its_headers_into_a_body(capture, lead):
+    members = session(body=b"[1]", answer_headers=b"Set-Cookie: a=SECRET\r\n")
+    content = zipped(members | {"raw/1_s.txt": lead + members["raw/1_s.txt"]})
+    assert b"SECRET" not in everything_in(capture.inspect(content))
+    assert [(each.status, each.response.body) for each in capture.exchanges(content)] == [(200, b"[1]")]
+
+
+def test_sessions_that_were_zipped_again_inside_a_folder_open(capture):
+    def inside(folder):
+        return {f"{folder}/{name}": content for name, content in session().items()}
+
+    assert len(capture.exchanges(zipped(inside("monday") | inside("__MACOSX/monday")))) == 1
+    assert len(capture.exchanges(zipped(session() | inside("monday")))) == 1
+    assert "several folders" in capture.refusal(zipped(inside("monday") | inside("tuesday"))).message
+    assert capture.records(zipped({"[Content_Types].xml": "<Types/>"})) == []

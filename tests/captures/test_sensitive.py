@@ -1,3 +1,4 @@
+import base64
 import gzip
 import hashlib
 import json
@@ -101,6 +102,38 @@ def test_a_body_goes_whole_when_a_coding_hides_the_secret(capture, content):
 def test_escaped_spellings_in_json_bodies_and_urls_count(capture):
     (record,) = capture.records(har([call("GET", "/a?p=p%C3%A4ss", {"p": "päss"})]), sensitive_values=["päss"])
     assert (record["reported"]["request"]["url"], record["reported"]["response"]["content"]["text"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        "a%20b%2F%2B%3C%C3%A9!",
+        "a+b%2f%2b%3c%c3%a9%21",
+        "a%20b/+%3C%C3%A9!",
+        "a%2520b%252F%252B%253C%25C3%25A9!",
+        r"a b/+\u003cé!",
+        r"a b\/\u002B<\u00E9!",
+        r"a b/+\\u003cé!",
+        "a+b%2F%2B%5Cu003c%C3%A9!",
+    ],
+)
+def test_a_value_is_found_whichever_characters_a_writer_escaped(capture, spelled):
+    text, stored = har([call("GET", "/a", spelled)]), flow_file(flow(body=gzip.compress(spelled.encode())))
+    for content in (text, stored):
+        (record,) = capture.records(content, sensitive_values=["a b/+<é!"])
+        assert [each["pointer"].startswith("/response/content") for each in record["redactions"]] == [True]
+        assert not capture.records(content, sensitive_values=["a b/+<e!"])[0]["redactions"]
+
+
+def test_a_value_is_found_in_base64_that_has_no_sidecar(capture):
+    encoded = base64.b64encode(b"a hunter-2 and more").decode()
+    entries = [call("GET", "/a") for _ in range(3)]
+    for entry, text in zip(entries, (encoded[:21], f"{encoded}...", f"eA=={encoded}"), strict=True):
+        entry["response"]["content"] |= {"text": text, "encoding": "base64"}
+        entry["_webSocketMessages"] = [{"opcode": 2, "data": text}, {"opcode": 2, "data": "eA=="}]
+    for record in capture.records(har(entries), sensitive_values=["hunter-2"]):
+        assert record["reported"]["response"]["content"]["text"] is None
+        assert [each["data"] for each in record["reported"]["_webSocketMessages"]] == [None, "eA=="]
 
 
 def test_a_property_name_takes_its_subtree_and_sidecars_and_points_at_its_parent(capture):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FORMATS = {"har": "a HAR file", "mitmproxy": "a mitmproxy flow file", "saz": "a Fiddler archive", "qlog": "a qlog file"}
 EVIDENCE = "evidence"
-SAZ_MEMBER = re.compile(r"raw/([^/]+)_(c\.txt|s\.txt|m\.xml|w\.txt|g\.txt)", re.IGNORECASE)
+SAZ_MEMBER = re.compile(r"(.*/)?raw/([^/]+)_(c\.txt|s\.txt|m\.xml|w\.txt|g\.txt)", re.IGNORECASE)
 
 _ANY_FORMAT = "Give a HAR, mitmproxy, SAZ or qlog file."
 _TELLING_MEMBERS = {
@@ -96,10 +96,14 @@ def _archived(file: IO[bytes], where: str) -> Content:
     from soundstage._captures.archive import Archive
 
     archive = Archive(file, where)
-    if any(map(SAZ_MEMBER.fullmatch, archive.names)) or "_index.htm" in archive:
-        return Content("saz", where, lambda: file.read, archive)
     # macOS adds a shadow of each file that it zips.
     names = [name for name in archive.names if not name.startswith("__MACOSX/")]
+    # Sessions that were unpacked and zipped again are a folder down.
+    folders = {match[1] or "" for match in map(SAZ_MEMBER.fullmatch, names) if match}
+    if len(folders) > 1 and "" not in folders:
+        raise malformed(f"{where} holds Fiddler sessions in several folders.", "Zip one of those folders alone.")
+    if folders or "_index.htm" in archive or names == ["[Content_Types].xml"]:
+        return Content("saz", where, lambda: file.read, archive, min(folders, default=""))
     captures = names if len(names) == 1 else [name for name in names if name.lower().endswith(".har")]
     if "har.har" in captures:
         captures = ["har.har"]

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from soundstage._captures.collector import collector_paused
 from soundstage._captures.detect import EVIDENCE, Content, detect
+from soundstage._captures.har.redaction import loose_base64
 from soundstage._captures.jsonstream import Read
 from soundstage._captures.options import Options
 from soundstage._captures.problems import OPERATION, PARTIAL_EVIDENCE, invalid_input, malformed
@@ -150,7 +151,7 @@ class _Inspection:
             return
         self._protobuf.screen(self._format, record)
         if self._sensitive.values:
-            self._sensitive.exclude(record)
+            self._sensitive.exclude(record, loose_base64(record) if self._format == "har" else ())
         if self._sink and self._wanted is None:
             self._sink(self._format, record)
             return

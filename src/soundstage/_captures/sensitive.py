@@ -10,9 +10,8 @@ import binascii
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
-from urllib.parse import quote, quote_plus
 
 from soundstage._captures.codings import dechunk, decompress, salvage
 from soundstage._captures.pointers import ancestors, child, unescaped
@@ -24,6 +23,10 @@ from soundstage.errors import SoundstageError
 _REASON: Final = "explicit-sensitive-value"
 _CHARSETS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
 _MOST_LAYERS = 3
+# JSON inside a query string, or inside another JSON string, is escaped twice.
+_MOST_ESCAPINGS = 2
+_PERCENT_ESCAPES = re.compile(rb"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
+_JSON_ESCAPES = re.compile(rb'\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt])(?:\\u[0-9A-Fa-f]{4}|\\["\\/bfnrt])*+')
 # The members of an error's details that hold words of the contract, which a declaration does not rename.
 _CONTRACT_MEMBERS = ("operation", "reason", "limit", "system_code")
 
@@ -39,11 +42,23 @@ class Sensitive:
         return bool(self.values)
 
     def in_text(self, text: str) -> bool:
-        return bool(self._texts) and self._search(text) is not None
+        if not self._texts:
+            return False
+        if self._search(text):
+            return True
+        return ("%" in text or "\\" in text) and self._under_escapes(text.encode(errors="surrogatepass"))
 
     def in_bytes(self, content: bytes) -> bool:
         """Also looks under HTTP's codings, which any reader of the Evidence can undo."""
-        return bool(self) and any(each in layer for layer in _layers(content, _MOST_LAYERS) for each in self._bytes)
+        layers = _layers(content, _MOST_LAYERS)
+        return bool(self) and any(self._among(layer) or self._under_escapes(layer) for layer in layers)
+
+    def _among(self, content: bytes) -> bool:
+        return any(each in content for each in self._bytes)
+
+    def _under_escapes(self, content: bytes) -> bool:
+        """Writers differ in which characters they escape, so the escapes are undone and not predicted."""
+        return any(map(self._among, _unescapings(content, _MOST_ESCAPINGS)))
 
     def allowed(self, texts: Sequence[str]) -> list[str]:
         return [text for text in texts if not self.in_text(text)]
@@ -54,10 +69,11 @@ class Sensitive:
             pointer = pointer.rpartition("/")[0]
         return pointer
 
-    def exclude(self, record: Record) -> None:
-        """Clean a record or a container, in place."""
+    def exclude(self, record: Record, encoded: Iterable[tuple[str, bytes]] = ()) -> None:
+        """Clean a record or a container, in place. `encoded` gives the bytes behind fields that have no sidecar."""
         sidecars = [*record.get("binary_fields", ()), *record["numeric_literals"]]
-        walk = _Walk(self, {each["pointer"] for each in sidecars if self._in_sidecar(each)})
+        condemned = {each["pointer"] for each in sidecars if self._in_sidecar(each)}
+        walk = _Walk(self, condemned | {pointer for pointer, content in encoded if self.in_bytes(content)})
         record["reported"] = walk.clean(record["reported"], "")
         record["numeric_literals"] = [
             each
@@ -158,12 +174,27 @@ class _Walk:
 
 
 def _spellings(value: str) -> set[str]:
-    """The value as it is, and as JSON and URLs escape it."""
+    """The value as it is, as JSON most often escapes it, and as a form sends its spaces."""
     spellings = {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
-    spellings |= {each.replace("/", "\\/") for each in spellings}
-    with contextlib.suppress(UnicodeEncodeError):
-        spellings |= {quote(value), quote(value, safe=""), quote_plus(value)}
-    return spellings
+    return spellings | {each.replace("/", "\\/") for each in spellings} | {value.replace(" ", "+")}
+
+
+def _unescapings(content: bytes, depth: int) -> Iterator[bytes]:
+    for escapes, undo in ((_PERCENT_ESCAPES, _from_percent), (_JSON_ESCAPES, _from_json)):
+        inner, count = escapes.subn(undo, content)
+        if count:
+            yield inner
+            if depth > 1:
+                yield from _unescapings(inner, depth - 1)
+
+
+def _from_percent(run: re.Match[bytes]) -> bytes:
+    return binascii.a2b_hex(run[0].replace(b"%", b""))
+
+
+def _from_json(run: re.Match[bytes]) -> bytes:
+    text: str = json.loads(f'"{run[0].decode()}"')
+    return text.encode(errors="surrogatepass")
 
 
 def _encodings(text: str) -> Iterator[bytes]:

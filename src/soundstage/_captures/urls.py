@@ -14,6 +14,10 @@ _USERINFO = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*:)?//)[^/\\?#\t\r\n]*@(?=[^/
 _HIDDEN_USERINFO = re.compile(
     r"[\x00- ]*(?:(?:https?|wss?|ftp):[/\\]*|[a-z][a-z0-9+.-]*://|[/\\]{2,})[^/\\?#]*@", re.IGNORECASE
 )
+# A password with an unescaped / ? or # ends the authority early, and leaves its start where a port belongs.
+_BROKEN_USERINFO = re.compile(r"[\x00- ]*[a-z][a-z0-9+.-]*://[^/\\?#:\[]*:(?![0-9]*[/\\?#])[^@]*@", re.IGNORECASE)
+# Schemes that browsers put before a whole URL.
+_WRAPPER = re.compile(r"(?:(?:blob|view-source|filesystem):)*+", re.IGNORECASE)
 _IGNORED = dict.fromkeys(b"\t\r\n")
 
 
@@ -34,9 +38,11 @@ def without_userinfo(url: str) -> str | None:
     """`url` less its "user:password@", and otherwise untouched. None when that part has no clear extent."""
     if "@" not in url:
         return url
-    if match := _USERINFO.match(url):
-        return match[1] + url[match.end() :]
-    return None if _HIDDEN_USERINFO.match(url.translate(_IGNORED)) else url
+    inner = _WRAPPER.sub("", url, count=1)
+    if match := _USERINFO.match(inner):
+        return url.removesuffix(inner) + match[1] + inner[match.end() :]
+    inner = inner.translate(_IGNORED)
+    return None if _HIDDEN_USERINFO.match(inner) or _BROKEN_USERINFO.match(inner) else url
 
 
 @functools.lru_cache(maxsize=1024)

@@ -41,13 +41,13 @@ def headline(record: Record) -> Headline:
     entry = record["reported"]
     request, response = _object(entry, "request"), _object(entry, "response")
     content = _object(response, "content")
-    size = content.get("size")
+    size = declared_size(content.get("size"))
     return Headline(
         text_or_none(request.get("method")),
         text_or_none(request.get("url")),
         known_status(response.get("status")),
         media_type(content.get("mimeType")),
-        size if type(size) is int and size >= 0 else None,
+        size if size is not None and size >= 0 else None,
         _milliseconds(record),
     )
 
@@ -66,10 +66,17 @@ def exchange(record: Record) -> Exchange | Skipped:
     )
 
 
+def declared_size(size: object) -> int | None:
+    """A few producers write sizes as text."""
+    if type(size) is int:
+        return size
+    return int(size) if isinstance(size, str) and re.fullmatch("[0-9]{1,15}", size) else None
+
+
 def accounts_for(content: dict[str, Any], held: int) -> bool:
     """Whether `held` bytes are all that a response's `content` declares."""
-    size, compression = content.get("size"), content.get("compression")
-    if type(size) is not int or size <= held or size == held + _MARK_BYTES:
+    size, compression = declared_size(content.get("size")), content.get("compression")
+    if size is None or size <= held or size == held + _MARK_BYTES:
         return True
     # mitmproxy declares the compressed size, which for a tiny body is the larger.
     return type(compression) is int and compression < 0 and size + compression == held
@@ -153,7 +160,8 @@ def _decompressed(content: bytes | None, headers: Headers) -> bytes | None:
 
 
 def _is_whole(record: Record, body: bytes, content: dict[str, Any]) -> bool:
-    return any(sidecar.get("bytes") == content["size"] for sidecar in objects(record["binary_fields"])) or closes(body)
+    size = declared_size(content["size"])
+    return any(sidecar.get("bytes") == size for sidecar in objects(record["binary_fields"])) or closes(body)
 
 
 def _headers(message: dict[str, Any]) -> Headers:
@@ -220,6 +228,4 @@ def _object(parent: object, name: str) -> dict[str, Any]:
 
 
 def _exceeds(size: object, held: int) -> bool:
-    if isinstance(size, str) and re.fullmatch("[0-9]{1,19}", size):
-        size = int(size)
-    return type(size) is int and size > held
+    return (declared := declared_size(size)) is not None and declared > held

@@ -10,7 +10,7 @@ from typing import Any
 
 from soundstage._captures.detect import Content
 from soundstage._captures.har import schema
-from soundstage._captures.har.exchange import accounts_for
+from soundstage._captures.har.exchange import accounts_for, declared_size
 from soundstage._captures.har.redaction import redact_entry, redact_pages
 from soundstage._captures.har.schema import Fault
 from soundstage._captures.jsonstream import JsonStream
@@ -189,7 +189,7 @@ def _from_base64(text: str) -> bytes | None:
 def _note_short_body(record: Record) -> None:
     response = record["reported"].get("response")
     content = response.get("content") if type(response) is dict else None
-    if type(content) is not dict or type(size := content.get("size")) is not int or "_file" in content:
+    if type(content) is not dict or (size := declared_size(content.get("size"))) is None or "_file" in content:
         return
     if type(text := content.get("text")) is not str:
         if size and content:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import itertools
 import operator
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from soundstage._captures.credentials import GUARDED_HEADERS, clean_header, clean_url, plain_name
+from soundstage._captures.credentials import GUARDED_HEADERS, clean_authority, clean_header, clean_url, plain_name
 from soundstage._captures.pointers import ancestors, child, value_at
 from soundstage._captures.records import Record, member, objects, redaction
 
@@ -17,6 +19,9 @@ _NAME = operator.itemgetter("name")
 _Found = list[dict[str, str]]
 # What a cookie says about itself. Anything else in it may be its value.
 _COOKIE_ATTRIBUTES = frozenset({"name", "path", "domain", "expires", "httpOnly", "secure", "sameSite", "comment"})
+_NAME_LABELS, _VALUE_LABELS = ("name", "key"), ("value", "values")
+_BASE64_RUN = re.compile(r"[A-Za-z0-9+/_-]{2,}")
+_BINARY_OPCODE = 2
 
 
 def redact_entry(record: Record) -> None:
@@ -25,7 +30,7 @@ def redact_entry(record: Record) -> None:
         if type(message := entry.get(side)) is not dict:
             continue
         if (text := message.get(url)) and (type(text) is not str or "@" in text):
-            _replace(message, url, clean_url(text), f"/{side}", found)
+            _replace(message, url, _clean_target(message.get("method"), text), f"/{side}", found)
         if "headers" in message and not _standard_headers(message["headers"], side, found):
             _headers(message, "headers", f"/{side}", found)
         for name in ("trailers", "_trailers"):
@@ -43,6 +48,30 @@ def redact_pages(container: Record) -> None:
     for index, page in enumerate(pages if objects(pages) else ()):
         if isinstance(title := member(page, "title"), str):
             _replace(page, "title", clean_url(title), f"/log/pages/{index}", container["redactions"])
+
+
+def loose_base64(record: Record) -> Iterator[tuple[str, bytes]]:
+    """What can be read from base64 that has no sidecar: a damaged body, or a browser's binary WebSocket message."""
+    entry, decoded = record["reported"], {sidecar["pointer"] for sidecar in record["binary_fields"]}
+    for side, name in (("request", "postData"), ("response", "content")):
+        body, at = member(entry, side, name), f"/{side}/{name}/text"
+        if at not in decoded and (member(body, "encoding") or member(body, "_encoding")):
+            yield at, _salvaged(body.get("text"))
+    messages = entry.get("_webSocketMessages")
+    for index, message in enumerate(messages if isinstance(messages, list) else ()):
+        if member(message, "opcode") == _BINARY_OPCODE:
+            yield f"/_webSocketMessages/{index}/data", _salvaged(message.get("data"))
+
+
+def _salvaged(text: object) -> bytes:
+    """A last character that stands alone holds no whole byte."""
+    runs = _BASE64_RUN.findall("".join(text.split())) if isinstance(text, str) else ()
+    return b"".join(base64.urlsafe_b64decode(run[: len(run) - (len(run) % 4 == 1)] + "==") for run in runs)
+
+
+def _clean_target(method: object, url: Any) -> Any:
+    """The target of CONNECT is an authority alone, though some producers make a URL of it."""
+    return clean_authority(url) if method == "CONNECT" and "/" not in str(url) else clean_url(url)
 
 
 def _drop_literals(record: Record) -> None:
@@ -84,7 +113,8 @@ def _standard_headers(headers: Any, side: str, found: _Found) -> bool:
         return False
     try:
         for index in itertools.compress(itertools.count(), map(_guards, map(_NAME, headers))):
-            header = headers[index]
+            if len(header := headers[index]) != 2:
+                return False
             if (kept := clean_header(header["name"], header["value"])) != header["value"]:
                 header["value"] = kept
                 found.append(redaction(f"/{side}/headers/{index}/value"))
@@ -114,18 +144,24 @@ def _headers(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
 
 
 def _header_object(header: dict[str, Any], pointer: str, found: _Found) -> None:
-    for label in ("name", "key", "Name"):
-        names: list[Any] = header[label] if isinstance(header.get(label), list) else [header.get(label)]
+    for label in _labels(header, _NAME_LABELS):
+        names: list[Any] = header[label] if isinstance(header[label], list) else [header[label]]
         for name in filter(_is_guarded, names):
             _named_header(header, name, pointer, found)
     for name in header:
         _replace(header, name, clean_header(name, header[name]), pointer, found)
+        # A list that became a map by index, or was wrapped on its way through XML.
+        if isinstance(header[name], dict) or objects(header[name]):
+            _headers(header, name, pointer, found)
 
 
 def _named_header(header: dict[str, Any], name: str, pointer: str, found: _Found) -> None:
-    for label in ("value", "values", "Value"):
-        if label in header:
-            _replace(header, label, clean_header(name, header[label]), pointer, found)
+    for label in _labels(header, _VALUE_LABELS):
+        _replace(header, label, clean_header(name, header[label]), pointer, found)
+
+
+def _labels(header: dict[str, Any], wanted: tuple[str, ...]) -> list[str]:
+    return [label for label in header if label.lower() in wanted]
 
 
 def _is_guarded(name: object) -> bool:
@@ -154,7 +190,7 @@ def _cookies(parent: Any, key: str | int, pointer: str, found: _Found) -> None:
                 _cookies(cookies, index, here, found)
     elif not isinstance(cookies, dict):
         _replace(parent, key, None, pointer, found)
-    elif "value" in cookies:
+    elif "name" in cookies and "value" in cookies:
         _replace(cookies, "value", None, here, found)
     else:
         for name in cookies:

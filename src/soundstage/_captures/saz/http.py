@@ -13,6 +13,8 @@ from soundstage._captures.records import most_values
 from soundstage._limits import exceeded
 
 _HEAD_END = re.compile(rb"\r?\n\r?\n")
+# Empty lines may lead a message (RFC 9112, 2.2), and interim answers may lead the final one (RFC 9110, 15.2).
+_PREAMBLE = re.compile(rb"[\r\n]*+((?:HTTP/\S+ +1(?!01)[0-9]{2}\b.*\n(?:[^\r\n].*\n)*+[\r\n]++(?=HTTP/))*+)")
 _FIELD_END = re.compile(r"\r?\n(?![ \t])")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _REQUEST_LINE = re.compile(r"(\S+) (.+) (HTTP/\S*)", re.IGNORECASE)
@@ -21,7 +23,10 @@ _STATUS_LINE = re.compile(r"(HTTP/\S*) +([0-9]{1,3})(?: (.*))?", re.IGNORECASE)
 
 def read_message(content: bytes, side: str, notes: list[str]) -> dict[str, Any]:
     """`side` is "request" or "response". What is amiss is added to `notes`."""
-    head, *rest = _HEAD_END.split(content.removeprefix(codecs.BOM_UTF8), maxsplit=1)
+    _, interim, message = _PREAMBLE.split(content.removeprefix(codecs.BOM_UTF8), maxsplit=1)
+    if interim:
+        notes.append(f"The {side} is the final one: the interim 1xx answers before it are left out.")
+    head, *rest = _HEAD_END.split(message, maxsplit=1)
     if head.count(b"\n") > most_values():
         raise exceeded("record_bytes", "The memory needed for one message's headers")
     if not rest:

@@ -25,7 +25,7 @@ _LIMITATIONS = [
 def read_saz(content: Content, emit: Emit) -> Decoded:
     archive = content.archive
     assert archive is not None, "detection names this format only for an archive"
-    for ordinal, members in enumerate(_sessions(archive, content.where)):
+    for ordinal, members in enumerate(_sessions(archive, content.folder, content.where)):
         size = sum(map(archive.size, members.values()))
         if size > limit("record_bytes"):
             raise exceeded("record_bytes", f"Session {ordinal} of {content.where}")
@@ -33,10 +33,12 @@ def read_saz(content: Content, emit: Emit) -> Decoded:
     return Decoded(new_container(), list(_LIMITATIONS))
 
 
-def _sessions(archive: Archive, where: str) -> list[dict[str, str]]:
+def _sessions(archive: Archive, folder: str, where: str) -> list[dict[str, str]]:
     sessions: dict[str, dict[str, str]] = {}
     for match in filter(None, map(SAZ_MEMBER.fullmatch, archive.names)):
-        if sessions.setdefault(match[1], {}).setdefault(_PARTS[match[2].lower()], match[0]) != match[0]:
+        if (match[1] or "") != folder:
+            continue
+        if sessions.setdefault(match[2], {}).setdefault(_PARTS[match[3].lower()], match[0]) != match[0]:
             raise malformed(f"{where} holds two members whose names differ only in letter case.")
     return list(sessions.values())
 
