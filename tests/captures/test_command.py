@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from support.captures import flow, flow_file
 from support.cli import command, run_cli
 from support.har import call, har, label_calls
 
@@ -161,3 +162,14 @@ def test_a_closed_pipe_ends_quietly(capture, form):
     )
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_people_are_told_of_decoded_protobuf(cli, capture):
+    state = flow(body=b"\x08\x01\x10\x02", answer_headers=[(b"Content-Type", b"application/x-protobuf")])
+    assert "Decoded 2 protobuf fields" in cli("inspect", capture.write(flow_file(state)), "--record", 0).stdout
+
+
+def test_a_pipe_is_not_called_a_link(cli, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "stdin").symlink_to(tmp_path / "pipe")
+    assert "Save the capture to a file" in cli("inspect", tmp_path / "stdin").stderr

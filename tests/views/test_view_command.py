@@ -116,3 +116,12 @@ def test_control_characters_never_reach_the_terminal(cli, tmp_path, kind):
     printed = cli("view", capture, kind).stdout
     assert r"\x1b[2J\u202e\x9b\ud800" in printed
     assert printed.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("```json\n{}\n```", "Markdown code fence"), ("// a\n{}", "comment"), ('{"view": {/* a */}}', "comment")],
+)
+def test_what_was_pasted_into_a_request_is_named(cli, tmp_path, text, cause):
+    (tmp_path / "request.json").write_text(text)
+    assert f"it has a {cause} at line 1" in cli("view", tmp_path / "request.json", status=1).stderr

@@ -37,6 +37,8 @@ _BOMS = (
 )
 # JSON opens with ASCII, so the zero bytes give away UTF-16 that has no mark.
 _UNMARKED = ((re.compile(rb"[\s\[{]\0[^\0]"), "utf-16-le"), (re.compile(rb"\0[\s\[{]"), "utf-16-be"))
+# What people paste into JSON, or around it.
+_STRAYS = ((("//", "/*", "#"), "a comment"), (("```", "~~~"), "a Markdown code fence"))
 
 
 class _Refused(Exception):
@@ -178,6 +180,7 @@ class JsonStream:
             if self._text.startswith("\0" * 4, error.pos):
                 raise self._error("is cut short: zero bytes take the place of its JSON from", error.pos) from None
             why = error.msg.removesuffix(" at").lower()
+            why = why if why.startswith("invalid") else self._stray(error.pos) or why
             raise self._error(f"is not valid JSON: {why} at", error.pos) from None
         except _Refused as refusal:
             raise self._error(f"{refusal}, in the value that starts at", self._at) from None
@@ -247,7 +250,11 @@ class JsonStream:
     def _unexpected(self, expected: str) -> SoundstageError:
         if not self.peek():
             return self._cut_short()
-        return self._error(f"is not valid JSON: expecting {expected} at", self._at)
+        why = self._stray(self._at) or f"expecting {expected}"
+        return self._error(f"is not valid JSON: {why} at", self._at)
+
+    def _stray(self, position: int) -> str | None:
+        return next((f"it has {what}" for starts, what in _STRAYS if self._text.startswith(starts, position)), None)
 
     def _too_deep(self, position: int) -> SoundstageError:
         return self._error(f"nests deeper than {NESTING} levels, in the value that starts at", position)

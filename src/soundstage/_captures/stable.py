@@ -70,7 +70,8 @@ def too_large(what: str) -> SoundstageError:
 
 
 def _require_regular(path: str, status: os.stat_result) -> None:
-    if stat.S_ISLNK(status.st_mode):
+    # A shell names a pipe by a link, as in /dev/stdin, and that link points to no file.
+    if stat.S_ISLNK(status.st_mode) and not _leads_to_pipe(path):
         raise _refusal(f"{path} is a symbolic link.", "Give the path of the file that it points to.")
     if stat.S_ISDIR(status.st_mode):
         raise _refusal(f"{path} is a folder, not a file.", "Give the path of a capture file.")
@@ -78,6 +79,13 @@ def _require_regular(path: str, status: os.stat_result) -> None:
         raise _refusal(f"{path} is not a regular file.", "Save the capture to a file, and give its path.")
     if status.st_size > limit("file_bytes"):
         raise too_large(path)
+
+
+def _leads_to_pipe(path: str) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode)
+    except OSError:
+        return False
 
 
 def _require_unchanged(path: str, file: IO[bytes], before: os.stat_result) -> None:

@@ -95,11 +95,13 @@ class _Listing:
         self._rows: list[tuple[object, ...]] = []
         self._notes: dict[str, list[int]] = {}
         self._removed: Counter[str] = Counter()
+        self._field_counts: list[int] = []
         self._selected = 0
 
     def add(self, format_name: str, record: Record) -> None:
         self._selected += 1
         self._removed.update(each["reason"] for each in record["redactions"])
+        self._field_counts += [len(body["fields"]) for body in record.get("protobuf", ())]
         for note in record["limitations"]:
             self._notes.setdefault(note, []).append(record["ordinal"])
         if self._with_rows:
@@ -118,6 +120,9 @@ class _Listing:
             output.print_line(f"Removed {counted(credentials, 'transport credential')}.")
         if evidence["parameters"]["sensitive_value_count"]:
             output.print_line(f"Excluded {counted(self._removed['explicit-sensitive-value'], 'field')} as declared.")
+        if self._field_counts:
+            fields, status = counted(sum(self._field_counts), "protobuf field"), result["protobuf_coverage"]["status"]
+            output.print_line(f"Decoded {fields} ({status}); the protobuf view lists them.")
         output.print_line(f"Evidence {evidence['evidence_id']}; --json prints it.")
         self._show_notes()
 
