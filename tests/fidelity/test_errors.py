@@ -50,3 +50,11 @@ def test_the_choices_are_those_that_the_error_lists_and_not_the_words_around_the
     message = "state must be one of 'open', 'shut' or 'locked' for shelves"
     status_of = after_failure(learn, NEW | {"name": "west-corner", "state": "ajar"}, 400, message)
     assert [status_of(NEW | {"state": each}) for each in ("locked", "of", "shelves")] == [201, 400, 400]
+
+
+def test_an_error_gives_the_id_of_the_entity_that_this_call_clashes_with(learn):
+    clash = {"message": "That name already exists.", "data": {"holder_id": 3}, "also": [3]}
+    sent = NEW | {"name": "shelf-number-3"}
+    episode = learn([*SHOWN, call("POST", "/api/shelves", clash, sent=sent, status=400)]).episode()
+    reply = episode.request("POST", "/api/shelves", json=NEW | {"name": "shelf-number-5"})
+    assert reply.body == clash | {"data": {"holder_id": 5}, "also": [5]}

@@ -206,13 +206,20 @@ def answer_of(failures: Sequence[Failure], guard: Guard | None = None) -> Answer
             *(each for each in columns if each.expr != ["arg", stray[1]]),
         ]
     bodies = [seen.body for seen in calls]
-    body = _worded(Explainer(scopes, columns, 0.7), "", bodies)
+    body = _worded(Explainer(scopes, columns, 0.7), "", bodies, _quoted_keys(scopes[0], bodies[0]))
     headers = {"content-type": constant(calls[0].headers["content-type"])} if "content-type" in calls[0].headers else {}
     return Answer(calls[0].status, body, headers)
 
 
 def _is_nameable(column: Column) -> bool:
     return bool({"id", "name", "title", "key", "slug", "updated", "rev", "version"} & set(words(column.name)))
+
+
+def _quoted_keys(scope: Scope, body: Any) -> dict[int, Expr]:
+    """The numbers that an error gives as ids, and that are keys of the call's entities. One example shows that."""
+    ids = {value for path, value in leaves(body) if path and words(str(path[-1]))[-1:] == ("id",)}
+    keys = {evaluate(scope, ["of", name]): name for name in scope.found}
+    return {key: ["of", name] for key, name in keys.items() if type(key) is int and key in ids}
 
 
 def _quoted_entity(explainer: Explainer, value: Any) -> Expr | None:
@@ -226,7 +233,7 @@ def _quoted_entity(explainer: Explainer, value: Any) -> Expr | None:
     return None
 
 
-def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
+def _worded(explainer: Explainer, name: str, wanted: list[Any], keys: dict[int, Expr]) -> Expr:
     first = wanted[0]
     if entity := _quoted_entity(explainer, first):
         return entity
@@ -237,17 +244,22 @@ def _worded(explainer: Explainer, name: str, wanted: list[Any]) -> Expr:
                 return expr
     if isinstance(first, dict):
         members = {
-            key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike]) for key in first
+            key: _worded(explainer, key, [e if e is UNKNOWN else e.get(key, UNKNOWN) for e in alike], keys)
+            for key in first
         }
         return constant(first) if all(each[0] == "const" for each in members.values()) else ["object", members]
     if isinstance(first, list):
         alike = [each if each is not UNKNOWN and len(each) == len(first) else UNKNOWN for each in alike]
-        elements = [_worded(explainer, name, [e if e is UNKNOWN else e[at] for e in alike]) for at in range(len(first))]
+        elements = [
+            _worded(explainer, name, [e if e is UNKNOWN else e[at] for e in alike], keys) for at in range(len(first))
+        ]
         return constant(first) if all(each[0] == "const" for each in elements) else ["list", *elements]
     if isinstance(first, bytes):
         return ["absent"]
     if first is ABSENT or first is None or type(first) is bool or name in ("status", "statusCode", "code"):
         return constant(first)
+    if type(first) is int and first in keys and gives(keys[first], explainer.scopes, alike):
+        return keys[first]
     alone = [first, *[UNKNOWN] * (len(wanted) - 1)]
     rule = explainer.explain(name, alike, generates=True) or explainer.explain(name, alone)
     return constant(first) if rule is None or rule == ["apply", "last-segment", ["path"]] else rule
