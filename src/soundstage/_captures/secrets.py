@@ -6,12 +6,12 @@ import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
-from urllib.parse import unquote
 
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.pointers import unescaped
+from soundstage._captures.secrets_calls import HEAD, Purpose, purpose_of
 from soundstage._captures.secrets_rules import is_secret_name, looks_secret
-from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_string
+from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_path
 
 __all__ = ["SCAN_BYTES", "Secret", "find_secrets", "is_secret_name", "looks_secret", "unscanned_bodies"]
 
@@ -86,12 +86,13 @@ class _Scan:
             for hits in filter(None, map(self._in_header, message.headers)):
                 yield from ((side, "header", name, hit) for name, hit in hits)
             if message.body and len(message.body) <= SCAN_BYTES:
-                for hit in self._in_body(message.body, message.media_type, side == "response"):
+                purpose = _purpose(exchange.path, exchange.request.body) if side == "response" else None
+                for hit in self._in_body(message.body, message.media_type, side == "response", purpose):
                     yield side, "body", hit.pointer, hit
 
 
 def _in_url(path: str, query: str) -> list[tuple[Side, Part, str, Hit]]:
-    found: list[tuple[Side, Part, str, Hit]] = [("request", "path", "", hit) for hit in in_string(unquote(path))]
+    found: list[tuple[Side, Part, str, Hit]] = [("request", "path", "", hit) for hit in in_path(path)]
     for hit in in_form(query, url=True) if query else ():
         found.append(("request", "query", unescaped(hit.pointer[1:]), hit))
     return found
@@ -102,8 +103,12 @@ def _in_header(header: tuple[str, str | None]) -> list[tuple[str, Hit]]:
     return [(name, hit) for hit in in_header(name, value)] if value else []
 
 
-def _in_body(body: bytes, media_type: str | None, answered: bool) -> list[Hit]:
-    return list(in_body(text, media_type, answered=answered)) if (text := body_text(body)) else []
+def _in_body(body: bytes, media_type: str | None, answered: bool, purpose: Purpose) -> list[Hit]:
+    return list(in_body(text, media_type, answered=answered, purpose=purpose)) if (text := body_text(body)) else []
+
+
+def _purpose(path: str, sent: bytes | None) -> Purpose:
+    return purpose_of(path, (sent or b"")[:HEAD].decode(errors="replace"))
 
 
 def _sides(exchange: Exchange) -> tuple[tuple[Side, Message], ...]:

@@ -19,11 +19,11 @@ _CREDENTIAL_ENDINGS = (
     *("token", "secret", "password", "passwd", "pwd", "passphrase", "passcode", "jwt", "csrf", "xsrf", "nonce"),
     *("cookie", "authorization", "apikey", "accesskey", "secretkey", "privatekey", "authkey", "sesskey"),
     *("jsessionid", "phpsessid", "samlresponse", "codeverifier", "clientassertion", "recoverycode", "recoverycodes"),
-    *("backupcodes", "connectionstring"),
+    *("backupcodes", "connectionstring", "masterkey"),
 )
-_CREDENTIAL_WORDS = frozenset({"otp", "totp", "bearer", "sessionid", "secrets", "passwords", "cvv", "cvc"})
+_CREDENTIAL_WORDS = frozenset({"pw", "otp", "totp", "bearer", "sessionid", "secrets", "passwords", "cvv", "cvc"})
 _KINDS_OF_KEY = frozenset(
-    {"app", "application", "admin", "master", "session", "signing", "encryption", "subscription", "license"}
+    {"app", "application", "admin", "session", "signing", "encryption", "subscription", "license"}
     | {"consumer", "client", "service", "functions", "account", "shared", "security"}
 )
 # As often an entity or a setting as a credential, so the value decides.
@@ -34,7 +34,7 @@ _POSSIBLE_WORDS = frozenset(
 # Words after the noun that leave it the same thing: `password_confirmation`.
 _TRAILERS = frozenset(
     {"confirm", "confirmation", "confirmed", "again", "repeat", "new", "old", "current", "hash", "digest", "value"}
-    | {"plain", "plaintext", "raw", "string", "base", "b", "v"}
+    | {"plain", "plaintext", "raw", "string", "base", "b", "v", "pem"}
 )
 _PLACE_KEEPING_TOKEN = re.compile(
     r"(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume|resumption"
@@ -49,6 +49,7 @@ _COMPLAINT = re.compile(
     r"([_.-][a-z]{1,20}){0,3}\.?"
 )
 _OPAQUE = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w+/=.~%:|-]{16,}")
+_RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # Each shape is (text that it must hold, pattern). Group 1, if there is one, is the secret part.
@@ -68,6 +69,8 @@ _SHAPES = tuple(
         ("ya29.", r"ya29\.[\w-]{20,}"),
         ("SG.", r"\bSG\.[\w-]{20,}\.[\w-]{20,}"),
         ("$2", r"\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}"),
+        ("$argon2", r"\$argon2(?:id|i|d)\$v=\d+\$[\w=,]{1,64}\$([A-Za-z0-9+/]{8,}\$[A-Za-z0-9+/]{16,})"),
+        ("pbkdf2", r"pbkdf2[\w:-]{1,24}\$(?:\d+\$)?([\w./+]{1,64}\$[\w./+]{16,}=*)"),
         ("hooks.slack.com", r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})"),
         ("PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s\\]{16,})"),
         ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)"),
@@ -77,7 +80,7 @@ _SHAPES = tuple(
 # One pass that nearly all text fails, before the shapes are tried in turn.
 _MAY_HAVE_SHAPE = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29\."
-    r"|SG\.|\$2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
+    r"|SG\.|\$2|\$argon2|pbkdf2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
 )
 
 
@@ -103,7 +106,7 @@ def name_strength(name: str) -> Strength:
         return "none"
     if last.endswith(_CREDENTIAL_ENDINGS) or pair in _CREDENTIAL_ENDINGS or last in _CREDENTIAL_WORDS:
         return "certain"
-    if last == "key" and pair.removesuffix("key") in _KINDS_OF_KEY:
+    if (last == "key" and pair.removesuffix("key") in _KINDS_OF_KEY) or pair.endswith(("apikey", "apikeys")):
         return "possible"
     return "possible" if last in _POSSIBLE_WORDS or pair == "sessionid" else "none"
 
@@ -113,7 +116,8 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
     strength = name_strength(name)
     if strength == "none" or _NOT_A_VALUE.fullmatch(value):
         return False
-    if strength == "possible":
+    # Sent under this very name it is a password, whatever it looks like. In an answer it is as often a result.
+    if strength == "possible" and (name != "pass" or answered or len(value) < 6):
         return is_opaque(value) and not (name.lower().endswith("id") and _UUID.fullmatch(value))
     return not (answered and _is_prose(value))
 
@@ -121,6 +125,11 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
 def is_opaque(value: str) -> bool:
     """Long, and made by a machine."""
     return _OPAQUE.fullmatch(value) is not None
+
+
+def is_random(value: str) -> bool:
+    """Opaque, and not merely words and numbers joined, as a slug or a storage key is."""
+    return len(value) >= 20 and is_opaque(value) and _RANDOM_RUN.search(value) is not None
 
 
 def may_have_shape(text: str) -> bool:
@@ -140,5 +149,7 @@ def shaped_secrets(text: str) -> Iterator[str]:
 def _is_prose(value: str) -> bool:
     # Servers file a complaint under the member at fault: {"password": ["This field is required."]}.
     words = value.split()
+    if len(words) == 2 and words[0] == "Basic" and re.fullmatch(r"(?=.+[A-Z\d=])(?:[A-Za-z\d+/=]{4})+", words[1]):
+        return False
     is_sentence = len(words) > 1 and words[0].isalpha() and not any(map(is_opaque, words))
     return is_sentence or _COMPLAINT.fullmatch(value) is not None

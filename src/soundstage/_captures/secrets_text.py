@@ -11,7 +11,15 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 
 from soundstage._captures.pointers import child
-from soundstage._captures.secrets_rules import holds_secret, is_opaque, may_have_shape, name_strength, shaped_secrets
+from soundstage._captures.secrets_calls import Purpose, in_call, in_segments, in_xml_call, issued
+from soundstage._captures.secrets_rules import (
+    holds_secret,
+    is_opaque,
+    is_random,
+    may_have_shape,
+    name_strength,
+    shaped_secrets,
+)
 
 
 class Hit(NamedTuple):
@@ -22,7 +30,7 @@ class Hit(NamedTuple):
     found_by: Literal["name", "shape"]
 
 
-_NAME_HINT = re.compile(r"token|secret|pass|pwd|key|auth|sess|cred|[cx]srf|cookie|jwt|nonce|otp|sig|code=")
+_NAME_HINT = re.compile(r"token|secret|pass|pw|key|auth|sess|cred|[cx]srf|cookie|jwt|nonce|otp|sig|code=")
 _NAME = r"(?P<name>[\w.\[\]%-]{2,64}+)"
 # Ways in which markup, scripts, queries and links pair a name with a value. All are bounded, so none is quadratic.
 _PAIRINGS = tuple(
@@ -33,7 +41,12 @@ _PAIRINGS = tuple(
         rf"""name=["']{_NAME}["'][^<>]{{0,256}}?\b(?:value|content)=["'](?P<value>[^"'<>]{{1,4096}})""",
         rf"""\b(?:value|content)=["'](?P<value>[^"'<>]{{1,4096}})["'][^<>]{{0,256}}?\bname=["']{_NAME}""",
         rf'; name="{_NAME}"\r?\n(?:[^\r\n]{{1,256}}\r?\n){{0,4}}\r?\n(?P<value>[^\r\n]{{1,4096}})',
-        rf"""(?m)^[ \t]{{0,16}}(?:export )?{_NAME}(?:=|: )(?P<value>[^\s"'&]{{4,4096}})\r?$""",
+        rf"""(?m)^[ \t]{{0,16}}(?:export )?{_NAME}(?:=|: | = )(?P<value>[^\s"'&]{{4,4096}})\r?$""",
+        rf"<(?:\w+:)?{_NAME}(?: [^<>]{{0,256}})?>\s{{0,64}}<!\[CDATA\[(?P<value>[^\n]{{1,4096}}?)\]\]>",
+        rf"<name>{_NAME}</name>\s{{0,64}}<value>\s{{0,64}}(?:<string>)?(?P<value>[^<>]{{1,4096}})</",
+        # Connection strings and path parameters, then command lines.
+        rf"""; ?{_NAME}=(?P<value>[^\s;&?#"'<>\\]{{4,4096}})""",
+        rf"""(?<![\w-])--{_NAME}(?:=| (?=[^\s\d-]{{0,64}}\d))(?P<value>[^\s"'<>\\]{{4,4096}})""",
     )
 )
 _LINK_PARAMETER = re.compile(rf"""[?&#](?:amp;)?{_NAME}=(?P<value>[^\s&#"'<>\\]{{1,4096}})""")
@@ -41,14 +54,28 @@ _LINK_PARAMETER = re.compile(rf"""[?&#](?:amp;)?{_NAME}=(?P<value>[^\s&#"'<>\\]{
 _POSSIBLE_IN_URLS = frozenset({"key", "code", "ticket"})
 # Members that hold the credential which their parent, or a sibling, names.
 _VALUE_MEMBERS = frozenset({"value", "key"})
+_LABEL_MEMBERS = ("name", "key", "field", "setting")
+# Headers that may hold a key under any vendor's name. The other `-Key` headers address data.
+_KEY_HEADER = re.compile(r"(?i)x-(?!.*(?:idempot|cache|partition|request|routing|public|object)).*-key")
+_CREDENTIAL_LISTS = frozenset({"authentication", "x-auth", "x-authentication", "sec-websocket-protocol"})
 _SHORTEST_CARRIER = 12
 
 
 def in_header(name: str, value: str) -> Iterator[Hit]:
-    if holds_secret(name, value):
+    if holds_secret(name, value) or (is_random(value) and _KEY_HEADER.fullmatch(name)):
         yield Hit("", name, value, "name")
+    elif name.lower() in _CREDENTIAL_LISTS:
+        yield from (Hit("", name, each, "name") for each in re.split(r"[\s,]+", value) if is_random(each))
+        yield from in_string(value)
     else:
         yield from in_string(value)
+
+
+def in_path(path: str) -> Iterator[Hit]:
+    path = unquote(path)
+    shaped = {hit.value: hit for hit in in_string(path)}
+    yield from shaped.values()
+    yield from (Hit("", "", value, "name") for value in in_segments(path) if value not in shaped)
 
 
 def in_form(text: str, *, url: bool = False) -> Iterator[Hit]:
@@ -60,16 +87,29 @@ def in_form(text: str, *, url: bool = False) -> Iterator[Hit]:
             yield from (hit._replace(pointer=pointer) for hit in in_string(value))
 
 
-def in_body(text: str, media_type: str | None, *, answered: bool) -> Iterator[Hit]:
+def in_body(text: str, media_type: str | None, *, answered: bool, purpose: Purpose = None) -> Iterator[Hit]:
+    """`purpose` is that of the call which this body answers."""
+    named = list(_in_body(text, media_type, answered))
+    yield from named
+    if purpose:
+        known, document = {hit.value for hit in named}, _parsed(text)
+        for pointer, value in issued(text if document is None else document, purpose):
+            if value not in known:
+                yield Hit(pointer, "", value, "name")
+
+
+def _in_body(text: str, media_type: str | None, answered: bool) -> Iterator[Hit]:
     kind = media_type or ""
     says_form = kind == "application/x-www-form-urlencoded"
     # `curl -d` calls JSON a form, so the text has the last word.
     if text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and (document := _parsed(text)) is not None:
         yield from _in_json(document, answered, within_strings=_may_carry(text))
+        yield from (Hit(pointer, "", value, "name") for pointer, value in (() if answered else in_call(document)))
     elif says_form or ("json" not in kind and "=" in text and not re.search(r"[\s<]", text)):
         yield from in_form(text)
     else:
         yield from _in_free_text(text, answered, script="script" in kind or "css" in kind)
+        yield from (Hit("", "", value, "name") for value in in_xml_call(text))
 
 
 def in_string(text: str, *, answered: bool = False) -> Iterator[Hit]:
@@ -83,7 +123,7 @@ def _may_carry(text: str) -> bool:
     # Only these two escapes can hide a shape or a name from a search of the whole.
     if "\\u" in text or "\\/" in text or may_have_shape(text):
         return True
-    has_pairs = "=" in text or "<" in text or "'" in text or "\\" in text or text.count(": ") > text.count('": ')
+    has_pairs = any(mark in text for mark in ("=", "<", "'", "\\", "--")) or text.count(": ") > text.count('": ')
     return has_pairs and _NAME_HINT.search(text.lower()) is not None
 
 
@@ -101,6 +141,8 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
             if kind is str:
                 if key in _VALUE_MEMBERS:
                     name = _lent_name(key, parent, parent_name)
+                elif key == 1 and len(parent) == 2 and _is_header_pair(parent):
+                    name = parent[0]
                 if name_strength(name) != "none" and holds_secret(name, value, answered=answered):
                     yield Hit(child(pointer, key), name, value, "name")
                 elif within_strings and len(value) >= _SHORTEST_CARRIER:
@@ -114,13 +156,19 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
 
 def _lent_name(key: str, parent: dict[str, Any], parent_name: str) -> str:
     """The name of the value in {"name": "api_key", "value": ...} and in {"token": {"value": ...}}."""
-    label = parent.get("name", parent.get("key")) if key == "value" else None
-    return label if isinstance(label, str) and name_strength(label) != "none" else parent_name
+    labels = map(parent.get, _LABEL_MEMBERS if key == "value" else ())
+    return next((each for each in labels if isinstance(each, str) and name_strength(each) != "none"), parent_name)
+
+
+def _is_header_pair(pair: list[Any]) -> bool:
+    """["X-Api-Key", "..."], but not a list of names such as ["password", "email"]."""
+    name, value = pair
+    return type(name) is str and name_strength(name) == "certain" and any(map(is_opaque, value.split()))
 
 
 def _in_free_text(text: str, answered: bool, *, script: bool) -> list[Hit]:
     hits = {value: Hit("", "", value, "shape") for value in shaped_secrets(text)}
-    if ("=" in text or '"' in text or "<" in text or ": " in text) and _NAME_HINT.search(text.lower()):
+    if ("=" in text or '"' in text or "<" in text or ": " in text or "--" in text) and _NAME_HINT.search(text.lower()):
         for name, value in _pairs(text):
             # A program's source names passwords all the time, and rarely holds one.
             if holds_secret(name, value, answered=answered) and (not script or is_opaque(value)):

@@ -62,9 +62,7 @@ class Hider:
         return self.plain(value) if isinstance(value, str) else value
 
     def _in(self, field: Field) -> list[Finding]:
-        # Most headers, and many bodies, repeat.
-        key = field.side, field.kind, field.name, field.text, field.media_type
-        if key not in self._findings:
+        if (key := field.identity) not in self._findings:
             self._findings[key] = findings_in(field, field.text)
         return self._findings[key]
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, d
 from soundstage._captures.messages import as_utf8, media_type
 from soundstage._captures.records import objects
 from soundstage._captures.secrets import body_text
+from soundstage._captures.secrets_calls import Purpose, purpose_of
 
 Kind = Literal["url", "header", "cookie", "query", "form", "body", "other"]
 
@@ -40,6 +41,13 @@ class Field:
     write: Callable[[str], None]
     media_type: str | None = None
     binary: bool = False
+    # Of the call, if this is the body of its answer.
+    purpose: Purpose = None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Fields that agree in this hold the same secrets. Most headers, and many bodies, repeat."""
+        return self.side, self.kind, self.name, self.text, self.media_type, self.binary, self.purpose
 
     @property
     def where(self) -> str:
@@ -70,7 +78,9 @@ def _plain_member(part: dict[str, Any], key: str, side: str, kind: Kind) -> Iter
     if kind != "other":
         yield from _member(part, key, side, kind, key)
     elif key in ("request", "response"):
-        yield from _member(part, key, key, "other", "")
+        purpose = _purpose(part.get("request")) if key == "response" else None
+        for field in _member(part, key, key, "other", ""):
+            yield replace(field, purpose=purpose) if purpose and field.kind == "body" else field
     elif key in _LISTS:
         yield from _member(part, key, side, _LISTS[key], "")
     elif key in ("postData", "content") and isinstance(value, dict):
@@ -83,6 +93,14 @@ def _plain_member(part: dict[str, Any], key: str, side: str, kind: Kind) -> Iter
         yield from _member(part, key, side, "url", "")
     elif key not in _STRUCTURAL:
         yield from _member(part, key, side, "other", key)
+
+
+def _purpose(request: Any) -> Purpose:
+    if not isinstance(request, dict):
+        return None
+    body = request.get("postData")
+    sent = (field.text for field in _body(body, request, "request")) if isinstance(body, dict) else iter(())
+    return purpose_of(str(request.get("url")).partition("?")[0], next(sent, ""))
 
 
 def _member(parent: Any, key: str | int, side: str, kind: Kind, name: str) -> Iterator[Field]:

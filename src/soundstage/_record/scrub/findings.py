@@ -5,18 +5,18 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import unquote
 
 from soundstage._captures.secrets_rules import is_opaque, is_secret_name, name_strength
-from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_string
+from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_path, in_string
 from soundstage._record.replacing import WORD_END, WORD_START, any_spelling, base64_texts
 from soundstage._record.scrub.fields import Field
 
 Kind = Literal["token", "password", "cookie", "basic"]
 
-_PASSWORD_NAME = re.compile(r"(?i)pass|pwd")
+_PASSWORD_NAME = re.compile(r"(?i)pass|pw")
 _HEADER_LINE = re.compile(r"(?i)(?<![a-z-])((?:proxy-)?authorization|(?:set-)?cookie2?): ([^\r\n\0\"'\\]{1,8192})\r?\n")
 _USERINFO = re.compile(r"://([^\s/:@\"'<>\\?#]{0,256})(?::([^\s/@\"'<>\\?#]{0,256}))?@")
 _SCHEME = re.compile(r"(?s)\s*(?:([A-Za-z][\w-]{1,30}) +)?(.*)")
@@ -67,10 +67,15 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
             yield from _in_cookies(f"{place.name}={text}" if place.name else text, alone=bool(place.name))
         case "url":
             path, _, query = text.partition("#")[0].partition("?")
-            hits = (*in_string(text), *in_string(unquote(path)), *in_form(query, url=True))
+            hits = (*in_string(text), *in_path(path), *in_form(query, url=True))
             yield from (_from_hit(hit._replace(pointer="")) for hit in hits)
         case "body" if not place.binary or (place.media_type or "").startswith(("multipart/", "text/")):
-            yield from map(_from_hit, in_body(text, place.media_type, answered=place.side == "response"))
+            for hit in in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose):
+                # An echoed header holds its credential after a scheme, and elsewhere it stands alone.
+                if hit.name.lower().endswith("authorization") and " " in hit.value:
+                    yield from (replace(each, pointer=hit.pointer) for each in _in_authorization(hit.value))
+                else:
+                    yield _from_hit(hit)
         case "body":
             yield from map(_from_hit, in_string(text, answered=True) if _may_hold_text(place) else ())
         case _:

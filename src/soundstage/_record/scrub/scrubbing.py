@@ -60,8 +60,7 @@ class _Scrubber:
             self._list(value)
 
     def survey(self, field: Field) -> list[Finding]:
-        # Most headers, and many bodies, repeat.
-        if (key := _identity(field)) not in self._surveyed:
+        if (key := field.identity) not in self._surveyed:
             self._surveyed[key] = findings_in(field, field.text)
             for finding in self._surveyed[key]:
                 if finding.is_distinctive:
@@ -76,7 +75,7 @@ class _Scrubber:
         replaced: _Places = {}
         doubts: dict[str, _Places] = {code: {} for code in _CAVEATS}
         for ordinal, field, findings in fields:
-            if (key := _identity(field)) not in self._rewritten:
+            if (key := field.identity) not in self._rewritten:
                 self._rewritten[key] = self._rewrite(field, findings, replacer)
             text = self._rewritten[key]
             if text != field.text:
@@ -171,10 +170,6 @@ def _fields(capture: Loaded) -> Iterator[tuple[int | None, Field]]:
     log["entries"] = entries
     for field in outside:
         yield None, field
-
-
-def _identity(field: Field) -> tuple[object, ...]:
-    return field.side, field.kind, field.name, field.text, field.media_type, field.binary
 
 
 def _note(places: _Places, place: str, ordinal: int | None) -> None:
