@@ -22,6 +22,7 @@ HOME = """<script type=module>
 await new Promise(heard => new EventSource('/events').onmessage = heard)
 await fetch('/echo', {method: 'PUT', body: new Blob([new Uint8Array([0, 255, 1, 254])])})
 for (const path of ['/api/notes', '/large', '/moved', '/cached', '/cached']) await (await fetch(path)).blob()
+await fetch('/cut').then(answer => answer.blob()).catch(() => {})
 window.open('/tab')
 </script>"""
 
@@ -65,6 +66,7 @@ def test_every_body_is_kept_until_ctrl_c(app, chromium, tmp_path):
     assert base64.b64decode(answer("/binary")) == BINARY
     assert answer("/cached", 0) != answer("/cached", 1)
     assert "fetch('/done')" in answer("/tab")
+    assert "text" not in calls["/cut"][0]["response"]["content"]
     assert answer("/done") == "{}"
 
 

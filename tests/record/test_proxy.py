@@ -72,6 +72,17 @@ def test_the_client_stays_on_the_proxy_and_the_recording_never_mentions_it(app, 
     assert server.url not in output.read_text()
 
 
+def test_a_coding_that_the_proxy_cannot_undo_keeps_its_header(app, tmp_path):
+    class Handler(app.RequestHandlerClass):
+        def do_GET(self):
+            self.answer(200, BINARY, Content_Encoding="compress")
+
+    app.RequestHandlerClass = Handler
+    with proxy(app.url, tmp_path / "notes.har") as (_, client):
+        answer = client.get("/packed")
+    assert (answer.headers["content-encoding"], answer.content) == ("compress", BINARY)
+
+
 def test_trouble_is_explained_and_the_recording_goes_on(tmp_path):
     output = tmp_path / "notes.har"
     with contextlib.ExitStack() as running:

@@ -135,7 +135,10 @@ class _Proxy:
 
     async def _relay(self, call: Call, response: httpx.Response, own: str, receive: _Receive, send: _Send) -> None:
         call.status, call.response_headers = response.status_code, _decoded(response.headers.raw)
-        reply = _Reply(call, send, self._target.origin, own, self._largest)
+        # httpx undoes the codings that it would itself ask for. An application may send another, unasked.
+        coding = header(call.response_headers, "content-encoding").lower()
+        is_decoded = all(each.strip() in self._client.headers["accept-encoding"] for each in coding.split(","))
+        reply = _Reply(call, send, self._target.origin, own, self._largest, is_decoded)
         copying = asyncio.create_task(reply.copy(response))
         leaving = asyncio.ensure_future(receive())
         try:
@@ -172,8 +175,9 @@ class _Proxy:
 class _Reply:
     """The answer on its way to the client. One that may hold links is held back until it is whole; others stream."""
 
-    def __init__(self, call: Call, send: _Send, origin: str, own: str, largest: int) -> None:
+    def __init__(self, call: Call, send: _Send, origin: str, own: str, largest: int, is_decoded: bool) -> None:
         self.begun = self.too_large = False
+        self._is_decoded = is_decoded
         self._call, self._send, self._origin, self._own, self._largest = call, send, origin, own, largest
 
     async def copy(self, response: httpx.Response) -> None:
@@ -203,7 +207,9 @@ class _Reply:
     async def _begin(self, length: int | None) -> None:
         self.begun = True
         call = self._call
-        dropped = _HOP_BY_HOP | {"content-encoding", "alt-svc", "strict-transport-security"}
+        dropped = _HOP_BY_HOP | {"alt-svc", "strict-transport-security"}
+        if self._is_decoded:
+            dropped |= {"content-encoding"}
         if call.method != "HEAD":
             dropped |= {"content-length"}
         headers = [(name, self._header(name, value)) for name, value in call.response_headers if name not in dropped]

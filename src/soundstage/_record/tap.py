@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _ENDLESS = frozenset({"text/event-stream", "multipart/x-mixed-replace"})
 _BODILESS = frozenset({204, 205, 301, 302, 303, 304, 307, 308})
 _QUIET_SECONDS = 0.15
+_EMPTY_GZIP_BYTES = 20
 
 
 class Tap:
@@ -94,7 +95,7 @@ class Tap:
             with contextlib.suppress(browser_error()):
                 found = await self._session.send("Fetch.getResponseBody", {"requestId": event["requestId"]})
                 body = base64.b64decode(found["body"]) if found["base64Encoded"] else found["body"].encode()
-                call.response_body = body if len(body) <= self._largest else None
+                call.response_body = body if len(body) <= self._largest and _is_whole(call, body) else None
 
     def _note_cookies(self, event: dict[str, Any]) -> None:
         """A paused answer comes without its Set-Cookie headers. The Network domain has them, one to a line."""
@@ -112,6 +113,16 @@ class Tap:
         if call := self._open.pop(key, None):
             call.ended = time.time()
             self._ended(call)
+
+
+def _is_whole(call: Call, body: bytes) -> bool:
+    """The browser hands over what it has of a body that broke off, and nothing of one that it could not decode."""
+    length = header(call.response_headers, "content-length")
+    if not length.isdecimal() or len(length) >= 20 or header(call.response_headers, "transfer-encoding"):
+        return True
+    if header(call.response_headers, "content-encoding").lower() in ("", "identity"):
+        return len(body) >= int(length)
+    return bool(body) or int(length) <= _EMPTY_GZIP_BYTES
 
 
 def _call(event: dict[str, Any]) -> Call:
