@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from support import corpus
 from support.cli import run_cli
+from support.har import call, write_har
 from support.paths import ROOT
 
 import soundstage
@@ -102,3 +103,30 @@ def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
         tasks = stage.tasks(count=100_000)
     assert 4 < len(tasks) == len({task.prompt for task in tasks})
     assert all(task.score(played(task), answer=task.answer).reward == 1 for task in tasks)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        pytest.param("kallithea", "lookup", id="a null error beside each result"),
+        pytest.param("eve", "delete", id="writes that need the ETag"),
+        pytest.param("request-tracker", "lookup", id="lists of bare ids"),
+    ],
+)
+def test_habits_of_an_api_do_not_cost_it_a_kind_of_task(name, kind):
+    tasks = corpus.stage(name).tasks(count=5, kinds=[kind])
+    assert [task.score(played(task), answer=task.answer).reward for task in tasks] == [1] * 5
+
+
+def test_prompts_suit_the_fields(tmp_path):
+    rows = [
+        {"id": at, "name": name, "born_in": 1950 + 7 * at, "seats": 40 - at * at, "schedule": f"0 {at} * * 1"}
+        for at, name in enumerate(["Ada Holt", "Ben Okafor", "Cora Lind", "Dev Rao", "Eli Sato"], 1)
+    ]
+    calls = [call("GET", "/api/speakers", rows), *(call("GET", f"/api/speakers/{row['id']}", row) for row in rows)]
+    for row, schedule in zip(rows, ["5 9 * * 2", "7 8 * * 3"], strict=False):
+        target, sent = f"/api/speakers/{row['id']}", {"schedule": schedule, "born_in": row["born_in"] + 2}
+        calls += [call("PATCH", target, row | sent, sent=sent), call("GET", target, row | sent)]
+    prompts = "\n".join(task.prompt for task in soundstage.load(write_har(tmp_path / "a.har", calls)).tasks(count=40))
+    assert "number of seats" in prompts and "year of birth of" in prompts and "birth in" not in prompts
+    assert set(re.findall(r"schedule .* (?:to|with) “(.)", prompts)) == {"0"}

@@ -58,7 +58,10 @@ def recipes(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:
 
 def changeable(shop: Workshop, type_name: str) -> list[Trait]:
     editable = [trait.field for trait in shop.drafter.editable(type_name)]
-    return [trait for trait in shop.plain_traits(type_name) if any(are_forms(trait.field, each) for each in editable)]
+    # A parent that is part of the key is sent back with the rest, but an application does not move a thing that way.
+    key = shop.model.types[type_name].key
+    traits = (trait for trait in shop.plain_traits(type_name) if not (trait.end and trait.field in key))
+    return [trait for trait in traits if any(are_forms(trait.field, each) for each in editable)]
 
 
 def _new_value(shop: Workshop, entity: Entity, trait: Trait) -> tuple[Any, Any]:
@@ -116,6 +119,7 @@ def _adjust(shop: Workshop, trait: Trait) -> Proposal:
 
 def _copy(shop: Workshop, trait: Trait) -> Proposal:
     found, other, edits = riddles.reference(shop, trait.type), riddles.reference(shop, trait.type), Edits(shop)
+    need(found.entity[:2] != other.entity[:2] and len(trait.distinct) > 1)
     need(found.known - {found.entity[:2]} == other.known - {other.entity[:2]})
     value = held(shop.rows, other.entity, trait.field)
     need(value is not UNKNOWN and not is_empty(value) and held(shop.rows, found.entity, trait.field) is not UNKNOWN)

@@ -26,12 +26,8 @@ def is_grounded(world: World, episode: Episode, prompt: str, steps: Sequence[Ste
             is_free = value in (None, "", True, False) or (
                 not operation.writes and type(value) is int and operation.listing
             )
-            if not (
-                is_free
-                or spelled in seen
-                or spelled in said
-                or re.search(rf"(?<!\w){re.escape(spelled)}(?!\w)", schema)
-            ):
+            is_offered = all(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", schema) for each in spelled.split(","))
+            if not (is_free or spelled in seen or spelled in said or is_offered):
                 return False
         reply = episode.call(step.tool, step.arguments)
         values = [value for _, value in leaves([reply.body, reply.headers])]

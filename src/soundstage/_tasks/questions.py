@@ -79,7 +79,7 @@ def _about_value(shop: Workshop, found: Reference, trait: Trait) -> str:
     name = wording.field_name(trait)
     things = groups.counted_things(trait) if trait.kind == "number" else None
     if things and things == name and trait.field not in shop.model.types[trait.type].tallies:
-        return found.say("what are {its}", "?", name)
+        return found.say("what is {its}", "?", f"number of {name}")
     if things and not (found.is_riddle and wording.is_person(trait.type)):
         return found.say(f"how many {things} does {{it}} have", "?")
     if trait.kind == "words":

@@ -137,6 +137,10 @@ def _is_an_identifier(trait: Trait) -> bool:
     return 10 * len(trait.distinct) >= 9 * len(trait.values) and not is_amount and trait.words != ("title",)
 
 
+def _is_only_name(trait: Trait, traits: list[Trait]) -> bool:
+    return trait.words[-1:] == ("name",) and [each.field for each in traits if _is_name(each)] == [trait.field]
+
+
 def _is_name(trait: Trait) -> bool:
     return trait.kind == "name" or wording.field_name(trait) in ("login", "username")
 
@@ -189,7 +193,11 @@ def _names(shop: Workshop, entity: Entity) -> Iterator[tuple[list[str], str, str
         )
         if is_remark or (trait.kind == "text" and name in ("text", "content", "message")):
             yield [trait.field], f"the {noun}", f" that says {wording.quoted(value)}"
-        elif _is_name(trait) and (trait.field in (label, *shop.model.types[entity.type].key) or name in _CALLED):
+        elif _is_name(trait) and (
+            trait.field in (label, *shop.model.types[entity.type].key)
+            or name in _CALLED
+            or _is_only_name(trait, traits)
+        ):
             yield [trait.field], f"the {noun} {wording.quoted(value)}", ""
         else:
             yield [trait.field], f"the {noun} with the {name} {wording.said(trait, value)}", ""

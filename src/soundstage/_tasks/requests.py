@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from soundstage._model.values import text
@@ -85,6 +86,9 @@ def to_link(
         return f"add {other} to {{it}}" if is_plain else f"add {other} to {{its}}"
     if role == "assignee":
         return f"{'reassign' if had_some else 'assign'} {{it}} to {other}"
+    # "Make the order status “paid” its status" says one thing twice.
+    if other_type and wording.noun(other_type).endswith(f" {role}"):
+        return f"change {{its}} to {re.sub(f'^the {re.escape(wording.noun(other_type))} (?=“)', '', other)}"
     if not is_plain:
         return f"make {other} {{its}}"
     if other_type and wording.is_container(other_type):

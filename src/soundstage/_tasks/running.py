@@ -43,7 +43,7 @@ def state_of(episode: Episode) -> Store:
 def is_success(reply: Reply) -> bool:
     # GraphQL and JSON-RPC report a failure under status 200.
     failed = isinstance(reply.body, dict) and (
-        reply.body.get("errors") or ("jsonrpc" in reply.body and "error" in reply.body)
+        reply.body.get("errors") or ("jsonrpc" in reply.body and reply.body.get("error") is not None)
     )
     return reply.status < 400 and reply.source in ("state", "recording") and not failed
 

@@ -108,6 +108,7 @@ class Survey:
             return
         path = by.path if by else listing.within[0] if listing.within else None
         draft = draft.adding({by.argument: link_value(self._rows, via, by.link.by)} if by and via else {})
+        draft = draft.adding(self._naming_switch(draft, listing))
         attempts = (
             (each, field)
             for more, field in _widenings(operation, listing)
@@ -117,6 +118,19 @@ class Survey:
         # A list that cannot be had whole may be had one parent at a time.
         for own in _link_filters(self._rows, listing)[:2] if not is_read and via is None else ():
             self._reads[own.link.type].append((operation, own))
+
+    def _naming_switch(self, draft: Draft, listing: Listing) -> dict[str, str]:
+        """Some lists show bare ids, unless they are asked for fields."""
+        operation, label = draft.operation, self._rows.model.types[listing.type].label
+        together = [{name: ",".join(known)} for name, known in operation.switches.items() if len(known) > 1]
+        for more in [{}, *together, *_switches(operation)] if label and operation.switches else ():
+            reply = answered(self._episode, step_of(next(_first_pages(draft.adding(more), listing))))
+            seen = sightings_in(self._rows, operation, reply.body, None) if reply else []
+            if any(label in each.fields for each in seen if not each.embedded):
+                return more
+            if not more and not seen:
+                break
+        return {}
 
     def _page_through(
         self, first: Draft, listing: Listing, via: Entity | None, path: list[str] | None, widened: str | None

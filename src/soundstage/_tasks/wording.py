@@ -17,7 +17,8 @@ _SPELLED_OUT = {
     "repo": "repository", "org": "organization", "desc": "description", "qty": "quantity", "sku": "SKU", "url": "URL",
     "html": "HTML", "api": "API", "ip": "IP", "isbn": "ISBN", "seo": "SEO", "num": "number of",
     "firstname": "first name", "lastname": "last name", "fullname": "full name", "mail": "email",
-    "params": "parameters", "born": "year of birth",
+    "displayname": "display name", "descr": "description", "sql": "SQL", "params": "parameters",
+    "born": "year of birth",
 }  # fmt: skip
 _DATES = {
     "created": "creation", "published": "publication", "placed": "order", "updated": "update", "closed": "closing",
@@ -33,6 +34,9 @@ _CONTAINERS = ("place", "shelf", "release", "study")
 
 
 def noun(type_name: str) -> str:
+    # A type that was only ever seen in a role, such as `changed_by`.
+    if split(type_name)[-1:] == ("by",):
+        return "user"
     return " ".join(_SPELLED_OUT.get(word, word) for word in split(type_name) if not word.isdigit()) or "item"
 
 
@@ -65,6 +69,8 @@ def field_name(trait: Trait) -> str:
         own[-1] = plural(singular(own[-1])) if trait.kind == "links" else own[-1]
     if len(own) > 1 and own[0] in ("is", "has", *split(trait.type)[-1:]):
         own = own[1:]
+    if len(own) > 1 and own[-1] == "in" and is_year(trait):
+        own = own[:-1] if own[-2] == "born" else ["year", *own[:-1]]
     if trait.kind == "moment":
         own = [*(_DATES.get(word, word) for word in own if word not in _OF_DATES), "date"]
     said = " ".join(_SPELLED_OUT.get(word, word) for word in own)

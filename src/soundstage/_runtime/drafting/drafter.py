@@ -163,6 +163,9 @@ class Drafter:
         entity_type, trait = self.model.types[write.effect.type], self.traits[write.effect.type].get(slot.field)
         if trait is None or slot.field in made.values or slot.field in made.links:
             return
+        if _is_boilerplate(write, slot, trait):
+            made.draft = made.draft.adding({slot.argument: trait.values[0]})
+            return
         if link := entity_type.links.get(slot.field):
             ends = [fixed[link.type]] if link.type in fixed else ends_of(rows, like, slot.field)[:1] if like else []
             if not ends or any(parent.type == link.type for parent in made.parents):
@@ -182,6 +185,13 @@ class Drafter:
             made.values[slot.field] = value
             if slot in write.slots_for(entity_type.label or "") and trait.kind == "name":
                 made.name, made.is_named = text(value), True
+
+
+def _is_boilerplate(write: Write, slot: Slot, trait: Trait) -> bool:
+    """It says only what sort of document this is. The tool tells its value, so nobody would."""
+    is_constant = len(trait.values) > 1 and len(trait.distinct) == 1
+    is_marker = trait.words in (("type",), ("kind",), ("object",), ("api", "version"))
+    return is_marker and is_constant and trait.values[0] in suggested(schema_at(write.operation, slot.argument))
 
 
 def _difference(slot: Slot, added: list[Any], removed: list[Any]) -> Any:

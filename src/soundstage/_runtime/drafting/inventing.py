@@ -15,6 +15,7 @@ from soundstage._runtime.transforms import TRANSFORMS
 
 _DAY = 86_400
 _COLOURS = "1f6feb|2da44e|bf8700|8250df|cf222e|0a7ea4|d4762c|57606a|c2549d|3b7a57"
+_NOTATION = re.compile(r"\w = |^SELECT .* FROM |^[\d\W]*$")
 # These are meant to differ from one entity to the next.
 _UNIQUE = ("name", "email", "code")
 _GIVEN, _FAMILY = ("firstname", "givenname"), ("lastname", "familyname", "surname")
@@ -104,7 +105,10 @@ def _colour(trait: Trait, random: Random, current: Any, name: str | None) -> str
     return "#" * trait.mostly(lambda value: value[0] == "#") + vocabulary.one_of(_COLOURS, random)
 
 
-def _text(trait: Trait, random: Random, current: Any, name: str | None) -> str:
+def _text(trait: Trait, random: Random, current: Any, name: str | None) -> Any:
+    # A query or a schedule has spaces too, but a sentence would be nonsense there.
+    if trait.mostly(_NOTATION.search):
+        return _choice(trait, random, current, name)
     return vocabulary.sentence_for(vocabulary.sort_of(trait.type), random)
 
 

@@ -9,7 +9,8 @@ from soundstage._dialects.words import words
 _SORTS = {
     "person": "user customer member author person contact employee patient student administrator assignee agent "
     "account owner reporter subscriber guest client lead technician teacher tutor writer engineer manager driver "
-    "doctor nurse buyer seller volunteer candidate attendee player editor",
+    "doctor nurse buyer seller volunteer candidate attendee player editor speaker presenter artist musician "
+    "cook chef vet instructor coach courier passenger visitor reviewer designer developer by",
     "tag": "label tag topic keyword term",
     "work": "issue ticket task todo bug story card incident job request",
     "article": "post page article note document doc draft book wiki newsletter",

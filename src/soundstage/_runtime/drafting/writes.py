@@ -211,18 +211,22 @@ def _asked_by_program(write: Write) -> dict[str, Any]:
 
 def _preconditions(write: Write) -> list[str]:
     """Arguments that a guard compares with what the entity holds, such as the revision that was read."""
+    return [argument for argument, _ in _compared(write)]
+
+
+def _compared(write: Write) -> list[tuple[str, Expr]]:
     tests = (part for guard in write.operation.guards for part in parts_of(guard.when) if part[0] == "equal")
-    sides = ({side[0]: side for side in test[1:]} for test in tests)
-    return [each["arg"][1] for each in sides if "arg" in each and "of" in each]
+    # What both sides go through, as when an ETag loses its quotes, makes no difference.
+    pairs = ((a[2], b[2]) if a[0] == "apply" and a[:2] == b[:2] else (a, b) for _, a, b in tests)
+    sides = ({side[0]: side for side in pair} for pair in pairs)
+    return [(each["arg"][1], each["of"]) for each in sides if "arg" in each and "of" in each]
 
 
 def _standing_value(rows: Rows, write: Write, entity: Entity, argument: str) -> Any:
     """What a required argument can be that changes nothing."""
-    for guard in write.operation.guards:
-        for test in (part for part in parts_of(guard.when) if part[0] == "equal" and ["arg", argument] in part):
-            own = next((side for side in test[1:] if side[0] == "of" and len(side) == 3), None)
-            if own and own[2] in rows.model.types[entity.type].fields:
-                return held(rows, entity, own[2])
+    for name, own in _compared(write):
+        if name == argument and len(own) == 3 and own[2] in rows.model.types[entity.type].fields:
+            return held(rows, entity, own[2])
     slot = next((slot for slot in write.every_slot if slot.argument == argument), None)
     if slot is not None:
         value = held(rows, entity, slot.field) if slot.replaces else UNKNOWN
