@@ -110,6 +110,7 @@ def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
     [
         pytest.param("kallithea", "lookup", id="a null error beside each result"),
         pytest.param("eve", "delete", id="writes that need the ETag"),
+        pytest.param("kinto", "delete", id="writes that can do without it"),
         pytest.param("request-tracker", "lookup", id="lists of bare ids"),
     ],
 )

@@ -211,7 +211,8 @@ def _asked_by_program(write: Write) -> dict[str, Any]:
 
 def _preconditions(write: Write) -> list[str]:
     """Arguments that a guard compares with what the entity holds, such as the revision that was read."""
-    return [argument for argument, _ in _compared(write)]
+    # A header that the application can do without is left out.
+    return [name for name, _ in _compared(write) if not name.startswith("@") or write.operation.sent.get(name)]
 
 
 def _compared(write: Write) -> list[tuple[str, Expr]]:
