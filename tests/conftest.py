@@ -7,7 +7,10 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
-from support.har import label_calls, write_har  # noqa: E402  (must follow the line above, to be rewritten)
+from support.cli import assert_no_crash  # noqa: E402  (must follow the line above, to be rewritten)
+from support.har import label_calls, write_har  # noqa: E402
+
+from soundstage._cli import main as cli_main  # noqa: E402
 
 # Property tests draw the same examples on every run, and a busy machine cannot fail them.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -15,6 +18,18 @@ settings.load_profile("seeded")
 
 # Nothing that a test starts reports home.
 os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+
+
+@pytest.fixture(autouse=True)
+def no_crash_passes_for_an_error(monkeypatch):
+    """For commands that run in this process, as `run_cli` sees to for the others."""
+    worded = cli_main._unexpected
+
+    def checked(error):
+        assert_no_crash(worded(error).message)
+        return worded(error)
+
+    monkeypatch.setattr(cli_main, "_unexpected", checked)
 
 
 @pytest.fixture

@@ -169,6 +169,7 @@ def test_a_bad_capture_gets_one_error_and_nothing_is_written(cli, tmp_path, kind
         write_har(capture, [call("GET", "/", "<p>", answer_type="text/html")])
     error = cli("build", capture, "new/out", "--json", status=1)
     assert error["message"] and error["remediation"]["action"]
+    assert error["code"] != "execution_failure"
     assert set(tmp_path.iterdir()) <= {capture}
 
 

@@ -46,8 +46,14 @@ def run_cli(*arguments, status=0, python=sys.executable, env=None, **options):
         **options,
     )
     assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+    assert_no_crash(done.stdout, done.stderr)
     assert status is None or done.returncode == status, f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
     return Ran(done.returncode, done.stdout, done.stderr)
+
+
+def assert_no_crash(*printed):
+    """The command words a crash as an error, which a test of bad input would otherwise take for a clear one."""
+    assert not any("This is a bug." in each for each in printed), printed
 
 
 def free_port():

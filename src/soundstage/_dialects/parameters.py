@@ -44,6 +44,8 @@ class _Path:
 
 
 def templates_of(exchanges: list[Exchange]) -> list[str]:
+    if not exchanges:
+        return []
     paths: dict[str, _Path] = {}
     for exchange in exchanges:
         if (spelled := exchange.path.rstrip("/")) not in paths:

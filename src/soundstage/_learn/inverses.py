@@ -106,7 +106,7 @@ def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
             for row in rows if kind in ("string", "boolean") or state in entity_type.links else ():
                 if state in row and name in row and not isinstance(row[state], list):
                     cases[text(row[state])].add(is_empty(row[name]))
-            said = max((affinity(words(name)[0], each[:20]) for each in (*cases, *words(state))), default=0)
+            said = max((affinity("".join(words(name)[:1]), each[:20]) for each in (*cases, *words(state))), default=0)
             said = said if said >= 0.7 else 0.5 * bool(set(words(state)) & {"state", "status"})
             if (
                 said

@@ -264,7 +264,7 @@ def _link_style(study: Study, plans: list[Plan]) -> tuple[str, str]:
         for name, fields in plan.main.takes.items() if plan.main else ():
             for field in sorted(fields.keys() & links.keys()):
                 stem = singular(field) if links[field].many else field
-                if last_part(name).startswith(stem) and split(field)[-1] not in ("id", "ids"):
+                if last_part(name).startswith(stem) and not {"id", "ids"} & set(split(field)[-1:]):
                     found[links[field].many][last_part(name)[len(stem) :]] += 1
     one, many = (found[each].most_common(1)[0][0] if found[each] else "" for each in (False, True))
     return one, many or (one + "s")

@@ -74,7 +74,8 @@ class Site:
     def flat(self, sample: dict[str, Any]) -> dict[str, Any]:
         """Its members, and those of its shell."""
         inner = self.inner(sample)
-        return (inner.get(self.shell) or {}) | inner if self.shell else inner
+        shell = inner.get(self.shell) if self.shell else None
+        return shell | inner if isinstance(shell, dict) else inner
 
     def key_values(self, seen: Seen, sample: dict[str, Any]) -> list[Any] | None:
         inner = self.inner(sample)

@@ -104,7 +104,9 @@ def _ripple(scope: Scope, store: Store, entity: Entity, old: Row | None, shares:
     for holder, name, link in dependents.links if old else ():
         was, now = ((row or {}).get(link.by or "", UNKNOWN) for row in (old, entity.row))
         for other in store.having(holder, name, text(was)) if was != now else ():
-            held = (store.row(holder, other) or {})[name]
+            # The change to an earlier holder may have rippled to this one.
+            if (held := (store.row(holder, other) or {}).get(name, UNKNOWN)) is UNKNOWN:
+                continue
             renamed = [now if text(each) == text(was) else each for each in listed(held)]
             write(scope, store, holder, other, {name: renamed if isinstance(held, list) else renamed[0]})
 
