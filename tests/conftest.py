@@ -21,8 +21,10 @@ os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STAT
 
 
 @pytest.fixture(autouse=True)
-def no_crash_passes_for_an_error(monkeypatch):
+def no_crash_passes_for_an_error(request, monkeypatch):
     """For commands that run in this process, as `run_cli` sees to for the others."""
+    if request.node.get_closest_marker("crashes"):
+        return
     worded = cli_main._unexpected
 
     def checked(error):

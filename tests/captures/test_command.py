@@ -146,6 +146,7 @@ def test_a_signal_ends_the_command_with_its_status(cli, monkeypatch, stop, statu
     assert (ran.status, ran.json["code"]) == (status, "cancelled")
 
 
+@pytest.mark.crashes
 def test_a_bug_is_reported_without_a_traceback_or_captured_text(cli, monkeypatch):
     monkeypatch.setattr(inspect_command, "run", lambda _: {}["captured text"])
     ran = cli("inspect", "a.har", "--json")
