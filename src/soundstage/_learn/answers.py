@@ -1,10 +1,8 @@
-"""Each program's answer: where the entities stand in it, and what everything around them says."""
+"""Each program's answer: its status, its headers, and the envelope around its entities."""
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,27 +15,27 @@ from soundstage._learn.changes import is_version
 from soundstage._learn.columns import Column, argument_columns, found_columns
 from soundstage._learn.explain import Explainer, constant, constant_of, gives, known
 from soundstage._learn.navigation import link_header, page_link
+from soundstage._learn.optional import when_sent
+from soundstage._learn.page_facts import page_columns, page_fact
+from soundstage._learn.placement import Placer
 from soundstage._learn.samples import stated_total
 from soundstage._learn.sightings import ABOUT_THE_ANSWER
-from soundstage._learn.sites import ELEMENT, ENTRY, Site
+from soundstage._learn.sites import ELEMENT
 from soundstage._learn.study import INCLUDED, Op, Seen, Study
 from soundstage._learn.timeline import Timeline
 from soundstage._learn.writes import NEW, Plan
-from soundstage._model.model import Answer, Locate, Program
-from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_empty, is_number, listed, same, text
+from soundstage._model.model import Answer, Program
+from soundstage._model.values import ABSENT, UNKNOWN, Expr, is_number, text
 from soundstage._runtime.criteria import PAGING_KINDS, criteria_of
 from soundstage._runtime.expressions import evaluate, parts_of
 from soundstage._runtime.interpreter import claimed_by
 from soundstage._runtime.listing import matches
-from soundstage._runtime.paging import FACTS, Page, page_of
+from soundstage._runtime.paging import Page, page_of
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.scope import Scope
-from soundstage._runtime.transforms import TRANSFORMS
 
 # For each place in a list's answer, the rules that other lists have there.
 Envelopes = dict[tuple[str, ...], list[Expr]]
-_CURSORS = ("next-cursor", "end-cursor", "start-cursor")
-_PAGE_NAMES = {"per": "limit", "size": "limit", "skip": "offset", "start": "offset", "next": "next", "prev": "previous"}
 
 
 def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
@@ -114,15 +112,17 @@ class _Answerer:
         paged = [pair for pair in pairs if pair[1].page is not None]
         self._calls, self._scopes = map(list, zip(*(paged or pairs), strict=True))
         self._status = status
+        self._placer = Placer(study, plan.op, self._sites, self._calls, self._scopes)
         columns = argument_columns(self._scopes, distance=0.5) + found_columns(self._scopes, hops=1)
         columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
         columns.append(Column(["query"], "query", [scope.query or ABSENT for scope in self._scopes], 0.4))
         self._explainer = Explainer(self._scopes, columns, 0.7)
         self._facts = (
-            _page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else [])
+            page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else [])
             if paged
             else []
         )
+        self._page_fact = partial(page_fact, plan.op, self._scopes, self._facts)
 
     def answer(self) -> Answer:
         headers = {}
@@ -198,7 +198,7 @@ class _Answerer:
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
         expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
-        expr = expr or self._when_sent(numbers, lambda own: self._page_fact(name, own))
+        expr = expr or when_sent(self._op, self._scopes, numbers, lambda own: self._page_fact(name, own))
         for column in self._explainer.columns if expr is None and "total" in name else ():
             if gives(count := ["apply", "length", column.expr], self._scopes, numbers) and isinstance(
                 known(column.values)[0], list
@@ -225,15 +225,17 @@ class _Answerer:
 
     def _own_value(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
         if path == (INCLUDED,) and any(isinstance(each, list) for each in wanted):
-            return self._included(wanted)
-        if expr := self._entities(path, wanted):
+            return self._placer.included(wanted)
+        if expr := self._placer.entities(path, wanted):
             names = [
                 name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]
             ]
             about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
             if path and ABSENT in wanted and expr[0] != "unknown":
                 rule = expr[1] if expr[0] == "or" else expr
-                asked = self._when_sent(wanted, lambda own: None if ABSENT in own else rule, by_value=True)
+                asked = when_sent(
+                    self._op, self._scopes, wanted, lambda own: None if ABSENT in own else rule, by_value=True
+                )
                 expr = asked if asked and self._op.writes else expr
             return ["headed", ["object", about], expr] if about else expr
         values = [each for each in known(wanted) if each is not ABSENT]
@@ -272,7 +274,9 @@ class _Answerer:
                 return (
                     whole
                     if first[0] in ("link", "or", "page")
-                    else self._when_sent(wanted, lambda own: None if ABSENT in own else ["object", members])
+                    else when_sent(
+                        self._op, self._scopes, wanted, lambda own: None if ABSENT in own else ["object", members]
+                    )
                     or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
                 )
             return constant(values[0]) if is_fixed else ["object", members]
@@ -377,8 +381,11 @@ class _Answerer:
         expr = expr or self._explainer.explain(name, wanted, generates=True)
         if expr and expr[0] == "of" and self._facts and not self._is_about_parent(expr, values):
             expr = constant_of(wanted)
-        expr = expr or self._when_sent(
-            wanted, lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own)
+        expr = expr or when_sent(
+            self._op,
+            self._scopes,
+            wanted,
+            lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own),
         )
         expr = expr or (self._when_empty(name, wanted) if self._facts else None) or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and conventions.TIMINGS & set(words(name)):
@@ -388,7 +395,7 @@ class _Answerer:
         if expr and expr[0] == "const" and self._facts and len(path) > 2 and len(values) == 1 < len(wanted):
             expr = None if is_number(values[0]) else expr  # One count among the matches, seen once.
         for is_exact in (True, False) if ABSENT in wanted else ():
-            expr = expr or self._when_sent(wanted, partial(_unexplained, is_exact))
+            expr = expr or when_sent(self._op, self._scopes, wanted, partial(_unexplained, is_exact))
         return expr or ["unknown"]
 
     def _is_about_parent(self, rule: Expr, values: list[Any]) -> bool:
@@ -404,33 +411,6 @@ class _Answerer:
         is_counted = f"every {name}" in self._study.model.sequences and all(text(each).isdecimal() for each in values)
         latest: Expr = ["last-serial", f"every {name}"]
         return (["apply", "text", latest] if type(values[0]) is str else latest) if is_counted else None
-
-    def _when_sent(
-        self, wanted: list[Any], explain: Callable[[list[Any]], Expr | None], *, by_value: bool = False
-    ) -> Expr | None:
-        """A fixed value with some argument and a rule without it, or the other way about."""
-        listing = self._op.operation.listing
-        paging = [name for name, role in listing.roles.items() if role.kind in PAGING_KINDS] if listing else []
-        names = dict.fromkeys(name for scope in self._scopes for name in scope.arguments)
-        groups = [[name] for name in names if not listing or name not in listing.roles]
-        groups = groups if by_value else [paging, *groups, *([name] for name in names)]
-        for only_plain, group in itertools.product((True, False), groups):
-            sent = [not scope.arguments.keys().isdisjoint(group) for scope in self._scopes]
-            sides = [
-                [each if own == side else UNKNOWN for own, each in zip(sent, wanted, strict=True)]
-                for side in (True, False)
-            ]
-            is_plain = [all(is_empty(each) or each == -1 for each in known(side)) for side in sides]
-            for fixed in (1, 0) if is_plain[1] else (0, 1):
-                rules = {
-                    fixed: constant_of(sides[fixed])
-                    if is_plain[fixed] or not (by_value or only_plain or len(known(sides[fixed])) < 2)
-                    else None
-                }
-                if rules[fixed] and known(sides[1 - fixed]) and (rule := explain(sides[1 - fixed])):
-                    rules[1 - fixed] = rule
-                    return ["cases", ["any", *(["sent", name] for name in group)], {"true": rules[0]}, rules[1]]
-        return None
 
     def _facet(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
         for column in self._explainer.columns:
@@ -460,207 +440,12 @@ class _Answerer:
                     return expr
         return None
 
-    def _page_fact(self, name: str, wanted: list[Any], *, exactly: bool = False) -> Expr | None:
-        best: tuple[float, Expr] | None = None
-        said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | (
-            {"pages"} if name.lower().endswith("pages") else set()
-        )
-        said = (
-            {"pages"}
-            if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"}
-            else said
-        )
-        for place, column in enumerate(self._facts):
-            if column.name == "total" and ABSENT in wanted and 0 not in wanted:
-                # Protocol buffers leave a zero out.
-                nonzero = ["unless-empty", column.expr, column.expr, ["absent"]]
-                if said & {"total", "count"} and gives(nonzero, self._scopes, wanted):
-                    return nonzero
-            pairs = [
-                (a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN
-            ]
-            spares = {text(b): b for a, b in pairs if a is None}
-            is_cursor = column.name in _CURSORS
-            misses = sum(
-                not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b))
-                for a, b in pairs
-                if a is not None
-            )
-            fits = 6 * misses <= len(pairs) * (not exactly) and (not misses or bool(said & set(column.name.split("-"))))
-            if any(not is_empty(each) and each not in (0, -1) for each in spares.values()):
-                continue
-            if (
-                not fits
-                or not pairs
-                or len(spares) > 1
-                or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"})
-            ):
-                continue
-            own = set(column.name.split("-"))
-            named = len(said & own) / len(said | own) + 0.6 * (
-                column.name == "total" and bool(said & {"count", "hit", "found", "num"})
-            )
-            named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
-            varies = len({text(b) for _, b in pairs}) > 1
-            if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
-                spare = next(
-                    iter(spares.values()),
-                    None if not is_cursor or None in wanted or self._op.operation.style == "graphql" else ABSENT,
-                )
-                expr = column.expr if spare is None else ["or", column.expr, constant(spare)]
-                score = named - misses - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
-                best = (score, expr) if best is None or score > best[0] else best
-        return best[1] if best else None
-
-    def _entities(self, path: tuple[str, ...], wanted: list[Any]) -> Expr | None:
-        many = self._sites.get((*path, ELEMENT)) or self._sites.get((*path, ENTRY))
-        site = many or self._sites.get(path)
-        if site is None:
-            return None
-        view, empties = self._study.views[site], [each for each in known(wanted) if is_empty(each)]
-        operation = self._op.operation
-        many = (
-            many
-            if any(isinstance(each, list) or (many and many.path[-1] == ENTRY) for each in wanted)
-            or path not in self._sites
-            else None
-        )
-        site = many or self._sites[path]
-        view = self._study.views[site]
-        if many and (
-            (operation.listing and (site is self._op.site or self._stands_in(site)))
-            or (operation.each and self._op.site and site.type == self._op.site.type)
-        ):
-            items = ["items", view, *([site.key[-1]] if site.path[-1] == ENTRY else [])]
-            usual: Any = [] if site.path[-1] == ELEMENT else {}
-            return ["or", items, constant(empties[0])] if empties and usual not in empties else items
-        if operation.listing and not self._op.writes and self._stands_in(site):
-            return ["apply", "only", ["items", view]]
-        samples = [listed(each) if many else [each] for each in wanted]
-        keys = [
-            [site.key_of(seen, each) for each in own if type(each) is dict] if own != [UNKNOWN] else None
-            for seen, own in zip(self._calls, samples, strict=True)
-        ]
-        if not any(each and each[0] for each in keys) and not (operation.selects or operation.style == "graphql"):
-            return None
-        return self._shown(site, view, keys, bool(many))
-
-    def _stands_in(self, site: Site) -> bool:
-        """Whether it holds the list, in another form of the answer."""
-        main = self._op.site
-        return main is not None and main not in self._sites.values() and site.type == main.type and not site.holder
-
-    def _included(self, wanted: list[Any]) -> Expr:
-        """Whatever the words of one argument name, as links of the main entities."""
-        main = self._study.model.types[self._op.site.type or ""] if self._op.site else None
-        spare = constant(next((each for each in wanted if is_empty(each)), ABSENT))
-        filled = [scope for scope, value in zip(self._scopes, wanted, strict=True) if value and value is not UNKNOWN]
-        names = [
-            name
-            for name in ("include", "includes")
-            if any(name in seen.arguments for op in self._study.ops for seen in op.calls)
-        ]
-        views = {
-            site.type: view
-            for site, view in self._study.views.items()
-            if site.path[:1] == (INCLUDED,) or (site.holder is None and not site.op.writes and site.in_list)
-        }
-        views |= {
-            site.type: view
-            for site, view in self._study.views.items()
-            if site.path[:1] == (INCLUDED,) and site.holder is None
-        }
-        if main is None or not names or not all(names[0] in scope.arguments for scope in filled):
-            return ["unknown"] if filled else spare
-        rules: dict[str, list[str]] = {}
-        for field, link in sorted(main.links.items(), key=lambda each: "@" in each[0]):
-            word = next(
-                (
-                    part
-                    for part in field.partition("@")[0].split(".")
-                    if part not in ("relationships", "data", "attributes")
-                ),
-                "",
-            )
-            if link.type in views and not link.by and field[0] != "$":
-                rules.setdefault(word, [field, views[link.type]])
-        self._op.operation.ignores.pop(names[0], None)
-        known_words = self._op.operation.switches.setdefault(names[0], [])
-        known_words += [word for word in rules if word not in known_words]
-        plain: Expr = ["included", names[0], rules]
-        rule = ["apply", "by-type-and-id", plain] if _is_included_in_order(self._study) else plain
-        is_left_out = any(v is ABSENT and names[0] in s.arguments for s, v in zip(self._scopes, wanted, strict=True))
-        return ["or", rule, spare] if is_left_out else ["cases", ["sent", names[0]], {"true": rule}, spare]
-
-    def _beside(self, site: Site, view: str, keys: Sequence[list[str | None] | None]) -> Expr:
-        """A list of what the main entities link to, as JSON:API's `included`."""
-        main = self._study.model.types[self._op.site.type or ""] if self._op.site else None
-        fields = [name for name, link in main.links.items() if link.type == site.type and not link.by] if main else []
-        shown = [UNKNOWN if own is None else ABSENT if not own else sorted(map(str, own)) for own in keys]
-        for field in fields:
-            held = [
-                {text(e) for each in seen.shown for e in listed(self._study.latest(each, field, seen.at))}
-                for seen in self._calls
-            ]
-            if all(not isinstance(own, list) or own == sorted(links) for own, links in zip(shown, held, strict=True)):
-                rule = ["beside", field, view]
-                break
-        else:
-            return self._when_sent(shown, lambda _: ["unknown"]) or ["unknown"]
-        return rule if ABSENT not in shown else self._when_sent(shown, lambda _: rule, by_value=True) or ["unknown"]
-
-    def _shown(self, site: Site, view: str, keys: Sequence[list[str | None] | None], many: bool) -> Expr | None:
-        shown = [
-            (
-                scope,
-                [(site.type or "", key) for key in own if key] if site is not self._op.site else list[Any](seen.shown),
-            )
-            for scope, own, seen in zip(self._scopes, keys, self._calls, strict=True)
-            if own is not None and None not in own
-        ]
-        for name in reversed(dict.fromkeys(name for scope in self._scopes for name in scope.found)):
-            own = [(scope.found[name], entities) for scope, entities in shown if name in scope.found]
-            if own and 2 * sum([each[:2]] == entities for each, entities in own) > len(own):
-                return ["list", ["show", name, view]] if many else ["show", name, view]
-        for name, entity in self._scopes[0].found.items():
-            for field, link in self._study.model.types[entity.type].links.items():
-                held = [(listed(evaluate(scope, ["of", name, field])), entities) for scope, entities in shown]
-                fits = all(sorted(map(text, links)) == sorted(key for _, key in entities) for links, entities in held)
-                if link.type == site.type and link.many == many and shown and fits:
-                    return ["linked", name, field, view]
-        if many and self._op.site and site is not self._op.site:
-            return self._beside(site, view, keys)
-        fixed = {entity for _, entities in shown for entity in entities}
-        subjects = {entity[:2] for scope in self._scopes for entity in scope.found.values()}
-        if len(fixed) == 1 and len(subjects) != 1 and not many and not self._study.events.get(entity_id := fixed.pop()):
-            name = f"the {entity_id[0]}"
-            self._op.operation.locate.insert(0, Locate(name, entity_id[0], key=entity_id[1]))
-            return ["show", name, view]
-        return ["unknown"] if many or constant_of(keys) is None else None
-
-
-def _page_columns(scopes: Sequence[Scope], said: list[str]) -> list[Column]:
-    exprs: list[tuple[Expr, str]] = [(["page", name], name) for name in (*FACTS, *_CURSORS)]
-    entity_type = scopes[0].rows.model.types[scopes[0].page.listing.type] if scopes[0].page else None
-    for name, kind in entity_type.fields.items() if entity_type else ():
-        is_amount = kind in ("integer", "number") and any(name in str(each) for each in said)
-        exprs += [(["page-sum", name], "-".join(words(name)))] if is_amount and name != "id" else []
-        is_clock = kind == "string" and "time" in words(name) and any("time" in words(each) for each in said)
-        exprs += [(["page-latest", name], "")] if is_clock else []
-    return [Column(expr, name, [evaluate(scope, expr) for scope in scopes]) for expr, name in exprs]
-
 
 def _member_of(holder: Any, name: str) -> Any:
     """Where a link's whole object is left out, so is its address."""
     if type(holder) is dict:
         return holder.get(name, ABSENT)
     return ABSENT if holder is ABSENT and name in ("href", "uri", "url") else UNKNOWN
-
-
-def _is_included_in_order(study: Study) -> bool:
-    lists = [seen.body[INCLUDED] for seen in study.calls if seen.ok and seen.document is not seen.body]
-    several = [each for each in lists if len(each) > 1]
-    return len(several) > 1 and all(each == TRANSFORMS["by-type-and-id"](each) for each in several)
 
 
 def _unexplained(is_exact: bool, wanted: list[Any]) -> Expr | None:

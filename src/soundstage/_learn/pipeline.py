@@ -33,8 +33,8 @@ from soundstage._learn import (
     relations,
     secrets,
     sightings,
-    sites,
     start,
+    survey,
     sweeps,
     switches,
     tallies,
@@ -123,7 +123,7 @@ def _run_passes(study: Study) -> dict[Seen, Verdict]:
 def _learn_schema(study: Study) -> links.Values:
     with study.locally():
         reaching.set_reached_apart(study)
-    typing.find_types(study, sites.find_sites(study))
+    typing.find_types(study, survey.find_sites(study))
     shapes = sightings.extract(study).shapes
     switches.find_switches(study, shapes)
     facts.note_facts(study, list(shapes.values()))
