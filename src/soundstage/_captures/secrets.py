@@ -79,6 +79,7 @@ class _Scan:
         self._in_url = functools.cache(_in_url)
         self._in_header = functools.cache(_in_header)
         self._in_body = functools.cache(_in_body)
+        self._purpose = functools.cache(_purpose)
 
     def hits(self, exchange: Exchange) -> Iterator[tuple[Side, Part, str, Hit]]:
         yield from self._in_url(exchange.path, exchange.query)
@@ -86,7 +87,7 @@ class _Scan:
             for hits in filter(None, map(self._in_header, message.headers)):
                 yield from ((side, "header", name, hit) for name, hit in hits)
             if message.body and len(message.body) <= SCAN_BYTES:
-                purpose = _purpose(exchange.path, exchange.request.body) if side == "response" else None
+                purpose = self._purpose(exchange.path, exchange.request.body) if side == "response" else None
                 for hit in self._in_body(message.body, message.media_type, side == "response", purpose):
                     yield side, "body", hit.pointer, hit
 

@@ -24,7 +24,7 @@ class Blame:
         self._study = study
         self._targets = {seen: set(seen.targets) for seen in study.writes}
         self._neighbours: dict[Seen, set[Id]] = {}
-        self._names: dict[Seen, set[str]] = {}
+        self._named: dict[tuple[Seen, str], bool] = {}
         # Fields that an operation changed when it was the only suspect, with the arguments sent then.
         self._habits: dict[tuple[Op, str, str], set[str]] = {}
 
@@ -106,13 +106,9 @@ class Blame:
         return end in self._targets[seen] or not sent.isdisjoint({text(value), *names}) or bool(names & seen.spellings)
 
     def _is_named(self, seen: Seen, name: str) -> bool:
-        if seen not in self._names:
-            own = {last_part(each) for each in seen.arguments if each[:1] != "{"}
-            self._names[seen] = own | set(seen.op.literals[-1:] if len(seen.op.verbs) else ())
-        spelled = name.partition("@")[0]
-        if name.startswith("$in "):
-            return any(affinity(each, name.split()[-1]) >= 0.7 for each in seen.op.literals[-2:])
-        return any(affinity(each, part) >= 0.7 for each in self._names[seen] for part in {spelled, *spelled.split(".")})
+        if (named := self._named.get((seen, name))) is None:
+            named = self._named[seen, name] = _names_field(seen, name)
+        return named
 
     def _rank(self, seen: Seen, entity: Id, name: str, value: Any) -> float:
         if entity not in self._targets[seen]:
@@ -162,3 +158,12 @@ class Blame:
                 found = found | frontier
             self._neighbours[seen] = found
         return self._neighbours[seen]
+
+
+def _names_field(seen: Seen, name: str) -> bool:
+    if name.startswith("$in "):
+        return any(affinity(each, name.split()[-1]) >= 0.7 for each in seen.op.literals[-2:])
+    said = {last_part(each) for each in seen.arguments if each[:1] != "{"}
+    said.update(seen.op.literals[-1:] if seen.op.verbs else ())
+    spelled = name.partition("@")[0]
+    return any(affinity(each, part) >= 0.7 for part in {spelled, *spelled.split(".")} for each in said)

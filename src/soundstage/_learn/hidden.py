@@ -96,7 +96,8 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
         wrong = sum(before[each] for each in free)
         is_named = bool(_STATES & set(words(" ".join(path))))
         for test in _separators(path, free) if wrong > (0 if is_named else 2) else ():
-            after = {each: each.surplus(test) if before[each] else 0 for each in free}
+            if (after := _surpluses_with(test, free, before)) is None:
+                continue
             gain = wrong - sum(after.values())
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
             is_shown = sum(after[each] < before[each] for each in free) > 1 or not any(
@@ -106,7 +107,6 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
                 gain
                 and (is_shown or "stat" in path[0])
                 and (is_named or gain == wrong > 2 or (gain > 20 and 5 * gain >= 4 * wrong))
-                and 2 * gain >= wrong
                 and (best is None or score > best[0])
             ):
                 best = score, Default(test, lifting)
@@ -116,6 +116,16 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
     for sample in understood:
         _apply_defaults(listing, sample)
     return True
+
+
+def _surpluses_with(test: Predicate, samples: Sequence[Sample], before: dict[Sample, int]) -> dict[Sample, int] | None:
+    """None as soon as it is clear that the test leaves more than half of the surplus. Most do."""
+    after, allowed = {}, sum(before[each] for each in samples) / 2
+    for sample in samples:
+        after[sample] = sample.surplus(test) if before[sample] else 0
+        if (allowed := allowed - after[sample]) < 0:
+            return None
+    return after
 
 
 def _tests_field(sample: Sample, field: str) -> bool:

@@ -125,7 +125,7 @@ class Op:
     @property
     def successes(self) -> list[Seen]:
         """The calls whose answers are evidence. A write that is held out still happened."""
-        return [seen for seen in self.calls if seen.ok and (self.writes or not seen.held_out)]
+        return [seen for seen in self.calls if seen.ok] if self.writes else self.examples
 
     @property
     def examples(self) -> list[Seen]:

@@ -14,8 +14,9 @@ from soundstage._learn.study import Id, Study
 from soundstage._learn.timeline import START, Timeline
 from soundstage._model.model import Tally
 from soundstage._model.values import UNKNOWN, Predicate, is_empty, is_number, text
-from soundstage._runtime.integrity import share_of
+from soundstage._runtime.integrity import amount_of, parents_of
 from soundstage._runtime.scope import Entity
+from soundstage._runtime.store import Rows
 
 _COUNTING = conventions.TOTAL_WORDS | {"number", "sum", "nb", "n", "quantity"}
 _MOST_MOMENTS = 60
@@ -46,16 +47,26 @@ class _Counter:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self._sums: dict[tuple[str, int], dict[str, Any]] = {}
+        self._families: dict[tuple[Rows, str, str], list[tuple[Entity, list[str]]]] = {}
 
     def sums(self, tally: Tally, at: int) -> dict[str, Any]:
         rows = self.timeline.at(at)
         key = (repr(tally), id(rows.tables[tally.child]) if len(tally.via) == 1 else id(rows))
         if key not in self._sums:
             sums = self._sums[key] = defaultdict(int)
-            for child, row in rows.items(tally.child):
-                for parent, amount in share_of(rows, tally, Entity(tally.child, child, row)).items():
+            for child, parents in self._children(rows, tally):
+                amount = amount_of(rows, tally, child)
+                for parent in parents:
                     sums[parent] = UNKNOWN if UNKNOWN in (amount, sums[parent]) else round(sums[parent] + amount, 9)
         return self._sums[key]
+
+    def _children(self, rows: Rows, tally: Tally) -> list[tuple[Entity, list[str]]]:
+        """Each with its parents. Many candidates differ only in what they count along one path."""
+        key = (rows, tally.child, repr(tally.via))
+        if key not in self._families:
+            children = (Entity(tally.child, *each) for each in rows.items(tally.child))
+            self._families[key] = [(each, parents) for each in children if (parents := parents_of(rows, tally, each))]
+        return self._families[key]
 
 
 def _find_tally(

@@ -64,15 +64,18 @@ class Timeline:
     def observed(self, seen: Seen, entity: Id, name: str) -> Any:
         """A field's value right after a write, where a later answer shows it and nothing else came between."""
         history = self._study.facts.get(entity, {}).get(name, ())
-        shown, value = next(((at, value) for at, value in history if at >= seen.at), (None, UNKNOWN))
-        if shown is None or any(seen.at < at <= shown for at, _ in self._study.events.get(entity, ())):
+        if (first := bisect.bisect_left(history, seen.at, key=PLACE)) == len(history):
             return UNKNOWN
-        if isinstance(value, list) and name in self.changes.get(seen.at, {}).get(entity, ()):
+        shown, value = history[first]
+        if any(seen.at < at <= shown for at, _ in self._study.events.get(entity, ())):
+            return UNKNOWN
+        is_changed = name in self.changes.get(seen.at, {}).get(entity, ())
+        if is_changed and isinstance(value, list):
             return self.changes[seen.at][entity][name]
         for later in self._writes_between(seen.at, shown):
             if name in self.changes.get(later.at, {}).get(entity, ()):
                 return UNKNOWN
-            if name not in self.changes.get(seen.at, {}).get(entity, ()) and self._blame.may_undo(later, entity, name):
+            if not is_changed and self._blame.may_undo(later, entity, name):
                 return UNKNOWN
         return value
 

@@ -27,6 +27,7 @@ ABSENT: Final[Any] = _Mark.ABSENT
 UNKNOWN: Final[Any] = _Mark.UNKNOWN
 
 _spelled_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=repr).encode
+_SIZED = (str, list, dict)
 
 Row = dict[str, Any]
 # An operator's name, then its operands: ["join", "/labels/", ["field", "id"]]. docs/model.md lists the operators.
@@ -47,8 +48,8 @@ def text(value: Any) -> str:
     if kind is bool or value is None:
         return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
-        return f"<{value.value}>"
-    return _spelled_json(value)
+        return "<absent>" if value is ABSENT else "<unknown>"
+    return "[]" if kind is list and not value else _spelled_json(value)
 
 
 def same(a: Any, b: Any) -> bool:
@@ -57,7 +58,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def is_empty(value: Any) -> bool:
-    return value is None or value is ABSENT or value in ("", [], {})
+    return value is None or value is ABSENT or (not value and isinstance(value, _SIZED))
 
 
 def is_scalar(value: Any) -> bool:

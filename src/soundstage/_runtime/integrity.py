@@ -124,12 +124,19 @@ def _relist(
 
 def share_of(rows: Rows, tally: Tally, child: Entity) -> dict[str, Any]:
     """What a child adds to the tally of each of its parents."""
+    return dict.fromkeys(parents_of(rows, tally, child), amount_of(rows, tally, child))
+
+
+def amount_of(rows: Rows, tally: Tally, child: Entity) -> Any:
     verdict = passes(rows, child, tally.where) if tally.where else True
     amount = 1 if tally.sum is None else value_of(rows, child.type, child.row, tally.sum)
-    amount = UNKNOWN if verdict is UNKNOWN or amount is UNKNOWN else amount if verdict and is_number(amount) else 0
+    return UNKNOWN if verdict is UNKNOWN or amount is UNKNOWN else amount if verdict and is_number(amount) else 0
+
+
+def parents_of(rows: Rows, tally: Tally, child: Entity) -> list[str]:
     link = link_at(rows.model, child.type, tally.via)
     ends = (linked(rows, link, each) for each in values_at(rows, child, tally.via) if link and each is not UNKNOWN)
-    return {end.key: amount for end in ends if end}
+    return list({end.key: None for end in ends if end})
 
 
 def _shares(store: Store, dependents: _Dependents, child: Entity) -> list[dict[str, Any]]:

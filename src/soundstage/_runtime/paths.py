@@ -127,7 +127,8 @@ def _resolved(model: Model, type_name: str, parts: list[str]) -> Path | None:
 def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str | None:
     entity_type = model.types[type_name]
     # The marker of a nested object is no field to filter or sort by.
-    fields = [f for f in entity_type.fields if not any(other.startswith(f + ".") for other in entity_type.fields)]
+    holders = {field[:at] for field in entity_type.fields if "." in field for at in _dots(field)}
+    fields = [field for field in entity_type.fields if field not in holders]
     fields.sort(key=lambda field: ("@" in field, field[:1] == "$", field.count(".")))
     wanted = folded(name)
     tests: tuple[Callable[[str], bool], ...] = (
@@ -146,6 +147,10 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: folded(f"{type_name} {field}") == wanted or folded(f"{type_name} {name}") == folded(field),
     )
     return next((field for test in tests for field in fields if test(field)), None)
+
+
+def _dots(field: str) -> list[int]:
+    return [at for at, character in enumerate(field) if character == "."]
 
 
 def _through_link(model: Model, type_name: str, name: str) -> Path | None:
