@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +25,7 @@ class Blame:
         self._study = study
         self._targets = {seen: set(seen.targets) for seen in study.writes}
         self._neighbours: dict[Seen, set[Id]] = {}
-        self._named: dict[tuple[Seen, str], bool] = {}
+        self._is_named = functools.cache(_is_named)
         # Fields that an operation changed when it was the only suspect, with the arguments sent then.
         self._habits: dict[tuple[Op, str, str], set[str]] = {}
 
@@ -105,11 +106,6 @@ class Blame:
         sent = {text(v) for n, each in seen.arguments.items() if n[:1] != "{" for v in listed(each)}
         return end in self._targets[seen] or not sent.isdisjoint({text(value), *names}) or bool(names & seen.spellings)
 
-    def _is_named(self, seen: Seen, name: str) -> bool:
-        if (named := self._named.get((seen, name))) is None:
-            named = self._named[seen, name] = _names_field(seen, name)
-        return named
-
     def _rank(self, seen: Seen, entity: Id, name: str, value: Any) -> float:
         if entity not in self._targets[seen]:
             near = entity in self._near(seen) or any(
@@ -160,7 +156,7 @@ class Blame:
         return self._neighbours[seen]
 
 
-def _names_field(seen: Seen, name: str) -> bool:
+def _is_named(seen: Seen, name: str) -> bool:
     if name.startswith("$in "):
         return any(affinity(each, name.split()[-1]) >= 0.7 for each in seen.op.literals[-2:])
     said = {last_part(each) for each in seen.arguments if each[:1] != "{"}

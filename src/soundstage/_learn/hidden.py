@@ -96,7 +96,7 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
         wrong = sum(before[each] for each in free)
         is_named = bool(_STATES & set(words(" ".join(path))))
         for test in _separators(path, free) if wrong > (0 if is_named else 2) else ():
-            if (after := _surpluses_with(test, free, before)) is None:
+            if (after := _surpluses_with(test, free, before, allowed=wrong / 2)) is None:
                 continue
             gain = wrong - sum(after.values())
             score = gain + is_named / 2 - len(path) / 10 + bool(set(words(path[0])) & {"state", "status"}) / 4
@@ -118,9 +118,11 @@ def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> 
     return True
 
 
-def _surpluses_with(test: Predicate, samples: Sequence[Sample], before: dict[Sample, int]) -> dict[Sample, int] | None:
-    """None as soon as it is clear that the test leaves more than half of the surplus. Most do."""
-    after, allowed = {}, sum(before[each] for each in samples) / 2
+def _surpluses_with(
+    test: Predicate, samples: Sequence[Sample], before: dict[Sample, int], allowed: float
+) -> dict[Sample, int] | None:
+    """None as soon as the test leaves more than is allowed in all. Most tests do."""
+    after = {}
     for sample in samples:
         after[sample] = sample.surplus(test) if before[sample] else 0
         if (allowed := allowed - after[sample]) < 0:

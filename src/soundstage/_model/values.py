@@ -49,7 +49,7 @@ def text(value: Any) -> str:
         return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
         return "<absent>" if value is ABSENT else "<unknown>"
-    return "[]" if kind is list and not value else _spelled_json(value)
+    return _spelled_json(value)
 
 
 def same(a: Any, b: Any) -> bool:

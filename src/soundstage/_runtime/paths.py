@@ -127,7 +127,7 @@ def _resolved(model: Model, type_name: str, parts: list[str]) -> Path | None:
 def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str | None:
     entity_type = model.types[type_name]
     # The marker of a nested object is no field to filter or sort by.
-    holders = {field[:at] for field in entity_type.fields if "." in field for at in _dots(field)}
+    holders = {field[:at] for field in entity_type.fields for at, letter in enumerate(field) if letter == "."}
     fields = [field for field in entity_type.fields if field not in holders]
     fields.sort(key=lambda field: ("@" in field, field[:1] == "$", field.count(".")))
     wanted = folded(name)
@@ -147,10 +147,6 @@ def _field_named(model: Model, type_name: str, name: str, *, whole: bool) -> str
         lambda field: folded(f"{type_name} {field}") == wanted or folded(f"{type_name} {name}") == folded(field),
     )
     return next((field for test in tests for field in fields if test(field)), None)
-
-
-def _dots(field: str) -> list[int]:
-    return [at for at, character in enumerate(field) if character == "."]
 
 
 def _through_link(model: Model, type_name: str, name: str) -> Path | None:
