@@ -17,16 +17,16 @@ from collections import Counter
 import httpx
 
 import soundstage
-from soundstage._dialects import clocks
-from soundstage._model.values import text
-from soundstage._runtime.drafting.calls import entity_at
-from soundstage._runtime.drafting.writes import generated_fields
+from soundstage._generation.drafting.calls import entity_at
+from soundstage._generation.drafting.writes import generated_fields
 from soundstage._runtime.tools import request_for
 from soundstage._tasks.judging import judge, spelling
 from soundstage._tasks.proving import generated_values, swapped
 from soundstage._tasks.running import state_of, touched, without_repeats
 from soundstage._tasks.sightings import key_in, shown_in
 from soundstage._tasks.survey import Survey
+from soundstage._values import text
+from soundstage._wire import clocks
 
 
 class Trial:

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from soundstage._api.stage import Stage as Stage
     from soundstage._api.stage import load as load
     from soundstage._api.viewing import view as view
+    from soundstage._app.overrides import Call as Call
+    from soundstage._app.store import Entity as Entity
+    from soundstage._app.store import Store as Store
     from soundstage._runtime.episode import Episode as Episode
     from soundstage._runtime.messages import Reply as Reply
     from soundstage._runtime.messages import Tool as Tool
-    from soundstage._runtime.override_store import Entity as Entity
-    from soundstage._runtime.override_store import Store as Store
-    from soundstage._runtime.overrides import Call as Call
     from soundstage._tasks.task import Score as Score
     from soundstage._tasks.task import Task as Task
     from soundstage.errors import SoundstageError as SoundstageError
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
 _HOMES = {
-    "Call": "_runtime.overrides",
-    "Entity": "_runtime.override_store",
+    "Call": "_app.overrides",
+    "Entity": "_app.store",
     "Episode": "_runtime.episode",
     "Reply": "_runtime.messages",
     "Score": "_tasks.task",
     "SoundstageError": "errors",
     "Stage": "_api.stage",
-    "Store": "_runtime.override_store",
+    "Store": "_app.store",
     "Task": "_tasks.task",
     "Tool": "_runtime.messages",
     "build": "_api.building",

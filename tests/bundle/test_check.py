@@ -7,8 +7,8 @@ from support import corpus
 from support.har import call, label_calls, write_har
 
 import soundstage
-from soundstage._model.files import dump_model
-from soundstage._runtime.opening import open_model
+from soundstage._rules.files import dump_model
+from soundstage._rules.opening import open_model
 
 MODEL = "envs/shop-example/model.json"
 

@@ -6,7 +6,7 @@ import sys
 from support.har import call, label_calls, write_har
 
 import soundstage
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
 
 
 def viewed(capture, kind):
@@ -54,7 +54,7 @@ def test_recording_what_is_suggested_removes_the_refusal(cli, tmp_path):
 SERVED_WITHOUT_THE_LEARNER = """
 import sys, soundstage, soundstage._cli.serve
 assert soundstage.load(sys.argv[1]).episode().call("get_labels").status == 200
-assert not [name for name in sys.modules if name.startswith("soundstage._learn")]
+assert not [name for name in sys.modules if name.startswith("soundstage._draft")]
 """
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import soundstage
 from soundstage import _limits, adapters
+from soundstage._analysis import tools as analysis_tools
 from soundstage._cli import main
-from soundstage._serve import analysis_tools, control
+from soundstage._serve import control
 from soundstage._tasks.task import CheckResult, Step
 
 PACKAGE = Path(soundstage.__file__).parent

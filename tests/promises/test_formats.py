@@ -14,7 +14,7 @@ from support.cli import run_cli
 from support.served import LABELS, NEW, RECORDED
 
 import soundstage
-from soundstage._model.files import dump_model
+from soundstage._rules.files import dump_model
 
 STORED = Path(__file__).with_name("format-1")
 HOME = "envs/shop-example"
@@ -49,7 +49,7 @@ def test_a_state_and_a_snapshot(stage, kind, load):
     assert names(episode) == ["docs", "a11y"]
     assert episode.request("POST", LABELS, json=NEW | {"name": "next"}).body["id"] == 4
     with pytest.raises(soundstage.SoundstageError, match="Upgrade Soundstage"):
-        getattr(episode, load)(document | {"version": 2})
+        getattr(episode, load)(document | {"version": 99})
 
 
 def test_the_tasks(stage):
@@ -69,6 +69,6 @@ def test_the_tasks(stage):
 def test_a_newer_file_says_to_upgrade(tmp_path, file):
     home = shutil.copytree(STORED, tmp_path / "copy") / HOME
     spelled = (home / file).read_text("utf-8")
-    (home / file).write_text(spelled.replace('"version": 1', '"version": 2').replace('"version":1', '"version":2'))
+    (home / file).write_text(spelled.replace('"version": 1', '"version": 99').replace('"version":1', '"version":99'))
     with pytest.raises(soundstage.SoundstageError, match="Upgrade Soundstage"):
         soundstage.load(home).load_tasks(home / "tasks.jsonl")

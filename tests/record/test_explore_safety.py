@@ -1,7 +1,7 @@
 import pytest
 
-from soundstage._model.model import Operation
-from soundstage._record.explore.safety import only_asks, why_not
+from soundstage._live.explore.safety import only_asks, why_not
+from soundstage._rules.model import Operation
 
 
 def operation(spelled):

@@ -15,7 +15,7 @@ from support.paths import ROOT
 from soundstage._captures.exchanges import exchanges_of
 from soundstage._cli.main import main
 from soundstage._evidence.envelope import authenticate
-from soundstage._record.scenario.schema import input_schema
+from soundstage._live.scenario.schema import input_schema
 
 EVERYTHING = {"network": {"request_body": True, "response_body": True, "header_values": True}}
 SECRET = {"source": "secret", "secret_id": "password"}

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import soundstage
-from soundstage._model.files import parse_model
-from soundstage._runtime.trials import tool_arguments, trials_of
+from soundstage._generation.trials import tool_arguments, trials_of
+from soundstage._rules.files import parse_model
 
 ODD = [
     None,

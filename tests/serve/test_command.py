@@ -12,7 +12,7 @@ from support.har import call, label_calls, write_har
 from support.served import LABELS, NEW, RECORDED, call_tool, client, names, rpc
 
 from soundstage._cli.main import main
-from soundstage._learn import pipeline
+from soundstage._draft import pipeline
 
 
 def test_the_start_up_message_has_a_line_for_an_mcp_client(server, http):

@@ -5,7 +5,7 @@ import json
 from support import library
 
 import soundstage
-from soundstage._model.files import parse_model
+from soundstage._rules.files import parse_model
 
 
 def shelved():

@@ -8,7 +8,7 @@ from support.library import library
 from support.served import LABELS, NEW
 
 import soundstage
-from soundstage._runtime.gaps import gaps_of
+from soundstage._generation.gaps import gaps_of
 
 BOOK = {"title": "Sanditon", "author": 1}
 

@@ -11,8 +11,8 @@ from serve.random_calls import answer, digest, random_calls
 from support import corpus
 
 import soundstage
-from soundstage._model.files import dump_model
-from soundstage._runtime.store import Rows
+from soundstage._rules.files import dump_model
+from soundstage._rules.rows import Rows
 
 # REST by id and by nested path, verb-path RPC, and GraphQL. Each costs its learning time; name more by hand.
 NAMES = os.environ.get("APPS", "gitea json-server mlflow vendure").split()

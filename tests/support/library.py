@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import soundstage
-from soundstage._model.files import parse_model
+from soundstage._rules.files import parse_model
 
 PATH = Path(__file__).with_suffix(".json")
 

@@ -4,9 +4,9 @@ import json
 
 from soundstage._captures.exchanges import exchanges_of
 from soundstage._captures.sources import open_evidence
-from soundstage._compare.comparison import Probe, comparison
-from soundstage._compare.fallout import Span
-from soundstage._model.model import Model
+from soundstage._judge.comparison import Probe, comparison
+from soundstage._judge.fallout import Span
+from soundstage._rules.model import Model
 from soundstage._runtime.messages import Reply
 
 REFUSAL = Reply(501, {"content-type": "application/json"}, {"message": "Never recorded."}, "refused")

@@ -21,10 +21,11 @@ from support.live_app import live_app
 from support.wire import RECORDINGS
 
 import soundstage
+from soundstage._analysis import server as analysis
+from soundstage._analysis.folders import Folders
+from soundstage._analysis.transports import Dispatcher, http_app
 from soundstage._cli.main import main
-from soundstage._serve import analysis, running
-from soundstage._serve.analysis_folders import Folders
-from soundstage._serve.analysis_transports import Dispatcher, http_app
+from soundstage._serve import running
 
 INSPECT, VIEW, EXPORT = "inspect_web_network_capture", "inspect_analysis_view", "export_environment_bundle"
 SCENARIO = "capture_browser_scenario"

@@ -18,12 +18,12 @@ from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
 from soundstage._bundle.writing import require_vacant, write_bundle
 from soundstage._captures.collector import collector_paused
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES, ordered_rules
 from soundstage._evidence.envelope import evidence_bytes
-from soundstage._model.files import dump_model
-from soundstage._model.model import Model
-from soundstage._views.coverage import coverage_of
-from soundstage._views.state import state_summary
+from soundstage._inspector.coverage import coverage_of
+from soundstage._inspector.state import state_summary
+from soundstage._rules.files import dump_model
+from soundstage._rules.model import Model
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES, ordered_rules
 from soundstage.errors import SoundstageError
 
 _Path = str | os.PathLike[str]

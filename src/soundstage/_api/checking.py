@@ -15,10 +15,10 @@ import msgspec
 from soundstage._api.stage import Stage
 from soundstage._bundle import reading
 from soundstage._captures.exchange import Exchange
-from soundstage._compare.comparison import Probe, comparison
-from soundstage._compare.measure import VERDICTS
-from soundstage._learn.secrets import without_credentials
-from soundstage._model.model import Model
+from soundstage._draft.secrets import without_credentials
+from soundstage._judge.comparison import Probe, comparison
+from soundstage._judge.measure import VERDICTS
+from soundstage._rules.model import Model
 from soundstage.errors import SoundstageError
 
 _Miss = dict[str, Any]

@@ -11,8 +11,8 @@ from soundstage._captures.exchange import Exchange
 from soundstage._captures.exchanges import exchanges_of
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.sources import open_evidence
-from soundstage._compare.comparison import Probe, comparison
-from soundstage._compare.fallout import Span, spans_of
+from soundstage._judge.comparison import Probe, comparison
+from soundstage._judge.fallout import Span, spans_of
 from soundstage.errors import SoundstageError
 
 _Path = str | os.PathLike[str]

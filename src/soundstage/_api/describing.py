@@ -13,12 +13,12 @@ from soundstage._api.stage import Stage
 from soundstage._bundle import names, reading
 from soundstage._bundle.inputs import Inputs, Recording, Source
 from soundstage._captures.sources import open_evidence
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.document import document_of
 from soundstage._report.page.page import Extras, page_of
 from soundstage._report.subject import Subject
 from soundstage._version import __version__
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
 from soundstage.errors import SoundstageError
 
 _Told = Callable[[str], object]

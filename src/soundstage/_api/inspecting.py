@@ -68,7 +68,7 @@ def inspecting(capture: _Path, options: Options, output: _Path | None, watch: Si
 
 def summarize(capture: _Path, options: Options, output: _Path | None) -> Evidence:
     """The `summary` view. It only counts, so it is given an outline of each record in place of the record."""
-    from soundstage._views.registry import project
+    from soundstage._inspector.registry import project
 
     outlines: list[Record] = []
     with inspecting(capture, options, output, lambda _, record: outlines.append(_outline(record))) as spooled:

@@ -10,8 +10,8 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from soundstage._model.model import Model
-from soundstage._runtime.overrides import overriding
+from soundstage._app.overrides import overriding
+from soundstage._rules.model import Model
 from soundstage.errors import SoundstageError
 
 Functions = Mapping[str, Callable[..., Any]]

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from soundstage._captures.exchange import Exchange
-from soundstage._dialects.bodies import answer_body, recorded_calls
-from soundstage._dialects.calls import Call, calls_in
-from soundstage._learn.secrets import without_credentials
-from soundstage._model.model import Model, Operation
-from soundstage._model.values import ABSENT, UNKNOWN, text
-from soundstage._runtime.dispatch import signature
+from soundstage._draft.secrets import without_credentials
+from soundstage._rules.handler import signature
+from soundstage._rules.model import Model, Operation
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.refusals import SOURCE_HEADER
-from soundstage._runtime.world import World
+from soundstage._values import ABSENT, UNKNOWN, text
+from soundstage._wire.bodies import answer_body, recorded_calls
+from soundstage._wire.calls import Call, calls_in
 
 EXACT_HEADER = "x-soundstage-exact"
 
@@ -31,7 +31,7 @@ class _Recorded(NamedTuple):
 
 class Replay:
     def __init__(self, model: Model, recordings: Sequence[Sequence[Exchange]]) -> None:
-        world, origins = World(model), (model.origin, *model.other_origins)
+        world, origins = DraftWorld(model), (model.origin, *model.other_origins)
         self._operations = world.operations
         self._recorded: dict[str, list[_Recorded]] = defaultdict(list)
         for exchange in without_credentials([each for recording in recordings for each in recording]):

@@ -11,9 +11,9 @@ from typing import Any
 from soundstage._bundle.inputs import Recording, Source
 from soundstage._bundle.warnings import Notice, at_places
 from soundstage._captures.records import member
+from soundstage._captures.scrub.scrubbing import scrub_captures
 from soundstage._captures.sources import open_evidence
 from soundstage._evidence.envelope import Evidence, seal
-from soundstage._record.scrub.scrubbing import scrub_captures
 
 _NOTE = "This is the Evidence of a scrubbed copy: credentials in it are stand-ins, and its digest is the copy's."
 

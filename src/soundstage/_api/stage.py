@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from soundstage._bundle import reading
-from soundstage._model.model import Model
+from soundstage._rules.model import Model
+from soundstage._rules.rows import Rows
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Tool
 from soundstage._runtime.tools import tool_of
-from soundstage._runtime.world import World
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
@@ -84,7 +85,11 @@ class Stage:
 
             functions = checked_overrides(model, overrides)
         self._model = model
-        self._world = World(model, fill_gaps=fill_gaps, overrides=functions, replay=replay)
+        self._world = DraftWorld(model, fill_gaps=fill_gaps)
+        self._world.replay, self._world.vary, self._world.has_code = replay, _varied_start, bool(functions)
+        for name, function in (functions or {}).items():
+            self._world.endpoints[name].handler = function(self._world.operations[name], fill_gaps)
+        self._world.overrides = overrides
 
     def __repr__(self) -> str:
         return f"<Stage {self.name}: {counted(len(self._model.operations), 'tool')}, recorded from {self.origin}>"
@@ -105,7 +110,7 @@ class Stage:
 
     @functools.cached_property
     def tools(self) -> list[Tool]:
-        return [tool_of(operation) for operation in self._model.operations]
+        return [tool_of(endpoint) for endpoint in self._world.endpoints.values() if endpoint.is_tool]
 
     def episode(self, seed: int = 0, *, base_url: str | None = None, vary: bool = False) -> Episode:
         """A fresh episode, whose links point at `base_url`. With `vary`, the seed varies its starting state."""
@@ -133,3 +138,9 @@ class Stage:
         from soundstage._tasks import api
 
         return api.load(self, path)
+
+
+def _varied_start(world: DraftWorld, seed: int) -> Rows:
+    from soundstage._generation.variation import varied_start
+
+    return varied_start(world, seed)

@@ -10,9 +10,9 @@ from soundstage._captures.detect import EVIDENCE, detect
 from soundstage._captures.sources import open_evidence
 from soundstage._captures.stable import require_path, stable_file
 from soundstage._evidence.envelope import Evidence
-from soundstage._views.kinds import checked_view
-from soundstage._views.registry import project
-from soundstage._views.sources import checked_request, evidence_of
+from soundstage._inspector.kinds import checked_view
+from soundstage._inspector.registry import project
+from soundstage._inspector.sources import checked_request, evidence_of
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -15,14 +15,14 @@ from soundstage._captures.exchange import Exchange
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
 from soundstage._captures.sources import open_evidence
-from soundstage._dialects.templates.naming import environment_name
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
-from soundstage._dialects.templates.scope import api_calls
 from soundstage._evidence.envelope import Evidence, authenticate, evidence_bytes
-from soundstage._model.model import Model
-from soundstage._views import parents
-from soundstage._views.kinds import checked_view
-from soundstage._views.registry import project
+from soundstage._inspector import parents
+from soundstage._inspector.kinds import checked_view
+from soundstage._inspector.registry import project
+from soundstage._rules.model import Model
+from soundstage._wire.templates.naming import environment_name
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
+from soundstage._wire.templates.scope import api_calls
 from soundstage.errors import SoundstageError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -101,7 +101,7 @@ class Inputs:
         return result
 
     def learn(self, name: str, *, estimate: bool = False) -> Model:
-        from soundstage._learn.pipeline import learn
+        from soundstage._draft.pipeline import learn
 
         exchanges = [recording.exchanges for recording in self.recordings]
         return learn(exchanges, name=name, rules=self.rules, origins=self.origins, estimate=estimate)
@@ -112,7 +112,7 @@ def learn_from(sources: Sequence[Source], origins: Sequence[str]) -> tuple[Model
     """The model that a build would hold, without the manifest and the estimate, which only a bundle needs."""
     recordings = [Recording.open(source) for source in sources]
     exchanges = [recording.exchanges for recording in recordings]
-    from soundstage._learn.pipeline import learn
+    from soundstage._draft.pipeline import learn
 
     model = learn(exchanges, name="", rules=DEFAULT_BUILD_RULES, origins=origins)
     model.name = names.from_manifest(environment_name(model.origin))

@@ -16,7 +16,7 @@ from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
     from soundstage._captures.exchange import Exchange
-    from soundstage._model.model import Model
+    from soundstage._rules.model import Model
 
 _Folder = str | os.PathLike[str]
 # The index is as untrusted as the rest: a name in it must stay inside the folder.
@@ -43,7 +43,7 @@ def is_bundle(path: _Folder) -> bool:
 
 def read_model(directory: _Folder, name: str = layout.MODEL) -> Model:
     """The model as it stands, edits included, once every other data file has proved whole."""
-    from soundstage._runtime.opening import open_model
+    from soundstage._rules.opening import open_model
 
     folder = environment_folder(directory)
     _checked_index(folder)

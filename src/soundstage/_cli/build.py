@@ -12,7 +12,7 @@ from typing import Any
 from soundstage._bundle.stopping import StoppedAfterWriting
 from soundstage._cli import output
 from soundstage._cli.build_report import print_report
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
 from soundstage.errors import SoundstageError
 
 

@@ -11,7 +11,7 @@ from soundstage._cli import validate_scenario
 from soundstage._cli.output import print_bytes, print_line, print_note, print_table
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._files import write_whole
-from soundstage._record.scenario.running import INTERRUPTED, capture_browser_scenario, warnings_of
+from soundstage._live.scenario.running import INTERRUPTED, capture_browser_scenario, warnings_of
 from soundstage.errors import SoundstageError
 
 _INTERRUPTED_STATUS = 130

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import json
 
+from soundstage._analysis.folders import Folders
+from soundstage._analysis.server import Analysis
+from soundstage._analysis.transports import Dispatcher, http_app, serve_stdio
 from soundstage._cli import output
-from soundstage._serve.analysis import Analysis
-from soundstage._serve.analysis_folders import Folders
-from soundstage._serve.analysis_transports import Dispatcher, http_app, serve_stdio
 from soundstage._serve.guard import is_loopback
 from soundstage.errors import SoundstageError
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from soundstage._cli import record_explore
 from soundstage._cli.output import print_json, print_line, print_note
-from soundstage._record.journal import recover
-from soundstage._record.session import Source, record
-from soundstage._record.tally import Coverage
-from soundstage._record.target import Target
+from soundstage._live.journal import recover
+from soundstage._live.session import Source, record
+from soundstage._live.tally import Coverage
+from soundstage._live.target import Target
 from soundstage.errors import SoundstageError
 
 
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _source(arguments: argparse.Namespace, target: Target) -> Source:
     common = {"target": target, "insecure": arguments.insecure}
     if not arguments.proxy and arguments.port is None:
-        from soundstage._record.browser import record_in_browser
+        from soundstage._live.browser import record_in_browser
 
         options = common | {"executable": arguments.browser, "headless": arguments.headless}
         return functools.partial(record_in_browser, **options)
@@ -70,7 +70,7 @@ def _source(arguments: argparse.Namespace, target: Target) -> Source:
         raise SoundstageError("--browser and --headless do not apply to the proxy.", "Choose one way to record.")
     if not 0 <= (arguments.port or 0) <= 65535:
         raise SoundstageError(f"There is no port {arguments.port}.", "Give one from 1 to 65535, or 0 for any free one.")
-    from soundstage._record.proxy import record_as_proxy
+    from soundstage._live.proxy import record_as_proxy
 
     return functools.partial(record_as_proxy, **common, port=arguments.port)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soundstage._cli.output import print_json, print_line, print_note, print_table
-from soundstage._record.target import Target
+from soundstage._live.target import Target
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
-    from soundstage._record.explore.exploring import Explored, Options
+    from soundstage._live.explore.exploring import Explored, Options
 
 _BUDGET, _RATE = 1000, 10.0
 _SHOWN_GAPS = 5
@@ -52,8 +52,8 @@ def options_of(arguments: argparse.Namespace) -> Options | None:
     rate = _RATE if arguments.rate is None else arguments.rate
     if budget < 1 or not 0.001 <= rate < math.inf:
         raise SoundstageError("--budget and --rate must be above zero.", "Give numbers such as --budget 500 --rate 2.")
-    from soundstage._record.explore.exploring import Options
-    from soundstage._record.explore.signing import given_headers
+    from soundstage._live.explore.exploring import Options
+    from soundstage._live.explore.signing import given_headers
 
     return Options(budget, rate, given_headers(arguments.header or ()), arguments.skip or (), arguments.insecure)
 
@@ -61,7 +61,7 @@ def options_of(arguments: argparse.Namespace) -> Options | None:
 def run(
     arguments: argparse.Namespace, source: str | Path, target: Target, options: Options, warnings: list[str]
 ) -> int:
-    from soundstage._record.explore.exploring import explore, preview
+    from soundstage._live.explore.exploring import explore, preview
 
     if arguments.dry_run:
         _report_plan(arguments, *preview(source, target, options))

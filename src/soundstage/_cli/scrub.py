@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._captures.jsonstream import text_encoding
+from soundstage._captures.scrub.scrubbing import scrub_captures
 from soundstage._cli.output import print_json, print_line, print_table, progress
 from soundstage._files import write_whole
-from soundstage._record.scrub.scrubbing import scrub_captures
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 

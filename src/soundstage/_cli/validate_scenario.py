@@ -6,7 +6,7 @@ import argparse
 
 from soundstage._captures.jsonfiles import parse_json, read_json_file
 from soundstage._cli.output import print_json, print_line
-from soundstage._record.scenario.checking import validate_browser_scenario
+from soundstage._live.scenario.checking import validate_browser_scenario
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,11 +12,11 @@ from soundstage._captures.detect import detect
 from soundstage._captures.jsonfiles import parse_json, read_json_file
 from soundstage._captures.stable import require_path, stable_file
 from soundstage._cli import output
-from soundstage._dialects.templates.rules import DEFAULT_BUILD_RULES
 from soundstage._evidence.envelope import Evidence, evidence_bytes, is_evidence
-from soundstage._views.kinds import KINDS, checked_view
-from soundstage._views.registry import project
-from soundstage._views.sources import checked_request, evidence_of
+from soundstage._inspector.kinds import KINDS, checked_view
+from soundstage._inspector.registry import project
+from soundstage._inspector.sources import checked_request, evidence_of
+from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
 from soundstage.errors import SoundstageError
 
 # Each member of a view request has a flag. That of a list is singular, and is repeated.

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from soundstage._model.values import leaves
-from soundstage._record.replacing import WORD_END, WORD_START, Replacer, Swap, any_spelling, through_base64
-from soundstage._record.scrub.fields import Field, Kind, fields_of
-from soundstage._record.scrub.findings import Finding, findings_in
-from soundstage._record.scrub.loading import Source, load
+from soundstage._captures.scrub.fields import Field, Kind, fields_of
+from soundstage._captures.scrub.findings import Finding, findings_in
+from soundstage._captures.scrub.loading import Source, load
+from soundstage._captures.scrub.replacing import WORD_END, WORD_START, Replacer, Swap, any_spelling, through_base64
+from soundstage._values import leaves
 
 HIDDEN = "[hidden]"
 # From this length a value is hidden inside other words too, as is one with both letters and digits.

@@ -10,12 +10,12 @@ from typing import Any
 
 from soundstage._bundle.inputs import Recording
 from soundstage._captures.exchange import Exchange
-from soundstage._dialects.bodies import answer_body, recorded_calls
-from soundstage._dialects.calls import Call
-from soundstage._model.model import Model, Operation
-from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
-from soundstage._runtime.world import World
+from soundstage._rules.model import Model, Operation
+from soundstage._rules.world import DraftWorld
+from soundstage._values import Expr
+from soundstage._wire.bodies import answer_body, recorded_calls
+from soundstage._wire.calls import Call
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Subject:
         self.model, self.recordings, self.hide = model, recordings, hide
         self.records: list[Record] = []
         self.records_of: dict[str, list[Record]] = defaultdict(list)
-        world = World(model)
+        world = DraftWorld(model)
         for number, recording in enumerate(recordings, 1):
             for exchange in recording.exchanges:
                 label = f"{number}:{exchange.ordinal}" if number > 1 else str(exchange.ordinal)
@@ -58,7 +58,7 @@ class Subject:
         return f"{operation.method.lower()}_{self.model.operations.index(operation) + 1}"
 
 
-def _routed(world: World, exchange: Exchange) -> tuple[list[tuple[Operation, Call]], list[str]]:
+def _routed(world: DraftWorld, exchange: Exchange) -> tuple[list[tuple[Operation, Call]], list[str]]:
     served = exchange.origin in (world.model.origin, *world.model.other_origins)
     matched = world.router.match(exchange.method, exchange.path) if served else None
     if matched is None:

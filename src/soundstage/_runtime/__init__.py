@@ -1,1 +1,1 @@
-"""The store, the interpreter and episodes. No I/O, no wall clock and no randomness."""
+"""Episodes, dispatch and the handler seam. Nothing here does I/O, reads a clock or draws a random number."""

@@ -10,15 +10,15 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 
-from soundstage._dialects.arguments import pairs_of_tree
-from soundstage._dialects.calls import ARGUMENT_HEADERS
 from soundstage._limits import exceeded, limit
-from soundstage._model.values import ABSENT
-from soundstage._runtime import states
 from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.messages import Reply, Request
-from soundstage._runtime.store import Rows, Store
 from soundstage._runtime.world import World
+from soundstage._store import states
+from soundstage._store.rows import Rows
+from soundstage._values import ABSENT
+from soundstage._wire.arguments import pairs_of_tree
+from soundstage._wire.calls import ARGUMENT_HEADERS
 from soundstage.errors import SoundstageError
 
 _Step = tuple[str | None, str, str, str, bytes, int, str]
@@ -53,7 +53,7 @@ class Episode:
 
     def reset(self) -> None:
         """Go back to the starting state, and forget the calls."""
-        self._store = Store(self._start)
+        self._store = self._start.overlay()
         self._steps: list[_Step] = []
         self._written = 0
         # Stands for the state as it is now. Episodes that have the same one give the same answers to reads.
@@ -132,21 +132,21 @@ class Episode:
 
     def diff(self) -> dict[str, list[dict[str, Any]]]:
         """The entities that were created, changed and deleted since the start."""
-        return states.diff_of(self._store)
+        return states.diff_of(self._store, self._world.tables)
 
     def state(self) -> dict[str, Any]:
         """Every entity, as JSON that `load_state` takes."""
-        return states.state_of(self._store, self._world.model_id)
+        return states.state_of(self._store, self._world)
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Replace every entity. A state that does not fit the model is refused whole."""
-        self._store, self._version = states.store_from_state(self._start, state, self._world.model_id), object()
+        self._store, self._version = states.store_from_state(self._start, state, self._world), object()
         self._written = 0
 
     def snapshot(self) -> dict[str, Any]:
         """Only what differs from the starting state, as JSON that `restore` takes."""
         own = {"seed": self._seed, "refusals": self.refusals, "varied": self._start is not self._world.start}
-        return states.snapshot_of(self._store, self._world.model_id, own)
+        return states.snapshot_of(self._store, self._world, own)
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         """Continue from a snapshot of any episode of this model. The trajectory starts anew."""
@@ -162,19 +162,20 @@ class Episode:
             return Reply(status, dict(headers), _body_of(content), source), tool
         reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
         if reply.status >= 400:
-            self._store.roll_back()  # Even an error's own trace id must not move a counter.
+            self._store.fail()  # Even an error's own trace id must not move a counter.
         wrote = self._store.mark() > 0
         if wrote:
             self._commit(len(request.body))
         content = self._outbound(reply)
-        if plain and content and not wrote and operation and len(content) + len(request.body) <= _LARGEST_CACHED:
+        is_small = content and len(content) + len(request.body) <= _LARGEST_CACHED
+        if plain and is_small and not wrote and operation and not reply.cookies:
             self._remember(key, (reply.status, dict(reply.headers), content, reply.source, operation.name), operation)
         return reply, operation.name if operation else None
 
     def _remember(self, key: Any, entry: Any, operation: Any) -> None:
         # One small cache serves all episodes: 10,000 of them cannot each afford their own.
         world = self._world
-        if not (operation.writes or world.overrides or world.replay):
+        if not (operation.writes or world.has_code or world.replay):
             if len(world.answers) >= _MOST_CACHED:
                 world.answers.clear()
             world.answers[key] = entry
@@ -192,14 +193,14 @@ class Episode:
     def _inbound(self, request: Request) -> Request:
         """The request as the recorded application would have got it."""
         method, query, body = request.method, request.query, request.body
-        if method == "HEAD" and self._world.router.match(method, request.path) is None:
+        if method == "HEAD" and not self._world.has_route(method, request.path):
             method = "GET"
         if self.base_url and (b"://" in body or "%2F%2F" in query or "://" in query):
-            base, origin = self.base_url, self._world.model.origin
+            base, origin = self.base_url, self._world.origins[0]
             body = body.replace(base.encode(), origin.encode())
             query = query.replace(base, origin).replace(quote(base, safe=""), quote(origin, safe=""))
         is_same = method is request.method and query is request.query and body is request.body
-        return request if is_same else Request(method, request.path, query, request.headers, body)
+        return request if is_same else Request(method, request.path, query, request.headers, body, request.caller)
 
     def _outbound(self, reply: Reply) -> bytes | None:
         """Point links at this server, and give the caller a body that shares nothing with the store."""

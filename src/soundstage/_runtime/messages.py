@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import msgspec
 
@@ -21,6 +21,8 @@ class Request:
     # Names are lower case.
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
+    # The recorded caller that it counts as if it carries no credential.
+    caller: str | None = None
 
 
 @dataclass(slots=True)
@@ -37,6 +39,8 @@ class Reply:
     body: Any
     source: Source
     exact: bool = True
+    # The value of each Set-Cookie header, which alone cannot be joined into one.
+    cookies: tuple[str, ...] = ()
 
     @property
     def content_type(self) -> str | None:
@@ -58,6 +62,14 @@ class Reply:
             return msgspec.json.encode(self.body)
         except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
             return json.dumps(self.body, separators=(",", ":")).encode()
+
+
+class Target(Protocol):
+    """What calls can be sent to: an episode, or a live application. Both speak as the recorded origin would."""
+
+    def send(self, request: Request, /) -> Reply: ...
+
+    def reset(self) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,10 @@ class RefusalError(Exception):
         return Reply(status, {"content-type": "application/json", SOURCE_HEADER: "refused"}, body, "refused")
 
 
+def unknown_route(what: str) -> RefusalError:
+    return RefusalError("route", f"The recording has no call of {what}.", "Record one.")
+
+
 def unknown_argument(name: str) -> RefusalError:
     return RefusalError(
         "argument", f"The recording does not show what {name} does here.", f"Record this call with {name}."

@@ -10,16 +10,16 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from soundstage._dialects.arguments import BODY, pairs_of_tree
-from soundstage._dialects.calls import POSITIONAL
-from soundstage._dialects.routes import filled, parameter_names
-from soundstage._model.model import Operation, Parameter
-from soundstage._model.values import text
+from soundstage._runtime.endpoints import Declared, Parameter
 from soundstage._runtime.messages import Request, Tool
+from soundstage._values import text
+from soundstage._wire.arguments import BODY, pairs_of_tree
+from soundstage._wire.calls import POSITIONAL
+from soundstage._wire.routes import filled, parameter_names
 from soundstage.errors import SoundstageError
 
 
-def property_names(operation: Operation) -> dict[str, str]:
+def property_names(operation: Declared) -> dict[str, str]:
     """Each argument's name in the tool. Model providers allow only letters, digits, `_`, `.` and `-`."""
     names: dict[str, str] = {}
     for argument, parameter in operation.parameters.items():
@@ -35,7 +35,7 @@ def _plain_name(argument: str) -> str:
     return re.sub(r"[^\w.-]", "", argument.replace("+", "_add"), flags=re.A)[:56] or "argument"
 
 
-def tool_of(operation: Operation) -> Tool:
+def tool_of(operation: Declared) -> Tool:
     names = property_names(operation)
     schema: dict[str, Any] = {
         "type": "object",
@@ -60,7 +60,7 @@ def _described(name: str, parameter: Parameter) -> dict[str, Any]:
     return schema
 
 
-def request_for(operation: Operation, arguments: Mapping[str, Any], *, inline: bool = False) -> Request:
+def request_for(operation: Declared, arguments: Mapping[str, Any], *, inline: bool = False) -> Request:
     """`inline` writes GraphQL arguments into the document, for a real server, which wants variables declared."""
     return ToolRequests(operation).request(arguments, inline)
 
@@ -68,7 +68,8 @@ def request_for(operation: Operation, arguments: Mapping[str, Any], *, inline: b
 class ToolRequests:
     """Makes the requests of one tool. Whoever calls it often keeps one."""
 
-    def __init__(self, operation: Operation) -> None:
+    def __init__(self, operation: Declared, fixed: Mapping[str, Mapping[str, Any]] | None = None) -> None:
+        self._fixed = fixed or {}
         self._operation, self._names = operation, property_names(operation)
         self._places = {name: (operation.parameters[own].place, own) for own, name in self._names.items()}
         self._usual = "body" if operation.body_type else "query"
@@ -82,6 +83,8 @@ class ToolRequests:
         for name, value in arguments.items():
             place, argument = self._places.get(name) or (self._usual, str(name))
             places[place][argument] = value
+        for place, always in self._fixed.items():
+            places[place] |= always
         words = []
         for name in self._in_path:
             if (value := places["path"].get(name)) is None or value == "":
@@ -100,7 +103,7 @@ class ToolRequests:
         return Request(operation.method, filled(operation.template, words), query, headers, body)
 
 
-def _query(operation: Operation, arguments: dict[str, Any]) -> str:
+def _query(operation: Declared, arguments: dict[str, Any]) -> str:
     """A structured argument goes as JSON where the application's own clients send it so."""
     as_json = {name for name, each in operation.parameters.items() if each.schema.get("x-sent-as") == "json"}
     chosen = {name: value for name, value in arguments.items() if value is not None}
@@ -108,7 +111,7 @@ def _query(operation: Operation, arguments: dict[str, Any]) -> str:
     return urlencode(list(pairs_of_tree(sent)), errors="replace")
 
 
-def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> bytes:
+def _body(operation: Declared, arguments: dict[str, Any], inline: bool) -> bytes:
     if operation.style == "rest" and not operation.body_type:
         return b""
     document: Any = arguments[BODY] if list(arguments) == [BODY] and _is_whole_body(operation) else arguments
@@ -124,7 +127,7 @@ def _body(operation: Operation, arguments: dict[str, Any], inline: bool) -> byte
     return json.dumps(document, allow_nan=False).encode()
 
 
-def _params(operation: Operation, arguments: dict[str, Any]) -> Any:
+def _params(operation: Declared, arguments: dict[str, Any]) -> Any:
     whole = operation.parameters.get(POSITIONAL)
     if POSITIONAL in arguments and whole and whole.schema.get("x-whole-body"):
         return arguments[POSITIONAL]
@@ -135,11 +138,11 @@ def _params(operation: Operation, arguments: dict[str, Any]) -> Any:
     return [arguments.get(f"param{place}") for place in range(1, last + 1)]
 
 
-def _is_whole_body(operation: Operation) -> bool:
+def _is_whole_body(operation: Declared) -> bool:
     return BODY in operation.parameters and bool(operation.parameters[BODY].schema.get("x-whole-body"))
 
 
-def _graphql_document(operation: Operation, arguments: dict[str, Any], inline: bool) -> dict[str, Any]:
+def _graphql_document(operation: Declared, arguments: dict[str, Any], inline: bool) -> dict[str, Any]:
     values = {name: _literal(value) if inline else f"${name}" for name, value in arguments.items()}
     passed = f"({_named(values)})" if values else ""
     query = f"{'mutation' if operation.writes else 'query'} {{ {operation.variant}{passed} {operation.selection} }}"

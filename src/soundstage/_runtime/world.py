@@ -1,55 +1,65 @@
-"""What all the episodes of one model share. Nothing here changes once it is made, but for caches."""
+"""What all the episodes of one environment share. Nothing here changes once it is made, but for caches."""
 
 from __future__ import annotations
 
+import abc
 import functools
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from soundstage._dialects.routes import Router, parameter_names
-from soundstage._model.files import model_id
-from soundstage._model.model import Model, Operation
+from soundstage._captures.callers import Caller
+from soundstage._runtime.endpoints import Endpoint
 from soundstage._runtime.messages import Reply, Request
-from soundstage._runtime.store import Rows, Settled, row_from_file
 from soundstage._runtime.tools import ToolRequests
+from soundstage._store.rows import Rows
+from soundstage._store.tables import Table
+from soundstage._wire.calls import Call
 from soundstage.errors import SoundstageError
+
+# Each call of a request, with its endpoint and path arguments; and whether they came as a batch.
+Routed = tuple[list[tuple[Endpoint, dict[str, str], Call]], bool]
 
 _VARIED_KEPT = 64
 
 
-@dataclass(slots=True)
-class Route:
-    """The operations of one method and template, by variant, each with the names of its path arguments."""
+class World(abc.ABC):
+    """All that anything above the seam may know of an environment."""
 
-    operations: dict[str | None, tuple[Operation, list[str]]] = field(default_factory=dict)
-    named: bool = False
+    name: str
+    # The application's own comes first.
+    origins: Sequence[str]
+    # When episodes start, in seconds since the Unix epoch.
+    clock: int
+    callers: Sequence[Caller]
+    tables: Mapping[str, Table]
+    endpoints: Mapping[str, Endpoint]
+    start: Rows
+    fill_gaps = False
+    # Whether an author's Python answers any call. It may read any header, so its answers are never cached.
+    has_code = False
+    # When set, it answers every call, given the operation's name, and the handlers none.
+    replay: Callable[[str, Request], Reply | None] | None = None
+    # Makes the starting state of a seed. That takes generated calls, so whoever opens the environment supplies it.
+    vary: Callable[[Any, int], Rows] | None = None
 
-
-class World:
-    def __init__(
-        self,
-        model: Model,
-        *,
-        fill_gaps: bool = False,
-        overrides: Mapping[str, Callable[..., Any]] | None = None,
-        replay: Callable[[str, Request], Reply | None] | None = None,
-    ) -> None:
-        """With `replay`, it answers every call, given the operation's name, and the model's programs none."""
-        self.model, self.fill_gaps, self.overrides, self.replay = model, fill_gaps, overrides or {}, replay
-        tables = {name: {key: row_from_file(row) for key, row in rows.items()} for name, rows in model.entities.items()}
-        self.start: Rows = Settled(model, tables)
-        self.operations = {operation.name: operation for operation in model.operations}
-        self.router: Router[Route] = Router()
-        for operation in model.operations:
-            route = self.router.add(operation.method, operation.template, Route())
-            route.operations[operation.variant] = operation, parameter_names(operation.template)
-            route.named = route.named or operation.style != "rest"
+    def __init__(self) -> None:
         # Answers to recent reads, each under the version of the state that it read.
         self.answers: dict[Any, Any] = {}
         self._varied: dict[int, Rows] = {}
         self._tool_requests: dict[str, ToolRequests] = {}
+
+    @property
+    @abc.abstractmethod
+    def model_id(self) -> str:
+        """Names the handlers and the starting state. States, snapshots and tasks are bound to it."""
+
+    @abc.abstractmethod
+    def route(self, request: Request) -> Routed:
+        """Refuses a request that is malformed, or that holds a call with no endpoint."""
+
+    @abc.abstractmethod
+    def has_route(self, method: str, path: str) -> bool: ...
 
     def varied(self, seed: int) -> Rows:
         """The rollouts of one group share a seed, and so one varied starting state."""
@@ -57,16 +67,14 @@ class World:
         if rows is None:
             if len(self._varied) >= _VARIED_KEPT:
                 self._varied.clear()
-            from soundstage._runtime.variation import varied_start  # It imports this module.
-
-            rows = self._varied[seed] = varied_start(self, seed)
+            rows = self._varied[seed] = self.vary(self, seed) if self.vary else self.start
         return rows
 
     def request_for(self, tool: str, arguments: Mapping[str, Any]) -> Request:
         if (requests := self._tool_requests.get(tool)) is None:
-            if tool not in self.operations:
+            if tool not in self.endpoints or not self.endpoints[tool].is_tool:
                 raise SoundstageError(f"There is no tool {tool[:100]!r}.", "Choose one of the environment's tools.")
-            requests = self._tool_requests[tool] = ToolRequests(self.operations[tool])
+            requests = self._tool_requests[tool] = ToolRequests(self.endpoints[tool], self.endpoints[tool].fixed)
         return requests.request(arguments)
 
     def relinked(self, content: bytes, base: bytes) -> bytes:
@@ -76,10 +84,6 @@ class World:
     @functools.cached_property
     def _origins(self) -> re.Pattern[bytes]:
         """A recorded origin in text, but not as the start of another host's name or port."""
-        names = sorted((self.model.origin, *self.model.other_origins), key=len, reverse=True)
+        names = sorted(self.origins, key=len, reverse=True)
         spelled = b"|".join(re.escape(name.encode("utf-8", "replace")) for name in names)
         return re.compile(rb"(?:%b)(?![\w-]|\.\w|:\d)" % spelled)
-
-    @functools.cached_property
-    def model_id(self) -> str:
-        return model_id(self.model)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from soundstage._runtime.world import World
+from soundstage._rules.world import DraftWorld
 from soundstage._tasks import wording
 from soundstage._tasks.workshop import Workshop
 from soundstage._wording import counted
@@ -14,7 +14,7 @@ _MOST_HINTS, _FEW = 6, 5
 _DOING = {"create": "creating", "update": "changing", "delete": "deleting"}
 
 
-def shortfall(world: World, given: int, count: int) -> str:
+def shortfall(world: DraftWorld, given: int, count: int) -> str:
     hints = list(islice(_hints(Workshop(world, 0, False)), _MOST_HINTS)) or [
         "more of the application's lists and writes"
     ]

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from soundstage._runtime.world import World
+from soundstage._rules.world import DraftWorld
 from soundstage._tasks.advice import shortfall
 from soundstage._tasks.files import documents_in, malformed
 from soundstage._tasks.generating import KINDS, Generator
@@ -21,7 +21,7 @@ _Path = str | os.PathLike[str]
 
 
 class HasWorld(Protocol):
-    _world: World
+    _world: DraftWorld
 
 
 class Verdict(NamedTuple):
@@ -56,7 +56,12 @@ def checked_count(count: Any) -> int:
 
 
 def stream(
-    world: World, seed: int = 0, *, kinds: Sequence[str] | None = None, split: str | None = None, vary: bool = False
+    world: DraftWorld,
+    seed: int = 0,
+    *,
+    kinds: Sequence[str] | None = None,
+    split: str | None = None,
+    vary: bool = False,
 ) -> Iterator[Task]:
     kinds = KINDS if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
     if type(seed) is not int:
@@ -105,6 +110,6 @@ def check(stage: HasWorld, path: _Path, *, adopt: bool = False) -> list[Verdict]
     return verdicts
 
 
-def _require_state(world: World) -> None:
+def _require_state(world: DraftWorld) -> None:
     if world.replay is not None:
         raise SoundstageError("Replaying alone has no state, so no task can be scored.", "Leave out replay-only.")

@@ -9,8 +9,8 @@ from importlib import resources
 from itertools import islice
 from typing import Any
 
-from soundstage._model.model import Model
-from soundstage._runtime.world import World
+from soundstage._rules.model import Model
+from soundstage._rules.world import DraftWorld
 from soundstage._tasks import files
 from soundstage._tasks.advice import shortfall
 from soundstage._tasks.api import stream
@@ -23,7 +23,7 @@ _AGENT = "claude-code"
 
 def bundle_files(model: Model, count: int, env_name: str) -> dict[str, bytes]:
     """Each file's content, by its path from the bundle's root."""
-    tasks = list(islice(stream(World(model)), min(count, 10**9)))
+    tasks = list(islice(stream(DraftWorld(model)), min(count, 10**9)))
     made = {_task_file(env_name): files.dump(tasks)} if tasks else {}
     for task in tasks:
         made[f"tasks/{task.id}.json"] = json.dumps(_steps(task, env_name), indent=2).encode() + b"\n"
@@ -38,7 +38,7 @@ def notices(model: Model, count: int | None, env_name: str, made: Mapping[str, b
     """The build's warning, when it holds fewer tasks than were asked for."""
     given = made.get(_task_file(env_name), b"").count(b"\n")
     if count and given < count:
-        yield {"code": "too-few-tasks", "message": shortfall(World(model), given, count), "pointers": []}
+        yield {"code": "too-few-tasks", "message": shortfall(DraftWorld(model), given, count), "pointers": []}
 
 
 def verifier_source(task: Task) -> str:

@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from soundstage._dialects.routes import is_placeholder, pieces_of
-from soundstage._dialects.words import split
-from soundstage._model.model import Operation
-from soundstage._model.values import ABSENT, UNKNOWN, is_empty, is_number, listed, text
-from soundstage._runtime.drafting.calls import ends_of, held, locating, named_locates
-from soundstage._runtime.drafting.inventing import invented
-from soundstage._runtime.drafting.traits import Trait, are_forms
-from soundstage._runtime.drafting.writes import Write, updates
-from soundstage._runtime.expressions import link_value
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import ends_of, held, locating, named_locates
+from soundstage._generation.drafting.inventing import invented
+from soundstage._generation.drafting.traits import Trait, are_forms
+from soundstage._generation.drafting.writes import Write, updates
+from soundstage._rules.expressions import link_value
+from soundstage._rules.model import Operation
+from soundstage._rules.scope import Entity
 from soundstage._tasks import groups, requests, riddles, wording
 from soundstage._tasks.editing import Edits, operand_for
 from soundstage._tasks.references import Reference, named, surroundings
 from soundstage._tasks.running import changes_to
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+from soundstage._values import ABSENT, UNKNOWN, is_empty, is_number, listed, text
+from soundstage._wire.routes import is_placeholder, pieces_of
+from soundstage._wire.words import split
 
 _Finder = Callable[[Workshop, str], Reference]
 _LINKS = ("link", "links", "words")

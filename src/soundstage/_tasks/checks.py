@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from soundstage._dialects.arguments import named_nodes
-from soundstage._model.values import listed, text
-from soundstage._runtime.drafting.drafter import Drafter
+from soundstage._generation.drafting.drafter import Drafter
 from soundstage._runtime.tools import property_names
 from soundstage._tasks import wording
 from soundstage._tasks.judging import spelling
 from soundstage._tasks.running import Diff, Ident, ident
 from soundstage._tasks.task import Step
+from soundstage._values import listed, text
+from soundstage._wire.arguments import named_nodes
 
 Asked = Mapping[Ident, Sequence[str]]
 Check = dict[str, Any]

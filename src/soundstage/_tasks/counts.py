@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from soundstage._model.values import UNKNOWN, is_number
-from soundstage._runtime.drafting.calls import ends_of, entities, held
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import ends_of, entities, held
+from soundstage._rules.scope import Entity
 from soundstage._tasks import groups, wording
 from soundstage._tasks.questions import NUMBER_ONLY, name_only, naming
 from soundstage._tasks.references import Reference, naming_traits
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+from soundstage._values import UNKNOWN, is_number
 
 _ADDITIVE = {"total", "amount", "hours", "quantity", "stock", "price", "cost", "points", "count", "size", "minutes"}
 

@@ -6,20 +6,20 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from soundstage._model.values import UNKNOWN, is_empty, listed
-from soundstage._runtime.drafting.calls import entities, held, named_locates
-from soundstage._runtime.drafting.drafter import Creation
-from soundstage._runtime.drafting.traits import Trait
-from soundstage._runtime.drafting.vocabulary import sort_of
-from soundstage._runtime.drafting.writes import Write
-from soundstage._runtime.expressions import link_value
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import entities, held, named_locates
+from soundstage._generation.drafting.drafter import Creation
+from soundstage._generation.drafting.traits import Trait
+from soundstage._generation.drafting.vocabulary import sort_of
+from soundstage._generation.drafting.writes import Write
+from soundstage._rules.expressions import link_value
+from soundstage._rules.scope import Entity
 from soundstage._tasks import groups, requests, riddles, wording
 from soundstage._tasks.changes import changeable
 from soundstage._tasks.editing import Edits, operand_for
 from soundstage._tasks.references import Reference, ancestors, is_a_place, name_parts, named
 from soundstage._tasks.running import Ident, ident, state_of
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need
+from soundstage._values import UNKNOWN, is_empty, listed
 
 _MOST_DETAILS = 5
 

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from soundstage._model.values import UNKNOWN, is_scalar, listed
-from soundstage._runtime.drafting.calls import Draft, ends_of, entities, entity_at, held
-from soundstage._runtime.drafting.drafter import Creation
-from soundstage._runtime.drafting.traits import Trait
-from soundstage._runtime.drafting.vocabulary import sort_of
-from soundstage._runtime.drafting.writes import updates
+from soundstage._generation.drafting.calls import Draft, ends_of, entities, entity_at, held
+from soundstage._generation.drafting.drafter import Creation
+from soundstage._generation.drafting.traits import Trait
+from soundstage._generation.drafting.vocabulary import sort_of
+from soundstage._generation.drafting.writes import updates
+from soundstage._rules.scope import Entity
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.scope import Entity
 from soundstage._tasks.judging import spelling
 from soundstage._tasks.references import Reference, ancestors
 from soundstage._tasks.running import Ident, answered, ident, state_of, step_of, touched
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import Proposal, Workshop, need, target_of
+from soundstage._values import UNKNOWN, is_scalar, listed
 
 # Beyond this, a deletion takes with it more than its prompt would lead anyone to expect.
 _MOST_TOUCHED = 30

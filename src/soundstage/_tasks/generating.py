@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from soundstage._runtime.drafting.misfits import passing_over_misfits
+from soundstage._generation.drafting.misfits import passing_over_misfits
 from soundstage._tasks import changes, counts, creations, pairs, questions
 from soundstage._tasks.checks import Deriver
 from soundstage._tasks.grounding import is_grounded

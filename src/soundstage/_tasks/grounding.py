@@ -8,14 +8,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from soundstage._model.values import leaves, listed, text
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.tools import tool_of
-from soundstage._runtime.world import World
 from soundstage._tasks.task import Step
+from soundstage._values import leaves, listed, text
 
 
-def is_grounded(world: World, episode: Episode, prompt: str, steps: Sequence[Step], implied: Iterable[Any]) -> bool:
+def is_grounded(
+    world: DraftWorld, episode: Episode, prompt: str, steps: Sequence[Step], implied: Iterable[Any]
+) -> bool:
     seen, said = {text(each).lstrip("#") for value in implied for each in listed(value)}, prompt
     for step in steps:
         operation = world.operations[step.tool]

@@ -6,20 +6,20 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from soundstage._dialects import clocks
-from soundstage._dialects.words import affinity, singular, split
-from soundstage._model.values import UNKNOWN, is_empty, listed, text
-from soundstage._runtime.drafting.calls import ends_of, entities, held
-from soundstage._runtime.drafting.traits import Trait
-from soundstage._runtime.expressions import link_value
-from soundstage._runtime.paths import link_at, values_at
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import ends_of, entities, held
+from soundstage._generation.drafting.traits import Trait
+from soundstage._rules.expressions import link_value
+from soundstage._rules.paths import link_at, values_at
+from soundstage._rules.scope import Entity
 from soundstage._tasks import wording
 from soundstage._tasks.references import named
 from soundstage._tasks.running import Ident, ident
 from soundstage._tasks.survey import Shelf
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import Workshop, need
+from soundstage._values import UNKNOWN, is_empty, listed, text
+from soundstage._wire import clocks
+from soundstage._wire.words import affinity, singular, split
 
 # Numbers that place or name a thing, and measure nothing.
 _ORDINALS = {"number", "index", "position", "order", "version", "code", "sequence", "rank", "level", "depth", "type"}

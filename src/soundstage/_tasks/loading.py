@@ -7,23 +7,23 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._model.values import is_number, listed, text
-from soundstage._runtime.drafting.drafter import Drafter
+from soundstage._generation.drafting.drafter import Drafter
+from soundstage._rules.rows import Rows
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.store import Rows
-from soundstage._runtime.world import World
 from soundstage._tasks.checks import Check, Deriver
 from soundstage._tasks.files import Stored, malformed, stored_task
 from soundstage._tasks.naming import difficulty_of, id_for, quoted_in, split_of
 from soundstage._tasks.proving import Prover, run_solution
 from soundstage._tasks.task import Step, Task
+from soundstage._values import is_number, listed, text
 from soundstage.errors import SoundstageError
 
 _MOST_RIVALS = 200
 
 
 class Loader:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: DraftWorld) -> None:
         self._world = world
         self._drafter = functools.cache(Drafter)
         self._prover = functools.cache(lambda rows: Prover(world, rows, self._drafter(rows)))

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from soundstage._model.values import UNKNOWN, is_number, listed, text
-from soundstage._runtime.drafting.calls import held
-from soundstage._runtime.drafting.traits import Trait
-from soundstage._runtime.drafting.writes import Write, updates
-from soundstage._runtime.expressions import parts_of
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import held
+from soundstage._generation.drafting.traits import Trait
+from soundstage._generation.drafting.writes import Write, updates
+from soundstage._rules.expressions import parts_of
+from soundstage._rules.scope import Entity
 from soundstage._tasks import groups, riddles, wording
 from soundstage._tasks.counts import about_group, naming_answer
 from soundstage._tasks.editing import Edits
 from soundstage._tasks.questions import showing, valued
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+from soundstage._values import UNKNOWN, is_number, listed, text
 
 
 def questions(shop: Workshop, type_name: str) -> Iterator[tuple[str, Recipe]]:

@@ -8,17 +8,17 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from soundstage._model.values import UNKNOWN, is_number, is_scalar, leaves, text
-from soundstage._runtime.drafting.calls import Draft, entities, entity_at, held, locating
-from soundstage._runtime.drafting.drafter import Drafter
-from soundstage._runtime.drafting.inventing import invented
-from soundstage._runtime.drafting.writes import updates
+from soundstage._generation.drafting.calls import Draft, entities, entity_at, held, locating
+from soundstage._generation.drafting.drafter import Drafter
+from soundstage._generation.drafting.inventing import invented
+from soundstage._generation.drafting.writes import updates
+from soundstage._rules.rows import Rows
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.store import Rows
-from soundstage._runtime.world import World
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.running import Ident, answered, is_success, state_of, step_of, touched
 from soundstage._tasks.task import Step, Task
+from soundstage._values import UNKNOWN, is_number, is_scalar, leaves, text
 from soundstage.errors import SoundstageError
 
 _Path = tuple[Any, ...]
@@ -30,7 +30,7 @@ _MOST_MAPPINGS = 64
 class Prover:
     """For the tasks of one starting state."""
 
-    def __init__(self, world: World, rows: Rows, drafter: Drafter) -> None:
+    def __init__(self, world: DraftWorld, rows: Rows, drafter: Drafter) -> None:
         self._world, self._rows, self._drafter = world, rows, drafter
 
     def faults(self, task: Task, routes: Sequence[Sequence[Step]] = ()) -> Iterator[str]:

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from soundstage._dialects import clocks
-from soundstage._model.values import UNKNOWN, is_empty, is_number, listed, text
-from soundstage._runtime.drafting.calls import ends_of, held
-from soundstage._runtime.drafting.traits import Trait, are_forms
-from soundstage._runtime.scope import Entity
-from soundstage._runtime.transforms import TRANSFORMS
+from soundstage._generation.drafting.calls import ends_of, held
+from soundstage._generation.drafting.traits import Trait, are_forms
+from soundstage._rules.scope import Entity
+from soundstage._rules.transforms import TRANSFORMS
 from soundstage._tasks import groups, riddles, wording
 from soundstage._tasks.naming import quoted_in
 from soundstage._tasks.references import Reference, named, naming_traits
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import Proposal, Recipe, Workshop, need, target_of
+from soundstage._values import UNKNOWN, is_empty, is_number, listed, text
+from soundstage._wire import clocks
 
 _ASKABLE = ("link", "links", "number", "moment", "choice", "name", "text", "email", "colour", "code", "words")
 _PERSONAL = ("name", "full name", "display name", "login", "username")

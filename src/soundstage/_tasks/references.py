@@ -6,16 +6,16 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from soundstage._model.values import text
-from soundstage._runtime.drafting.calls import ends_of, entities, held
-from soundstage._runtime.drafting.traits import Trait, are_forms
-from soundstage._runtime.drafting.vocabulary import sort_of
-from soundstage._runtime.scope import Entity
+from soundstage._generation.drafting.calls import ends_of, entities, held
+from soundstage._generation.drafting.traits import Trait, are_forms
+from soundstage._generation.drafting.vocabulary import sort_of
+from soundstage._rules.scope import Entity
 from soundstage._tasks import wording
 from soundstage._tasks.running import Ident, ident
 from soundstage._tasks.survey import Sight
 from soundstage._tasks.task import Step
 from soundstage._tasks.workshop import UnfitError, Workshop, need
+from soundstage._values import text
 
 _DEEPEST = 3
 _SAMPLED = 500

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from soundstage._model.values import text
-from soundstage._runtime.drafting.traits import Trait
+from soundstage._generation.drafting.traits import Trait
 from soundstage._tasks import wording
+from soundstage._values import text
 
 OPPOSITES = {
     "pin": "unpin", "star": "unstar", "archive": "unarchive", "lock": "unlock", "publish": "unpublish",

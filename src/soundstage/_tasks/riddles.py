@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from soundstage._runtime.drafting.calls import ends_of
-from soundstage._runtime.drafting.traits import Trait
-from soundstage._runtime.drafting.vocabulary import sort_of
+from soundstage._generation.drafting.calls import ends_of
+from soundstage._generation.drafting.traits import Trait
+from soundstage._generation.drafting.vocabulary import sort_of
 from soundstage._tasks import wording
 from soundstage._tasks.groups import extreme, is_plain_link, some_group
 from soundstage._tasks.references import Reference, named, naming_traits, numbered

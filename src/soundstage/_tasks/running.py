@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
-from soundstage._runtime.drafting.calls import Draft
+from soundstage._generation.drafting.calls import Draft
+from soundstage._rules.rows import Store
+from soundstage._rules.scope import Entity
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Reply
-from soundstage._runtime.scope import Entity
-from soundstage._runtime.store import Store
 from soundstage._tasks.task import Step
 from soundstage.errors import SoundstageError
 
@@ -37,7 +37,7 @@ def answered(episode: Episode, step: Step) -> Reply | None:
 
 
 def state_of(episode: Episode) -> Store:
-    return episode._store
+    return cast("Store", episode._store)
 
 
 def is_success(reply: Reply) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from soundstage._model.model import Member, Model, Operation
-from soundstage._model.values import Expr, is_scalar, text
-from soundstage._runtime.drafting.calls import entity_at
-from soundstage._runtime.scope import Entity
-from soundstage._runtime.store import Rows
+from soundstage._generation.drafting.calls import entity_at
+from soundstage._rules.model import Member, Model, Operation
+from soundstage._rules.rows import Rows
+from soundstage._rules.scope import Entity
+from soundstage._values import Expr, is_scalar, text
 
 
 class Shown(NamedTuple):

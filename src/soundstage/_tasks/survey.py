@@ -11,22 +11,22 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from soundstage._dialects.calls import query_pairs
-from soundstage._model.model import Link, Listing, Operation
-from soundstage._model.values import text
-from soundstage._runtime.drafting.calls import Draft, lacking, locating, named_locates, schema_at, suggested
-from soundstage._runtime.drafting.misfits import passing_over_misfits
+from soundstage._generation.drafting.calls import Draft, lacking, locating, named_locates, schema_at, suggested
+from soundstage._generation.drafting.misfits import passing_over_misfits
+from soundstage._rules.expressions import link_value
+from soundstage._rules.model import Link, Listing, Operation
+from soundstage._rules.paging import FACTS
+from soundstage._rules.paths import link_at
+from soundstage._rules.predicates import tests_in
+from soundstage._rules.rows import Rows
+from soundstage._rules.scope import Entity
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.expressions import link_value
 from soundstage._runtime.messages import Reply
-from soundstage._runtime.paging import FACTS
-from soundstage._runtime.paths import link_at
-from soundstage._runtime.predicates import tests_in
-from soundstage._runtime.scope import Entity
-from soundstage._runtime.store import Rows
 from soundstage._tasks.running import Ident, answered, ident, step_of
 from soundstage._tasks.sightings import Sighting, sightings_in
 from soundstage._tasks.task import Step
+from soundstage._values import text
+from soundstage._wire.calls import query_pairs
 
 # They bound the work on a large recording, and the length of a solution.
 _MOST_CALLS_OF_ONE_TOOL, _MOST_PAGES, _MOST_SIGHTS = 40, 8, 12

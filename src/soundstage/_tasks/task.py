@@ -6,8 +6,8 @@ import copy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.world import World
 from soundstage._tasks.judging import judge
 from soundstage.errors import SoundstageError
 
@@ -67,7 +67,7 @@ class Task:
     # Those of the task's episodes.
     seed: int = field(default=0, repr=False)
     vary: bool = field(default=False, repr=False)
-    _world: World = field(repr=False, compare=False)
+    _world: DraftWorld = field(repr=False, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.id)

@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._dialects import clocks
-from soundstage._dialects.words import ID_WORDS, plural, singular, split
-from soundstage._model.values import is_number, text
-from soundstage._runtime.drafting.traits import MARKUP, Trait
-from soundstage._runtime.drafting.vocabulary import sort_of
+from soundstage._generation.drafting.traits import MARKUP, Trait
+from soundstage._generation.drafting.vocabulary import sort_of
+from soundstage._values import is_number, text
+from soundstage._wire import clocks
+from soundstage._wire.words import ID_WORDS, plural, singular, split
 
 _LONGEST_QUOTED = 90
 _SPELLED_OUT = {

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, TypeVar
 
-from soundstage._runtime.drafting.drafter import Drafter
-from soundstage._runtime.drafting.traits import Trait, are_forms
+from soundstage._generation.drafting.drafter import Drafter
+from soundstage._generation.drafting.traits import Trait, are_forms
+from soundstage._rules.scope import Entity
+from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
-from soundstage._runtime.scope import Entity
-from soundstage._runtime.world import World
 from soundstage._tasks import wording
 from soundstage._tasks.running import Ident, ident
 from soundstage._tasks.survey import Survey
@@ -58,7 +58,7 @@ Recipe = Callable[[], Proposal]
 
 
 class Workshop:
-    def __init__(self, world: World, seed: int, vary: bool) -> None:
+    def __init__(self, world: DraftWorld, seed: int, vary: bool) -> None:
         self.world, self.model, self.seed, self.vary = world, world.model, seed, vary
         self.rows = world.varied(seed) if vary else world.start
         self.random = Random(f"tasks {seed}")

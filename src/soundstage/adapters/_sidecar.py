@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._api.stage import Stage
+from soundstage._rules.opening import open_model
 from soundstage._runtime.messages import Request
-from soundstage._runtime.opening import open_model
 from soundstage._serve import mcp_http, running, tools, web
 from soundstage._serve.guard import Guard
 from soundstage._serve.mcp import McpServer, ToolResult

@@ -7,8 +7,9 @@ import pickle
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._model.files import dump_model, parse_model
-from soundstage._runtime.world import World
+from soundstage._api.stage import Stage
+from soundstage._rules.files import dump_model, parse_model
+from soundstage._rules.world import DraftWorld
 from soundstage._tasks.task import Score, Task
 from soundstage._version import __version__
 from soundstage.adapters._rollout import Rollout
@@ -16,7 +17,7 @@ from soundstage.adapters._toolbox import Result
 from soundstage.errors import SoundstageError
 
 
-def packed_world(world: World) -> dict[str, Any]:
+def packed_world(world: DraftWorld) -> dict[str, Any]:
     modes = {"fill_gaps": world.fill_gaps, "overrides": world.overrides, "replay": world.replay}
     return {"version": __version__, "model": dump_model(world.model), "modes": modes}
 
@@ -36,7 +37,9 @@ class Worker:
                 "Install the same version on every node.",
                 "configuration_invalid",
             )
-        self._world = World(parse_model(world["model"], "The model"), **world["modes"])
+        replay = world["modes"].pop("replay")
+        self._world = Stage(parse_model(world["model"], "The model"), **world["modes"])._world
+        self._world.replay = replay
         self._limits = limits
         self._rollouts: dict[int, Rollout] = {}
 

@@ -14,7 +14,7 @@ from importlib import resources
 from pathlib import Path
 
 from soundstage._bundle import package, writing
-from soundstage._model.files import dump_model
+from soundstage._rules.files import dump_model
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks, _sidecar

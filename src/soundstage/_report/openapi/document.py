@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.secrets import is_secret_name
-from soundstage._model.files import model_id
 from soundstage._report.openapi.endpoints import Endpoint, endpoints_of
 from soundstage._report.openapi.entities import Schemas
 from soundstage._report.openapi.links import links_of
@@ -17,6 +16,7 @@ from soundstage._report.openapi.responses import REFUSAL, Responses
 from soundstage._report.subject import Subject, subject_type
 from soundstage._report.words.operations import standing
 from soundstage._report.words.phrases import code, markdown, nouns
+from soundstage._rules.files import model_id
 from soundstage._wording import counted
 
 _METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace"})

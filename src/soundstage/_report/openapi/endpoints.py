@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from soundstage._dialects.routes import parameter_names
-from soundstage._model.model import Operation
 from soundstage._report.subject import Record, Subject
 from soundstage._report.words.operations import Rule
+from soundstage._rules.model import Operation
+from soundstage._wire.routes import parameter_names
 
 _PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
 

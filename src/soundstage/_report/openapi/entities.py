@@ -7,14 +7,14 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from soundstage._dialects.words import split
-from soundstage._model.model import Member, Model, View
-from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.shapes import Shape, likeness
 from soundstage._report.words.phrases import a, markdown, noun, sentence
 from soundstage._report.words.types import field_rule
-from soundstage._runtime.expressions import parts_of
+from soundstage._rules.expressions import parts_of
+from soundstage._rules.model import Member, Model, View
+from soundstage._values import Expr
+from soundstage._wire.words import split
 
 _JSON_KINDS = frozenset({"string", "integer", "number", "boolean", "array", "object"})
 _FEWEST_TO_RECOGNISE, _ALIKE = 3, 0.8

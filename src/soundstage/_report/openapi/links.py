@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.pointers import child
-from soundstage._model.model import Locate, Member, Model, Operation, View
-from soundstage._model.values import Expr
 from soundstage._report.openapi.endpoints import Endpoint
+from soundstage._rules.model import Locate, Member, Model, Operation, View
+from soundstage._values import Expr
 
 _BODY = "$response.body#"
 

@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._dialects.arguments import BODY, tree_of_pairs
-from soundstage._dialects.bodies import answer_body
-from soundstage._dialects.calls import query_pairs
-from soundstage._model.model import Operation
-from soundstage._model.values import listed
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.endpoints import Endpoint
 from soundstage._report.openapi.shapes import Shape
 from soundstage._report.subject import Record
 from soundstage._report.words.phrases import markdown
+from soundstage._rules.model import Operation
+from soundstage._values import listed
+from soundstage._wire.arguments import BODY, tree_of_pairs
+from soundstage._wire.bodies import answer_body
+from soundstage._wire.calls import query_pairs
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _LONGEST_EXAMPLE = 4000

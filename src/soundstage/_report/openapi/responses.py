@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.messages import media_type
-from soundstage._model.model import Answer, Operation
-from soundstage._model.values import ABSENT, UNKNOWN
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.endpoints import Endpoint
 from soundstage._report.openapi.entities import Schemas
 from soundstage._report.openapi.shapes import Shape
 from soundstage._report.words.phrases import markdown
+from soundstage._rules.model import Answer, Operation
+from soundstage._values import ABSENT, UNKNOWN
 
 _JSON = "application/json"
 _MOST_CAUSES = 12

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from soundstage._dialects.tokens import UUID, looks_random
-from soundstage._model.values import kind_of
 from soundstage._report.hiding import Hider
+from soundstage._values import kind_of
+from soundstage._wire.tokens import UUID, looks_random
 
 # Stricter than their RFCs, so that a validator which asserts formats agrees.
 _DATE = r"[12]\d{3}-\d\d-\d\d"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from soundstage._model.model import Model
 from soundstage._report.page.layout import BOX_HEIGHT, BOX_WIDTH, Point, lay_out
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import section
@@ -12,7 +11,8 @@ from soundstage._report.subject import view_of
 from soundstage._report.words.expressions import field_name
 from soundstage._report.words.operations import standing
 from soundstage._report.words.phrases import noun, series
-from soundstage._runtime.expressions import parts_of
+from soundstage._rules.expressions import parts_of
+from soundstage._rules.model import Model
 
 _ABILITIES = ("create", "read", "update", "delete")
 _LONGEST_NAME = 16

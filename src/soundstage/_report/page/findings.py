@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
+from soundstage._inspector.coverage import coverage_of
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import anchor, call_of, method, record_links, route, section
 from soundstage._report.subject import Record, Subject
-from soundstage._views.coverage import coverage_of
 from soundstage._wording import counted
 
 _TASKS_SHOWN, _PLACES_SHOWN = 6, 40

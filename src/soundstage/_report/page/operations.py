@@ -6,8 +6,6 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
-from soundstage._model.model import Operation
-from soundstage._model.values import Row, is_empty
 from soundstage._report.page.diagram import type_anchor
 from soundstage._report.page.markup import Element, h, prose
 from soundstage._report.page.overview import STANDINGS
@@ -17,6 +15,8 @@ from soundstage._report.words.expressions import argument, field_name
 from soundstage._report.words.operations import Rule, standing
 from soundstage._report.words.phrases import noun, series
 from soundstage._report.words.types import field_rule
+from soundstage._rules.model import Operation
+from soundstage._values import Row, is_empty
 from soundstage._wording import counted
 
 _METHOD_ORDER = {"GET": 0, "POST": 1, "PUT": 2, "PATCH": 3, "DELETE": 4}

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from soundstage._model.files import model_id
 from soundstage._report.page import findings
 from soundstage._report.page.data import data_of
 from soundstage._report.page.diagram import diagram
@@ -19,6 +18,7 @@ from soundstage._report.page.markup import Element, h, rendered
 from soundstage._report.page.operations import operations, radios
 from soundstage._report.page.overview import overview
 from soundstage._report.subject import Subject
+from soundstage._rules.files import model_id
 
 _TEMPLATE = """<!doctype html>
 <html lang="en">

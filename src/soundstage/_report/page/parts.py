@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from soundstage._model.model import Operation
 from soundstage._report.page.markup import Element, h
 from soundstage._report.subject import Record, Subject
+from soundstage._rules.model import Operation
 
 _RECORDS_LINKED = 16
 _COLOURED = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE"})

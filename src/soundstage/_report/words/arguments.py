@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from soundstage._model.model import Operation, Program, Role
-from soundstage._model.values import Expr
 from soundstage._report.words.expressions import COMPARISONS, UNEXPECTED, Wording, path
 from soundstage._report.words.phrases import code, noun, sentence, series
+from soundstage._rules.model import Operation, Program, Role
+from soundstage._values import Expr
 
 _PAGING = {
     "limit": "sets the size of a page",

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from soundstage._model.model import Model, SortKey
-from soundstage._model.values import Expr, Predicate, listed, text
 from soundstage._report.hiding import Hider
 from soundstage._report.words.phrases import a, code, noun, nouns, series
-from soundstage._runtime import interpreter  # noqa: F401  (its modules register the rest of the operators)
-from soundstage._runtime.expressions import OPERATORS, parts_of
+from soundstage._rules import interpreter  # noqa: F401  (its modules register the rest of the operators)
+from soundstage._rules.expressions import OPERATORS, parts_of
+from soundstage._rules.model import Model, SortKey
+from soundstage._values import Expr, Predicate, listed, text
 from soundstage._wording import counted
 
 _LONGEST_QUOTED, _MOST_CASES = 90, 3

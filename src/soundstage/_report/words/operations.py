@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from soundstage._model.model import Effect, Listing, Locate, Model, Operation, Program
-from soundstage._model.reasons import hint
-from soundstage._model.values import Expr
 from soundstage._report.hiding import Hider
 from soundstage._report.subject import view_of
 from soundstage._report.words.arguments import meanings
 from soundstage._report.words.expressions import Wording, argument, field_name, order, path
 from soundstage._report.words.phrases import a, code, noun, nouns, sentence, series
-from soundstage._runtime.expressions import parts_of
+from soundstage._rules.expressions import parts_of
+from soundstage._rules.model import Effect, Listing, Locate, Model, Operation, Program
+from soundstage._rules.reasons import hint
+from soundstage._values import Expr
 from soundstage._wording import counted
 
 Standing = Literal["state", "replayed", "refused"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from soundstage._dialects.words import plural, split
+from soundstage._wire.words import plural, split
 
 _MARK = "\x1f"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from soundstage._model.model import Model
 from soundstage._report.hiding import Hider
 from soundstage._report.words.expressions import Wording, path
 from soundstage._report.words.phrases import a, noun, nouns, sentence
+from soundstage._rules.model import Model
 
 _ON_DELETE = {"cascade": ", and is deleted with it", "clear": ", and is cleared when that is deleted"}
 

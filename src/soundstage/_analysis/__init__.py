@@ -1,0 +1,1 @@
+"""The inspector's tools, served over MCP."""

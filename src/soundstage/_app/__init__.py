@@ -1,0 +1,1 @@
+"""The Python kind of handler, and what authors import."""

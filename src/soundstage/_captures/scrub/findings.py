@@ -1,0 +1,151 @@
+"""The secrets in one field. To the scan that warns of credentials, this adds HTTP's own, and what base64 hides."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+from urllib.parse import unquote
+
+from soundstage._captures.scrub.fields import Field
+from soundstage._captures.scrub.replacing import WORD_END, WORD_START, any_spelling, base64_texts
+from soundstage._captures.secrets_rules import is_opaque, is_secret_name, name_strength
+from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_path, in_string
+
+Kind = Literal["token", "password", "cookie", "basic"]
+
+_PASSWORD_NAME = re.compile(r"(?i)pass|pw")
+_HEADER_LINE = re.compile(r"(?i)(?<![a-z-])((?:proxy-)?authorization|(?:set-)?cookie2?): ([^\r\n\0\"'\\]{1,8192})\r?\n")
+_USERINFO = re.compile(r"://([^\s/:@\"'<>\\?#]{0,256})(?::([^\s/@\"'<>\\?#]{0,256}))?@")
+_SCHEME = re.compile(r"(?s)\s*(?:([A-Za-z][\w-]{1,30}) +)?(.*)")
+_EMPTY = frozenset({"", "deleted", "redacted"})
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    value: str = field(repr=False)
+    kind: Kind
+    # A pattern for what comes before the value here. One too ordinary to replace everywhere is replaced after this.
+    context: str = ""
+    pointer: str = ""
+    # False for a value with no sign of being a credential but its place, such as a cookie that holds a time zone.
+    telling: bool = True
+
+    @property
+    def is_distinctive(self) -> bool:
+        """Whether the same text elsewhere is surely the same secret. `admin` and `123456` turn up by chance."""
+        value = self.value
+        has_digit, has_letter = (any(map(test, value)) for test in (str.isdigit, str.isalpha))
+        if not self.telling:
+            return is_opaque(value) or (len(value) >= 12 and has_digit and has_letter)
+        if not has_digit and len(value) < 20 and is_secret_name(value) and re.fullmatch(r"[\w ]+", value):
+            return False
+        return len(value) >= 8 or (len(value) >= 6 and has_digit and has_letter)
+
+
+def findings_in(place: Field, text: str) -> list[Finding]:
+    """`text` is the field's own, or what a replacement has made of it."""
+    found = list(_direct(place, text))
+    if not place.binary:
+        for decoded in base64_texts(text):
+            found += map(_from_hit, in_body(decoded, None, answered=True))
+    if "@" in text:
+        found += _in_userinfo(text)
+    if ": " in text and "\n" in text:
+        for match in _HEADER_LINE.finditer(text):
+            found += _in_header(match[1], match[2])
+    return [finding for finding in found if finding.value.lower() not in _EMPTY]
+
+
+def _direct(place: Field, text: str) -> Iterator[Finding]:
+    match place.kind:
+        case "header" if place.name:
+            yield from _in_header(place.name, text)
+        case "cookie":
+            yield from _in_cookies(f"{place.name}={text}" if place.name else text, alone=bool(place.name))
+        case "url":
+            path, _, query = text.partition("#")[0].partition("?")
+            hits = (*in_string(text), *in_path(path), *in_form(query, url=True))
+            yield from (_from_hit(hit._replace(pointer="")) for hit in hits)
+        case "body" if not place.binary or (place.media_type or "").startswith(("multipart/", "text/")):
+            for hit in in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose):
+                # An echoed header holds its credential after a scheme, and elsewhere it stands alone.
+                if hit.name.lower().endswith("authorization") and " " in hit.value:
+                    yield from (replace(each, pointer=hit.pointer) for each in _in_authorization(hit.value))
+                else:
+                    yield _from_hit(hit)
+        case "body":
+            yield from map(_from_hit, in_string(text, answered=True) if _may_hold_text(place) else ())
+        case _:
+            # Some producers leave a parameter's value percent-encoded here.
+            yield from map(_from_hit, in_header(place.name, unquote(text) if place.kind != "other" else text))
+
+
+def _in_header(name: str, value: str) -> Iterator[Finding]:
+    name = name.strip().lower()
+    if name.endswith("authorization"):
+        yield from _in_authorization(value)
+    elif name.startswith("set-cookie"):
+        for line in value.splitlines():
+            # Some producers join several with commas.
+            for cookie in re.split(r",\s*(?=[^\s;,=]+=)", line):
+                yield from _in_cookies(cookie.partition(";")[0])
+    elif name in ("cookie", "cookie2"):
+        yield from _in_cookies(value)
+    else:
+        yield from map(_from_hit, in_header(name, value))
+
+
+def _in_authorization(value: str) -> Iterator[Finding]:
+    scheme, credentials = _SCHEME.findall(value)[0]
+    credentials = credentials.strip()
+    if scheme.lower() == "basic" and (pair := basic_pair(credentials)):
+        user, password = pair
+        yield Finding(credentials, "basic")
+        yield Finding(password, "password", _after(":"))
+        # Some services take the key as the user name.
+        if is_opaque(user):
+            yield Finding(user, "token")
+    elif re.search(r'=["\w]', credentials):
+        for name, quoted, bare in re.findall(r'([\w-]+)=(?:"([^"]*)"|([^\s,]*))', credentials):
+            yield Finding(quoted or bare, "token", _after(name), telling=name_strength(name) != "none")
+    else:
+        yield Finding(credentials, "token")
+
+
+def _in_cookies(text: str, *, alone: bool = False) -> Iterator[Finding]:
+    for cookie in [text] if alone else text.split(";"):
+        name, equals, value = cookie.strip().partition("=")
+        value = unquote((value if equals else name).strip().strip('"'))
+        context = _after(name) if equals and not alone else ""
+        yield Finding(value, "cookie", context, telling=name_strength(name) != "none")
+        yield from map(_from_hit, in_string(value))
+
+
+def _in_userinfo(text: str) -> Iterator[Finding]:
+    for user, password in _USERINFO.findall(text):
+        yield Finding(unquote(user), "token", "://", telling=False)
+        yield Finding(unquote(password), "password", "://[^/@:]*:")
+
+
+def basic_pair(credentials: str) -> tuple[str, str] | None:
+    try:
+        user, colon, password = base64.b64decode(credentials, validate=True).decode().partition(":")
+    except ValueError:
+        return None
+    return (user, password) if colon else None
+
+
+def _from_hit(hit: Hit) -> Finding:
+    kind: Kind = "password" if _PASSWORD_NAME.search(hit.name) else "token"
+    return Finding(hit.value, kind, _after(hit.name) if hit.name else "", hit.pointer)
+
+
+def _after(name: str) -> str:
+    return f"{WORD_START}{any_spelling(name)}{WORD_END}(?s:.{{0,300}}?)"
+
+
+def _may_hold_text(place: Field) -> bool:
+    return not (place.media_type or "").startswith(("image/", "font/", "audio/", "video/"))

@@ -1,0 +1,440 @@
+"""Which entities a call's arguments name, whether they stand in its path, its query or its body."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from soundstage._draft.links import Values, noun_affinity
+from soundstage._draft.sites import OWN_ADDRESS, SCOPE
+from soundstage._draft.study import Id, Op, Seen, Step, Study
+from soundstage._rules.interpreter import sweep_parts
+from soundstage._rules.model import EntityType, Locate
+from soundstage._rules.paths import readings
+from soundstage._values import is_scalar, listed, text
+from soundstage._wire import conventions, tokens
+from soundstage._wire.arguments import BODY, for_element, named_nodes, unclaimed
+from soundstage._wire.operators import spelled_operator
+from soundstage._wire.routes import is_placeholder, parameter_names, pieces_of
+from soundstage._wire.words import ID_WORDS, affinity, folded, last_part, stem, words
+
+Prefix = tuple[str, ...]
+_WILDCARDS = ("~", "-", "*", "_all")
+
+
+def prefixes_of(op: Op) -> list[Prefix]:
+    """The template up to each of its parameters, with their names left out."""
+    spelled = route_of(op)
+    return [spelled[: at + 1] for at, word in enumerate(spelled) if word == "{}"]
+
+
+def route_of(op: Op) -> Prefix:
+    pieces = pieces_of(op.operation.template)
+    return tuple("{}" if is_placeholder(word) else word for delimiter, word in pieces if word and delimiter != ".")
+
+
+def ends_with_subject(op: Op) -> bool:
+    """Whether the last thing in its path names the last entity that it locates."""
+    names, locates = parameter_names(op.operation.template), op.operation.locate
+    return route_of(op)[-1:] == ("{}",) and bool(locates) and any(names[-1] in by.values() for by in locates[-1].by)
+
+
+def find_locators(study: Study, values: Values) -> None:
+    uses: dict[Prefix, list[tuple[Op, str]]] = defaultdict(list)
+    for op in study.ops:
+        for prefix, name in zip(prefixes_of(op), parameter_names(op.operation.template), strict=True):
+            uses[prefix].append((op, name))
+    listed_at = {route_of(op) for op in study.ops if op.site and op.site.in_list and op.operation.method == "GET"}
+    for op in study.ops:
+        op.is_on_list = route_of(op) in listed_at
+    for prefix in sorted(uses, key=len):
+        with study.locally():
+            _locate_prefix(study, values, prefix, uses[prefix])
+    for op in study.ops:
+        with study.locally(op):
+            op.sweeps = _swept_list(study, op)
+            if op.sweeps is None:
+                _find_bulk(op)
+            for seen in op.calls:
+                seen.steps = _steps_of(seen)
+            if op.sweeps is None:
+                _locate_by_arguments(study, values, op)
+                _locate_constant(op)
+                _widen_to_several(op)
+            for seen in op.calls:
+                for step in seen.steps:
+                    _resolve(study, values, step)
+                seen.found = seen.steps[0].found if seen.steps else {}
+
+
+def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tuple[Op, str]]) -> None:
+    sent = {text(seen.tree[name]) for op, name in uses for seen in op.successes}
+    echoes: Counter[tuple[str, str]] = Counter()
+    for op, name in uses:
+        for seen in op.successes if route_of(op) == prefix else ():
+            for entity in seen.shown if len(seen.shown) == 1 else ():
+                own = values.holders[entity[0]]
+                fields = values.naming[entity[0]]
+                echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
+    listed_here = {op.site.type for op in study.ops if op.site and route_of(op) == prefix[:-1]}
+    # Below a table that is known by an opaque id, a key is one of that table's.
+    table = next((prefix[: at + 1] for at, word in enumerate(prefix) if tokens.looks_random(word)), None)
+    homes = [op for op in study.ops if op.site and op.site.in_list and table and route_of(op)[:-1] == table]
+    listed_here |= {op.site.type for op in homes if op.site}
+    literal = next((word for word in reversed(prefix) if word not in ("{}", "rel", "links", "relationships")), "")
+    is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
+    scores = {}
+    for type_name, fields in values.naming.items():
+        named = 0 if is_second_name else noun_affinity(study, literal, type_name)
+        for field in fields:
+            share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
+            support = (
+                3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",))
+                + 2 * (type_name in listed_here)
+                + 2 * named
+            )
+            is_key = field == study.model.types[type_name].key[-1]
+            if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
+                scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
+    best = max(scores, key=lambda each: scores[each], default=None)
+    if best is None or scores[best] < 1.5:
+        owners = {op.operation.locate[-1].type for op, _ in uses if op.operation.locate}
+        arrays = [name for each in owners for name, kind in study.model.types[each].fields.items() if kind == "array"]
+        if any(folded(name) == folded(literal) for name in arrays) and all(route_of(op) == prefix for op, _ in uses):
+            return  # One of the words in a list, and no entity.
+        best = _stub_type(study, values, literal, bool(sent)), OWN_ADDRESS
+    type_name, fields = best[0], [best[1]]
+    for other in values.naming[type_name]:
+        covered = {each for field in fields for each in values.holders[type_name][field]}
+        if (sent - covered) & values.holders[type_name][other].keys():
+            fields.append(other)
+    study.addressed_by[type_name] += [each for each in fields if each not in study.model.types[type_name].key]
+    unexplained = sent - {each for field in fields for each in values.holders[type_name][field]} - set(_WILDCARDS)
+    shown = {seen.tree[name] for op, name in uses for seen in op.successes if seen.shown and route_of(op) == prefix}
+    for op, name in uses:
+        _add_locate(op, type_name, [{field: name} for field in fields])
+        op.operation.locate[-1].has_other_names = len(unexplained & shown) > 1
+        op.operation.locate[-1].wildcard = next((each for each in _WILDCARDS if each in sent and not op.writes), None)
+
+
+def _stub_type(study: Study, values: Values, literal: str, is_used: bool) -> str:
+    """Something that is addressed, and never shown with its key."""
+    name = "_".join(words(literal)) or "item"
+    while name in study.model.types:
+        name += "_key"
+    study.model.types[name] = EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"})
+    study.nouns[name], values.naming[name] = [name], [OWN_ADDRESS]
+    return name
+
+
+def _add_locate(op: Op, type_name: str, by: list[dict[str, str]], key: str | None = None) -> None:
+    name = type_name
+    while any(each.name == name for each in op.operation.locate):
+        name = f"other {name}"
+    op.operation.locate.append(Locate(name, type_name, by, key))
+
+
+def _swept_list(study: Study, op: Op) -> Op | None:
+    """The list that a write stands beside, if it takes filters as that does and names no one entity."""
+    route, method = route_of(op), op.operation.method
+    says_so = bool(op.verbs & (conventions.DELETE_VERBS | {"update", "patch"}))
+    if not op.writes or not op.successes or route[-1:] == ("{}",) or (method == "POST" and not says_so):
+        return None
+    for other in study.ops:
+        if other.writes or not other.site or not other.site.in_list or not other.site.type:
+            continue
+        is_named = bool(op.operation.variant) and other.nouns[:1] == op.nouns[:1]
+        is_named = is_named and (op.site is None or op.site.in_list)
+        if is_named or (not op.operation.variant and route_of(other) in (route, route[:-1] if says_so else None)):
+            return other if _has_filters(study, op, other.site.type) else None
+    return None
+
+
+def _has_filters(study: Study, op: Op, type_name: str) -> bool:
+    key, verdicts = study.model.types[type_name].key, []
+    for seen in op.successes:
+        filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
+        for name, value in unclaimed(filters, ()):
+            paths = [path for _, path, _ in readings(study.model, type_name, name)]
+            is_whole = folded(name.partition(".")[0]) in conventions.EXPRESSION
+            is_one = (
+                paths[:1] == [key]
+                and not isinstance(value, list)
+                and not (spelled_operator(text(value)) and seen.query)
+            )
+            verdicts += [not is_one] if paths or is_whole else []
+    is_bare = not any(seen.call.body or seen.call.query for seen in op.successes)
+    return any(verdicts) or (is_bare and op.operation.method == "DELETE" and bool(op.operation.locate))
+
+
+def _find_bulk(op: Op) -> None:
+    """A write that takes a list of things, or of their ids, and little else."""
+    bodies = [seen.call.body[BODY] for seen in op.successes if list(seen.call.body) == [BODY] and BODY in seen.tree]
+    lists = [each for each in bodies if isinstance(each, list) and each and isinstance(each[0], dict)]
+    is_deletion = op.operation.method == "DELETE" or bool(op.verbs & conventions.DELETE_VERBS)
+    names_all = is_deletion and route_of(op)[-1:] != ("{}",) and (op.is_on_list or not op.operation.locate)
+    is_update = op.operation.method == "PUT" and op.is_on_list and all("id" in map(folded, e[0]) for e in lists)
+    if op.writes and ((lists and (op.operation.method != "PUT" or is_update)) or (bodies and names_all)):
+        op.operation.each = BODY
+        return
+    if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
+        return
+    for name in dict.fromkeys(name for seen in op.successes for name in seen.arguments):
+        lists = [seen.arguments.get(name) for seen in op.successes]  # type: ignore[misc]
+        if not all(isinstance(each, list) and each for each in lists):
+            continue
+        matching = sum(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes)
+        answered = 2 * matching >= len(op.successes) and bool(op.site and op.site.in_list)
+        names_ids = (
+            op.verbs & conventions.DELETE_VERBS
+            and not op.operation.locate
+            and all(len(s.call.body) == 1 for s in op.successes)
+        )
+        if (
+            max(len(listed(each)) for each in lists) < 2
+            and not names_ids
+            and not (answered and not op.operation.locate and "." not in name)
+        ):
+            continue
+        of_ids = folded(last_part(name)) in (*ID_WORDS, "key") or any(
+            stem(last_part(name)) == folded(n) for n in op.nouns[:1]
+        )
+        is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
+        if op.operation.locate and not is_whole:
+            continue
+        if answered or (not op.site and (of_ids or (is_whole and name.count(".") == 0 and not op.operation.locate))):
+            op.operation.each = name
+            return
+
+
+def _widen_to_several(op: Op) -> None:
+    """A write that names its entity in a list of one would take more."""
+    names = [name for locate in op.operation.locate for by in locate.by for name in by.values()]
+    whole = names[0].partition(".0")[0] if len(names) == 1 and ".0" in names[0] else None
+    if whole and op.writes and op.site is None and op.operation.each is None:
+        op.operation.each = whole
+        for seen in op.calls:
+            seen.steps = _steps_of(seen)
+
+
+def _steps_of(seen: Seen) -> list[Step]:
+    name = seen.op.operation.each
+    elements = seen.arguments.get(name or "")
+    if name is None or not isinstance(elements, list) or not elements:
+        return [Step(seen, seen.tree, seen.arguments, {})]
+    trees = [for_element(seen.tree, name, element) for element in elements]
+    return [Step(seen, tree, named_nodes(tree), {}) for tree in trees]
+
+
+def shown_by(step: Step) -> Id | None:
+    """The one entity that the answer gives for this step."""
+    seen = step.seen
+    if len(seen.shown) != len(seen.steps):
+        return None
+    # An answer about several may stand in another order than the call named them.
+    own = [each.arguments.get(f"{seen.op.operation.each}.0") for each in seen.steps] if len(seen.steps) > 1 else []
+    by_key = {key: (type_name, key) for type_name, key in seen.shown}
+    if own and set(map(text, own)) == by_key.keys():
+        return by_key[text(own[seen.steps.index(step)])]
+    return seen.shown[seen.steps.index(step)]
+
+
+def is_about_one(op: Op) -> bool:
+    """Whether its answers hold one entity, perhaps wrapped in a list."""
+    if op.site is None or not op.site.in_list or op.operation.each:
+        return op.site is not None
+    counts = [len(seen.shown) for seen in op.successes]
+    single = all(each == 1 for each in counts) or (op.operation.method == "PATCH" and 2 * counts.count(1) > len(counts))
+    located = op.operation.locate[-1].type if op.operation.locate else None
+    is_own = located == op.site.type and route_of(op)[-1] == "{}"
+    makes = op.writes and not any(seen.call.query.keys() & {"limit", "page"} for seen in op.successes)
+    return single and (is_own or makes)
+
+
+def says_create(op: Op) -> bool:
+    if op.verbs & conventions.CREATE_VERBS or any(seen.status == 201 for seen in op.successes):
+        return True
+    is_plain_post = op.operation.method == "POST" and not op.operation.variant and route_of(op)[-1:] != ("{}",)
+    return (
+        is_plain_post
+        and not op.verbs & conventions.WRITE_VERBS
+        and op.literals[-1:] != []
+        and (_is_plural(op) or op.is_on_list)
+    )
+
+
+def _is_plural(op: Op) -> bool:
+    last = op.literals[-1]
+    return len(words(last)) > 0 and not last.lower().endswith(words(last)[-1])
+
+
+def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
+    """One more entity, named in the query or the body."""
+    steps = [step for seen in op.successes or op.calls for step in seen.steps]
+    is_list = op.site is not None and not is_about_one(op)
+    is_list = is_list and not (
+        op.writes and all(len(seen.shown) <= 1 for seen in op.successes) and op.operation.method != "POST"
+    )
+    if not steps or (is_list and not op.writes) or (op.operation.locate and route_of(op)[-1] == "{}"):
+        return
+    if op.operation.locate and (op.writes or not op.site):
+        return
+    if op.site and op.writes and not is_list and _shows_new(study, op, steps):
+        return
+    scores: dict[tuple[str, str, str], float] = {}
+    for name in dict.fromkeys(name for step in steps for name, value in step.arguments.items() if is_scalar(value)):
+        own = [step for step in steps if is_scalar(step.arguments.get(name))]
+        for type_name in [op.site.type or ""] if op.site and not is_list else study.model.types:
+            for field in values.naming[type_name] if name[:1] not in ("{", "@") else ():
+                if score := _argument_score(study, values, op, own, name, (type_name, field)):
+                    scores[type_name, field, name] = score + len(own) / len(steps) - name.count(".") / 20
+    if not scores:
+        return
+    type_name, field, name = max(scores, key=lambda each: scores[each])
+    others = sorted((each for each in scores if each[0] == type_name), key=lambda each: -scores[each])
+    by, key = [{field: name}], study.model.types[type_name].key
+    if field in key and len(key) > 1:
+        by[0] |= {f: other for _, f, other in reversed(others) if f in key and f != field and other != name}
+    by += [{each: name} for each in _other_names(study, values, type_name, name) if [field] == key]
+    for _, other_field, other in others:
+        used = {argument for each in by for argument in each.values()}
+        if any(other in step.arguments and used.isdisjoint(step.arguments) for step in steps):
+            by.append({other_field: other})
+    # Where a filter finds the one, as `where.email` does, so does a filter on any other name.
+    head = name.removesuffix(field) if not op.writes and name.endswith(f".{field}") else ""
+    if conventions.EXPRESSION & {folded(part) for part in head.split(".")}:
+        by += [{other: head + other} for other in values.naming[type_name] if not any(other in each for each in by)]
+    if len(key) == 1 or SCOPE in key or by[0].keys() == set(key) or field not in key:
+        _add_locate(op, type_name, by)
+
+
+def _shows_new(study: Study, op: Op, steps: list[Step]) -> bool:
+    shown = [(step, entity) for step in steps if (entity := shown_by(step))]
+    new = [(step, entity) for step, entity in shown if study.first_sighted(entity) == step.seen.at]
+    unnamed = [step for step, entity in new if not set(entity[1].split("/")) <= step.seen.spellings]
+    return 2 * len(unnamed) > len(shown) or (says_create(op) and 2 * len(new) >= len(shown))
+
+
+def _argument_score(
+    study: Study, values: Values, op: Op, steps: list[Step], name: str, target: tuple[str, str]
+) -> float:
+    type_name, field = target
+    holders, spelled = values.holders[type_name][field], last_part(name)
+    found = [holders.get(text(step.arguments[name]), []) for step in steps]
+    is_key = field in study.model.types[type_name].key
+    if is_key and stem(spelled) == folded(type_name):
+        # It may take a name as well as a key.
+        others = _other_names(study, values, type_name, name)
+        found = [
+            keys or next((own for each in others if (own := values.holders[type_name][each].get(sent))), [])
+            for keys, sent in zip(found, (text(step.arguments[name]) for step in steps), strict=True)
+        ]
+    about = max((noun_affinity(study, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
+    about = max(about, 0.8 if any(set(words(type_name)) <= set(words(each)) for each in op.literals[-1:]) else 0)
+    known_before = sum(
+        any(study.first_sighted((type_name, key)) < step.seen.at for key in keys[:3])
+        for step, keys in zip(steps, found, strict=True)
+    )
+    if op.site and is_about_one(op):
+        echoed = [(entity := shown_by(step)) and entity[1] in keys for step, keys in zip(steps, found, strict=True)]
+        if all(echoed) and (is_key or not op.writes):
+            return 3 + is_key + affinity(spelled, field)
+        return 4.5 if is_key and known_before == len(steps) and affinity(spelled, field) == 1 else 0
+    says_id = (
+        bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith(("param", BODY)) or stem(spelled) == type_name
+    )
+    own_name = affinity(spelled, last_part(field)) >= 0.9 or (is_key and says_id)
+    is_bare = (
+        folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith(("param", BODY))
+    )
+    about += _is_at_home(study, op, type_name)
+    named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(study, spelled, type_name)
+    random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
+    if says_create(op) and 2 * known_before <= len(steps):
+        return 0
+    if (own_name and named >= 0.5 and (any(found) or (is_key and named > 0.8 and not spelled.startswith("param")))) or (
+        random and all(found)
+    ):
+        return named + about + is_key + sum(map(bool, found)) / len(found)
+    return 0
+
+
+def _other_names(study: Study, values: Values, type_name: str, argument: str) -> list[str]:
+    """The fields besides the key that some successful call named an entity by, in an argument that is named for it."""
+    holders, key = values.holders[type_name], study.model.types[type_name].key
+    sent = {text(seen.arguments[argument]) for seen in study.calls if seen.ok and argument in seen.arguments}
+    sent -= holders[key[0]].keys()
+    is_named = stem(last_part(argument)) == folded(type_name) != folded(last_part(argument)) and len(key) == 1
+    return [each for each in values.naming[type_name] if is_named and 2 * len(sent & holders[each].keys()) > len(sent)][
+        :1
+    ]
+
+
+def _is_at_home(study: Study, op: Op, type_name: str) -> bool:
+    """Whether the type is listed at this very route."""
+    lists = (each for each in study.ops if each.site and each.site.type == type_name and each.site.in_list)
+    return not op.operation.variant and any(route_of(each) == route_of(op) and not each.writes for each in lists)
+
+
+def _locate_constant(op: Op) -> None:
+    """Such as /me: always the same entity, though nothing names it."""
+    shown = {entity for seen in op.successes for entity in seen.shown}
+    if len(shown) == 1 and op.site and not op.site.in_list and not op.operation.locate and not says_create(op):
+        type_name, key = shown.pop()
+        _add_locate(op, type_name, [], key)
+
+
+def _resolve(study: Study, values: Values, step: Step) -> None:
+    for locate in step.seen.op.operation.locate:
+        if (key := locate.key or _key_named(study, values, step, locate)) is not None:
+            step.found[locate.name] = (locate.type, key)
+
+
+def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str | None:
+    seen, holders = step.seen, values.holders[locate.type]
+    sent = [
+        {field: step.arguments[name] for field, name in each.items()}
+        for each in locate.by
+        if all(is_scalar(step.arguments.get(name)) for name in each.values())
+    ]
+    for wanted in sent:
+        keys = set.intersection(*(set(holders[field].get(text(value), ())) for field, value in wanted.items()))
+        if len(keys) > 1:
+            return max(sorted(keys), key=lambda key: _nearness(study, step, (locate.type, key), wanted))
+        if keys:
+            return keys.pop()
+    key_fields = study.model.types[locate.type].key
+    wanted = next((each for each in sent if set(each) == set(key_fields)), {})
+    if (
+        not wanted
+        or not seen.ok
+        or locate.wildcard in wanted.values()
+        or any(set("(,") & set(text(each)) for each in wanted.values())
+        or (seen.held_out and not seen.op.writes)
+    ):
+        return None
+    # It exists, since the call succeeded, though no answer shows it.
+    key = "/".join(text(wanted[field]) for field in key_fields)
+    study.unshown.add((locate.type, key))
+    for field, value in wanted.items():
+        is_number = study.model.types[locate.type].fields.get(field) == "integer" and text(value).isdecimal()
+        study.note((locate.type, key), field, seen.at, int(value) if is_number else value)
+        holders[field].setdefault(text(value), []).append(key)
+    return key
+
+
+def _nearness(study: Study, step: Step, entity: Id, wanted: dict[str, Any]) -> tuple[bool, bool, bool, bool, int]:
+    """Of entities that share a number or a name, the one that this call is about."""
+    at, entity_type = step.seen.at, study.model.types[entity[0]]
+    parents = set(step.found.values())
+    held = {(link.type, text(study.latest(entity, name, at))) for name, link in entity_type.links.items()}
+    scope = text(study.latest(entity, SCOPE, at)).split("/")
+    under = any(other.found and set(other.found.values()) >= parents for other in _showing(study, entity))
+    current = all(text(study.latest(entity, field, at)) == text(value) for field, value in wanted.items())
+    is_own = bool(parents & held) or set(scope) <= step.seen.spellings
+    earlier = [when for when in study.sighted(entity) if when <= at]
+    return entity in step.seen.shown, is_own, under, current, max(earlier, default=-1)
+
+
+def _showing(study: Study, entity: Id) -> list[Seen]:
+    return [study.calls[at] for at in study.sighted(entity)[:20] if entity in study.calls[at].shown]

@@ -1,0 +1,210 @@
+"""Replay. A rule that the recording contradicts is not served."""
+
+from __future__ import annotations
+
+import base64
+from collections import defaultdict
+from typing import Any
+
+from soundstage._draft.links import Values, noun_affinity
+from soundstage._draft.replay import Replayer, Verdict
+from soundstage._draft.start import Tables
+from soundstage._draft.study import Id, Op, Seen, Study
+from soundstage._draft.timeline import Timeline
+from soundstage._rules.expressions import parts_of
+from soundstage._rules.handler import signature
+from soundstage._rules.model import Recorded
+from soundstage._rules.rows import Rows, Store
+from soundstage._values import ABSENT, UNKNOWN, is_number, leaves, listed, same, text
+from soundstage._wire.words import words
+
+_MOST_PROVED, _MOST_RECORDED = 120, 200
+_SUMMARIES = {
+    "stat",
+    "count",
+    "search",
+    "summary",
+    "total",
+    "report",
+    "activity",
+    "feed",
+    "history",
+    "dashboard",
+    "statistic",
+}
+
+
+def prove(study: Study, timeline: Timeline, values: Values) -> None:
+    """Each call runs on the state that it really met, so that one operation's fault is not put down to another."""
+    replayer = Replayer(study, timeline)
+    timeline.memo.clear()
+    for op in study.ops:
+        with study.locally(op):
+            _withhold_unlearned(op)
+            calls = [seen for seen in op.calls if not seen.held_out]
+            calls = calls[: _MOST_PROVED // 2] + calls[_MOST_PROVED // 2 :][-_MOST_PROVED // 2 :]
+            verdicts = {seen: replayer.verdict(Store(timeline.before(seen)), seen) for seen in calls}
+            _judge(op, verdicts)
+        with study.locally():
+            _keep_recordings(study, timeline, values, op, replayer)
+
+
+def keep_only_recordings(study: Study) -> None:
+    """For when a pass that everything rests on has failed. With no write served, reads of the start stay true."""
+    model, first_write = study.model, study.writes[0].at if study.writes else len(study.calls)
+    model.types, model.views, model.entities = {}, {}, {}
+    for op in study.ops:
+        operation = op.operation
+        operation.withheld, operation.listing = "learner-failed", None
+        operation.locate, operation.guards, operation.programs = [], [], []
+        operation.recordings = [_recorded(s, []) for s in op.calls if s.at < first_write and not op.writes][
+            :_MOST_RECORDED
+        ]
+
+
+def _withhold_unlearned(op: Op) -> None:
+    operation = op.operation
+    if operation.withheld is not None:
+        return
+    if not operation.programs:
+        operation.withheld = "no-call" if op.calls else "body-unusable"
+    elif not op.writes:
+        answer = operation.programs[-1].answer
+        parts = [
+            part[0]
+            for part in parts_of({"body": answer.body, "headers": answer.headers if operation.method == "HEAD" else {}})
+        ]
+        unconditional = [part for part in parts_of(answer.body) if part[0] == "unknown"]
+        if len(unconditional) > sum(
+            text(part).count('["unknown"]') for part in parts_of(answer.body) if part[0] == "cases"
+        ):
+            operation.withheld = "envelope-varies" if op.site else "no-identity"
+        elif (
+            operation.method == "HEAD"
+            and operation.locate
+            and (len(operation.locate) == 1 or operation.guards or operation.locate[-1].within)
+        ):
+            return
+        elif not {"show", "items", "linked", "of", "page", "page-keys"} & set(parts):
+            operation.withheld = "no-identity"
+        operation.programs = [] if operation.withheld == "no-identity" else operation.programs
+
+
+def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
+    operation = op.operation
+    wrong = [seen for seen, verdict in verdicts.items() if verdict == "wrong" and seen.ok]
+    right = [seen for seen, verdict in verdicts.items() if verdict in ("agree", "near") and seen.ok]
+    if not wrong:
+        return
+    operation.contradicted_by = wrong[0].ordinal
+    roles = operation.listing.roles if operation.listing else {}
+    for name in [*roles, *operation.ignores]:
+        own = [seen for seen in wrong if name in seen.arguments]
+        values = {text(seen.arguments[name]) for seen in own} - {
+            text(s.arguments[name]) for s in right if name in s.arguments
+        }
+        is_alone = bool(values) and any(name not in seen.arguments for seen in right)
+        if is_alone and name in roles and roles[name].kind in ("filter", "table", "search", "sort", "expression"):
+            if not any(name in seen.arguments for seen in right) and len(values) > 1:
+                del roles[name]
+            else:
+                roles[name].cases |= dict.fromkeys(sorted(values))
+        elif is_alone and not op.writes and operation.ignores.get(name):
+            operation.ignores[name] = [each for each in operation.ignores[name] or () if each not in values]
+        else:
+            continue
+        wrong = [seen for seen in wrong if text(seen.arguments.get(name)) not in values]
+    if len(wrong) > len(right):
+        operation.withheld = "contradicted" if op.writes else "list-differs" if operation.listing else "fields-differ"
+
+
+def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, replayer: Replayer) -> None:
+    """Calls that no program answers are replayed, for as long as nothing that they may depend on changes."""
+    calls = [
+        s
+        for s in op.calls
+        if not s.held_out and (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502
+    ]
+    by_signature: dict[str, list[Seen]] = defaultdict(list)
+    for seen in calls:
+        by_signature[text(signature(op.operation, seen.tree))].append(seen)
+    for own in list(by_signature.values())[:_MOST_RECORDED]:
+        seen = own[0]
+        if replayer.verdict(Store(timeline.before(seen)), seen) != "refused":
+            continue
+        types = _depends_on(study, values, own)
+        start, then = timeline.moments[0].tables, timeline.before(seen).tables
+        if all(start[name] is then[name] for name in types) or (not seen.ok and not seen.found):
+            op.operation.recordings.append(_recorded(seen, types if seen.ok or seen.found or op.writes else types[:0]))
+
+
+def _depends_on(study: Study, values: Values, calls: list[Seen]) -> list[str]:
+    seen, types = calls[0], study.model.types
+    if any(text(each.body) != text(seen.body) for each in calls) or _SUMMARIES & {
+        w for each in seen.op.literals[-1:] for w in words(each)
+    }:
+        return list(types)
+    found = {site.type for site in study.sites if site.op is seen.op} | {entity[0] for entity in seen.found.values()}
+    found |= {name for name in types for noun in seen.op.nouns[:1] if noun_affinity(study, noun, name) >= 0.7}
+    texts = {value for _, value in leaves(seen.body) if type(value) is str and len(value) > 3}
+    found |= {
+        name for name, each in types.items() if each.label and not texts.isdisjoint(values.holders[name][each.label])
+    }
+    if seen.found and seen.op.site is None:
+        found |= {name for name, each in types.items() if any(link.type in found for link in each.links.values())}
+    return [name for name in types if name in found]
+
+
+def _recorded(seen: Seen, types: list[str]) -> Recorded:
+    body, encoding = seen.body, ""
+    if isinstance(body, bytes):
+        body, encoding = base64.b64encode(body).decode(), "base64"
+    elif body is ABSENT:
+        body, encoding = None, "none"
+    return Recorded(
+        seen.ordinal, signature(seen.op.operation, seen.tree), seen.status, body, seen.headers, types, encoding
+    )
+
+
+def run_through(study: Study, timeline: Timeline, start: Tables) -> dict[Seen, Verdict]:
+    """Replay the whole recording from the starting state, and correct starting values that were first shown late."""
+    store, replayer = Store(Rows(study.model, start)), Replayer(study, timeline)
+    late: dict[int, list[tuple[Id, str]]] = defaultdict(list)
+    for (entity, name), at in timeline.backdated.items():
+        late[at].append((entity, name))
+    verdicts = {}
+    for seen in study.calls:
+        with study.locally():
+            if seen.op.writes:
+                verdicts[seen] = replayer.verdict(store, seen)
+                if seen.ok and verdicts[seen] == "refused":
+                    _follow_timeline(timeline, store, seen)
+            for entity, name in late[seen.at]:
+                _rewind(store, start, entity, name, timeline.value(entity, name, seen.at))
+            if not seen.op.writes and (seen.held_out or len(seen.op.operation.confirmed_by) < _MOST_PROVED):
+                verdicts[seen] = replayer.verdict(store, seen)
+            if verdicts.get(seen) == "agree":
+                seen.op.operation.confirmed_by.append(seen.ordinal)
+            store.commit()
+    return verdicts
+
+
+def _follow_timeline(timeline: Timeline, store: Store, seen: Seen) -> None:
+    before, after = timeline.at(seen.at - 1).tables, timeline.at(seen.at).tables
+    for type_name, table in after.items():
+        for key in {**before[type_name], **table} if table is not before[type_name] else ():
+            if table.get(key) is not before[type_name].get(key):
+                store.put(type_name, key, table.get(key))
+
+
+def _rewind(store: Store, start: Tables, entity: Id, name: str, shown: Any) -> None:
+    row, first = store.row(*entity), start[entity[0]].get(entity[1], {})
+    if row is None or name not in first or shown is UNKNOWN or same(got := row.get(name, UNKNOWN), shown):
+        return
+    if is_number(got) and is_number(shown) and name in store.model.types[entity[0]].tallies:
+        first[name] = round(first[name] + shown - got, 9)
+    elif isinstance(got, list) and isinstance(shown, list):
+        first[name] = [each for each in listed(first[name]) if each in got or each in shown]
+    else:
+        del first[name]
+    store.put(*entity, {**row, name: shown})

@@ -1,0 +1,45 @@
+"""Field lists that reach through a link, as `fields=title,author.name` does where `author` is otherwise a key."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from soundstage._draft.study import Seen, Study
+from soundstage._values import is_scalar, listed
+from soundstage._wire.selections import words_in
+from soundstage._wire.words import folded, last_part
+
+_DEEPEST = 3
+
+
+def set_reached_apart(study: Study) -> None:
+    """What was reached is a part of an entity, often without its key. Replay checks it, and nothing learns from it."""
+    reaching = {seen: heads for seen in study.calls if seen.ok and (heads := reached_by(seen))}
+    bare: set[str] = set()
+    for seen in [each for each in study.calls if each.ok and each not in reaching][:500] if reaching else ():
+        bare |= _holding_keys(seen.document, 0)
+    for seen, heads in reaching.items():
+        if heads & bare:
+            seen.document = _without(seen.document, heads & bare, 0)
+            study.model.selections_embed = True
+
+
+def reached_by(seen: Seen) -> set[str]:
+    lists = (value for name, value in seen.call.query.items() if folded(last_part(name)) in ("field", "select"))
+    return {word.partition(".")[0] for value in lists for word in words_in(value) if "." in word}
+
+
+def _holding_keys(node: Any, depth: int) -> set[str]:
+    found: set[str] = set()
+    for each in listed(node)[:30] if depth < _DEEPEST else ():
+        for name, value in each.items() if isinstance(each, dict) else ():
+            found |= {name} if any(map(is_scalar, listed(value)[:1])) else _holding_keys(value, depth + 1)
+    return found
+
+
+def _without(node: Any, names: set[str], depth: int) -> Any:
+    if isinstance(node, list):
+        return [_without(each, names, depth) for each in node]
+    if not isinstance(node, dict) or depth >= _DEEPEST:
+        return node
+    return {name: _without(value, names, depth + 1) for name, value in node.items() if name not in names}

@@ -1,0 +1,394 @@
+"""Which sites hold the same type. One error here sinks every operation above it, so the strongest evidence
+goes first, and each merge must contradict nothing that is already in either group.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from soundstage._draft.keyless import KIN, find_keyless
+from soundstage._draft.sites import ELEMENT, SCOPE, SHELLS, Site
+from soundstage._draft.study import Op, Study
+from soundstage._rules.model import EntityType
+from soundstage._values import is_scalar, text
+from soundstage._wire import clocks, conventions, tokens
+from soundstage._wire.words import ID_WORDS, affinity, folded, stem, words
+
+KIND_MEMBERS = ("type", "object", "kind", "__typename", "@type", "resourceType", "className", "object_type", "_type")
+_PEOPLE = {"author", "owner", "creator", "assignee", "created_by", "updated_by", "reporter", "member", "watcher"}
+
+
+@dataclass(eq=False)
+class _Group:
+    sites: list[Site]
+    # For each key, the texts that each member was seen to have.
+    instances: dict[str, dict[str, set[str]]] = field(default_factory=dict)
+    members: set[str] = field(default_factory=set)
+    nouns: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def on_top(self) -> bool:
+        return any(site.holder is None for site in self.sites)
+
+    @property
+    def is_read(self) -> bool:
+        return any(site.holder is None and not site.op.writes for site in self.sites)
+
+    def constant(self, name: str) -> str | None:
+        values = {value for members in itertools.islice(self.instances.values(), 30) for value in members.get(name, ())}
+        return values.pop() if len(values) == 1 else None
+
+
+def find_types(study: Study, roots: dict[Op, Site]) -> None:
+    groups = {site: _group_of(site) for site in study.sites}
+    groups = {
+        site: group
+        for site, group in groups.items()
+        if not (site.op.writes and site.holder is None and {"ok", "success"} & group.members and len(group.members) < 5)
+    }
+    for site in [each for each in groups if each.holder in groups and _is_its_holder(each)]:
+        _join(groups, groups[site.holder or site], groups[site])
+    for _ in range(3):
+        before = len(set(groups.values()))
+        for evidence in (_shared_instances, _same_place, _same_shape):
+            _merge_by(groups, evidence)
+        if len(set(groups.values())) == before:
+            break
+    _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
+    sent = {spelled for seen in study.calls for spelled in seen.spellings}
+    for group in sorted(
+        dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))
+    ):
+        if _is_worth_a_type(study, group, sent) and not _is_digest(group, groups):
+            _declare(study, group)
+    for site in study.sites:
+        while site.holder is not None and site.holder.type is None:
+            # Inside a plain value nothing is normalised; but an envelope that had a name hides nothing.
+            site.type = site.type if site.holder.holder is None and not site.holder.in_list else None
+            site.holder = site.holder.holder
+    study.sites = [site for site in study.sites if site.type and not _is_buried(site)]
+    _open_shells(study.sites)
+    for op in study.ops:
+        op.site = max((s for s in study.sites if s.op is op and s.holder is None), key=_prominence, default=None)
+    with study.locally():
+        find_keyless(study, roots)
+    for site in list(study.sites):
+        if site.stub:
+            site.stub.key, site.stub.type, site.stub.holder = site.key, site.type, site.holder
+            study.sites.append(site.stub)
+
+
+def _open_shells(sites: list[Site]) -> None:
+    """`attributes.title` in one answer and `title` in another are one field."""
+    places: dict[tuple[str | None, str], dict[str, list[Site]]] = defaultdict(lambda: defaultdict(list))
+    for site in [each for each in sites if not each.core]:
+        members = dict.fromkeys(name for _, sample in site.samples[:60] for name in sample)
+        for name in members:
+            places[site.type, name][""].append(site)
+            child = site.children.get(name)
+            if child and child.type is None and folded(name) in SHELLS:
+                for inner in sorted({each for _, sample in child.samples[:60] for each in sample} - members.keys()):
+                    places[site.type, inner][name].append(site)
+    for by_shell in [each for each in places.values() if len(each) > 1]:
+        for shell, own in by_shell.items():
+            for site in own if shell else ():
+                site.shell = shell
+
+
+def _is_buried(site: Site) -> bool:
+    """Entities inside a list of other things have no one field to be the value of."""
+    own = site.path[len(site.holder.path) :] if site.holder else site.path
+    if ELEMENT in own[:-1] or (site.holder is not None and _is_buried(site.holder)):
+        site.type = None
+    return site.type is None
+
+
+def _prominence(site: Site) -> tuple[bool, bool, bool, int, int]:
+    names = [folded(step) for step in site.path]
+    about = any(affinity(noun, site.type or "") > 0.8 for noun in site.op.nouns[:1])
+    aside = any(name in ("included", "meta", "linked", "include", "related") for name in names)
+    return not aside, about, site.in_list, len({seen for seen, _ in site.samples}), -len(site.path)
+
+
+def _group_of(site: Site) -> _Group:
+    group = _Group([site])
+    group.nouns.update({noun: (3 if site.holder is None else 1) / rank for rank, noun in enumerate(site.nouns, 1)})
+    for seen, sample in site.samples:
+        if (key := site.key_of(seen, sample)) is None:
+            continue
+        members = group.instances.setdefault(key, {})
+        for name, value in _flat(site.inner(sample)):
+            if name not in site.key:
+                group.members.add(name)
+                if is_scalar(value):
+                    members.setdefault(name, set()).add(text(value))
+    return group
+
+
+def _flat(sample: dict[str, Any]) -> list[tuple[str, Any]]:
+    inner = [
+        (key if folded(name) in SHELLS and key not in sample else f"{name}.{key}", each)
+        for name, value in sample.items()
+        if type(value) is dict and "id" not in value and len(value) < 40 and name[:1] != "_"
+        for key, each in value.items()
+    ]
+    return [*sample.items(), *inner]
+
+
+def _merge_by(groups: dict[Site, _Group], evidence: Any) -> None:
+    distinct = list(dict.fromkeys(groups.values()))
+    pairs = [
+        (score, a, b) for a, b in itertools.combinations(distinct, 2) if _same_key(a, b) and (score := evidence(a, b))
+    ]
+    for _, first, second in sorted(pairs, key=lambda pair: -pair[0]):
+        a, b = groups[first.sites[0]], groups[second.sites[0]]
+        if a is b or _contradict(a, b):
+            continue
+        _join(groups, a, b)
+
+
+def _join(groups: dict[Site, _Group], a: _Group, b: _Group) -> None:
+    if a is b:
+        return
+    a.sites += b.sites
+    a.members |= b.members
+    a.nouns += b.nouns
+    for key, members in b.instances.items():
+        own = a.instances.setdefault(key, {})
+        for name, values in members.items():
+            own.setdefault(name, set()).update(values)
+    groups.update(dict.fromkeys(b.sites, a))
+
+
+def _is_its_holder(site: Site) -> bool:
+    """As a row of an index holds, under `doc`, the very document that it stands for."""
+    holder = site.holder
+    if holder is None or site.path[:-1] != holder.path or folded(site.path[-1]) not in conventions.GENERIC:
+        return False
+    pairs = [
+        (holder.key_of(seen, each), site.key_of(seen, each[site.path[-1]]))
+        for seen, each in holder.samples
+        if isinstance(each.get(site.path[-1]), dict)
+    ]
+    return len(pairs) > 2 and all(a == b for a, b in pairs)
+
+
+def _same_key(a: _Group, b: _Group) -> bool:
+    left, right = a.sites[0].key, b.sites[0].key
+    if left[-1] == right[-1] or any(site.key == right for site in a.sites) or any(site.key == left for site in b.sites):
+        return len(left) == len(right) or SCOPE in (left[0], right[0])
+    if len(left) == len(right) == 1 and any(
+        tokens.looks_random(key) and key in b.instances for key in list(a.instances)[:20]
+    ):
+        return not (a.on_top and b.on_top) and right[0] not in a.members and left[0] not in b.members
+    ids = all(set(words(key[-1])[-1:]) & ID_WORDS and len(key) == 1 for key in (left, right))
+    return ids and right[0] not in a.members and left[0] not in b.members
+
+
+def _comparison(a: _Group, b: _Group) -> tuple[int, int, int]:
+    """Of the keys in both groups: how many agree and how many clash, and the most members that one agrees on."""
+    agreeing = clashing = most = 0
+    smaller, larger = sorted((a.instances, b.instances), key=len)
+    for key in itertools.islice((key for key in smaller if key in larger), 12):
+        left, right = smaller[key], larger[key]
+        telling = [name for name in left if name in right and _is_telling(name, left[name])]
+        telling = [name for name in telling if not left[name] & right[name] or not _is_usual(name, left[name], larger)]
+        same = [name for name in telling if left[name] & right[name]]
+        named = [name for name in telling if folded(name.rpartition(".")[2]) in conventions.LABELS]
+        renamed = len(same) >= 2 * (len(telling) - len(same))
+        if (named and not set(named) & set(same) and not renamed) or 2 * len(same) < len(telling):
+            clashing += 1
+        elif same:
+            agreeing, most = agreeing + 1, max(most, len(same))
+    return agreeing, clashing, most
+
+
+def _is_telling(name: str, values: set[str]) -> bool:
+    value = min(values)
+    return len(value) > 1 and not value.isdigit() and name not in KIND_MEMBERS and not clocks.read(value)
+
+
+def _is_usual(name: str, values: set[str], instances: dict[str, dict[str, set[str]]]) -> bool:
+    """What most entities have, such as their author, does not tell that two are the same one."""
+    others = [members[name] for members in itertools.islice(instances.values(), 12) if name in members]
+    return len(others) > 2 and 2 * sum(not values.isdisjoint(each) for each in others) > len(others)
+
+
+def _shared_instances(a: _Group, b: _Group) -> float:
+    shared = next((key for key in a.instances if key in b.instances), None)
+    if shared is None:
+        return 0
+    if tokens.looks_random(shared) and (
+        (a.sites[0].sure and b.sites[0].sure) or min(len(a.members), len(b.members)) <= 3
+    ):
+        return 100
+    agreeing, clashing, most = _comparison(a, b)
+    if not shared.isdigit() and not clashing and _containment(a, b) >= 0.7:
+        agreeing += 1
+    return most + 3 * _noun_affinity(a, b) + _containment(a, b) if agreeing > clashing else 0
+
+
+def _same_place(a: _Group, b: _Group) -> float:
+    """The same member of the same kind of holder."""
+    if a.on_top and b.on_top:
+        return 0
+    places = [{(s.name, _kind_of(s.holder)) for s in each.sites if s.holder and s.name} for each in (a, b)]
+    return 1 if places[0] & places[1] and (_containment(a, b) >= 0.5 or not a.members or not b.members) else 0
+
+
+def _kind_of(site: Site) -> str:
+    return site.nouns[0] if site.nouns else ""
+
+
+def _same_shape(a: _Group, b: _Group) -> float:
+    shared, named = len(a.members & b.members), _noun_affinity(a, b)
+    if named >= 0.9 and shared and _containment(a, b) >= 0.6:
+        return 2 + _containment(a, b) + shared / len(a.members | b.members)
+    if (a.is_read and b.is_read and not named) or shared < 3 or shared < 0.7 * len(a.members | b.members):
+        return 0
+    return named + shared / len(a.members | b.members)
+
+
+def _named_stub(stub: _Group, whole: _Group, groups: dict[Site, _Group]) -> float:
+    """A reference that holds little but an id, such as {"id": 7}, goes by its name."""
+    if stub.on_top or len(stub.members - set(KIND_MEMBERS)) > 2 or len(whole.members) <= len(stub.members):
+        return 0
+    known = sum(key in whole.instances for key in stub.instances) / max(len(stub.instances), 1)
+    kinds = [kind for name in KIND_MEMBERS if (kind := stub.constant(name))]
+    if any(affinity(kind, noun) >= 0.9 for kind in kinds for noun in whole.nouns):
+        return 3
+    if any(folded(s.name) in KIN and s.holder and groups.get(s.holder) is whole for s in stub.sites):
+        return 2
+    person = bool(_PEOPLE & stub.nouns.keys()) and "user" in whole.nouns
+    return (1 if person else _noun_affinity(stub, whole)) * known if known > 0.5 else 0
+
+
+def _containment(a: _Group, b: _Group) -> float:
+    return len(a.members & b.members) / max(min(len(a.members), len(b.members)), 1)
+
+
+def _noun_affinity(a: _Group, b: _Group) -> float:
+    left, right = ([noun for noun, _ in each.nouns.most_common(2)] for each in (a, b))
+    ranked = (
+        affinity(one, other) * (0.5 if far + off else 1)
+        for far, one in enumerate(left)
+        for off, other in enumerate(right)
+    )
+    return max(ranked, default=0)
+
+
+def _contradict(a: _Group, b: _Group) -> bool:
+    agreeing, clashing, most = _comparison(a, b)
+    # What a write answered may all have been changed before anything read it.
+    is_outdated = not (a.is_read and b.is_read) and _noun_affinity(a, b) >= 0.9 and _containment(a, b) >= 0.7
+    if (
+        clashing > agreeing
+        and not is_outdated
+        and (clashing > 1 or _noun_affinity(a, b) < 0.9 or _containment(a, b) < 0.9)
+    ):
+        return True
+    for name in KIND_MEMBERS:
+        kinds = a.constant(name), b.constant(name)
+        if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
+            return True
+    if (
+        _are_read_apart(a, b)
+        and (a.members != b.members or clashing)
+        and (not agreeing or (most < 2 and _containment(a, b) < 0.9))
+    ):
+        return not any(key in b.instances and tokens.looks_random(key) for key in a.instances)
+    return _belongs_to(a, b) or _belongs_to(b, a)
+
+
+def _are_read_apart(a: _Group, b: _Group) -> bool:
+    """Whether each has routes of its own, under another noun."""
+    left, right = (
+        {s.nouns[0] for s in each.sites if s.holder is None and s.nouns and not s.op.writes} for each in (a, b)
+    )
+    return bool(left and right) and not left & right and _noun_affinity(a, b) < 0.7
+
+
+def _belongs_to(child: _Group, parent: _Group) -> bool:
+    """A thing with a `productId` is not itself the product, even when their ids and names happen to match."""
+    noun = folded(parent.nouns.most_common(1)[0][0]) if parent.nouns else None
+    own = child.members - parent.members
+    exclusive = len(own) > 1 and bool(parent.members - child.members)
+    return exclusive and any(stem(name) == noun and folded(name) != noun for name in own)
+
+
+def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
+    tops = [site for site in group.sites if site.holder is None]
+    sure = any(site.sure for site in group.sites)
+    if tops:
+        if not group.is_read and len(group.sites) == len(tops):
+            # The answer of a write that no read resembles is a receipt, unless it repeats what was sent.
+            return (
+                sure
+                and "ok" not in group.members
+                and any(len(set(map(text, each.values())) & seen.spellings) > 1 for seen, each in tops[0].samples)
+            )
+        return sure or any(site.in_list and site.path.count(ELEMENT) <= 1 for site in tops) or _is_addressed(tops)
+    holders: dict[str | None, set[str | None]] = defaultdict(set)
+    for site in group.sites:
+        by_call = {seen: site.holder.key_of(seen, each) for seen, each in site.holder.samples} if site.holder else {}
+        for seen, sample in site.samples:
+            holders[site.key_of(seen, sample)].add(
+                f"{by_call.get(seen)} {sum(s is seen for s, _ in site.samples[:50])}"
+            )
+    verbatim = any(
+        len(sample) > 1 and sample in _objects_sent(seen.arguments)
+        for site in group.sites
+        for seen, sample in site.samples[:50]
+        if seen.op.writes
+    )
+    if (
+        verbatim
+        or not (sure or group.members)
+        or not (sure or (any(key in sent for key in group.instances) and "value" not in group.members))
+    ):
+        return False
+    is_graph = group.sites[0].op.operation.style == "graphql"
+    is_single = any(site.path[-1] != ELEMENT for site in group.sites)
+    named = any(folded(name) in conventions.LABELS for name in group.members) or not sure
+    return is_graph or is_single or named or any(not key.isdigit() and key in sent for key in group.instances)
+
+
+def _is_digest(group: _Group, groups: dict[Site, _Group]) -> bool:
+    """A few members of another type's entity, without its id."""
+    if group.on_top or any(site.sure or site.path[-1] == ELEMENT for site in group.sites):
+        return False
+    name = group.sites[0].key[-1]
+    others = [other for other in set(groups.values()) if other.on_top and name in other.members]
+    return any(
+        group.instances.keys() <= {each for own in other.instances.values() for each in own.get(name, ())}
+        for other in others
+    )
+
+
+def _objects_sent(arguments: dict[str, Any]) -> list[Any]:
+    return [each for value in arguments.values() for each in (value if isinstance(value, list) else [value])]
+
+
+def _is_addressed(sites: list[Site]) -> bool:
+    keyed = ((seen, site.key_values(seen, sample)) for site in sites for seen, sample in site.samples)
+    return any(values and text(values[-1]) in seen.spellings for seen, values in keyed)
+
+
+def _declare(study: Study, group: _Group) -> None:
+    name = first = next((noun for noun, _ in group.nouns.most_common() if noun.isascii()), "item")
+    for count in itertools.count(2):
+        if name not in study.model.types:
+            break
+        name = f"{first}_{count}"
+    leader = max(
+        group.sites, key=lambda site: (len(site.key), site.holder is None and not site.op.writes, len(site.samples))
+    )
+    study.model.types[name] = EntityType(list(leader.key))
+    study.nouns[name] = [noun for noun, _ in group.nouns.most_common()]
+    for site in group.sites:
+        if len(site.key) < len(leader.key) and site.holder is None and "{" in site.op.operation.template:
+            site.key = (SCOPE, *site.key)
+        site.type = name if len(site.key) == len(leader.key) else None

@@ -1,0 +1,1 @@
+"""The model language and its one evaluator: the learned kind of handler."""

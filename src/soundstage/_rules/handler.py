@@ -1,0 +1,95 @@
+"""The learned kind of handler: run the operation's program, or else replay this very call's recording."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass
+from typing import Any
+
+from soundstage._rules.interpreter import run, selected_data
+from soundstage._rules.model import Operation
+from soundstage._rules.rows import Store
+from soundstage._rules.scope import Scope
+from soundstage._runtime.endpoints import Invocation, Outcome
+from soundstage._runtime.refusals import RefusalError
+from soundstage._values import ABSENT, text
+from soundstage._wire.argument_trees import argument_tree
+from soundstage._wire.arguments import unclaimed
+from soundstage._wire.calls import Call
+from soundstage.errors import SoundstageError
+
+# What a hand-edited program can raise, when it is wrong in a way that loading the model cannot see.
+_MODEL_FAULTS = (KeyError, TypeError, IndexError, AttributeError, ValueError, RecursionError)
+
+
+@dataclass(frozen=True, slots=True)
+class LearnedHandler:
+    operation: Operation
+    fill_gaps: bool
+
+    def __call__(self, invocation: Invocation, store: Store) -> Outcome:
+        operation = self.operation
+        mark, call, tree = store.mark(), invocation.call, tree_of(operation, invocation)
+        scope = scope_of(invocation, store, fill_gaps=self.fill_gaps)
+        scope.seed = invocation.seed if operation.writes else 0
+        try:
+            outcome = _run_model(scope, store, operation, tree, call)
+        except RefusalError:
+            store.roll_back(mark)
+            if (replayed := recorded(scope, store, operation, tree, call)) is None:
+                raise
+            return replayed
+        if not operation.writes:
+            store.roll_back(mark)
+        if scope.estimated:
+            outcome.source = "estimated"
+            # This very call's recording is better than a guess.
+            return recorded(Scope(store), store, operation, tree, call) or outcome
+        return outcome
+
+
+def scope_of(invocation: Invocation, store: Store, *, fill_gaps: bool) -> Scope:
+    request = invocation.request
+    return Scope(
+        store, path=request.path, query=request.query, now=invocation.now, seed=invocation.seed, fill_gaps=fill_gaps
+    )
+
+
+def tree_of(operation: Operation, invocation: Invocation) -> dict[str, Any]:
+    headers = invocation.request.headers
+    return argument_tree(invocation.path, invocation.call, headers, operation.method, operation.accepts)
+
+
+def signature(operation: Operation, tree: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that tell one recorded call from another."""
+    return dict(sorted(unclaimed(tree, {name for name, values in operation.ignores.items() if values is None})))
+
+
+def recorded(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], call: Call) -> Outcome | None:
+    scope.estimated = False
+    wanted = text(signature(operation, tree)) if operation.recordings else ""
+    for each in operation.recordings:
+        if text(each.arguments) != wanted:
+            continue
+        if any(
+            store.changed.get(name) or store.is_tainted(name) or name in store.memo.get("varied", ())
+            for name in each.types
+        ):
+            if not scope.fill_gaps:
+                continue
+            scope.estimated = True
+        body = ABSENT if each.encoding == "none" else each.body
+        body = base64.b64decode(body) if each.encoding == "base64" else body
+        body = selected_data(scope, body, call.selection)
+        return Outcome(each.status, dict(each.headers), body, "estimated" if scope.estimated else "recording")
+    return None
+
+
+def _run_model(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], call: Call) -> Outcome:
+    try:
+        return run(scope, store, operation, tree, call.selection)
+    except SoundstageError:
+        raise
+    except _MODEL_FAULTS as error:
+        unknown = f"The program of {operation.name} cannot handle this call ({type(error).__name__}: {error})."
+        raise RefusalError("operation", unknown, "If the model was edited, run `soundstage check`.") from error

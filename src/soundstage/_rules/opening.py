@@ -1,0 +1,106 @@
+"""Opening a model file, and refusing one whose expressions or tests the interpreter could not run.
+
+What each operator takes is read from its function, so a new operator needs no entry here.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+import soundstage._rules.interpreter  # noqa: F401  (its modules add their operators)
+from soundstage._rules.expressions import OPERATORS
+from soundstage._rules.files import invalid_model, parse_model
+from soundstage._rules.model import Model, Role
+from soundstage._rules.predicates import compare
+from soundstage._rules.transforms import TRANSFORMS
+
+# Each fault is a place and what is wrong there.
+_Faults = Iterator[tuple[str, str]]
+# Expressions among the options that an operator takes as one object.
+_OPTIONS = {"find": {"none": "Expr", "create": "dict[str, Expr]"}, "link": {"base": "Expr"}}
+
+
+def open_model(content: bytes, where: str) -> Model:
+    model = parse_model(content, where)
+    parts: list[tuple[str, Struct]] = [(f"type {name}", each) for name, each in model.types.items()]
+    parts += [(f"operation {each.name}", each) for each in model.operations]
+    for name, part in parts:
+        try:
+            fault = next(_in_part(part, ""), None)
+        except RecursionError as error:
+            raise invalid_model(where, f"{name} nests too deeply") from error
+        if fault:
+            raise invalid_model(where, f"{name}, at {fault[0]}, {fault[1]}")
+    return model
+
+
+def _in_part(part: Any, at: str) -> _Faults:
+    for field, annotation in type(part).__annotations__.items():
+        # An empty expression or test is one that was left out.
+        if value := getattr(part, field):
+            yield from _in_value(value, annotation, f"{at}/{field}")
+    if isinstance(part, Role) and part.kind in ("filter", "search", "expression", "table"):
+        tests = {value: test for value, test in part.cases.items() if test is not None}
+        yield from _in_value(tests, "dict[str, Predicate]", f"{at}/cases")
+
+
+def _in_value(value: Any, annotation: str, at: str) -> _Faults:
+    """`annotation` is a type as the source spells it, which alone tells an expression from any other list."""
+    if isinstance(value, Struct):
+        yield from _in_part(value, at)
+    elif annotation == "Expr" or (annotation == "str | Expr" and not isinstance(value, str)):
+        yield from _in_expression(value, at)
+    elif annotation == "Predicate":
+        yield from _in_test(value, at)
+    elif annotation.startswith(("dict[str, ", "list[")) and isinstance(value, dict | list):
+        inner = annotation.removeprefix("list[" if annotation[0] == "l" else "dict[str, ").removesuffix("]")
+        for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _in_value(each, inner, f"{at}/{name}")
+
+
+def _in_expression(expr: Any, at: str) -> _Faults:
+    if not (isinstance(expr, list) and expr and isinstance(expr[0], str)):
+        yield at, 'has no expression, which is a list that starts with an operator, such as ["const", 1]'
+    elif expr[0] not in OPERATORS:
+        yield at, f"has the unknown operator {expr[0]!r}"
+    elif (annotations := _operands_of(expr[0], len(expr) - 1)) is None:
+        yield at, f"gives {expr[0]!r} the wrong number of operands"
+    elif expr[0] == "apply" and str(expr[1]) not in TRANSFORMS:
+        yield at, f"has the unknown transform {expr[1]!r}"
+    else:
+        for place, (operand, annotation) in enumerate(zip(expr[1:], annotations, strict=True), 1):
+            yield from _in_value(operand, annotation, f"{at}/{place}")
+            for member, inner in _OPTIONS.get(expr[0], {}).items():
+                if isinstance(operand, dict) and member in operand:
+                    yield from _in_value(operand[member], inner, f"{at}/{place}/{member}")
+
+
+@functools.cache
+def _operands_of(operator: str, count: int) -> list[str] | None:
+    """The annotation of each operand, or None if the operator does not take that many."""
+    signature = inspect.signature(OPERATORS[operator])
+    try:
+        signature.bind(*range(count + 1))
+    except TypeError:
+        return None
+    own = [str(each.annotation) for each in signature.parameters.values()][1:]
+    return (own + own[-1:] * count)[:count]
+
+
+def _in_test(test: Any, at: str) -> _Faults:
+    match test:
+        case ["test", list(), str(operator), _]:
+            try:
+                compare([], operator, [0, 0])
+            except KeyError:
+                yield at, f"has the unknown operator {operator!r}"
+        case ["and" | "or", *_] | ["not", _]:
+            for place, each in enumerate(test[1:], 1):
+                yield from _in_test(each, f"{at}/{place}")
+        case _:
+            yield at, 'has no test, which is ["test", path, operator, value], or "and", "or" or "not" of tests'

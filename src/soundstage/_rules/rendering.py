@@ -1,0 +1,258 @@
+"""Turning entities back into the application's JSON. This is where an unknown value becomes a refusal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from soundstage._rules.expressions import OPERATORS, evaluate, operator, value_of
+from soundstage._rules.model import Member
+from soundstage._rules.paging import cursor_at
+from soundstage._rules.scope import Entity, Scope
+from soundstage._runtime.refusals import RefusalError, unknown_field
+from soundstage._values import ABSENT, UNKNOWN, Expr, is_scalar, listed, text
+from soundstage._wire.selections import Pick, Selection, words_in
+
+_EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+# The field of a member that holds its entity's place in the list, as a cursor.
+CURSOR = "$cursor"
+# SCIM lists here the extensions that an answer holds.
+SCHEMAS = "schemas"
+_DEEPEST = 40
+
+
+def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
+    """The value of an answer's expression. `selection` applies from here down."""
+    kind = expr[0]
+    if kind == "object":
+        members = expr[1]
+        picks = selection.picks.items() if selection else ((name, Pick(name)) for name in members)
+        result = {}
+        for alias, pick in picks:
+            if pick.name not in members:
+                _unselectable(scope, pick, "answer")
+            elif (value := shaped(scope, members[pick.name], pick.below)) is not ABSENT:
+                result[alias] = value
+        return result
+    if kind == "list":
+        return [value for each in expr[1:] if (value := shaped(scope, each, selection)) is not ABSENT]
+    if kind == "headed":
+        return OPERATORS[kind](scope, *expr[1:])
+    if kind == "or":
+        value = shaped(scope, expr[1], selection)
+        return shaped(scope, expr[2], selection) if value is None or value is ABSENT or value == [] else value
+    if kind in ("show", "items", "linked"):
+        return OPERATORS[kind](scope, *expr[1:], selection=selection or scope.selection)
+    value = evaluate(scope, expr)
+    if value is UNKNOWN:
+        unknown = "Part of this answer depends on something that the recording does not explain."
+        scope.gap(RefusalError("field", unknown, "Record this call again, changing one argument at a time."))
+        return None
+    return projected(scope, value, selection)
+
+
+@operator("headed")
+def _headed(scope: Scope, head: Expr, rest: Expr) -> Any:
+    """An entity, after members that are about the answer."""
+    return shaped(scope, head) | (shaped(scope, rest) or {})
+
+
+@operator("show")
+def _show(scope: Scope, name: str, view: str, selection: Selection | None = None) -> Any:
+    entity = scope.found.get(name)
+    return None if entity is None else render(scope, view, entity, selection)
+
+
+@operator("linked")
+def _linked(scope: Scope, name: str, field: str, view: str, selection: Selection | None = None) -> Any:
+    """What a link of a found entity leads to."""
+    entity = scope.found.get(name)
+    return None if entity is None else _value(scope, Member("", field, view), entity, selection, 0)
+
+
+@operator("beside")
+def _beside(scope: Scope, field: str, view: str) -> Any:
+    """What the answer's own entities link to, each once, for a list that stands beside them."""
+    holders = scope.page.items if scope.page else list(scope.found.values())[-1:]
+    held = [value_of(scope.rows, each.type, each.row, field) for each in holders]
+    if UNKNOWN in held:
+        return UNKNOWN
+    keys = {text(each): each for value in held for each in listed(value) if is_scalar(each)}
+    return [_embedded(scope, view, each, None, 0) for each in keys.values()]
+
+
+@operator("included")
+def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
+    """`rules` has a link field and a view for each word that the argument may hold."""
+    lists = [
+        _beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))
+    ]
+    return UNKNOWN if UNKNOWN in lists else list({text(each): each for own in lists for each in own}.values())
+
+
+@operator("picked")
+def _picked(scope: Scope, argument: str, table: dict[str, Any], usual: Any) -> Any:
+    """The members of `table` that the argument's words name, such as the headings of chosen columns."""
+    names = words_in(scope.arguments.get(argument))
+    return UNKNOWN if table.keys() < {*table, *names} else {name: table[name] for name in names} or usual
+
+
+@operator("items")
+def _items(scope: Scope, view: str, keyed_by: str | None = None, selection: Selection | None = None) -> Any:
+    entities = scope.results if scope.results is not None else scope.page.items if scope.page else []
+    rendered = [render(scope, view, entity, selection) for entity in entities]
+    if keyed_by is None:
+        return rendered
+    return {text(entity.row.get(keyed_by)): each for entity, each in zip(entities, rendered, strict=True)}
+
+
+def render(scope: Scope, view: str, entity: Entity, selection: Selection | None, depth: int = 0) -> dict[str, Any]:
+    if depth > _DEEPEST:
+        raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
+    result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
+    for name in scope.omitted if depth == 0 else ():
+        result.pop(name, None)
+    if (selection or scope.omitted) and type(result.get(SCHEMAS)) is list:
+        left_out = [member.name for member in scope.rows.model.views[view].members if member.name not in result]
+        result[SCHEMAS] = [each for each in result[SCHEMAS] if each not in left_out]
+    rest = entity.row.get("$rest")
+    if rest and depth == 0:
+        result.update(projected(scope, rest, selection))
+    return result
+
+
+def projected(scope: Scope, value: Any, selection: Selection | None) -> Any:
+    if selection is None:
+        return value
+    if isinstance(value, list):
+        return [projected(scope, each, selection) for each in value]
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for alias, pick in selection.picks.items():
+        if pick.name in value:
+            result[alias] = projected(scope, value[pick.name], pick.below)
+        elif selection.strict:
+            _unselectable(scope, pick, "value")
+    return {**value, **result} if "*" in selection.picks else result
+
+
+def _members(
+    scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
+) -> dict[str, Any]:
+    switches = scope.switches
+    if selection is None and (whole := _unswitched(scope, members, entity, depth)) is not None:
+        return whole
+    shown = {
+        member.name: member
+        for member in members
+        if not (member.when and switches.isdisjoint(member.when))
+        and not (member.unless and not switches.isdisjoint(member.unless))
+    }
+    result = {}
+    if selection is None or "*" in selection.picks:
+        for name, member in shown.items():
+            pick = selection.picks.get(name) if selection else None
+            if (value := _value(scope, member, entity, pick.below if pick else None, depth)) is not ABSENT:
+                result[name] = value
+        return result
+    own_type = entity.row.get("__typename")
+    # A member that is asked for by name needs no other switch.
+    shown = {each.name: each for each in members if each.name in selection.picks and not each.unless} | shown
+    for alias, pick in selection.picks.items():
+        if pick.name in shown:
+            if (value := _value(scope, shown[pick.name], entity, pick.below, depth)) is not ABSENT:
+                result[alias] = value
+        elif (selection.strict and (not pick.on or own_type in pick.on)) or _is_elsewhere(scope, entity, pick.name):
+            scope.gap(unknown_field(entity.type, None, pick.name))
+            result[alias] = None
+    return result
+
+
+def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int) -> dict[str, Any] | None:
+    """The usual case of `_members`, with no call for a member that is simply stored. None if one has a switch."""
+    for member in members:
+        if member.when or member.unless:
+            return None
+    row, result = entity.row, {}
+    for member in members:
+        value = row.get(member.field or "", UNKNOWN) if member.view is None and member.members is None else UNKNOWN
+        if value is UNKNOWN:
+            value = _value(scope, member, entity, None, depth)
+        if value is not ABSENT:
+            result[member.name] = value
+    return result
+
+
+def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
+    if member.field is None:
+        inner = _members(scope, member.members or [], entity, selection, depth)
+        return ABSENT if member.when and not inner else inner
+    value = entity.row.get(member.field, UNKNOWN)
+    if value is UNKNOWN:
+        value = _unstored(scope, member, entity, member.field)
+    if member.members is not None and value == {}:
+        return _members(scope, member.members, entity, selection, depth)
+    view = member.view or (selection and _reached_view(scope, entity, member.field))
+    if not view:
+        return value if selection is None else projected(scope, value, selection)
+    if type(value) is list:
+        return [_embedded(scope, view, each, selection, depth) for each in value]
+    return _embedded(scope, view, value, selection, depth)
+
+
+def _reached_view(scope: Scope, entity: Entity, field: str) -> str | None:
+    model = scope.rows.model
+    if not model.selections_embed or model.types[entity.type].fields.get(field) == "object":
+        return None
+    link = model.types[entity.type].links.get(field)
+    if link is None or link.by is not None or link.type not in model.views:
+        scope.gap(unknown_field(entity.type, entity.key, f"{field}.*"))
+        return None
+    return link.type
+
+
+def _unstored(scope: Scope, member: Member, entity: Entity, field: str) -> Any:
+    if field == CURSOR and scope.page:
+        return cursor_at(scope, scope.page, scope.page.offset + scope.page.items.index(entity) + 1)
+    value = value_of(scope.rows, entity.type, entity.row, field)
+    if value is UNKNOWN:
+        scope.gap(unknown_field(entity.type, entity.key, field))
+        return _typical(scope, entity.type, field, embedded=member.view is not None)
+    return value
+
+
+def _embedded(scope: Scope, view: str, value: Any, selection: Selection | None, depth: int) -> Any:
+    if not is_scalar(value):
+        return value
+    type_name, key = scope.rows.model.views[view].type, text(value)
+    row = scope.rows.row(type_name, key)
+    if row is None:
+        # Of one that is gone, only the key that the link still holds can be shown.
+        own = scope.rows.model.types[type_name].key
+        if [member.field for member in scope.rows.model.views[view].members] != own:
+            scope.gap(unknown_field(type_name, key, "itself"))
+            return None
+        row = {own[0]: value}
+    return render(scope, view, Entity(type_name, key, row), selection, depth + 1)
+
+
+def _typical(scope: Scope, type_name: str, field: str, *, embedded: bool) -> Any:
+    """For a filled gap: what most entities have, or else an empty value."""
+    values = [row[field] for _, row in scope.rows.items(type_name) if field in row]
+    common, count = Counter(map(text, values)).most_common(1)[0] if values else ("", 0)
+    if 2 * count > len(values) > 1:
+        return next(value for value in values if text(value) == common)
+    kind = scope.rows.model.types[type_name].fields.get(field, "")
+    return None if embedded and kind != "array" else _EMPTY.get(kind)
+
+
+def _is_elsewhere(scope: Scope, entity: Entity, name: str) -> bool:
+    """A field of the type that this view does not have: asking for it by name may or may not add it."""
+    return name in scope.rows.model.types[entity.type].fields
+
+
+def _unselectable(scope: Scope, pick: Pick, holder: str) -> None:
+    if not pick.on:
+        record = f"Record this call with {pick.name} selected."
+        scope.gap(RefusalError("field", f"The member {pick.name} of this {holder} was never recorded.", record))

@@ -1,0 +1,68 @@
+"""Rows together with the model that says what they mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from soundstage._rules.model import Model
+from soundstage._store import rows as plain
+from soundstage._values import Row
+
+
+class Rows(plain.Rows):
+    def __init__(
+        self, model: Model, tables: Mapping[str, Mapping[str, Row]], counters: dict[str, int] | None = None
+    ) -> None:
+        plain.Rows.__init__(self, tables, counters)
+        self.model = model
+
+    def overlay(self) -> Store:
+        return Store(self)
+
+
+class Settled(Rows):
+    """A finished model's starting state. What is derived from it can be kept, since no rule or row will change."""
+
+    def __init__(
+        self, model: Model, tables: Mapping[str, Mapping[str, Row]], counters: dict[str, int] | None = None
+    ) -> None:
+        super().__init__(model, tables, counters)
+        # By type, key and field: the value, and the types whose rows were looked at for it.
+        self.derived: dict[tuple[str, str, str], tuple[Any, set[str]]] = {}
+
+
+class Watched(Rows):
+    """The same rows, noting the types that are looked at."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.model, self.memo, self._rows = rows.model, rows.memo, rows
+        self.types_read: set[str] = set()
+
+    def row(self, table: str, key: str) -> Row | None:
+        self.types_read.add(table)
+        return self._rows.row(table, key)
+
+    def items(self, table: str) -> Iterable[tuple[str, Row]]:
+        self.types_read.add(table)
+        return self._rows.items(table)
+
+    def having(self, table: str, field: str, spelled: str) -> list[str]:
+        self.types_read.add(table)
+        return self._rows.having(table, field, spelled)
+
+    def is_tainted(self, table: str) -> bool:
+        self.types_read.add(f"tainted {table}")
+        return self._rows.is_tainted(table)
+
+
+class Store(plain.Store, Rows):
+    start: Rows
+
+    def __init__(self, start: Rows) -> None:
+        plain.Store.__init__(self, start)
+        self.model = start.model
+
+    def is_as_at_start(self, types_read: set[str]) -> bool:
+        """Whether all that a `Watched` start was asked would get the same answers here."""
+        return types_read.isdisjoint(self.changed) and self.counters.keys().isdisjoint(types_read)

@@ -1,0 +1,55 @@
+"""What an expression can see while one call runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from soundstage._rules.rows import Rows
+from soundstage._runtime.refusals import RefusalError
+from soundstage._values import Row
+from soundstage._wire.selections import Selection
+
+if TYPE_CHECKING:
+    from soundstage._rules.paging import Page
+
+
+class Entity(NamedTuple):
+    type: str
+    key: str
+    row: Row
+
+
+@dataclass(slots=True)
+class Scope:
+    rows: Rows
+    arguments: dict[str, Any] = field(default_factory=dict)
+    # Located and created entities, by the names that the program gives them.
+    found: dict[str, Entity] = field(default_factory=dict)
+    # The entity whose field is being computed, and its row before this call.
+    entity: Entity | None = None
+    old: Row | None = None
+    # The element that "each" is at.
+    element: Any = None
+    page: Page | None = None
+    path: str = ""
+    query: str = ""
+    now: float = 0.0
+    seed: int = 0
+    switches: frozenset[str] = frozenset()
+    # The members wanted of each entity that the answer is about.
+    selection: Selection | None = None
+    omitted: Sequence[str] = ()
+    # What a bulk call made or changed.
+    results: list[Entity] | None = None
+    fill_gaps: bool = False
+    estimated: bool = False
+    # In a replay of the recording: the value that the application generated for a type, key and field.
+    oracle: Callable[[str, str, str], Any] | None = None
+
+    def gap(self, refusal: RefusalError) -> None:
+        """Refuse, unless the caller prefers a plausible answer."""
+        if not self.fill_gaps:
+            raise refusal
+        self.estimated = True

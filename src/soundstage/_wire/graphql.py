@@ -1,0 +1,159 @@
+"""GraphQL: each root field of a document is one call."""
+
+from __future__ import annotations
+
+import functools
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from graphql import GraphQLError, Undefined, get_location, parse, value_from_ast_untyped
+from graphql.language import ast
+
+from soundstage._limits import limit
+from soundstage._wire.selections import Pick, Selection
+
+_MOST_FIELDS = 20_000
+
+
+class MalformedError(ValueError):
+    pass
+
+
+@dataclass(slots=True)
+class RootField:
+    alias: str
+    name: str
+    mutates: bool
+    arguments: dict[str, Any]
+    selection: Selection | None
+    # Where the field, and each variable's definition, stand in the document.
+    places: dict[str, dict[str, int]]
+
+
+def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> list[RootField]:
+    document = _parsed(query)
+    operations = [each for each in document.definitions if isinstance(each, ast.OperationDefinitionNode)]
+    named = [each for each in operations if each.name and each.name.value == operation_name]
+    if len(named or operations) != 1:
+        raise MalformedError("the document must have one operation, or operationName must choose one")
+    (operation,) = named or operations
+    definitions = {each.variable.name.value: each for each in operation.variable_definitions or ()}
+    defaults = {
+        name: value_from_ast_untyped(each.default_value) for name, each in definitions.items() if each.default_value
+    }
+    reader = _Reader(document, defaults | variables)
+    places = {f"${name}": _place(each) for name, each in definitions.items()}
+    mutates = operation.operation is ast.OperationType.MUTATION
+    return [
+        RootField(
+            alias,
+            nodes[0][0].name.value,
+            mutates,
+            reader.arguments(nodes[0][0]),
+            reader.selection([node for node, _ in nodes], 1),
+            {"": _place(nodes[0][0]), **places},
+        )
+        for alias, nodes in reader.fields([operation.selection_set]).items()
+    ]
+
+
+def spelled_selection(selection: Selection | None) -> str:
+    if selection is None:
+        return ""
+    fields = []
+    for pick in {pick.name: pick for pick in selection.picks.values()}.values():
+        field = f"{pick.name} {spelled_selection(pick.below)}".rstrip()
+        fields += [f"... on {name} {{ {field} }}" for name in pick.on] or [field]
+    return "{ " + " ".join(fields) + " }"
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {literal(each)}" for name, each in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(literal, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+class _Reader:
+    def __init__(self, document: ast.DocumentNode, variables: dict[str, Any]) -> None:
+        self._fragments = {d.name.value: d for d in document.definitions if isinstance(d, ast.FragmentDefinitionNode)}
+        self._variables = variables
+        self._deepest = limit("graphql_depth")
+        # Fragments that spread each other can stand for far more fields than the document spells.
+        self._budget = _MOST_FIELDS
+
+    def arguments(self, node: ast.FieldNode | ast.DirectiveNode) -> dict[str, Any]:
+        values = {each.name.value: value_from_ast_untyped(each.value, self._variables) for each in node.arguments or ()}
+        return dict(_defined(values))
+
+    def fields(self, sets: list[ast.SelectionSetNode]) -> dict[str, list[tuple[ast.FieldNode, str]]]:
+        found: dict[str, list[tuple[ast.FieldNode, str]]] = {}
+        for each in sets:
+            self._collect(each, "", found, 0)
+        return found
+
+    def selection(self, nodes: list[ast.FieldNode], depth: int) -> Selection | None:
+        sets = [node.selection_set for node in nodes if node.selection_set]
+        if not sets:
+            return None
+        self._spend(depth)
+        picks = {}
+        for alias, found in self.fields(sets).items():
+            first, conditions = found[0][0], tuple(dict.fromkeys(on for _, on in found))
+            arguments = literal(dict(sorted(self.arguments(first).items())))[1:-1]
+            name = f"{first.name.value}({arguments})" if arguments else first.name.value
+            below = self.selection([node for node, _ in found], depth + 1)
+            picks[alias] = Pick(name, below, () if "" in conditions else conditions)
+        return Selection(picks, strict=True)
+
+    def _collect(
+        self, nodes: ast.SelectionSetNode, on: str, found: dict[str, list[tuple[ast.FieldNode, str]]], depth: int
+    ) -> None:
+        for node in nodes.selections:
+            self._spend(depth)
+            if self._skipped(node):
+                continue
+            if isinstance(node, ast.FieldNode):
+                found.setdefault((node.alias or node.name).value, []).append((node, on))
+                continue
+            fragment = self._fragments.get(node.name.value) if isinstance(node, ast.FragmentSpreadNode) else node
+            if not isinstance(fragment, ast.FragmentDefinitionNode | ast.InlineFragmentNode):
+                raise MalformedError("it spreads a fragment that it does not define")
+            condition = fragment.type_condition.name.value if fragment.type_condition else on
+            self._collect(fragment.selection_set, condition, found, depth + 1)
+
+    def _skipped(self, node: ast.SelectionNode) -> bool:
+        flags = {each.name.value: self.arguments(each).get("if") for each in node.directives or ()}
+        return flags.get("skip") is True or flags.get("include") is False
+
+    def _spend(self, depth: int) -> None:
+        self._budget -= 1
+        if depth > self._deepest or self._budget < 0:
+            raise MalformedError(
+                f"it nests deeper than {self._deepest} (SOUNDSTAGE_MAX_GRAPHQL_DEPTH) or has over {_MOST_FIELDS} fields"
+            )
+
+
+@functools.lru_cache(maxsize=512)
+def _parsed(query: str) -> ast.DocumentNode:
+    try:
+        return parse(query, max_tokens=10 * _MOST_FIELDS)
+    except GraphQLError as error:
+        raise MalformedError(error.message.rstrip(".")) from error
+    except RecursionError as error:
+        raise MalformedError("it nests too deeply") from error
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _defined(each) for name, each in value.items() if each is not Undefined}
+    if isinstance(value, list):
+        return [_defined(each) for each in value]
+    return None if value is Undefined else value
+
+
+def _place(node: ast.Node) -> dict[str, int]:
+    line, column = get_location(node.loc.source, node.loc.start) if node.loc else (1, 1)
+    return {"line": line, "column": column}
