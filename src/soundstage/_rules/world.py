@@ -16,6 +16,7 @@ from soundstage._runtime.refusals import RefusalError, unknown_route
 from soundstage._runtime.world import Routed, World
 from soundstage._store.tables import Table, row_from_file
 from soundstage._wire.calls import Call, MalformedRequestError, calls_in
+from soundstage._wire.dialect import Dialect
 from soundstage._wire.routes import Router, parameter_names
 
 
@@ -35,6 +36,7 @@ class DraftWorld(World):
         super().__init__()
         self.model, self.fill_gaps = model, fill_gaps
         self.name, self.clock, self.callers = model.name, model.clock, model.callers
+        self.dialect = model.dialect or Dialect()
         self.origins = (model.origin, *model.other_origins)
         self.tables = {name: _table(model, name, each) for name, each in model.types.items()}
         rows = {name: {key: row_from_file(row) for key, row in own.items()} for name, own in model.entities.items()}
@@ -62,7 +64,7 @@ class DraftWorld(World):
         if matched is None:
             raise unknown_route(f"{request.method} {request.path[:200]}")
         route, values = matched
-        calls, batch = calls_of(request, named=route.named)
+        calls, batch = self.calls_of(request, named=route.named)
         routed = []
         for call in calls:
             if call.variant not in route.operations:
@@ -70,6 +72,10 @@ class DraftWorld(World):
             operation, names = route.operations[call.variant]
             routed.append((self.endpoints[operation.name], dict(zip(names, values, strict=True)), call))
         return routed, batch
+
+    def calls_of(self, request: Request, *, named: bool) -> tuple[list[Call], bool]:
+        """The calls of a request, read in this application's dialect."""
+        return calls_of(request, named=named)
 
 
 def calls_of(request: Request, *, named: bool) -> tuple[list[Call], bool]:

@@ -15,6 +15,7 @@ from soundstage._runtime.tools import ToolRequests
 from soundstage._store.rows import Rows
 from soundstage._store.tables import Table
 from soundstage._wire.calls import Call
+from soundstage._wire.dialect import Dialect
 from soundstage.errors import SoundstageError
 
 # Each call of a request, with its endpoint and path arguments; and whether they came as a batch.
@@ -35,6 +36,7 @@ class World(abc.ABC):
     tables: Mapping[str, Table]
     endpoints: Mapping[str, Endpoint]
     start: Rows
+    dialect = Dialect()
     fill_gaps = False
     # Whether an author's Python answers any call. It may read any header, so its answers are never cached.
     has_code = False

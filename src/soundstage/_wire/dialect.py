@@ -6,4 +6,5 @@ from msgspec import Struct
 
 
 class Dialect(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    pass
+    # Credentials and cache busters: query names that no handler needs to read.
+    ignored_query: list[str] = []

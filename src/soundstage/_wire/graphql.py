@@ -102,10 +102,10 @@ class _Reader:
         picks = {}
         for alias, found in self.fields(sets).items():
             first, conditions = found[0][0], tuple(dict.fromkeys(on for _, on in found))
-            arguments = literal(dict(sorted(self.arguments(first).items())))[1:-1]
-            name = f"{first.name.value}({arguments})" if arguments else first.name.value
+            arguments = dict(sorted(self.arguments(first).items()))
+            name = f"{first.name.value}({literal(arguments)[1:-1]})" if arguments else first.name.value
             below = self.selection([node for node, _ in found], depth + 1)
-            picks[alias] = Pick(name, below, () if "" in conditions else conditions)
+            picks[alias] = Pick(name, below, () if "" in conditions else conditions, arguments)
         return Selection(picks, strict=True)
 
     def _collect(

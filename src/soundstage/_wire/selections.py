@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,13 @@ class Pick:
     below: Selection | None = None
     # GraphQL only: the types of the fragments that ask for it; empty when it is asked for outright.
     on: tuple[str, ...] = ()
+    # GraphQL only. `name` spells them too, as in `labels(first: 5)`, since they make it another value.
+    arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def field(self) -> str:
+        """The name without arguments."""
+        return self.name.partition("(")[0]
 
 
 @dataclass(slots=True)

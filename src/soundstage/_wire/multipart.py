@@ -1,0 +1,68 @@
+"""multipart/form-data (RFC 7578), read and written."""
+
+from __future__ import annotations
+
+import email.parser
+import email.policy
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from email.message import Message
+
+MULTIPART = "multipart/form-data"
+# As browsers escape a name inside quotes (HTML, "multipart/form-data encoding algorithm").
+_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    # Of the form's field.
+    name: str
+    filename: str
+    content_type: str
+    content: bytes
+
+
+def read_multipart(content: bytes, content_type: str) -> tuple[list[tuple[str, str]], list[Upload]]:
+    """A form's fields and its files, each in the order sent."""
+    fields, uploads = [], []
+    for head, payload in _parts(content, _headers(f"Content-Type: {content_type}").get_boundary()):
+        name, filename = head.get_param("name", header="content-disposition"), head.get_filename()
+        if isinstance(name, str) and filename is None:
+            fields.append((name, payload.decode("utf-8", "replace")))
+        elif isinstance(name, str) and (filename or payload):  # A file input left empty sends neither.
+            uploads.append(Upload(name, filename or "", head.get_content_type(), payload))
+    return fields, uploads
+
+
+def write_multipart(fields: Iterable[tuple[str, str]], uploads: Iterable[Upload]) -> tuple[bytes, str]:
+    """The body and its content type. The boundary is a hash of the parts, so it is repeatable and in none of them."""
+    parts = [f"{_disposition(name)}\r\n\r\n{value}".encode("utf-8", "replace") for name, value in fields]
+    parts += [_file_head(each).encode("utf-8", "replace") + each.content for each in uploads]
+    boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:32]
+    mark = f"--{boundary}".encode()
+    body = b"".join(b"%b\r\n%b\r\n" % (mark, part) for part in parts) + mark + b"--\r\n"
+    return body, f"{MULTIPART}; boundary={boundary}"
+
+
+def _parts(content: bytes, boundary: str | None) -> Iterable[tuple[Message, bytes]]:
+    """Split here, since `email` walks a file line by line and takes some types for nested messages."""
+    pieces = (b"\r\n" + content).split(b"\r\n--" + boundary.encode("utf-8", "replace")) if boundary else []
+    for piece in pieces[1:]:
+        if piece.startswith(b"--"):
+            return
+        head, _, payload = piece.partition(b"\r\n\r\n")
+        yield _headers(head.decode("utf-8", "replace").lstrip()), payload
+
+
+def _headers(spelled: str) -> Message:
+    return email.parser.HeaderParser(policy=email.policy.compat32).parsestr(spelled)
+
+
+def _disposition(name: str) -> str:
+    return f'Content-Disposition: form-data; name="{name.translate(_ESCAPES)}"'
+
+
+def _file_head(upload: Upload) -> str:
+    named = f'{_disposition(upload.name)}; filename="{upload.filename.translate(_ESCAPES)}"'
+    return f"{named}\r\nContent-Type: {upload.content_type.translate(_ESCAPES)}\r\n\r\n"
