@@ -10,7 +10,6 @@ import json
 import re
 import statistics
 import sys
-import tempfile
 import traceback
 from pathlib import Path
 
@@ -39,14 +38,7 @@ def scored(folder, arguments):
         explain(folder.name, result)
     kinds = {kind: shares["agree"] for kind, shares in result["kinds"].items()}
     row |= {name: result[name] for name in ("calls", *VERDICTS, "tasks_clean")}
-    return row | {"kinds": kinds, "estimate": estimated_agreement(folder) if arguments.estimate else {}}
-
-
-def estimated_agreement(folder):
-    """The percentage of each kind of call that `build` expects to get right."""
-    with tempfile.TemporaryDirectory() as scratch:
-        estimate = soundstage.build(folder / "train.har.gz", Path(scratch, "bundle"))["coverage"]["estimate"]
-    return {kind: estimate[kind]["agree"] for kind in (*KINDS, "all") if estimate[kind]["calls"]}
+    return row | {"kinds": kinds}
 
 
 def explain(name, result):
@@ -59,24 +51,17 @@ def explain(name, result):
 
 
 def mean_of(rows):
-    def by_kind(member):
-        found = {kind: [row[member][kind] for row in rows if kind in row.get(member, {})] for kind in (*KINDS, "all")}
-        return {kind: statistics.mean(values) for kind, values in found.items() if values}
-
+    found = {kind: [row["kinds"][kind] for row in rows if kind in row["kinds"]] for kind in KINDS}
     means = {verdict: statistics.mean(row[verdict] for row in rows) for verdict in VERDICTS}
     sums = {name: sum(row[name] or 0 for row in rows) for name in ("calls", "tasks", "tasks_clean")}
-    return means | sums | {"kinds": by_kind("kinds"), "estimate": by_kind("estimate")}
+    return means | sums | {"kinds": {kind: statistics.mean(values) for kind, values in found.items() if values}}
 
 
 def cells(name, row, arguments):
-    def beside_estimate(kind):
-        measured, estimate = row["kinds"].get(kind), row.get("estimate", {}).get(kind)
-        return ("-" if measured is None else f"{measured:.0f}") + ("" if estimate is None else f" ({estimate:.0f})")
-
+    kinds = [f"{row['kinds'][kind]:.0f}" if kind in row["kinds"] else "-" for kind in KINDS]
     shares = [f"{row[verdict]:.1f}" for verdict in VERDICTS]
-    shares[0] += f" ({row['estimate']['all']:.0f})" if "all" in row.get("estimate", {}) else ""
     clean = "-" if arguments.no_tasks else f"{row['tasks_clean']}/{row['tasks']}"
-    return [name, str(row["calls"]), *shares, clean, *map(beside_estimate, KINDS)]
+    return [name, str(row["calls"]), *shares, clean, *kinds]
 
 
 def in_counting_order(group):
@@ -95,8 +80,6 @@ def print_table(rows, arguments):
     for name, *figures in lines:
         print("|", " | ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]), "|")
     print("\nPercent of calls. Reads, writes and errors give agreement.")
-    if arguments.estimate:
-        print("In brackets is the estimate that `build` makes from the recording alone.")
 
 
 def update(rows):
@@ -113,7 +96,6 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", action="append", choices=choices, metavar="NAME", help="an application or a group")
     parser.add_argument("--explain", action="store_true", help="print each call that does not agree, and why")
-    parser.add_argument("--estimate", action="store_true", help="also give the estimate that a build reports")
     parser.add_argument("--update", action="store_true", help="write the scores to scores.json")
     parser.add_argument("--fill-gaps", action="store_true", help="estimate answers instead of refusing")
     parser.add_argument("--one-run", action="store_true", help="leave out the probe's second run")

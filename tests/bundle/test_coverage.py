@@ -29,12 +29,11 @@ def test_the_state_view_has_the_starting_entities_and_a_plan_for_each_tool(tmp_p
     assert effects == {"create": True, "update": True, "delete": True}
 
 
-def test_the_coverage_view_is_the_builds_coverage_without_its_estimate(labels_har, tmp_path):
+def test_the_coverage_view_is_the_builds_coverage(labels_har, tmp_path):
     built = soundstage.build(labels_har, tmp_path / "out", dry_run=True)["coverage"]
     view = viewed(labels_har, "environment-coverage")
-    assert {name: view[name] for name in built} == built | {"estimate": None}
+    assert {name: view[name] for name in built} == built
     assert built["reads"] == {"state": 2, "recorded": 0, "recorded_reasons": {}}
-    assert built["estimate"].keys() >= {"method", "reads", "writes", "errors", "all"}
 
 
 def test_recording_what_is_suggested_removes_the_refusal(cli, tmp_path):

@@ -11,9 +11,6 @@ from support.cli import command, run_cli, serving
 from support.har import call, label_calls, write_har
 from support.served import LABELS, NEW, RECORDED, call_tool, client, names, rpc
 
-from soundstage._cli.main import main
-from soundstage._draft import pipeline
-
 
 def test_the_start_up_message_has_a_line_for_an_mcp_client(server, http):
     pasted = json.loads(re.search(r"\{.*\}", server.output())[0])
@@ -82,15 +79,3 @@ def test_the_demo_writes_reads_back_resets_and_leaves_nothing(tmp_path):
     assert again == before
     assert "soundstage serve gitea" in said
     assert not list(tmp_path.iterdir())
-
-
-def test_the_demo_learns_once(monkeypatch):
-    estimates, learn = [], pipeline.learn
-
-    def watched(*recordings, **options):
-        estimates.append(options.get("estimate", False))
-        return learn(*recordings, **options)
-
-    monkeypatch.setattr(pipeline, "learn", watched)
-    assert main(["demo"]) == 0
-    assert estimates == [False]

@@ -119,7 +119,7 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
     name, about_name = (order.name, []) if order.name else _default_name(inputs)
     directory = order.directory or _vacant(name)
     on_stage("learning")
-    model = inputs.learn(name, estimate=True)
+    model = inputs.learn(name)
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()

@@ -26,7 +26,7 @@ _SAMPLE_TASKS = 12
 
 
 def openapi(source: str, *, also: Sequence[str], origins: Sequence[str], on_stage: _Told) -> dict[str, Any]:
-    subject = _subject(source, also, origins, [], on_stage, estimate=False)
+    subject = _subject(source, also, origins, [], on_stage)
     on_stage("describing")
     return document_of(subject)
 
@@ -39,7 +39,7 @@ def report(
     probes = [each for each in (probe, again) if each is not None]
     # The probe is read first: a mistyped name should not wait for learning.
     runs = [open_evidence(each) for each in probes]
-    subject = _subject(source, also, origins, probes, on_stage, estimate=True)
+    subject = _subject(source, also, origins, probes, on_stage)
     stage = Stage(subject.model)
     comparison = None
     if runs:
@@ -52,7 +52,7 @@ def report(
 
 
 def _subject(
-    source: str, also: Sequence[str], origins: Sequence[str], probes: Sequence[str], on_stage: _Told, *, estimate: bool
+    source: str, also: Sequence[str], origins: Sequence[str], probes: Sequence[str], on_stage: _Told
 ) -> Subject:
     on_stage("reading")
     originals: Sequence[Source]
@@ -61,7 +61,7 @@ def _subject(
         recordings = [Recording.open(each) for each in originals]
         on_stage("learning")
         inputs = Inputs.of_recordings(recordings, DEFAULT_BUILD_RULES, origins)
-        model = inputs.learn(_name(inputs), estimate=estimate)
+        model = inputs.learn(_name(inputs))
     elif also or origins:
         raise SoundstageError(
             "A bundle has already been learned, so no recording or origin can be added to it.",

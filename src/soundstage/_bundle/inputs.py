@@ -100,16 +100,16 @@ class Inputs:
         result: dict[str, Any] = self.manifest["normalized_result"]
         return result
 
-    def learn(self, name: str, *, estimate: bool = False) -> Model:
+    def learn(self, name: str) -> Model:
         from soundstage._draft.pipeline import learn
 
         exchanges = [recording.exchanges for recording in self.recordings]
-        return learn(exchanges, name=name, rules=self.rules, origins=self.origins, estimate=estimate)
+        return learn(exchanges, name=name, rules=self.rules, origins=self.origins)
 
 
 @collector_paused()
 def learn_from(sources: Sequence[Source], origins: Sequence[str]) -> tuple[Model, list[list[Exchange]]]:
-    """The model that a build would hold, without the manifest and the estimate, which only a bundle needs."""
+    """The model that a build would hold, without the manifest, which only a bundle needs."""
     recordings = [Recording.open(source) for source in sources]
     exchanges = [recording.exchanges for recording in recordings]
     from soundstage._draft.pipeline import learn

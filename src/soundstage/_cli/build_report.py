@@ -39,28 +39,11 @@ def _print_coverage(coverage: dict[str, Any]) -> None:
     reads, writes = coverage["reads"], coverage["writes"]
     _fact("Reads", f"{reads['state']} answered from the state, {reads['recorded']} replayed from the recording")
     _fact("Writes", f"{len(writes['served'])} served, {len(writes['withheld'])} withheld")
-    if coverage["estimate"]:
-        _print_estimate(coverage["estimate"])
+    _fact("Fidelity", "not known until `soundstage compare` measures it on another recording")
     if writes["withheld"]:
         _print_withheld(writes["withheld"])
     if coverage["record_next"]:
         _print_suggestions(coverage["record_next"][:_MOST_SUGGESTED])
-
-
-def _print_estimate(estimate: dict[str, Any]) -> None:
-    kinds = {
-        kind: estimate[kind] for kind in ("reads", "writes", "errors", "all") if estimate.get(kind, {}).get("calls")
-    }
-    if not kinds:
-        return
-    output.print_line()
-    _wrapped("", f"Estimated fidelity. {estimate['method']}")
-    columns = ("  Kind", "Calls", "Agree", "Refused", "Wrong")
-    rows = [
-        (f"  {kind}", each["calls"], *(f"{each[verdict]:.0f}%" for verdict in ("agree", "refused", "wrong")))
-        for kind, each in kinds.items()
-    ]
-    output.print_table(columns, rows, right=columns[1:])
 
 
 def _print_suggestions(suggestions: list[dict[str, Any]]) -> None:

@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     script = json.loads((_EXAMPLE / "script.json").read_bytes())
     with output.progress("Building") as advance:
         advance("learning")
-        stage = load(_RECORDING)  # A bundle would cost two more runs of the learner, for an estimate.
+        stage = load(_RECORDING)
     with _serving(stage) as connection:
         steps = _play(script, connection)
     name = script["name"]

@@ -43,7 +43,7 @@ class Births:
                 self._find_for(op)
 
     def _find_for(self, op: Op) -> None:
-        steps = [step for seen in op.successes for step in seen.steps]
+        steps = [step for seen in op.examples for step in seen.steps]
         found = {step: entity for step in steps if (entity := self._born_at(step))}
         if not found:
             return self._from_receipts(op, steps, self._type_named(op))

@@ -50,7 +50,7 @@ class Context:
         ]
 
     def accepted(self, name: str) -> list[object]:
-        return [step.arguments[name] for seen in self.op.successes for step in seen.steps if name in step.arguments]
+        return [step.arguments[name] for seen in self.op.examples for step in seen.steps if name in step.arguments]
 
 
 def required(name: str) -> Guard:
@@ -132,7 +132,7 @@ def is_naming(field: str) -> bool:
 def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
     """Those that could hold of a failed call, from the likeliest."""
     op, arguments = context.op, scope.arguments
-    steps = [step for each in op.successes for step in each.steps]
+    steps = [step for each in op.examples for step in each.steps]
     stored = {name: (effect, field, expr) for name, effect, field, expr in context.stored()}
     sent = dict(unclaimed(seen.steps[0].tree, stored)) | {name: arguments[name] for name in stored if name in arguments}
     yield from (blank(name) for name in sent if name[:1] != "{")

@@ -82,7 +82,7 @@ def _find_for(study: Study, op: Op) -> None:
         return
     if op.relation and op.relation.listed_in and not _is_made_below(study, op, op.operation.locate[-1].type):
         return
-    steps = [step for seen in op.successes for step in seen.steps if step.target and step.target[0] != APPLICATION]
+    steps = [step for seen in op.examples for step in seen.steps if step.target and step.target[0] != APPLICATION]
     verdicts = {step: _is_gone(study, step) for step in steps}
     groups: dict[str, list[Step]] = defaultdict(list)
     located = {name for locate in op.operation.locate for each in locate.by for name in each.values()}
@@ -123,7 +123,7 @@ def _is_gone(study: Study, step: Step) -> bool | None:
     if any(entity in study.calls[when].shown for when in study.sighted(entity) if at < when < reborn):
         return False
     for seen in study.calls[at + 1 : reborn]:
-        asks = entity in seen.found.values() and not seen.held_out and (not seen.op.writes or seen.ok)
+        asks = entity in seen.found.values() and (not seen.op.writes or seen.ok)
         if asks and (seen.ok or len(seen.found) == len(seen.op.operation.locate) == len(step.found) or seen.op.site):
             return not seen.ok
     return False if any(at < when < reborn for when in study.sighted(entity)) else None

@@ -21,7 +21,7 @@ BESIDE = "beside"
 
 def find_facets(study: Study) -> None:
     for op in study.ops:
-        if not op.writes and op.site is None and op.successes and not any(s.op is op for s in study.sites):
+        if not op.writes and op.site is None and op.examples and not any(s.op is op for s in study.sites):
             with study.locally(op):
                 _find_facet(study, op)
     for type_name in list(study.model.types):
@@ -35,7 +35,7 @@ def _find_beside(study: Study, type_name: str) -> None:
         seen
         for op in study.ops
         if op.site and op.site.type == type_name and len(op.site.path) == 1 and not op.site.in_list
-        for seen in op.successes
+        for seen in op.examples
         if seen.shown and op.operation.style == "rest"
     ]
     sent = {name for seen in study.writes for name in seen.call.body} if any(not s.op.writes for s in calls) else set()
@@ -51,16 +51,16 @@ def _find_beside(study: Study, type_name: str) -> None:
 def _find_facet(study: Study, read: Op) -> None:
     writers = [op for op in study.ops if op.writes and not (op.creates or op.sweeps) and _shares_route(read, op)]
     is_own = bool(read.operation.locate) and study.model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
-    if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.successes):
+    if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.examples):
         return
     if not read.operation.locate:
         _locate_application(study, [read, *writers])
     owner = read.operation.locate[-1]
     prefix = "$" + ("_".join(words(read.literals[-1])) if read.literals else "document")
-    plainest = min(len(seen.tree) for seen in read.successes)
-    calls = [seen for seen in read.successes if len(seen.tree) == plainest]
+    plainest = min(len(seen.tree) for seen in read.examples)
+    calls = [seen for seen in read.examples if len(seen.tree) == plainest]
     names = list(dict.fromkeys(name for seen in calls for name in _members(prefix, seen.body)))
-    echoes = [s for op in writers for s in op.successes if _is_like(_members(prefix, s.body), names, s, calls[0])]
+    echoes = [s for op in writers for s in op.examples if _is_like(_members(prefix, s.body), names, s, calls[0])]
     shown = [(seen, _members(prefix, seen.body)) for seen in calls + echoes if owner.name in seen.found]
     for name in names:
         facts = [(seen.found[owner.name], seen.at, members.get(name, ABSENT)) for seen, members in shown]

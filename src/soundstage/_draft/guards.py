@@ -52,7 +52,7 @@ Failure = tuple[Seen, Scope]
 
 def find_guards(study: Study, timeline: Timeline, values: Values) -> None:
     for op in study.ops:
-        failed = [seen for seen in op.calls if not seen.ok and not seen.held_out and seen.status not in _NOT_THE_CALLS]
+        failed = [seen for seen in op.calls if not seen.ok and seen.status not in _NOT_THE_CALLS]
         if failed:
             with study.locally(op):
                 _find_for(causes.Context(study, values, op), timeline, failed[:60])

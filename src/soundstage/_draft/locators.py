@@ -68,10 +68,10 @@ def find_locators(study: Study, values: Values) -> None:
 
 
 def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tuple[Op, str]]) -> None:
-    sent = {text(seen.tree[name]) for op, name in uses for seen in op.successes}
+    sent = {text(seen.tree[name]) for op, name in uses for seen in op.examples}
     echoes: Counter[tuple[str, str]] = Counter()
     for op, name in uses:
-        for seen in op.successes if route_of(op) == prefix else ():
+        for seen in op.examples if route_of(op) == prefix else ():
             for entity in seen.shown if len(seen.shown) == 1 else ():
                 own = values.holders[entity[0]]
                 fields = values.naming[entity[0]]
@@ -110,7 +110,7 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
             fields.append(other)
     study.addressed_by[type_name] += [each for each in fields if each not in study.model.types[type_name].key]
     unexplained = sent - {each for field in fields for each in values.holders[type_name][field]} - set(_WILDCARDS)
-    shown = {seen.tree[name] for op, name in uses for seen in op.successes if seen.shown and route_of(op) == prefix}
+    shown = {seen.tree[name] for op, name in uses for seen in op.examples if seen.shown and route_of(op) == prefix}
     for op, name in uses:
         _add_locate(op, type_name, [{field: name} for field in fields])
         op.operation.locate[-1].has_other_names = len(unexplained & shown) > 1
@@ -138,7 +138,7 @@ def _swept_list(study: Study, op: Op) -> Op | None:
     """The list that a write stands beside, if it takes filters as that does and names no one entity."""
     route, method = route_of(op), op.operation.method
     says_so = bool(op.verbs & (conventions.DELETE_VERBS | {"update", "patch"}))
-    if not op.writes or not op.successes or route[-1:] == ("{}",) or (method == "POST" and not says_so):
+    if not op.writes or not op.examples or route[-1:] == ("{}",) or (method == "POST" and not says_so):
         return None
     for other in study.ops:
         if other.writes or not other.site or not other.site.in_list or not other.site.type:
@@ -152,7 +152,7 @@ def _swept_list(study: Study, op: Op) -> Op | None:
 
 def _has_filters(study: Study, op: Op, type_name: str) -> bool:
     key, verdicts = study.model.types[type_name].key, []
-    for seen in op.successes:
+    for seen in op.examples:
         filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
         for name, value in unclaimed(filters, ()):
             paths = [path for _, path, _ in readings(study.model, type_name, name)]
@@ -163,13 +163,13 @@ def _has_filters(study: Study, op: Op, type_name: str) -> bool:
                 and not (spelled_operator(text(value)) and seen.query)
             )
             verdicts += [not is_one] if paths or is_whole else []
-    is_bare = not any(seen.call.body or seen.call.query for seen in op.successes)
+    is_bare = not any(seen.call.body or seen.call.query for seen in op.examples)
     return any(verdicts) or (is_bare and op.operation.method == "DELETE" and bool(op.operation.locate))
 
 
 def _find_bulk(op: Op) -> None:
     """A write that takes a list of things, or of their ids, and little else."""
-    bodies = [seen.call.body[BODY] for seen in op.successes if list(seen.call.body) == [BODY] and BODY in seen.tree]
+    bodies = [seen.call.body[BODY] for seen in op.examples if list(seen.call.body) == [BODY] and BODY in seen.tree]
     lists = [each for each in bodies if isinstance(each, list) and each and isinstance(each[0], dict)]
     is_deletion = op.operation.method == "DELETE" or bool(op.verbs & conventions.DELETE_VERBS)
     names_all = is_deletion and route_of(op)[-1:] != ("{}",) and (op.is_on_list or not op.operation.locate)
@@ -177,18 +177,18 @@ def _find_bulk(op: Op) -> None:
     if op.writes and ((lists and (op.operation.method != "PUT" or is_update)) or (bodies and names_all)):
         op.operation.each = BODY
         return
-    if not op.writes or not op.successes or (op.operation.locate and op.site and not op.site.in_list):
+    if not op.writes or not op.examples or (op.operation.locate and op.site and not op.site.in_list):
         return
-    for name in dict.fromkeys(name for seen in op.successes for name in seen.arguments):
-        lists = [seen.arguments.get(name) for seen in op.successes]  # type: ignore[misc]
+    for name in dict.fromkeys(name for seen in op.examples for name in seen.arguments):
+        lists = [seen.arguments.get(name) for seen in op.examples]  # type: ignore[misc]
         if not all(isinstance(each, list) and each for each in lists):
             continue
-        matching = sum(len(seen.shown) == len(seen.arguments[name]) for seen in op.successes)
-        answered = 2 * matching >= len(op.successes) and bool(op.site and op.site.in_list)
+        matching = sum(len(seen.shown) == len(seen.arguments[name]) for seen in op.examples)
+        answered = 2 * matching >= len(op.examples) and bool(op.site and op.site.in_list)
         names_ids = (
             op.verbs & conventions.DELETE_VERBS
             and not op.operation.locate
-            and all(len(s.call.body) == 1 for s in op.successes)
+            and all(len(s.call.body) == 1 for s in op.examples)
         )
         if (
             max(len(listed(each)) for each in lists) < 2
@@ -199,7 +199,7 @@ def _find_bulk(op: Op) -> None:
         of_ids = folded(last_part(name)) in (*ID_WORDS, "key") or any(
             stem(last_part(name)) == folded(n) for n in op.nouns[:1]
         )
-        is_whole = all(len(seen.call.body) == 1 for seen in op.successes) and type(listed(lists[0])[0]) is dict
+        is_whole = all(len(seen.call.body) == 1 for seen in op.examples) and type(listed(lists[0])[0]) is dict
         if op.operation.locate and not is_whole:
             continue
         if answered or (not op.site and (of_ids or (is_whole and name.count(".") == 0 and not op.operation.locate))):
@@ -243,16 +243,16 @@ def is_about_one(op: Op) -> bool:
     """Whether its answers hold one entity, perhaps wrapped in a list."""
     if op.site is None or not op.site.in_list or op.operation.each:
         return op.site is not None
-    counts = [len(seen.shown) for seen in op.successes]
+    counts = [len(seen.shown) for seen in op.examples]
     single = all(each == 1 for each in counts) or (op.operation.method == "PATCH" and 2 * counts.count(1) > len(counts))
     located = op.operation.locate[-1].type if op.operation.locate else None
     is_own = located == op.site.type and route_of(op)[-1] == "{}"
-    makes = op.writes and not any(seen.call.query.keys() & {"limit", "page"} for seen in op.successes)
+    makes = op.writes and not any(seen.call.query.keys() & {"limit", "page"} for seen in op.examples)
     return single and (is_own or makes)
 
 
 def says_create(op: Op) -> bool:
-    if op.verbs & conventions.CREATE_VERBS or any(seen.status == 201 for seen in op.successes):
+    if op.verbs & conventions.CREATE_VERBS or any(seen.status == 201 for seen in op.examples):
         return True
     is_plain_post = op.operation.method == "POST" and not op.operation.variant and route_of(op)[-1:] != ("{}",)
     return (
@@ -270,10 +270,10 @@ def _is_plural(op: Op) -> bool:
 
 def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
     """One more entity, named in the query or the body."""
-    steps = [step for seen in op.successes or op.calls for step in seen.steps]
+    steps = [step for seen in op.examples or op.calls for step in seen.steps]
     is_list = op.site is not None and not is_about_one(op)
     is_list = is_list and not (
-        op.writes and all(len(seen.shown) <= 1 for seen in op.successes) and op.operation.method != "POST"
+        op.writes and all(len(seen.shown) <= 1 for seen in op.examples) and op.operation.method != "POST"
     )
     if not steps or (is_list and not op.writes) or (op.operation.locate and route_of(op)[-1] == "{}"):
         return
@@ -378,7 +378,7 @@ def _is_at_home(study: Study, op: Op, type_name: str) -> bool:
 
 def _locate_constant(op: Op) -> None:
     """Such as /me: always the same entity, though nothing names it."""
-    shown = {entity for seen in op.successes for entity in seen.shown}
+    shown = {entity for seen in op.examples for entity in seen.shown}
     if len(shown) == 1 and op.site and not op.site.in_list and not op.operation.locate and not says_create(op):
         type_name, key = shown.pop()
         _add_locate(op, type_name, [], key)
@@ -410,7 +410,6 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
         or not seen.ok
         or locate.wildcard in wanted.values()
         or any(set("(,") & set(text(each)) for each in wanted.values())
-        or (seen.held_out and not seen.op.writes)
     ):
         return None
     # It exists, since the call succeeded, though no answer shows it.

@@ -16,7 +16,7 @@ NICKNAME = "$name"
 
 def find_nicknames(study: Study, values: Values) -> None:
     named: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for seen in [each for each in study.calls if each.ok and not each.held_out]:
+    for seen in [each for each in study.calls if each.ok]:
         for (type_name, key), name in _namings(study, seen):
             if not any(name in values.holders[type_name][field] for field in values.naming[type_name]):
                 named[type_name, name].add(key)

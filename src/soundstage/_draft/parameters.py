@@ -45,11 +45,11 @@ def describe_operations(study: Study) -> None:
             _add_parameters(study, op)
             op.operation.description = _description(op)
             if op.operation.style == "graphql":
-                op.operation.selection = _printed(_merged([seen.call.selection for seen in op.successes or op.calls]))
+                op.operation.selection = _printed(_merged([seen.call.selection for seen in op.examples or op.calls]))
 
 
 def _add_parameters(study: Study, op: Op) -> None:
-    operation, calls = op.operation, (op.successes or op.calls)[:200]
+    operation, calls = op.operation, (op.examples or op.calls)[:200]
     for name in parameter_names(operation.template):
         operation.parameters[name] = Parameter("path", {"type": ["string", "integer"]}, required=True)
     if op.writes:
@@ -166,7 +166,7 @@ def _learned_arguments(study: Study, op: Op) -> list[tuple[str, Schema]]:
 
 
 def _examples(op: Op, name: str) -> list[str]:
-    values = (text(seen.arguments[name]) for seen in op.successes if not is_empty(seen.arguments.get(name)))
+    values = (text(seen.arguments[name]) for seen in op.examples if not is_empty(seen.arguments.get(name)))
     return [each for each in dict.fromkeys(values) if len(each) < 120][:4]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from soundstage._captures.exchange import Exchange
 from soundstage._draft import (
@@ -40,18 +40,13 @@ from soundstage._draft import (
     views,
     writes,
 )
-from soundstage._draft.estimate import estimate_of
-from soundstage._draft.replay import Verdict
-from soundstage._draft.study import Seen, Study
+from soundstage._draft.study import Study
 from soundstage._draft.timeline import Timeline
 from soundstage._rules.model import FORMAT_VERSION, Model
 from soundstage._store.tables import row_for_file
 from soundstage._wire.templates.grouping import Grouping, group_routes
 from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES
 from soundstage.errors import SoundstageError
-
-# The estimate of a long recording is made from this many of its first calls.
-_MOST_ESTIMATED = 400
 
 
 def learn(
@@ -60,7 +55,6 @@ def learn(
     name: str,
     rules: Iterable[str] | None = None,
     origins: Sequence[str] = (),
-    estimate: bool = False,
 ) -> Model:
     sessions = [number for number, recording in enumerate(recordings) for _ in recording]
     exchanges = secrets.without_credentials([exchange for recording in recordings for exchange in recording])
@@ -73,15 +67,6 @@ def learn(
     _run(study)
     with study.locally():
         parameters.describe_operations(study)
-    if estimate:
-
-        def without(is_left_out: Callable[[Seen], bool]) -> dict[Seen, Verdict]:
-            fold = _study_of(grouping, timeline[:_MOST_ESTIMATED], name)
-            for seen in fold.calls:
-                seen.held_out = is_left_out(seen)
-            return _run(fold)
-
-        study.model.estimate = estimate_of(without)
     return study.model
 
 
@@ -93,17 +78,16 @@ def _study_of(grouping: Grouping, timeline: Sequence[tuple[int, Exchange]], name
     return Study(model, seen, ops, strict=bool(os.environ.get("SOUNDSTAGE_DEBUG")))
 
 
-def _run(study: Study) -> dict[Seen, Verdict]:
+def _run(study: Study) -> None:
     try:
-        return _run_passes(study)
+        _run_passes(study)
     except Exception:
         if study.strict:
             raise
         proof.keep_only_recordings(study)
-        return {}
 
 
-def _run_passes(study: Study) -> dict[Seen, Verdict]:
+def _run_passes(study: Study) -> None:
     values = _learn_schema(study)
     _learn_history(study, values)
     timeline = Timeline(study)
@@ -115,9 +99,8 @@ def _run_passes(study: Study) -> dict[Seen, Verdict]:
     proof.prove(study, timeline, values)
     start.set_counters(study)
     tables = start.starting_rows(study, timeline)
-    verdicts = proof.run_through(study, timeline, tables)
+    proof.run_through(study, timeline, tables)
     study.model.entities = {name: {key: row_for_file(row) for key, row in own.items()} for name, own in tables.items()}
-    return verdicts
 
 
 def _learn_schema(study: Study) -> links.Values:

@@ -309,7 +309,7 @@ def _likely(
         and field not in entity_type.links
     )
     is_text = entity_type.fields.get(field) == "string" and field not in entity_type.links
-    always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.successes)
+    always = bool(accepted) and len(accepted) == sum(len(seen.steps) for seen in op.examples)
     if effect.kind == "create" and always and (is_known or (is_needed and field not in effect.sets)):
         yield answered(
             causes.required(name),

@@ -41,8 +41,7 @@ def prove(study: Study, timeline: Timeline, values: Values) -> None:
     for op in study.ops:
         with study.locally(op):
             _withhold_unlearned(op)
-            calls = [seen for seen in op.calls if not seen.held_out]
-            calls = calls[: _MOST_PROVED // 2] + calls[_MOST_PROVED // 2 :][-_MOST_PROVED // 2 :]
+            calls = op.calls[: _MOST_PROVED // 2] + op.calls[_MOST_PROVED // 2 :][-_MOST_PROVED // 2 :]
             verdicts = {seen: replayer.verdict(Store(timeline.before(seen)), seen) for seen in calls}
             _judge(op, verdicts)
         with study.locally():
@@ -120,11 +119,7 @@ def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
 
 def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, replayer: Replayer) -> None:
     """Calls that no program answers are replayed, for as long as nothing that they may depend on changes."""
-    calls = [
-        s
-        for s in op.calls
-        if not s.held_out and (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502
-    ]
+    calls = [s for s in op.calls if (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502]
     by_signature: dict[str, list[Seen]] = defaultdict(list)
     for seen in calls:
         by_signature[text(signature(op.operation, seen.tree))].append(seen)
@@ -166,7 +161,7 @@ def _recorded(seen: Seen, types: list[str]) -> Recorded:
     )
 
 
-def run_through(study: Study, timeline: Timeline, start: Tables) -> dict[Seen, Verdict]:
+def run_through(study: Study, timeline: Timeline, start: Tables) -> None:
     """Replay the whole recording from the starting state, and correct starting values that were first shown late."""
     store, replayer = Store(Rows(study.model, start)), Replayer(study, timeline)
     late: dict[int, list[tuple[Id, str]]] = defaultdict(list)
@@ -181,12 +176,11 @@ def run_through(study: Study, timeline: Timeline, start: Tables) -> dict[Seen, V
                     _follow_timeline(timeline, store, seen)
             for entity, name in late[seen.at]:
                 _rewind(store, start, entity, name, timeline.value(entity, name, seen.at))
-            if not seen.op.writes and (seen.held_out or len(seen.op.operation.confirmed_by) < _MOST_PROVED):
+            if not seen.op.writes and len(seen.op.operation.confirmed_by) < _MOST_PROVED:
                 verdicts[seen] = replayer.verdict(store, seen)
             if verdicts.get(seen) == "agree":
                 seen.op.operation.confirmed_by.append(seen.ordinal)
             store.commit()
-    return verdicts
 
 
 def _follow_timeline(timeline: Timeline, store: Store, seen: Seen) -> None:

@@ -27,7 +27,7 @@ def find_relations(study: Study) -> None:
             if child_type is None or (child is None and _shows_itself(op, parent.name)):
                 continue
             users[below, parent.type, child_type].append((op, at))
-            for seen in op.successes:
+            for seen in op.examples:
                 made = [step.target for step in seen.steps if step.kind == "create" and step.target]
                 children = [seen.found.get(child.name)] if child else made or seen.shown
                 if parent.name in seen.found:
@@ -64,7 +64,7 @@ def _pair_hidden_lists(study: Study) -> None:
 
 
 def _shows_itself(op: Op, name: str) -> bool:
-    own = [seen.shown == [seen.found.get(name)] for seen in op.successes if seen.shown]
+    own = [seen.shown == [seen.found.get(name)] for seen in op.examples if seen.shown]
     if op.operation.locate[-1].optional and op.operation.locate[-1].name == name:
         return True
     return not op.creates and bool(own) and 2 * sum(own) >= len(own) and (is_about_one(op) or all(own))
@@ -207,8 +207,8 @@ def _hidden_list(study: Study, literal: str, place: tuple[Prefix, str, str]) -> 
 def _note_members(study: Study, name: str, lists: list[Op]) -> None:
     """A list under a parent shows the parent's own field."""
     for op in lists:
-        plainest = min((len(seen.call.query) for seen in op.successes), default=0)
-        for seen in op.successes:
+        plainest = min((len(seen.call.query) for seen in op.examples), default=0)
+        for seen in op.examples:
             parent = seen.found.get(op.operation.locate[-1].name)
             if len(seen.call.query) == plainest and parent:
                 link = study.model.types[parent[0]].links[name]

@@ -204,7 +204,7 @@ def extract(study: Study) -> Extractor:
         if site.holder is None:
             tops[site.op].append(site)
     for seen in study.calls:
-        for site in tops[seen.op] if seen.ok and (seen.op.writes or not seen.held_out) else ():
+        for site in tops[seen.op] if seen.ok else ():
             shown = extractor.read(site, seen)
             if site is seen.op.site or (seen.op.site and site.type == seen.op.site.type and not seen.shown):
                 seen.shown = shown or seen.shown

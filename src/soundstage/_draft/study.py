@@ -49,8 +49,6 @@ class Seen:
     headers: dict[str, str]
     body: Any
     ok: bool = True
-    # Left out of every rule, to be predicted.
-    held_out: bool = False
     # The entities that its arguments name, that its answer is about, and that it made or deleted.
     found: dict[str, Id] = field(default_factory=dict)
     shown: list[Id] = field(default_factory=list)
@@ -123,13 +121,8 @@ class Op:
         return [step for seen in self.examples for step in seen.steps]
 
     @property
-    def successes(self) -> list[Seen]:
-        """The calls whose answers are evidence. A write that is held out still happened."""
-        return [seen for seen in self.calls if seen.ok] if self.writes else self.examples
-
-    @property
     def examples(self) -> list[Seen]:
-        return [seen for seen in self.calls if seen.ok and not seen.held_out]
+        return [seen for seen in self.calls if seen.ok]
 
     @property
     def writes(self) -> bool:

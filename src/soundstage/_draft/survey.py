@@ -28,7 +28,7 @@ def find_sites(study: Study) -> dict[Op, Site]:
     roots = {}
     for op in study.ops:
         roots[op] = root = Site(op, ())
-        for seen in op.successes:
+        for seen in op.examples:
             _collect(root, seen, seen.document)
         with study.locally(op):
             _choose_keys(study, root, None, addressed)

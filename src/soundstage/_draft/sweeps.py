@@ -74,7 +74,7 @@ def _is_dead(events: list[tuple[int, bool]], at: int) -> bool:
 
 def _roles_by_name(study: Study, op: Op, type_name: str) -> dict[str, Role]:
     roles: dict[str, Role] = {}
-    for seen in op.successes:
+    for seen in op.examples:
         filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
         whole = {name for name in filters if folded(name) in conventions.EXPRESSION}
         roles |= dict.fromkeys(sorted(whole), Role("expression"))

@@ -103,11 +103,11 @@ def _is_conventional(name: str) -> bool:
 def _find_embeds(op: Op, shape: Shape) -> None:
     """Such as `selectHosts`: the member that it names is there just when it is sent."""
     members = {folded(name): name for name in shape.slots if "." not in name}
-    for name in dict.fromkeys(name for seen in op.successes for name in _options(seen)):
+    for name in dict.fromkeys(name for seen in op.examples for name in _options(seen)):
         verb, *rest = words(last_part(name)) or ("",)
         member = members.get("".join(rest))
         if member is not None and verb in ("select", "with", "include", "expand", "embed"):
-            values = [seen.arguments[name] for seen in op.successes if name in seen.arguments]
+            values = [seen.arguments[name] for seen in op.examples if name in seen.arguments]
             if not all(text(each) in ("true", "false", "1", "0") for each in values):
                 op.operation.embeds[name], shape.gates[member] = member, [f"{name}=*"]
                 counted = [each for each in shape.sightings if each.seen.arguments.get(name) == "count"]
@@ -148,7 +148,7 @@ def _find_selects(op: Op, shape: Shape) -> None:
         if named and 2 * len(fitting) > len(found):
             op.operation.selects[name] = sorted(set.intersection(*fitting))
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
-    for seen in op.successes:
+    for seen in op.examples:
         for name, value in _options(seen).items() if seen not in shown or reached_by(seen) else ():
             is_choice = bool(value) and not is_everything(words_in(value) or ["*"])
             if (
@@ -161,7 +161,7 @@ def _find_selects(op: Op, shape: Shape) -> None:
 
 def _switches_by_call(op: Op, shapes: list[Shape]) -> dict[Seen, set[str]]:
     members = {folded(part) for shape in shapes for slot in shape.slots.values() for part in slot.path}
-    options = {seen: _options(seen) for seen in op.successes}
+    options = {seen: _options(seen) for seen in op.examples}
     names: set[str] = set()
     tried: set[tuple[str, str]] = set()
     for own in options.values():

@@ -83,7 +83,7 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
     if name in other.gates:
         return likeness > 0.5 and _shares_switches(shape, other, other.gates[name])
     if shape.site.op.writes and any(
-        last_part(each) == name for seen in shape.site.op.successes for each in seen.arguments
+        last_part(each) == name for seen in shape.site.op.examples for each in seen.arguments
     ):
         return False  # It was sent, and still not shown: this answer is a receipt.
     # Left out when unset: no entity that was shown here had it.
@@ -107,12 +107,12 @@ def _shares_switches(shape: Shape, other: Shape, gate: list[str]) -> bool:
     pairs = [each.split("=", 1) for each in gate]
     if any(name in other.site.op.operation.embeds for name, _ in pairs):
         return False
-    if any(word in str(seen.arguments.get(name, "")).split(",") for seen in site.op.successes for name, word in pairs):
+    if any(word in str(seen.arguments.get(name, "")).split(",") for seen in site.op.examples for name, word in pairs):
         return False
     if any(name in site.op.operation.selects for name, _ in pairs):
         return False
     for name, word in pairs:
-        sent = [each for seen in site.op.successes for each in words_in(seen.arguments.get(name))]
+        sent = [each for seen in site.op.examples for each in words_in(seen.arguments.get(name))]
         site.op.operation.switches[name] = list(dict.fromkeys([*site.op.operation.switches.get(name, ()), *sent, word]))
     return True
 

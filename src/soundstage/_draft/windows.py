@@ -83,7 +83,7 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
 def _follows_on(name: str, number: int, sample: Sample) -> bool:
     """Whether the same call without this argument showed just that many, and all of them others."""
     others = {other: value for other, value in sample.seen.tree.items() if other != name}
-    first = [set(seen.shown) for seen in sample.seen.op.successes if seen.tree == others]
+    first = [set(seen.shown) for seen in sample.seen.op.examples if seen.tree == others]
     return (
         number > 1 and bool(sample.shown) and any(len(e) == number and e.isdisjoint(sample.seen.shown) for e in first)
     )

@@ -39,7 +39,6 @@ def coverage_of(model: Model) -> dict[str, Any]:
             "served": [{name: plan[name] for name in _SERVED} for plan in writes if plan["served"]],
             "withheld": [{name: plan[name] for name in _WITHHELD} for plan in writes if not plan["served"]],
         },
-        "estimate": model.estimate,
         "record_next": [_suggestion(gap, count) for gap, count in gaps[:_MOST_SUGGESTED]],
     }
 

@@ -304,5 +304,5 @@ class Model(_Part, kw_only=True):
     sequences: dict[str, int] = {}
     # The starting state: type, then key, then fields. "$absent" lists the fields that the application leaves out.
     entities: dict[str, dict[str, dict[str, Any]]] = {}
-    # The fidelity to expect, from leaving calls out. No part of the model's identity.
+    # Only stored models hold this. Nothing reads it, and it is no part of the model's identity.
     estimate: dict[str, Any] | None = None

@@ -29,36 +29,26 @@ def overview(subject: Subject, comparison: Mapping[str, Any] | None, credentials
         h("code", model.origin),
         f", learned from {counted(calls, 'call')} recorded{day}.",
     ]
-    cards = [_fidelity(model.estimate or {}, comparison), _operations(subject), _holdings(subject, credentials)]
+    cards = [_fidelity(comparison), _operations(subject), _holdings(subject, credentials)]
     return h("section", h("header", h("h1", model.name), h("p.lead", lead)), h("div.cards", cards), id="overview")
 
 
-def _fidelity(estimate: Mapping[str, Any], comparison: Mapping[str, Any] | None) -> Element:
-    estimated = estimate.get("all") if estimate.get("all", {}).get("calls") else None
-    note: Any
-    if comparison:
-        title, whole, kinds = "Fidelity, measured", comparison, comparison["kinds"]
-        claim = f"of {counted(comparison['calls'], 'new call')} got the real answer"
-        note = estimated and f"The estimate from the recording alone is {percent(estimated['agree'])}."
-    elif estimated:
-        title, whole, kinds = "Fidelity, estimated", estimated, estimate
-        claim = "of new calls should get the real answer"
-        method = str(estimate.get("method", "")).rstrip(".")
-        note = method and f"{method[:1].upper()}{method[1:]}."
-    else:
-        advice = "This model has no estimate. To measure it, record other calls and give them as --probe."
+def _fidelity(comparison: Mapping[str, Any] | None) -> Element:
+    if not comparison:
+        advice = "To measure it, record other calls and give them as --probe."
         return h("div.card", h("h2", "Fidelity"), h("p.figure", h("b", "Not known")), h("p.note", advice))
+    kinds, claim = comparison["kinds"], f"of {counted(comparison['calls'], 'new call')} got the real answer"
     rows = [
         (h("span", kind.capitalize()), shares_bar(kinds[kind]), h("span.number", percent(kinds[kind]["agree"])))
         for kind in _KINDS
         if kinds.get(kind, {}).get("calls")
     ]
-    shown = (verdict for verdict in VERDICTS if verdict != "near" or whole.get(verdict))
-    legend = (h(f"li.{verdict}", h("b", percent(whole.get(verdict, 0))), f" {VERDICTS[verdict]}") for verdict in shown)
-    figure = h("p.figure", h("b", percent(whole["agree"])), h("span", claim))
-    return h(
-        "div.card", h("h2", title), figure, h("div.bars", rows), h("ul.legend", legend), note and h("p.note", note)
+    shown = {each: percent(comparison.get(each, 0)) for each in VERDICTS if each != "near" or comparison.get(each)}
+    legend = (
+        h(f"li.{verdict}", h("b", percent(comparison.get(verdict, 0))), f" {VERDICTS[verdict]}") for verdict in shown
     )
+    figure = h("p.figure", h("b", percent(comparison["agree"])), h("span", claim))
+    return h("div.card", h("h2", "Fidelity, measured"), figure, h("div.bars", rows), h("ul.legend", legend))
 
 
 def _operations(subject: Subject) -> Element:
