@@ -9,13 +9,17 @@ envs/NAME/                        Docker's build context
     learned.json                  the model before any edit, which `check` compares it with
     evidence.json                 the recording; later ones are evidence-2.json, ...
     manifest.json
+    app/                          the author's Python, once `refine` has prepared the bundle
+    start.json, tools.json        the app's starting state and schemas, as `check` computed them from the recordings
+    recordings/                   every call made to a live instance, a file for each run
     tasks.jsonl                   only with --tasks
     package/                      the Soundstage that built it
     Dockerfile, env.toml
 """
 
 FORMAT = "soundstage-bundle"
-FORMAT_VERSION = 1
+# A bundle with an app has version 2, so that no older Soundstage serves its draft in its place.
+FORMAT_VERSION, APP_VERSION = 1, 2
 
 ENVS = "envs"
 INDEX = "soundstage.json"
@@ -24,6 +28,8 @@ LEARNED = "learned.json"
 MANIFEST = "manifest.json"
 TASKS = "tasks.jsonl"
 PACKAGE = "package"
+RUNS = "recordings"
+APP, START, TOOLS = "app", "start.json", "tools.json"
 
 
 def recording_name(index: int) -> str:

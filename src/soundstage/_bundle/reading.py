@@ -16,6 +16,7 @@ from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
     from soundstage._captures.exchange import Exchange
+    from soundstage._captures.runs import Run
     from soundstage._rules.model import Model
 
 _Folder = str | os.PathLike[str]
@@ -58,6 +59,16 @@ def read_recordings(directory: _Folder) -> list[list[Exchange]]:
     from soundstage._captures.exchanges import exchanges_of
 
     return [exchanges_of(evidence) for evidence in read_evidence(directory)]
+
+
+def read_runs(directory: _Folder) -> list[Run]:
+    """The user's recordings, each following the one before, and then every live run."""
+    from soundstage._captures import runs
+
+    folder, own = environment_folder(directory), list["Run"]()
+    for number, exchanges in enumerate(read_recordings(folder), 1):
+        own.append(runs.Run(f"recording-{number}", "recording", exchanges, own[-1].name if own else None))
+    return [*own, *runs.read_runs(folder / layout.RUNS)]
 
 
 def read_evidence(directory: _Folder) -> list[dict[str, Any]]:
@@ -116,9 +127,9 @@ def _read_index(path: Path) -> Index:
     try:
         document = msgspec.json.decode(_read(path).removeprefix(b"\xef\xbb\xbf"), type=dict)
         version = document.get("version")
-        if document.get("format") == layout.FORMAT and isinstance(version, int) and version > layout.FORMAT_VERSION:
+        if document.get("format") == layout.FORMAT and isinstance(version, int) and version > layout.APP_VERSION:
             raise SoundstageError(
-                f"{path} has bundle format {version}, and this Soundstage reads up to {layout.FORMAT_VERSION}.",
+                f"{path} has bundle format {version}, and this Soundstage reads up to {layout.APP_VERSION}.",
                 f"Upgrade Soundstage. The version that built the bundle is in {path.parent / layout.PACKAGE}.",
                 "unsupported_target",
             )

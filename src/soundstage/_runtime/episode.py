@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import json
 from collections.abc import Mapping
@@ -41,6 +42,7 @@ class Episode:
         "_world",
         "_written",
         "base_url",
+        "caller",
         "refusals",
     )
 
@@ -48,6 +50,8 @@ class Episode:
         self._world, self._seed, self._start = world, seed, start or world.start
         # Links in answers point here, and not at the recorded origin.
         self.base_url = base_url
+        # The recorded caller that a request with no credential counts as. For a tool, that is by default the first.
+        self.caller: str | None = None
         self._limits: tuple[int, int, int] | None = None
         self.reset()
 
@@ -64,7 +68,7 @@ class Episode:
     def fork(self) -> Episode:
         other = Episode(self._world, self._seed, self.base_url, self._start)
         other._store, other._steps, other.refusals = self._store.fork(), list(self._steps), self.refusals
-        other._written, other._version = self._written, self._version
+        other._written, other._version, other.caller = self._written, self._version, self.caller
         return other
 
     def request(
@@ -107,6 +111,8 @@ class Episode:
         """An object or a list comes as its encoded text, which is all that a server needs."""
         if self._limits is None:
             self._limits = limit("trajectory_steps"), limit("episode_entities"), limit("state_bytes")
+        if self.caller is not None:
+            request = dataclasses.replace(request, caller=self.caller)
         reply, tool = self._answer(request)
         self.refusals += reply.source == "refused"
         if len(self._steps) >= 2 * self._limits[0]:

@@ -77,7 +77,9 @@ class World(abc.ABC):
             if tool not in self.endpoints or not self.endpoints[tool].is_tool:
                 raise SoundstageError(f"There is no tool {tool[:100]!r}.", "Choose one of the environment's tools.")
             requests = self._tool_requests[tool] = ToolRequests(self.endpoints[tool], self.endpoints[tool].fixed)
-        return requests.request(arguments)
+        request = requests.request(arguments)
+        request.caller = self.callers[0].name if self.callers else "caller-1"
+        return request
 
     def relinked(self, content: bytes, base: bytes) -> bytes:
         """The text with `base` for each recorded origin."""
