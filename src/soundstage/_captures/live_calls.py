@@ -30,6 +30,8 @@ class Call:
     resource_type: str = "other"
     started: float = field(default_factory=time.time)
     ended: float | None = None
+    # False when the request cannot have reached the application.
+    connected: bool = True
 
 
 def header(headers: Pairs, name: str) -> str:

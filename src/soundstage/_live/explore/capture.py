@@ -47,7 +47,13 @@ class Capture:
         return max((each.ended or each.started or 0 for each in self.exchanges), default=0)
 
     def sent_headers(self, exchange: Exchange) -> Pairs:
-        listed = member(self.log["entries"][exchange.ordinal], "request", "headers")
+        return self._headers(exchange, "request")
+
+    def answered_headers(self, exchange: Exchange) -> Pairs:
+        return self._headers(exchange, "response")
+
+    def _headers(self, exchange: Exchange, side: str) -> Pairs:
+        listed = member(self.log["entries"][exchange.ordinal], side, "headers")
         pairs = [(each.get("name"), each.get("value")) for each in objects(listed)]
         return [(name.lower(), value) for name, value in pairs if isinstance(name, str) and isinstance(value, str)]
 

@@ -15,8 +15,9 @@ from soundstage._captures.exchange import Message
 from soundstage._captures.live_calls import Pairs
 from soundstage._captures.secrets import find_secrets
 from soundstage._generation.gaps import Gap, gaps_of, grouped
+from soundstage._live.client import Client
+from soundstage._live.errors import BudgetSpentError
 from soundstage._live.explore.capture import Capture
-from soundstage._live.explore.client import BudgetSpentError, Client
 from soundstage._live.explore.fetching import Fetcher
 from soundstage._live.explore.forms import Example, Form, calls_in, forms_of
 from soundstage._live.explore.plan import Kind, Planned, plan

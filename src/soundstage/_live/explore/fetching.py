@@ -9,8 +9,8 @@ from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Call, har_entry
+from soundstage._live.client import Client
 from soundstage._live.explore.capture import EXPLORED, Capture, exchange_of
-from soundstage._live.explore.client import Client
 from soundstage._live.explore.forms import Form, answer_of, items_in, succeeded
 from soundstage._live.explore.pages import unread_pages
 from soundstage._live.explore.plan import Kind, Planned, is_safe

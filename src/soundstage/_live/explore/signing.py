@@ -12,11 +12,11 @@ from soundstage._captures.secrets import is_secret_name
 from soundstage._live.explore.capture import Capture
 from soundstage.errors import SoundstageError
 
-# They describe one connection or one message, or would make the answer conditional.
-_NOT_COPIED = re.compile(
+_TRANSPORT = re.compile(
     r":.*|host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|http2-settings|accept-encoding"
-    r"|content-(length|encoding|md5|digest)|if-.*|range|idempotency-key|x-request-id|traceparent"
+    r"|content-(length|encoding)"
 )
+_OF_ONE_CALL = re.compile(r"content-(md5|digest)|if-.*|range|idempotency-key|x-request-id|traceparent")
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 _VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
 
@@ -33,7 +33,7 @@ class Signer:
     def __init__(self, capture: Capture, successes: Sequence[Exchange], given: Pairs) -> None:
         """`successes` are recorded reads of the origin, oldest first. `given` headers replace recorded ones."""
         self._capture, self._given = capture, given
-        signed = (own for each in reversed(successes) if (own := _credentials(self._recorded(each))))
+        signed = (own for each in reversed(successes) if (own := credentials_among(self._recorded(each))))
         self._latest: Pairs = next(signed, [])
         self._outdated: list[Pairs] = []
         self._cookies: dict[str, str] = {}
@@ -41,7 +41,7 @@ class Signer:
     def headers(self, example: Exchange, *, latest: bool = False) -> Pairs:
         """With `latest`, the capture's last sign-in stands in for the example's own."""
         headers = self._recorded(example)
-        if (own := _credentials(headers)) in self._outdated or latest:
+        if (own := credentials_among(headers)) in self._outdated or latest:
             headers = [pair for pair in headers if pair not in own] + self._latest
         replaced = {name for name, _ in self._given}
         kept = [pair for pair in headers if pair[0] not in replaced] + self._given
@@ -51,7 +51,7 @@ class Signer:
         )
 
     def outdate(self, example: Exchange) -> None:
-        self._outdated.append(_credentials(self._recorded(example)))
+        self._outdated.append(credentials_among(self._recorded(example)))
 
     def note(self, answered: Pairs) -> None:
         """Some applications renew a session's cookie with every answer."""
@@ -65,13 +65,26 @@ class Signer:
         return "; ".join(f"{name}{equals}{self._cookies.get(name, value)}" for name, equals, value in pairs)
 
     def _recorded(self, exchange: Exchange) -> Pairs:
-        pairs = ((name, value.strip()) for name, value in self._capture.sent_headers(exchange))
-        return [(name, value) for name, value in pairs if _is_sendable(name, value) and value != "redacted"]
+        return sendable(self._capture.sent_headers(exchange))
+
+
+def sendable(headers: Pairs) -> Pairs:
+    """Those of a recorded call's headers that hold for other calls too."""
+    pairs = ((name, value.strip()) for name, value in headers)
+    return [(name, value) for name, value in pairs if _is_sendable(name, value) and value != "redacted"]
+
+
+def is_header(name: str, value: str) -> bool:
+    return bool(_NAME.fullmatch(name) and _VALUE.fullmatch(value))
+
+
+def is_transport(name: str) -> bool:
+    return _TRANSPORT.fullmatch(name) is not None
 
 
 def _is_sendable(name: str, value: str) -> bool:
-    return bool(_NAME.fullmatch(name) and _VALUE.fullmatch(value)) and not _NOT_COPIED.fullmatch(name)
+    return is_header(name, value) and not is_transport(name) and not _OF_ONE_CALL.fullmatch(name)
 
 
-def _credentials(headers: Pairs) -> Pairs:
+def credentials_among(headers: Pairs) -> Pairs:
     return [(name, value) for name, value in headers if name in CREDENTIAL_HEADERS or is_secret_name(name)]

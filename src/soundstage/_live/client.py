@@ -1,7 +1,8 @@
-"""Sending explored calls: to one origin, within a budget and a rate, following no redirect, and backing off."""
+"""Sending live calls: to one origin, within a budget and a rate, following no redirect, and backing off."""
 
 from __future__ import annotations
 
+import calendar
 import contextlib
 import email.utils
 import time
@@ -11,6 +12,7 @@ import httpx
 
 from soundstage._captures.live_calls import Call, Pairs, header
 from soundstage._limits import limit
+from soundstage._live.errors import BudgetSpentError
 from soundstage._live.target import Target
 from soundstage._runtime.messages import Request
 from soundstage.errors import SoundstageError
@@ -20,10 +22,6 @@ _LONGEST_WAIT_SECONDS = 120
 _MOST_TRIES = 6
 
 
-class BudgetSpentError(Exception):
-    pass
-
-
 class Client:
     """Every request counts against the budget, retries and checks included."""
 
@@ -31,11 +29,21 @@ class Client:
         self.made, self.budget = 0, budget
         self._target, self._say = target, say
         self._gap, self._not_before = 1 / rate, 0.0
-        self._http = httpx.Client(verify=not insecure, trust_env=target.behind_proxy, follow_redirects=False)
+        self._insecure = insecure
+        self._http: httpx.Client | None = None
         self._largest = limit("record_bytes") // 2  # Leaves room for base64, so that the record can be read again.
 
     def close(self) -> None:
-        self._http.close()
+        """A later call connects anew."""
+        if self._http:
+            self._http.close()
+        self._http = None
+
+    def _connection(self) -> httpx.Client:
+        # Loading the trusted certificates takes longer than a local call.
+        verify = not self._insecure and (self._target.scheme == "https" or self._target.behind_proxy)
+        self._http = self._http or httpx.Client(verify=verify, trust_env=self._target.behind_proxy)
+        return self._http
 
     def send(self, request: Request, headers: Pairs) -> Call:
         for attempt in range(_MOST_TRIES):
@@ -51,13 +59,13 @@ class Client:
             self._say(f"The application is limiting calls. Waiting {wait:.0f} s, then going on at half the rate.")
         raise SoundstageError(
             f"{self._target.origin} is limiting calls (status {call.status}).",
-            "Wait for its limit to pass, then explore again with a lower --rate.",
+            "Wait for its limit to pass, then run this again with a lower --rate.",
             "resource_constraint",
         )
 
     def _send_once(self, request: Request, headers: Pairs) -> Call:
         if self.made >= self.budget:
-            raise BudgetSpentError
+            raise BudgetSpentError(self.made)
         time.sleep(max(self._not_before - time.monotonic(), 0))
         self.made += 1
         self._not_before = time.monotonic() + self._gap
@@ -67,6 +75,8 @@ class Client:
         call = Call(request.method, url, sent, request.body)
         try:
             self._exchange(call)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            call.failure, call.connected = str(error) or type(error).__name__, False
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             call.status, call.failure = None, str(error) or type(error).__name__
         call.ended = time.time()
@@ -82,7 +92,7 @@ class Client:
             extensions={"timeout": httpx.Timeout(_CALL_SECONDS).as_dict()},
         )
         deadline, body = time.monotonic() + _CALL_SECONDS, bytearray()
-        with contextlib.closing(self._http.send(request, stream=True)) as response:
+        with contextlib.closing(self._connection().send(request, stream=True)) as response:
             call.status = response.status_code
             raw = response.headers.raw
             call.response_headers = [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in raw]
@@ -98,6 +108,7 @@ def _retry_after(value: str) -> float | None:
     if value.strip().isdecimal():
         return float(value.strip()[:9])
     try:
-        return max(email.utils.parsedate_to_datetime(value).timestamp() - time.time(), 0)
+        # A date with no zone, as in the asctime form, is in UTC.
+        return max(calendar.timegm(email.utils.parsedate_to_datetime(value).utctimetuple()) - time.time(), 0)
     except (ValueError, OverflowError):
         return None
