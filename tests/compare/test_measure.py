@@ -1,5 +1,6 @@
 """The rules of the measure, each on a few calls with prepared answers."""
 
+import base64
 import json
 from datetime import timedelta
 
@@ -101,6 +102,64 @@ def test_one_run_tells_clocks_from_dates_that_are_data(judge):
     ours = {"at": "2026-01-05T08:12:00+01:00", "epoch": int(START.timestamp()) - 99, "created_ago": "now"}
     calls = [call("GET", "/a", real), call("GET", "/b", {"at": "2025-03-01T09:00:00Z"})]
     assert verdicts(judge(calls, [reply(ours), reply({"at": "2025-03-01T09:00:01Z"})], None)) == ["agree", "wrong"]
+
+
+def packed(text):
+    return base64.urlsafe_b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    ("real", "ours", "verdict"),
+    [
+        ("2026-01-05.09:00:01", "2026-01-05.08:50:03", "agree"),
+        ("Mon, 05 Jan 2026 09:00:01 GMT", "Mon, 05 Jan 2026 08:50:03 GMT", "agree"),
+        ("saved Jan 5, 2026 9:00 AM", "saved Jan 5, 2026 8:50 AM", "agree"),
+        ("export-20260105T090001.csv", "export-20260105T085003.csv", "agree"),
+        ('"1767603601123"', '"1767603003000"', "agree"),
+        ("2026-01-12T09:00:01Z", "2026-01-12T08:50:03Z", "agree"),
+        ("2026-01-12T09:00:01Z", "2026-01-05T08:50:03Z", "wrong"),
+        ("2026-01-05T09:00:01Z", "2026-01-05 08:50:03", "wrong"),
+        (f"No thing {FIRST} here.", f"No thing {OURS} here.", "agree"),
+        (f"No thing {FIRST} here.", f"No item {OURS} here.", "wrong"),
+        (f"/things/{FIRST}/a", f"/things/{OURS}/b", "wrong"),
+        ("x7Kp2-mQ9_vB4nR8tY", "Zq3_8LwP0aX5c-D1eF", "agree"),
+        (packed("after:1767603601123"), packed("after:1767603003000"), "agree"),
+        (packed("after:page:2"), packed("after:page:3"), "wrong"),
+        ("my-first-post", "my_first_post", "wrong"),
+        ("release-2025", "release-2026", "wrong"),
+    ],
+)
+def test_one_run_finds_what_is_generated_inside_text(judge, real, ours, verdict):
+    assert verdicts(judge([call("GET", "/a", {"value": real})], [reply({"value": ours})], None)) == [verdict]
+
+
+def test_one_run_allows_for_keys_and_orders_that_generated_ids_decide(judge):
+    def answers(id):
+        return [{"id": id}, sorted([{"id": id}, {"id": SECOND}], key=str), {id: 1}]
+
+    calls = [call("GET", "/a", each) for each in answers(FIRST)]
+    assert judge(calls, map(reply, answers(OURS)), None, taught=SECOND)["agree"] == 100
+
+
+def test_a_dummy_may_stand_for_a_secret_of_its_length(judge):
+    secret, dummy = "k9f8e7d6c5b4a3210ffe00", "x1x1x1x1x1x1x1x1x1x1x1"
+    calls = [call("GET", "/me", {"api_key": secret}), call("GET", "/hint", {"text": f"use {secret}"})] * 2
+    replies = [{"api_key": dummy}, {"text": f"use {dummy}"}, {"api_key": dummy + "1"}, {"text": "use it"}]
+    assert verdicts(judge(calls, map(reply, replies))) == ["agree", "agree", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("path", "sent", "kind"),
+    [
+        ("/alarms", {"name": "x", "query": "sum:stock{shelf:a} < 9"}, "writes"),
+        ("/accounts", {"name": "x"}, "writes"),
+        ("/things/findMany", {}, "reads"),
+        ("/graphql", {"query": '{ posts(about: "mutation") { id } }'}, "reads"),
+        ("/graphql", [{"query": "{ a }"}, {"query": "mutation { b }"}], "writes"),
+    ],
+)
+def test_reads_are_told_from_writes(judge, path, sent, kind):
+    assert list(judge([call("POST", path, {}, sent=sent)], [reply({})])["kinds"]) == [kind]
 
 
 def test_a_probe_recorded_weeks_later_is_held_to_the_episodes_own_day(judge):

@@ -1,13 +1,14 @@
 """Stand-ins that give prepared answers, to test the measure apart from the learner."""
 
 import json
+from types import SimpleNamespace
 
 from soundstage._captures.exchanges import exchanges_of
 from soundstage._captures.sources import open_evidence
 from soundstage._judge.comparison import Probe, comparison
 from soundstage._judge.fallout import Span
-from soundstage._rules.model import Model
 from soundstage._runtime.messages import Reply
+from soundstage._store.rows import Rows
 
 REFUSAL = Reply(501, {"content-type": "application/json"}, {"message": "Never recorded."}, "refused")
 
@@ -20,13 +21,11 @@ class Prepared:
     def __init__(self, replies):
         self._replies = iter(replies)
         self.requests = []
+        self._steps = [(None,)]
 
-    def send(self, request):
+    def _send(self, request):
         self.requests.append(request)
         return next(self._replies)
-
-    def trajectory(self):
-        return [{"tool": None}]
 
 
 def reply(body, status=200, headers=None):
@@ -51,8 +50,10 @@ def exchanges(path):
 
 
 def judged(stand_in, first, second=None, tasks=(), *, clock=None, taught=""):
-    """Compare with probe runs given as exchanges. `taught` is text that the stand-in's model holds."""
-    model = Model(format="soundstage-model", version=1, name="prepared", origin=first[0].origin)
-    model.clock = int(first[0].started - 600 if clock is None else clock)
-    model.entities = {"taught": {"1": {"text": taught}}}
-    return comparison(model, stand_in, Probe(first, second, [Span(task["first"], task["last"]) for task in tasks]))
+    """Compare with probe runs given as exchanges. `taught` is text that the stand-in's starting state holds."""
+    start = Rows({"taught": {"1": {"text": taught}}})
+    clock = int(first[0].started - 600 if clock is None else clock)
+    world = SimpleNamespace(
+        name="prepared", origins=[first[0].origin], callers=[], clock=clock, tables=start.tables, start=start
+    )
+    return comparison(world, stand_in, Probe(first, second, [Span(task["first"], task["last"]) for task in tasks]))

@@ -10,15 +10,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from soundstage._api.stage import Stage
 from soundstage._bundle import reading
-from soundstage._captures.exchange import Exchange
-from soundstage._draft.secrets import without_credentials
-from soundstage._judge.comparison import Probe, comparison
-from soundstage._judge.measure import VERDICTS
-from soundstage._rules.model import Model
+from soundstage._captures.runs import Run
+from soundstage._captures.secrets import find_secrets
+from soundstage._judge.outcomes import VERDICTS
+from soundstage._judge.replay import replay
+from soundstage._judge.summary import Hider, miss_of
 from soundstage.errors import SoundstageError
 
 _Miss = dict[str, Any]
@@ -30,10 +28,10 @@ def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., 
         remedy = "Name a folder that `soundstage build` wrote. For a capture, see `soundstage compare`."
         raise SoundstageError(f"{os.fspath(bundle)!r} is not a bundle.", remedy)
     edited, learned = Stage(reading.read_model(bundle), overrides=overrides), Stage(reading.read_learned_model(bundle))
-    recordings = _api_calls(reading.read_recordings(bundle), learned._model)
+    runs = reading.read_runs(bundle)
     is_edited = edited.model_id != learned.model_id
-    calls, before = _misses(learned, learned._model, recordings)
-    after = _misses(edited, learned._model, recordings)[1] if is_edited or overrides else before
+    calls, before = _misses(learned, runs)
+    after = _misses(edited, runs)[1] if is_edited or overrides else before
     touched = {each.name for each in edited._model.operations if each != learned._world.operations.get(each.name)}
     touched |= set(overrides or ())
     found: dict[str, list[dict[str, Any]]] = {"broken": [], "mended": [], "remaining": []}
@@ -50,23 +48,12 @@ def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., 
     }
 
 
-def _api_calls(recordings: list[list[Exchange]], model: Model) -> dict[int, list[Exchange]]:
-    """By the recording's number, with the made-up credentials that the model holds."""
-    swapped = iter(without_credentials([each for recording in recordings for each in recording]))
-    origins = (model.origin, *model.other_origins)
-    own = ([each for _ in recording if (each := next(swapped)).origin in origins] for recording in recordings)
-    return {number: exchanges for number, exchanges in enumerate(own, 1) if any(each.status for each in exchanges)}
-
-
-def _misses(
-    stage: Stage, learned: Model, recordings: Mapping[int, Sequence[Exchange]]
-) -> tuple[int, dict[_Place, _Miss]]:
-    # The measure takes every value in this model for a fixed one, and a replayed answer may hold generated ones.
-    operations = [msgspec.structs.replace(each, recordings=[], parameters={}) for each in learned.operations]
-    known, episode = msgspec.structs.replace(learned, operations=operations), stage.episode()
-    results = {number: comparison(known, episode, Probe(exchanges)) for number, exchanges in recordings.items()}
-    misses = {(number, miss["ordinal"]): miss for number, result in results.items() for miss in result["misses"]}
-    return sum(result["calls"] for result in results.values()), misses
+def _misses(stage: Stage, runs: Sequence[Run]) -> tuple[int, dict[_Place, _Miss]]:
+    outcomes, numbers = replay(stage._world, runs), {run.name: number for number, run in enumerate(runs, 1)}
+    missed = [outcome for outcome in outcomes if outcome.verdict != "agree"]
+    recorded = (exchange for run in runs if missed and run.kind == "recording" for exchange in run.exchanges)
+    hide = Hider(secret.value for secret in find_secrets(recorded))
+    return len(outcomes), {(numbers[each.run], each.ordinal): miss_of(each, hide) for each in missed}
 
 
 def _group(before: _Miss | None, after: _Miss | None, touched: set[str]) -> str | None:

@@ -43,7 +43,7 @@ def compare(
     # The probe is read first: a mistyped name should not wait for learning.
     first, second, spans = _exchanges(probe), None if again is None else _exchanges(again), _spans(tasks)
     stage = source if isinstance(source, Stage) else load(source, **load_options)
-    return comparison(stage._model, stage.episode(seed), Probe(first, second, spans))
+    return comparison(stage._world, stage.episode(seed), Probe(first, second, spans))
 
 
 def _exchanges(recording: _Recording) -> list[Exchange]:

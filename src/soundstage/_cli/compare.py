@@ -8,7 +8,7 @@ from typing import Any
 
 from soundstage._api.comparing import compare
 from soundstage._cli.output import print_json, print_line, print_note, print_table, progress
-from soundstage._judge.measure import VERDICTS
+from soundstage._judge.outcomes import VERDICTS
 from soundstage._serve.sources import read_overrides
 from soundstage._wording import counted
 

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.secrets import find_secrets
-from soundstage._judge.differences import Calendar
-from soundstage._judge.fallout import Span
-from soundstage._judge.measure import StandIn, measure
-from soundstage._judge.probe import Run, check_same_calls, run_of
-from soundstage._judge.second_run import imagined_after
+from soundstage._judge.fallout import Span, excused
+from soundstage._judge.probe import Calls, api_calls, check_same_calls
+from soundstage._judge.session import Session
 from soundstage._judge.summary import summary
-from soundstage._rules.files import dump_model
-from soundstage._rules.model import Model
+from soundstage._runtime.episode import Episode
+from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
 FORMAT_VERSION = 1
@@ -29,21 +26,17 @@ class Probe:
     spans: Sequence[Span] = ()
 
 
-def comparison(model: Model, episode: StandIn, probe: Probe) -> dict[str, Any]:
-    origins = [model.origin, *model.other_origins]
-    first = run_of(probe.first, origins, "The probe")
+def comparison(world: World, episode: Episode, probe: Probe) -> dict[str, Any]:
+    first = _calls(world, probe.first, "The probe")
     _check_spans(probe)
-    if probe.second is None:
-        second = imagined_after(first, dump_model(model).decode())
-    else:
-        second = run_of(probe.second, origins, "The probe's second run")
+    second = None if probe.second is None else _calls(world, probe.second, "The probe's second run")
+    if second:
         check_same_calls(first, second)
-    episode.base_url = first.origin
-    outcomes = list(measure(episode, first, second, probe.spans, _calendar(first, model)))
+    outcomes = list(excused(Session(world, episode).run("probe", first, second), probe.spans))
     return {
         "format": "soundstage-comparison",
         "version": FORMAT_VERSION,
-        "name": model.name,
+        "name": world.name,
         "origin": first.origin,
         "runs": 1 if probe.second is None else 2,
         "skipped": first.skipped,
@@ -60,10 +53,11 @@ def _check_spans(probe: Probe) -> None:
         )
 
 
-def _calendar(run: Run, model: Model) -> Calendar | None:
-    if run.started is None:
-        return None
-    try:
-        return Calendar(*(datetime.fromtimestamp(seconds, UTC).date() for seconds in (run.started, model.clock)))
-    except (OverflowError, OSError, ValueError):
-        return None
+def _calls(world: World, exchanges: Sequence[Exchange], what: str) -> Calls:
+    found = api_calls(exchanges, world.origins, world.callers)
+    if not found.calls:
+        raise SoundstageError(
+            f"{what} holds no answered API call.",
+            "Record it with request and response bodies, for example with `soundstage record`.",
+        )
+    return found

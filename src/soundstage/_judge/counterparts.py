@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from soundstage._judge.probe import Answer, Call
-from soundstage._judge.values import is_token, nouns_in, side_by_side
+from soundstage._judge.values import is_token, masked, nouns_in, pieces_swapped, side_by_side, words_in
 
 _ID_NAME = re.compile(r"id|ID|iid|number|\w+_id")
 _NUMBERED_WITHIN_PARENT = {"number", "iid"}
@@ -23,7 +23,6 @@ class _Renumbering:
     Small numbers recur everywhere, so this holds only where a name says that the number is of this kind of thing.
     """
 
-    real: str
     ours: str
     nouns: frozenset[str]
     within: str | None  # The collection's path, when each parent numbers its own.
@@ -39,23 +38,49 @@ class Counterparts:
         # Keyed by the value's spelling in each of the two real runs.
         self._known: dict[tuple[str, str], Any] = {}
         self._tokens: dict[tuple[str, str], None] = {}
-        self._renumberings: list[_Renumbering] = []
+        self._renumberings: dict[str, list[_Renumbering]] = {}  # By the real number.
+        # By the value's spelling in the first run, for calls that were recorded once.
+        self.single: dict[str, str] = {}
+        # The dummy that the stand-in shows for each secret.
+        self.dummies: dict[str, str] = {}
+        # A word of every value that has a counterpart. A request with none of them needs no change.
+        self._words: set[str] = set()
+
+    def copy(self) -> Counterparts:
+        other = Counterparts()
+        vars(other).update({name: held.copy() for name, held in vars(self).items()})
+        return other
 
     def note(self, first: Call, second: Call, ours: Answer) -> None:
         """Learn from one call's three answers."""
         one, other = first.answer, second.answer
         if ours.status != one.status:
             return
-        whole = [[answer.body, answer.headers] for answer in (one, other, ours)]
-        for _, *values in side_by_side(whole[0], whole[1], whole[2]):
-            self._note_value(*values)
+        for name in ours.headers.keys() & one.headers.keys() & other.headers.keys():
+            if not one.headers[name] == other.headers[name] == ours.headers[name]:
+                self._note_value(name, one.headers[name], other.headers[name], ours.headers[name])
         if "etag" in one.headers and "etag" in other.headers and "etag" in ours.headers:
             self._bind(one.headers["etag"], other.headers["etag"], ours.headers["etag"])
+        if one.content == other.content == ours.content:
+            return
+        for trail, *values in side_by_side(one.body, other.body, ours.body, only_unlike=True):
+            self._note_value(trail[-1] if trail else "", *values)
         if first.request.method == "POST" and one.status < 300 and isinstance(one.body, dict):
             self._note_serial_numbers(first.request.path.rstrip("/"), one.body, other.body, ours.body)
 
     def of(self, first: Any, second: Any, default: Any = None) -> Any:
         return self._known.get((str(first), str(second)), default)
+
+    def bind_single(self, real: str, ours: str) -> None:
+        self.single[real] = ours
+        self._words.add(max(words_in(real), key=len, default=""))
+
+    def swapped(self, text: str) -> str:
+        """Our spelling of a text of the first run."""
+        return pieces_swapped(text, self.single) if self.single else text
+
+    def may_concern(self, text: str) -> bool:
+        return bool(self._words) and not self._words.isdisjoint(words_in(text))
 
     def of_text(self, first: str, second: str) -> str | None:
         """Our spelling of a text whose two real spellings differ only in generated tokens; None for any other."""
@@ -68,34 +93,49 @@ class Counterparts:
 
     def of_serial(self, real: Any, name: str, place: str) -> Any:
         """Our number for an argument called `name`, sent to `place`."""
-        for renumbering in self._renumberings:
-            if renumbering.real == str(real) and renumbering.holds_for(name, place):
+        for renumbering in self._renumberings.get(str(real), ()):
+            if renumbering.holds_for(name, place):
                 return type(real)(renumbering.ours)
         return real
 
     def only_renumbered(self, real: Any, ours: Any, name: str) -> bool:
         """Whether an id or a link differs from the real one by nothing but our own serial numbers."""
-        if type(real) is not type(ours):
+        if not self._renumberings or type(real) is not type(ours):
             return False
-        of_any_kind = _ID_NAME.fullmatch(name) or name.endswith("Id") or "/" in str(real)
-        nouns = nouns_in(name)
-        allowed = {(each.real, each.ours) for each in self._renumberings if of_any_kind or each.nouns & nouns}
         real_parts, our_parts = _DIGITS.split(str(real)), _DIGITS.split(str(ours))
+        of_any_kind = _ID_NAME.fullmatch(name) or name.endswith("Id") or "/" in str(real)
         return len(real_parts) == len(our_parts) and all(
-            pair[0] == pair[1] or pair in allowed for pair in zip(real_parts, our_parts, strict=True)
+            one == own or self.is_renumbered(one, own, None if of_any_kind else name)
+            for one, own in zip(real_parts, our_parts, strict=True)
         )
+
+    def is_renumbered(self, real: str, ours: str, name: str | None = None) -> bool:
+        found = self._renumberings.get(real, ())
+        return any(each.ours == ours and (name is None or each.nouns & nouns_in(name)) for each in found)
+
+    def only_disguised(self, real: Any, ours: Any, name: str) -> bool:
+        """Whether ours has a dummy where the real one has a secret."""
+        if not isinstance(real, str):
+            return False
+        disguised = (real.replace(secret, dummy) for secret, dummy in self.dummies.items())
+        return bool(masked(name, real) == masked(name, ours)) or ours in disguised
 
     def _bind(self, first: Any, second: Any, ours: Any) -> None:
         key = str(first), str(second)
         self._known[key] = ours
-        if is_token(key[0]):
+        self._words.add(max(words_in(key[0]), key=len, default=""))
+        if is_token(key[0]) and first != second:
             self._tokens[key] = None
+            self.single[key[0]] = str(ours)
 
-    def _note_value(self, first: Any, second: Any, ours: Any) -> None:
+    def _note_value(self, name: str, first: Any, second: Any, ours: Any) -> None:
+        if first == second != ours and isinstance(first, str) and masked(name, first) == masked(name, ours):
+            self._bind(first, second, ours)
+            self.dummies[first] = ours
         # A token keeps its first counterpart. Short values and clocks recur by chance, so the latest holds.
         if first != second and not (is_token(first) and (first, str(second)) in self._known):
             self._bind(first, second, ours)
-        if "://" in str(first):
+        if isinstance(first, str) and "://" in first:
             self._note_link(str(first), str(second), str(ours))
 
     def _note_link(self, first: str, second: str, ours: str) -> None:
@@ -120,7 +160,8 @@ class Counterparts:
             if real != own and real.isdecimal() and own.isdecimal() and not is_reference:
                 nouns = nouns_in(" ".join([path.rpartition("/")[2], *trail]))
                 within = path if trail[-1] in _NUMBERED_WITHIN_PARENT else None
-                self._renumberings.append(_Renumbering(real, own, nouns, within))
+                self._renumberings[real] = [*self._renumberings.get(real, ()), _Renumbering(own, nouns, within)]
+                self._words.add(real)
 
 
 def _cursors(link: str) -> dict[str, str]:

@@ -8,8 +8,10 @@ from datetime import date
 from typing import Any, Literal
 
 from soundstage._captures.pointers import child
+from soundstage._judge.alignment import aligned
 from soundstage._judge.counterparts import Counterparts
-from soundstage._judge.values import form_of, is_clock, is_container, is_token
+from soundstage._judge.guess import Guess
+from soundstage._judge.values import form_of, identical, is_clock, is_container, is_token
 
 Kind = Literal["status", "length", "shape", "missing", "extra", "value"]
 
@@ -26,6 +28,11 @@ class Difference:
     @property
     def pointer(self) -> str:
         return "".join(child("", step) for step in self.steps)
+
+    @property
+    def name(self) -> str:
+        """That of the nearest member."""
+        return next((step for step in reversed(self.steps) if isinstance(step, str)), "")
 
     @property
     def loses_items(self) -> bool:
@@ -45,10 +52,14 @@ class Calendar:
 class Comparer:
     counterparts: Counterparts
     calendar: Calendar | None
+    # Only for a call that was recorded once. Its second answer is then its first.
+    guess: Guess | None = None
 
     def differences(
         self, first: Any, second: Any, ours: Any, steps: tuple[str | int, ...] = ()
     ) -> Iterator[Difference]:
+        if self.guess:
+            first = second = aligned(first, ours, self.counterparts, self.guess)
         match first, second, ours:
             case dict(), dict(), dict():
                 yield from self._in_objects(first, second, ours, steps)
@@ -66,7 +77,8 @@ class Comparer:
     ) -> Iterator[Difference]:
         for name, real in first.items():
             if name in second and name in ours:
-                yield from self.differences(real, second[name], ours[name], (*steps, name))
+                if not self._is_settled(real, second[name], ours[name]):
+                    yield from self.differences(real, second[name], ours[name], (*steps, name))
             elif name in second:
                 yield Difference("missing", (*steps, name), real)
         # Where the real runs disagree on member names, those are generated too.
@@ -83,15 +95,28 @@ class Comparer:
             yield Difference("length", steps, len(first), len(ours))
             return
         for index, (one, other, own) in enumerate(zip(first, second, ours, strict=True)):
-            yield from self.differences(one, other, own, (*steps, index))
+            if not self._is_settled(one, other, own):
+                yield from self.differences(one, other, own, (*steps, index))
+
+    def _is_settled(self, first: Any, second: Any, ours: Any) -> bool:
+        """Most of an answer is the same on all sides."""
+        if type(first) is str:
+            return bool(first == second == ours) and first not in self.counterparts.single
+        return identical(first, ours) and (first is second or first == second)
 
     def _accepts(self, first: Any, second: Any, ours: Any, steps: tuple[str | int, ...]) -> bool:
         if first != second:
             return form_of(ours) in {form_of(first), form_of(second)} and self._accepts_generated(first, second, ours)
         if first == ours:
-            return isinstance(first, bool) == isinstance(ours, bool)  # To Python, True is 1.
+            is_stale = self.guess is not None and is_token(first) and self.guess.is_bound_elsewhere(first)
+            return isinstance(first, bool) == isinstance(ours, bool) and not is_stale  # To Python, True is 1.
         name = next((step for step in reversed(steps) if isinstance(step, str)), "")
-        return self.counterparts.only_renumbered(first, ours, name) or self._both_say_today(first, ours)
+        return (
+            (self.guess is not None and self.guess.explains(first, ours, name))
+            or self.counterparts.only_renumbered(first, ours, name)
+            or self.counterparts.only_disguised(first, ours, name)
+            or self._both_say_today(first, ours)
+        )
 
     def _accepts_generated(self, first: Any, second: Any, ours: Any) -> bool:
         if not (isinstance(first, str) and isinstance(second, str) and isinstance(ours, str)):

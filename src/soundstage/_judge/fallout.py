@@ -7,19 +7,23 @@ covers the next few calls, and of those only the ones that concern what was writ
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import parse_qsl, unquote
 
-from soundstage._judge.probe import Call, decoded
-from soundstage._judge.requests import operation_named_in
-from soundstage._judge.values import is_clock, nouns_in, scalars
+from soundstage._judge.blame import arguments_of, nouns_of, telling
+from soundstage._judge.outcomes import Outcome
+from soundstage._judge.probe import Call, called_name, decoded
+from soundstage._judge.values import nouns_in, scalars
 from soundstage.errors import SoundstageError
 
 # In the corpus, nine writes in ten are this close to the end of their task.
 _REACH = 7
-_TELLING_LENGTH = 4  # Shorter values recur by chance.
+# A refused POST whose name so much as holds one of these excuses nothing.
+_MAY_READ = re.compile("all_docs|count|filter|find|get|list|paginate|query|search")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,21 +52,38 @@ def spans_of(document: Any, where: str) -> list[Span]:
     return spans
 
 
-class Fallout:
+def excused(outcomes: Sequence[Outcome], spans: Sequence[Span] = ()) -> Iterator[Outcome]:
+    """The outcomes of one run, with each wrong answer that a refused write accounts for counted as refused."""
+    fallout = _Fallout([outcome.call for outcome in outcomes], spans)
+    for index, outcome in enumerate(outcomes):
+        if outcome.verdict == "refused":
+            fallout.note_refusal(index)
+        cause = fallout.cause_of(index) if outcome.verdict == "wrong" else None
+        yield replace(outcome, verdict="refused", after_refused_write=cause.ordinal) if cause else outcome
+
+
+class _Fallout:
     def __init__(self, calls: Sequence[Call], spans: Sequence[Span]) -> None:
         self._calls = calls
         self._spans = spans
         self._refused: list[int] = []
-        self._common_nouns = _in_most([_nouns(call) for call in calls])
+
+    @functools.cached_property
+    def _common_nouns(self) -> frozenset[str]:
+        """Words that nearly every call has, such as those of the base path."""
+        counts = Counter(noun for call in self._calls for noun in nouns_of(call))
+        return frozenset(noun for noun, count in counts.items() if count > 0.9 * len(self._calls))
 
     def note_refusal(self, index: int) -> None:
         call = self._calls[index]
-        if call.writes and call.answer.status < 400:
+        name = called_name(call.request.path, decoded(call.request.body)) if call.request.method == "POST" else ""
+        if call.writes and call.answer.status < 400 and not _MAY_READ.search(name):
             self._refused.append(index)
 
     def cause_of(self, index: int) -> Call | None:
         """The refused write that accounts for a miss of this call."""
-        return next((self._calls[write] for write in reversed(self._refused) if self._reaches(write, index)), None)
+        recent = self._refused[-1:] if self._spans else self._refused[-_REACH:]
+        return next((self._calls[write] for write in reversed(recent) if self._reaches(write, index)), None)
 
     def _reaches(self, write_index: int, index: int) -> bool:
         write, call = self._calls[write_index], self._calls[index]
@@ -71,29 +92,8 @@ class Fallout:
         return index - write_index <= _REACH and self._concerns(call, write)
 
     def _concerns(self, call: Call, write: Call) -> bool:
-        shown = [*_arguments(call), *scalars(call.answer.body)]
-        nouns = _nouns(call).union(*map(nouns_in, {name for name, _ in shown}))
-        if nouns & (_nouns(write) - self._common_nouns or _nouns(write)):
+        shown = [*arguments_of(call), *scalars(call.answer.body)]
+        nouns = nouns_of(call).union(*map(nouns_in, {name for name, _ in shown}))
+        if nouns & (nouns_of(write) - self._common_nouns or nouns_of(write)):
             return True
-        return not _telling(_arguments(write)).isdisjoint(_telling(shown))
-
-
-def _nouns(call: Call) -> frozenset[str]:
-    return nouns_in(f"{call.request.path} {operation_named_in(decoded(call.request.body))}")
-
-
-def _in_most(nouns: Sequence[frozenset[str]]) -> frozenset[str]:
-    """Words that nearly every call has, such as those of the base path."""
-    return frozenset(word for word in frozenset().union(*nouns) if sum(word in of for of in nouns) > 0.9 * len(nouns))
-
-
-def _arguments(call: Call) -> list[tuple[str, Any]]:
-    body = decoded(call.request.body)
-    sent = parse_qsl(body) if isinstance(body, str) else scalars(body)
-    last_segment = unquote(call.request.path.rstrip("/").rpartition("/")[2])
-    return [("", last_segment), *parse_qsl(call.request.query), *sent]
-
-
-def _telling(values: Sequence[tuple[str, Any]]) -> set[str]:
-    texts = {str(value) for _, value in values if isinstance(value, str) or type(value) is int}
-    return {text for text in texts if len(text) >= _TELLING_LENGTH and not is_clock(text)}
+        return not telling(arguments_of(write)).isdisjoint(telling(shown))

@@ -1,7 +1,8 @@
-"""The calls of a probe, picked out of a recording."""
+"""The API calls of a recording, as the judge sends and compares them."""
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections import Counter
@@ -9,6 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from soundstage._captures.callers import Caller
 from soundstage._captures.exchange import Exchange
 from soundstage._runtime.messages import Reply, Request
 from soundstage._wording import counted
@@ -16,27 +18,48 @@ from soundstage.errors import SoundstageError
 
 # These describe one connection, not the call.
 _HOP_HEADERS = {"host", "content-length", "content-encoding", "accept-encoding", "connection", "proxy-connection"}
-# Recordings keep only the name of a credential header. A stand-in takes any value, but may mind its absence.
+# For a credential header that no known caller accounts for. A stand-in may mind its absence.
 _ANY_CREDENTIAL = "probe"
 _PAGE_OR_ASSET = ("text/html", "text/css", "image/")
-_READING_WORDS = re.compile("all_docs|count|filter|find|get|list|paginate|query|search")
+_READING_WORD = re.compile(r"(?<![a-z])(?:all_docs|count|filter|find|get|list|paginate|query|search)(?![a-z])")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_GRAPHQL_MEMBERS = {"query", "variables", "operationName", "extensions", "id"}
+_GRAPHQL = re.compile(r"\s*(?:#.*\n\s*)*(?:\{|(?:query|mutation|subscription|fragment)\b)")
+_MUTATION = re.compile(r"(?:^|\})\s*mutation\b", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Answer:
     status: int
+    # Names are lower case.
     headers: dict[str, str]
-    body: Any
+    content: bytes
 
     @classmethod
     def of(cls, reply: Reply) -> Answer:
         """The reply as a client would read it off the wire."""
-        return cls(reply.status, {name.lower(): text for name, text in reply.headers.items()}, decoded(reply.content))
+        return cls(reply.status, {name.lower(): text for name, text in reply.headers.items()}, reply.content)
+
+    @functools.cached_property
+    def body(self) -> Any:
+        return decoded(self.content)
+
+    @property
+    def totals(self) -> dict[str, str]:
+        return {name: text for name, text in self.headers.items() if "total" in name}
 
     @property
     def owed(self) -> dict[str, Any]:
-        """The part that is compared, beside the status."""
-        return {"body": self.body, "headers": {name: text for name, text in self.headers.items() if "total" in name}}
+        """The part that decides the verdict, beside the status."""
+        return {"body": self.body, "headers": self.totals}
+
+    @property
+    def failed(self) -> bool:
+        """GraphQL and JSON-RPC report an error under status 200."""
+        if self.status >= 400 or not self.status:
+            return True
+        body = self.body if b'"error' in self.content else None
+        return isinstance(body, dict) and bool(body.get("errors") or body.get("error"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,66 +67,80 @@ class Call:
     ordinal: int
     request: Request
     answer: Answer
+    # The headers that hold a credential.
+    signed: Collection[str] = ()
+    started: float | None = None
+    ended: float | None = None
 
     @property
     def target(self) -> str:
-        return self.request.path + (f"?{self.request.query}" if self.request.query else "")
+        return target_of(self.request)
 
     @property
     def writes(self) -> bool:
         """Judged by method and name alone, so that the stand-in has no say in its own score."""
         if self.request.method != "POST":
             return self.request.method in {"PUT", "PATCH", "DELETE"}
-        match decoded(self.request.body):
-            case {"query": str(document)} if "{" in document:
-                return "mutation" in document
-            case {"jsonrpc": _, "method": name}:
-                return not _READING_WORDS.search(str(name))
-        return not _READING_WORDS.search(self.request.path.rstrip("/").rpartition("/")[2])
+        body = decoded(self.request.body)
+        documents = body if isinstance(body, list) and body else [body]
+        return self.answer.status == 201 or any(_writes(self.request.path, each) for each in documents)
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
-    """One recording of the probe. `skipped` counts the other records, by reason."""
+class Calls:
+    """The API calls of one recording. `skipped` counts the other records, by reason."""
 
     origin: str
     calls: list[Call]
     skipped: dict[str, int]
-    started: float | None
-    ended: float | None
 
 
 def decoded(content: bytes) -> Any:
     """A body as JSON when it is that, whatever its label says, and otherwise as text."""
     text = content.decode("utf-8", "replace")
     try:
-        return json.loads(text)
+        return json.loads(text) if text else text
     except (ValueError, RecursionError):
         return text
 
 
-def run_of(exchanges: Sequence[Exchange], origins: Collection[str], what: str) -> Run:
-    """The API calls to `origins`. A probe that never went there met another copy of the application: its busiest."""
-    traffic = Counter(exchange.origin for exchange in exchanges if not _why_no_call(exchange))
-    if not traffic:
-        raise SoundstageError(
-            f"{what} holds no answered API call.",
-            "Record it with request and response bodies, for example with `soundstage record`.",
-        )
+def target_of(request: Request) -> str:
+    return request.path + (f"?{request.query}" if request.query else "")
+
+
+def is_graphql(body: Any) -> bool:
+    if not isinstance(body, dict) or not isinstance(body.get("query"), str):
+        return False
+    return body.keys() <= _GRAPHQL_MEMBERS and "{" in body["query"] and bool(_GRAPHQL.match(body["query"]))
+
+
+def called_name(path: str, body: Any) -> str:
+    """The method of an RPC, or else the last segment of the path."""
+    is_rpc = isinstance(body, dict) and "method" in body and ("jsonrpc" in body or "params" in body)
+    return str(body["method"]) if is_rpc else path.rstrip("/").rpartition("/")[2]
+
+
+def _writes(path: str, body: Any) -> bool:
+    if is_graphql(body):
+        return bool(_MUTATION.search(body["query"]))
+    return not _READING_WORD.search(_WORD_START.sub(" ", called_name(path, body)).lower())
+
+
+def api_calls(exchanges: Sequence[Exchange], origins: Collection[str], callers: Sequence[Caller]) -> Calls:
+    """The API calls to `origins`. If there are none, the busiest origin is another copy of the application."""
+    reasons = [_why_no_call(exchange) for exchange in exchanges]
+    traffic = Counter(exchange.origin for exchange, reason in zip(exchanges, reasons, strict=True) if not reason)
     busiest_first = [origin for origin, _ in traffic.most_common()]
     chosen = [origin for origin in busiest_first if origin in origins] or busiest_first[:1]
-    reasons = [_why_no_call(exchange) if exchange.origin in chosen else "other-origin" for exchange in exchanges]
-    kept = [exchange for exchange, reason in zip(exchanges, reasons, strict=True) if not reason]
-    times = [time for exchange in kept for time in (exchange.started, exchange.ended) if time is not None]
-    skipped = dict(Counter(reason for reason in reasons if reason))
-    calls = [_call(exchange) for exchange in kept]
-    return Run(chosen[0], calls, skipped, min(times, default=None), max(times, default=None))
+    reasons = [why if each.origin in chosen else "other-origin" for each, why in zip(exchanges, reasons, strict=True)]
+    calls = [call_of(exchange, callers) for exchange, reason in zip(exchanges, reasons, strict=True) if not reason]
+    return Calls(chosen[0] if chosen else "", calls, dict(Counter(filter(None, reasons))))
 
 
-def check_same_calls(first: Run, second: Run) -> None:
+def check_same_calls(first: Calls, second: Calls) -> None:
     remedy = "Run the same script twice, each time from the same starting data, or leave out the second run."
     for one, other in zip(first.calls, second.calls, strict=False):
-        if _outline(one) != _outline(other):
+        if outline(one) != outline(other):
             raise SoundstageError(
                 f"The two runs of the probe part ways: record {one.ordinal} of the first is {one.request.method} "
                 f"{one.request.path!r}, and record {other.ordinal} of the second is {other.request.method} "
@@ -117,7 +154,7 @@ def check_same_calls(first: Run, second: Run) -> None:
         )
 
 
-def _outline(call: Call) -> tuple[str, int]:
+def outline(call: Call) -> tuple[str, int]:
     return call.request.method, call.request.path.count("/")
 
 
@@ -150,15 +187,20 @@ def _sends(exchange: Exchange) -> bool:
     return exchange.request.media_type is not None and exchange.request.header("content-length") != "0"
 
 
-def _call(exchange: Exchange) -> Call:
+def call_of(exchange: Exchange, callers: Sequence[Caller]) -> Call:
+    """The request is signed as its recorded caller."""
+    caller = callers[min(exchange.caller, len(callers)) - 1] if exchange.caller and callers else None
+    credentials = caller.headers if caller else {}
+    signed = [name for name, text in exchange.request.headers if text is None]
     sent = {
-        name: _ANY_CREDENTIAL if text is None else text
+        name: credentials.get(name, _ANY_CREDENTIAL) if text is None else text
         for name, text in exchange.request.headers
-        if name not in _HOP_HEADERS and not name.startswith(":")
+        if name not in _HOP_HEADERS and name[:1] != ":"
     }
     if exchange.request.media_type:
         sent.setdefault("content-type", exchange.request.media_type)
-    request = Request(exchange.method, exchange.path, exchange.query, sent, exchange.request.body or b"")
+    body = exchange.request.body or b""
+    request = Request(exchange.method, exchange.path, exchange.query, sent, body, caller.name if caller else None)
     received = {name: text for name, text in exchange.response.headers if text is not None}
-    answer = Answer(exchange.status or 0, received, decoded(exchange.response.body or b""))
-    return Call(exchange.ordinal, request, answer)
+    answer = Answer(exchange.status or 0, received, exchange.response.body or b"")
+    return Call(exchange.ordinal, request, answer, signed, exchange.started, exchange.ended)

@@ -1,4 +1,4 @@
-"""A probe's request as its author would have sent it to the stand-in: with the stand-in's own ids and cursors."""
+"""A recorded request as its author would have sent it to the stand-in: with the stand-in's own ids and cursors."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from soundstage._judge.counterparts import Counterparts
-from soundstage._judge.probe import decoded
+from soundstage._judge.probe import Call, decoded
 from soundstage._judge.values import is_container
 from soundstage._runtime.messages import Request
 
@@ -16,16 +16,28 @@ _NONE = object()
 _OPERATION_CHARACTERS = 80
 
 
-def respelled(first: Request, second: Request, counterparts: Counterparts) -> Request:
-    """Whatever needs no change keeps its recorded bytes."""
+def respelled(call: Call, again: Call, counterparts: Counterparts) -> Request:
+    """Whatever needs no change keeps its recorded bytes. Credentials stay those of the recorded caller."""
+    first, second = call.request, again.request
+    if again is call and not counterparts.may_concern(text_of(first)):
+        return first
     speller = _Speller(counterparts, first.path)
+    headers = {
+        name: text if name in call.signed else speller.header(text, second.headers.get(name, text))
+        for name, text in first.headers.items()
+    }
     return Request(
         first.method,
         speller.path(first.path, second.path),
         speller.form(first.query, second.query),
-        {name: speller.header(text, second.headers.get(name, text)) for name, text in first.headers.items()},
+        headers,
         speller.body(first, second),
+        first.caller,
     )
+
+
+def text_of(request: Request) -> str:
+    return " ".join([request.path, request.query, *request.headers.values(), request.body.decode("latin-1")])
 
 
 def operation_named_in(body: Any) -> str:
@@ -42,9 +54,10 @@ class _Speller:
     def path(self, first: str, second: str) -> str:
         segments = [""]
         for one, other in zip(first.split("/")[1:], second.split("/")[1:], strict=True):
-            stem, dot, extension = one.partition(".")
+            is_whole = unquote(one) in self._counterparts.single
+            stem, dot, extension = (one, "", "") if is_whole else one.partition(".")
             real = unquote(stem)
-            ours = str(self._value(real, unquote(other.partition(".")[0]), segments[-1]))
+            ours = str(self._value(real, unquote(other if is_whole else other.partition(".")[0]), segments[-1]))
             segments.append(one if ours == real else f"{quote(ours)}{dot}{extension}")
         return "/".join(segments)
 
@@ -65,12 +78,17 @@ class _Speller:
             return first.body if ours == real else json.dumps(ours).encode()
         if "urlencoded" in first.headers.get("content-type", ""):
             return self.form(first.body.decode("latin-1"), second.body.decode("latin-1")).encode("latin-1")
-        return first.body
+        if first.body != second.body:
+            return first.body
+        return self._counterparts.swapped(first.body.decode("utf-8", "surrogateescape")).encode(
+            "utf-8", "surrogateescape"
+        )
 
     def _value(self, first: Any, second: Any, name: str) -> Any:
         match first, second:
             case dict(), dict():
-                return {key: self._value(member, second.get(key, member), key) for key, member in first.items()}
+                swapped = self._counterparts.swapped
+                return {swapped(key): self._value(one, second.get(key, one), key) for key, one in first.items()}
             case list(), list():
                 padded = second + first[len(second) :]
                 return [self._value(one, other, name) for one, other in zip(first, padded, strict=False)]
@@ -78,7 +96,13 @@ class _Speller:
         if ours is not _NONE:
             return str(ours) if isinstance(first, str) else ours
         if first == second:
-            return self._counterparts.of_serial(first, name, self._place)
+            return self._counterparts.of_serial(self._swapped(first), name, self._place)
         if isinstance(first, str) and isinstance(second, str):
             return self._counterparts.of_text(first, second) or first
         return first
+
+    def _swapped(self, real: Any) -> Any:
+        if isinstance(real, str):
+            return self._counterparts.swapped(real)
+        ours = self._counterparts.single.get(str(real))
+        return real if ours is None else decoded(ours.encode("utf-8", "replace"))

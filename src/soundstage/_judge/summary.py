@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus
 from soundstage._captures.secrets import is_secret_name
 from soundstage._judge.differences import Difference
 from soundstage._judge.fallout import Span
-from soundstage._judge.measure import VERDICTS, Outcome
+from soundstage._judge.outcomes import VERDICTS, Outcome
 from soundstage._judge.probe import Answer, Call, decoded
 
 _DIFFERENCES_LISTED = 20
@@ -23,29 +23,27 @@ _UNMISTAKABLE_LENGTH = 8  # A shorter credential is hidden only where it is the 
 
 def summary(outcomes: Sequence[Outcome], spans: Sequence[Span], secrets: Iterable[str]) -> dict[str, Any]:
     """`secrets` are the probe's credentials, which the result must not repeat."""
-    hide = _Hider(secrets)
+    hide = Hider(secrets)
     operations = [
-        {"operation": hide(name), **_shares(group)} for name, group in _grouped(outcomes, lambda o: o.operation).items()
+        {"operation": hide(name), **shares_of(group)}
+        for name, group in _grouped(outcomes, lambda o: o.operation).items()
     ]
     operations.sort(key=lambda row: (-row["counts"]["wrong"], -row["counts"]["refused"], -row["calls"]))
     kinds = _grouped(outcomes, lambda outcome: _kind(outcome.call))
     failed = [outcome.call.ordinal for outcome in outcomes if outcome.verdict in {"refused", "wrong"}]
     return {
-        **_shares(outcomes),
-        "after_refused_write": sum(outcome.cause is not None for outcome in outcomes),
+        **shares_of(outcomes),
+        "after_refused_write": sum(outcome.after_refused_write is not None for outcome in outcomes),
         "tasks": len(spans) or None,
         "tasks_clean": sum(not any(ordinal in span for ordinal in failed) for span in spans) if spans else None,
-        "kinds": {kind: _shares(kinds[kind]) for kind in ("reads", "writes", "errors") if kind in kinds},
+        "kinds": {kind: shares_of(kinds[kind]) for kind in ("reads", "writes", "errors") if kind in kinds},
         "operations": operations,
-        "misses": [_miss(outcome, hide) for outcome in outcomes if outcome.verdict != "agree"],
+        "misses": [miss_of(outcome, hide) for outcome in outcomes if outcome.verdict != "agree"],
     }
 
 
 def _kind(call: Call) -> str:
-    body = call.answer.body
-    # GraphQL and JSON-RPC report an error under status 200.
-    says_error = isinstance(body, dict) and (body.get("error") if "jsonrpc" in body else body.get("errors"))
-    if call.answer.status >= 400 or says_error:
+    if call.answer.failed:
         return "errors"
     return "writes" if call.writes else "reads"
 
@@ -57,15 +55,17 @@ def _grouped(outcomes: Sequence[Outcome], key: Callable[[Outcome], str]) -> dict
     return groups
 
 
-def _shares(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def shares_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     counts = Counter(outcome.verdict for outcome in outcomes)
-    percent: dict[str, float] = {verdict: round(100 * counts[verdict] / len(outcomes), 1) for verdict in VERDICTS}
+    percent: dict[str, float] = {
+        verdict: round(100 * counts[verdict] / (len(outcomes) or 1), 1) for verdict in VERDICTS
+    }
     return {"calls": len(outcomes), **percent, "counts": {verdict: counts[verdict] for verdict in VERDICTS}}
 
 
-def _miss(outcome: Outcome, hide: _Hider) -> dict[str, Any]:
+def miss_of(outcome: Outcome, hide: Hider) -> dict[str, Any]:
     call = outcome.call
-    differences = [_difference(each, hide) for each in outcome.differences[:_DIFFERENCES_LISTED]]
+    differences = [difference_of(each, hide) for each in outcome.differences[:_DIFFERENCES_LISTED]]
     return {
         "ordinal": call.ordinal,
         "operation": hide(outcome.operation),
@@ -74,7 +74,7 @@ def _miss(outcome: Outcome, hide: _Hider) -> dict[str, Any]:
         "sent": hide(decoded(call.request.body)) if call.request.body else None,
         "verdict": outcome.verdict,
         "reason": hide(_reason(outcome, differences)),
-        "after_refused_write": outcome.cause.ordinal if outcome.cause else None,
+        "after_refused_write": outcome.after_refused_write,
         "difference_count": len(outcome.differences),
         "differences": differences,
         "real": _answer(call.answer, hide),
@@ -82,45 +82,47 @@ def _miss(outcome: Outcome, hide: _Hider) -> dict[str, Any]:
     }
 
 
-def _answer(answer: Answer, hide: _Hider) -> dict[str, Any]:
+def _answer(answer: Answer, hide: Hider) -> dict[str, Any]:
     return {"status": answer.status, **hide(answer.owed)}
 
 
-def _difference(difference: Difference, hide: _Hider) -> dict[str, Any]:
+def difference_of(difference: Difference, hide: Hider) -> dict[str, Any]:
     name = str(difference.steps[-1])
     real, ours = hide(difference.real, name), hide(difference.ours, name)
+    # Long texts that differ only near their end would look the same.
+    skip = _shared_length(real, ours) - 20 if type(real) is type(ours) is str else 0
+    shown = [f"...{each[skip:]}" for each in (real, ours)] if skip > 20 else [real, ours]
     words = {
         "length": f"expected {real} {'item' if real == 1 else 'items'}, got {ours}",
-        "missing": f"missing, expected {_quoted(real)}",
-        "extra": f"not expected, got {_quoted(ours)}",
-    }.get(difference.kind, f"expected {_quoted(real)}, got {_quoted(ours)}")
+        "missing": f"missing, expected {quoted(real)}",
+        "extra": f"not expected, got {quoted(ours)}",
+    }.get(difference.kind, f"expected {quoted(shown[0])}, got {quoted(shown[1])}")
     pointer = hide(difference.pointer)
     return {"kind": difference.kind, "pointer": pointer, "real": real, "ours": ours, "text": f"{pointer}: {words}"}
 
 
 def _reason(outcome: Outcome, differences: Sequence[dict[str, Any]]) -> str:
-    if outcome.cause:
-        return f"follows from the refused write at record {outcome.cause.ordinal}"
+    if outcome.after_refused_write is not None:
+        return f"follows from the refused write at record {outcome.after_refused_write}"
     if not differences:
-        return _refusal_words(outcome.ours.body)
+        return outcome.words
     more = len(outcome.differences) - 1
     return str(differences[0]["text"]) + (f" (and {more} more)" if more else "")
 
 
-def _refusal_words(body: Any) -> str:
-    if isinstance(body, dict) and isinstance(body.get("error"), dict):
-        body = body["error"]
-    members = body if isinstance(body, dict) else {}
-    return next((members[name] for name in ("unknown", "message") if isinstance(members.get(name), str)), "refused")
+def _shared_length(one: str, other: str) -> int:
+    return next(
+        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), min(len(one), len(other))
+    )
 
 
-def _quoted(value: Any) -> str:
+def quoted(value: Any, most: int = _QUOTED_CHARACTERS) -> str:
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _QUOTED_CHARACTERS else text[: _QUOTED_CHARACTERS - 3] + "..."
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
-class _Hider:
-    def __init__(self, secrets: Iterable[str]) -> None:
+class Hider:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._whole = set(secrets) - {""}
         spellings = {
             spelling
