@@ -5,9 +5,11 @@ import time
 
 import pytest
 from support.cli import serving
-from support.served import LABELS, RECORDED, call_tool, client, create, message, names, new_episode, rpc
+from support.served import LABELS, RECORDED, call_tool, client, create, message, names, new_episode, rpc, running
 
 import soundstage
+from soundstage._captures.callers import Caller
+from soundstage._runtime.endpoints import Outcome
 
 START = "/_soundstage/episodes"
 
@@ -63,8 +65,28 @@ def test_a_snapshot_or_a_state_moves_to_another_episode(http, episode, read, met
 
 def test_an_ended_episode_is_unknown(http, episode):
     assert http.delete(episode.url).status_code == 204
-    for answer in (episode.get(LABELS), http.delete(episode.url), http.post(START, json={"fork_of": episode.id})):
+    fork = http.post(START, json={"fork_of": episode.id})
+    for answer in (episode.get("/_soundstage/diff"), http.delete(episode.url), fork):
         assert (answer.status_code, answer.json()["code"]) == (404, "target_unavailable")
+
+
+def test_a_lost_episode_never_looks_like_the_applications_404(http, episode):
+    http.delete(episode.url)
+    for answer in (episode.get(f"{LABELS}/1"), episode.delete(f"{LABELS}/1"), episode.post("/mcp"), episode.get("/")):
+        assert (answer.status_code, answer.headers["x-soundstage-source"]) == (501, "refused")
+        assert "lost" in answer.json()["message"]
+
+
+def test_task_episodes_are_signed_in_and_any_episode_can_name_its_caller(labels_har):
+    stage = soundstage.load(labels_har)
+    tasks = stage.tasks(count=1)
+    world = stage._world
+    world.has_code, world.callers = True, [Caller("ann"), Caller("bo")]
+    world.endpoints["get_labels"].handler = lambda call, _: Outcome(200, {}, str(call.request.caller))
+    with running(stage, read_tasks=lambda: tasks) as url, client(url) as http:
+        asked = [{}, {"task": 0}, {"caller": "bo"}, {"task": 0, "caller": "bo"}]
+        assert [new_episode(http, **each).get(LABELS).text for each in asked] == ["None", "ann", "bo", "bo"]
+        assert "ann, bo" in http.post(START, json={"caller": "cy"}).json()["remediation"]["action"]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +130,7 @@ def test_an_idle_episode_expires_and_frees_its_place(shop_har):
         idle = new_episode(http)
         time.sleep(1.1)
         assert http.post(START).status_code == 201
-        assert "expired" in idle.get(LABELS).json()["message"]
+        assert "idle" in idle.get(LABELS).json()["message"]
         assert names(http) == [*RECORDED, "a11y"]  # The default episode stays.
 
 
@@ -136,15 +158,21 @@ def test_an_episode_starts_from_a_bundles_task_and_is_scored(labels_har, tmp_pat
     soundstage.build(labels_har, tmp_path / "shop", tasks=3)
     tasks = soundstage.load(tmp_path / "shop").load_tasks(tmp_path / "shop/envs/shop-example/tasks.jsonl")
     with serving(tmp_path / "shop") as server, client(server.url) as http:
+        assert http.get("/_soundstage/tasks").status_code == 401
+        http.headers["Authorization"] = re.search(r"Bearer \w+", server.output())[0]
         assert [each["prompt"] for each in http.get("/_soundstage/tasks").json()["tasks"]] == [t.prompt for t in tasks]
         for task in tasks:
             episode = new_episode(http, task=task.id)
-            assert episode.post("/_soundstage/score").json()["reward"] == 0
+            assert episode.post("/_soundstage/score").status_code == 401
+            assert http.post(f"{episode.url}/_soundstage/score").json()["reward"] == 0
             for step in task.solution:
                 rpc(episode, "/mcp", "tools/call", name=step.tool, arguments=step.arguments)
             episode.get("/api/never-recorded")
-            score = new_episode(http, fork_of=episode.id).post("/_soundstage/score", json={"answer": task.answer})
+            fork = new_episode(http, fork_of=episode.id)
+            score = http.post(f"{fork.url}/_soundstage/score", json={"answer": task.answer})
             assert (score.json()["reward"], score.json()["refusals"]) == (1, 1)
+    with serving(tmp_path / "shop", "--no-tasks") as server, client(server.url) as http:
+        assert http.get("/_soundstage/tasks").json() == {"tasks": []}
 
 
 def test_a_varied_start_follows_the_seed(http):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.cli import run_cli
 from support.envs import environment
 from support.served import RECORDED, call_tool, client, message, names, rpc
 
@@ -45,6 +46,35 @@ def test_notifications_streams_and_batches(http):
     assert (http.get("/mcp").status_code, http.delete("/mcp").status_code) == (405, 405)
     replies = http.post("/mcp", json=[message("ping"), notification, message("nope") | {"id": "two"}]).json()
     assert [(reply["id"], "result" in reply) for reply in replies] == [(1, True), ("two", False)]
+
+
+NOTIFICATION = {"jsonrpc": "2.0", "method": "notifications/cancelled"}
+
+
+@pytest.mark.parametrize(
+    ("sent", "version", "status", "code"),
+    [
+        (message("ping") | {"id": None}, "2025-06-18", 400, -32600),
+        (NOTIFICATION, "1999-01-01", 400, -32022),
+        ({"jsonrpc": "2.0", "id": 1, "result": {}}, "1999-01-01", 400, -32022),
+        ([NOTIFICATION], "1999-01-01", 400, -32022),
+        *(([message("ping")], version, 400, -32600) for version in ("2024-11-05", "2025-06-18", "2025-11-25", NEWEST)),
+        ([message("initialize")], "2025-03-26", 400, -32600),
+        ([message("tools/list", _meta=META)], "2025-03-26", 400, -32600),
+        (message("ping", _meta=META), NEWEST, 404, -32601),
+    ],
+)
+def test_each_revision_refuses_what_it_lacks(http, sent, version, status, code):
+    answer = http.post("/mcp", json=sent, headers={"MCP-Protocol-Version": version, "Mcp-Method": "ping"})
+    assert (answer.status_code, answer.json()["error"]["code"]) == (status, code)
+    assert http.post("/mcp", json=NOTIFICATION, headers={"MCP-Protocol-Version": NEWEST}).status_code == 202
+
+
+@pytest.mark.parametrize(("version", "kind"), [("2025-03-26", list), ("2025-06-18", dict)])
+def test_on_stdio_the_handshake_decides_on_batches(version, kind):
+    sent = [message("initialize", protocolVersion=version), [message("ping")]]
+    lines = run_cli("mcp", input="".join(json.dumps(each) + "\n" for each in sent)).stdout.splitlines()
+    assert type(json.loads(lines[1])) is kind
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,17 @@ import socket
 
 import httpx
 
+from soundstage._serve.app import Settings, environment_app
+from soundstage._serve.background import in_thread
+
 LABELS = "/api/labels"
 RECORDED = ["bug", "docs"]
 NEW = {"name": "a11y", "color": "336699"}
+
+
+def running(stage, **settings):
+    """Serve in a thread, which spares a process's start. The block gets the URL."""
+    return in_thread(environment_app(stage, Settings(**settings)))
 
 
 def client(url, **options):

@@ -22,6 +22,7 @@ from soundstage._captures.records import member
 from soundstage._runtime.messages import Request
 from soundstage._serve import jsonrpc, web
 from soundstage._serve.guard import Guard
+from soundstage._serve.mcp import agreed_version
 from soundstage.errors import SoundstageError
 
 _SESSION = "mcp-session-id"
@@ -41,6 +42,8 @@ class Dispatcher:
         self._worker = ThreadPoolExecutor(1)
         # The unfinished calls, each with its session and request id.
         self._names: dict[threading.Event, tuple[str | None, object]] = {}
+        # The revision of the client on stdio. Over HTTP, each request names its own.
+        self._agreed: str | None = None
 
     def __enter__(self) -> Dispatcher:
         return self
@@ -60,9 +63,13 @@ class Dispatcher:
         # A request id is unique only within its client: the one on stdio, or the one that was given this session.
         session, stop = "stdio" if headers is None else headers.get(_SESSION), threading.Event()
         call = functools.partial(self._analysis.call, cancelled=stop.is_set)
-        answer = functools.partial(self._analysis.server.answer, content, call, headers)
+        answer = functools.partial(
+            self._analysis.server.answer, content, call, headers, None if headers else self._agreed
+        )
         message = _peek(content)
         method = member(message, "method")
+        if method == "initialize":
+            self._agreed = agreed_version(member(message, "params", "protocolVersion"))
         if method == "notifications/cancelled" and session:
             self._cancel((session, member(message, "params", "requestId")))
         if isinstance(message, list) or method == "tools/call":

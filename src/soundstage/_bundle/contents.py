@@ -17,6 +17,7 @@ from soundstage._bundle import layout, names
 from soundstage._bundle.package import Package
 
 # AgentEnv's server provider expects this port and passes no MCP_PORT; its gateway provider passes one.
+# It sends no control token, and scores from the bundle's own files. So without a token, the server holds no tasks.
 _DOCKERFILE = """\
 FROM python:3.13-slim
 WORKDIR /srv/environment
@@ -25,7 +26,7 @@ RUN python3 -m pip install --no-cache-dir package/{package}
 COPY . .
 ENV ENVIRONMENT_NAME={name} MCP_HOST=0.0.0.0 MCP_PORT=18765
 EXPOSE 18765
-CMD ["sh", "-c", "exec python3 -m soundstage serve . --name \\"$ENVIRONMENT_NAME\\" --host \\"$MCP_HOST\\" --port \\"$MCP_PORT\\""]
+CMD ["sh", "-c", "exec python3 -m soundstage serve . $([ -n \\"$SOUNDSTAGE_CONTROL_TOKEN\\" ] || echo --no-tasks) --name \\"$ENVIRONMENT_NAME\\" --host \\"$MCP_HOST\\" --port \\"$MCP_PORT\\""]
 """  # noqa: E501
 
 _ENV_TOML = """\
@@ -55,8 +56,8 @@ Or with AgentEnv:
 
 To mend an operation, edit `envs/{name}/model.json` and run `soundstage check .`.
 
-The `evidence` files hold the recording, without its cookies and authorization headers. Tokens in bodies, queries and
-other headers are still there unless the bundle was built with `--scrub`. Check before you share it.
+The `evidence` files hold the recording, with a dummy for each credential that was found, unless the bundle was built
+with `--no-scrub`. The application's data is all there. Check before you share it.
 """
 
 # Git on Windows would otherwise rewrite line ends, and so break the hashes in the index.

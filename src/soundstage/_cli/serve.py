@@ -7,6 +7,7 @@ import gc
 import json
 import os
 import re
+import secrets
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,9 +44,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--origin", action="append", default=[], help="a recorded origin to serve; repeat it to join several")
     add("--overrides", metavar="FILE.py", help="Python whose functions, each named after a tool, answer for it")
     add("--vary", action="store_true", help="vary each episode's starting state by its seed")
-    add("--tasks", metavar="FILE", help="the tasks that episodes may start from (default: the bundle's)")
+    tasks = parser.add_mutually_exclusive_group().add_argument
+    tasks("--tasks", metavar="FILE", help="the tasks that episodes may start from (default: the bundle's)")
+    tasks("--no-tasks", action="store_true", help="hold no tasks, so that control needs no token")
     add(
-        "--control-token", metavar="TOKEN", help=f"needed to start, reset, read or score episodes (or {_TOKEN_SETTING})"
+        "--control-token",
+        metavar="TOKEN",
+        help=f"needed to start, reset, read or score episodes (or {_TOKEN_SETTING}; default: a new one, with tasks)",
     )
     add("--seed-dir", metavar="DIR", default="/data", help="where data/add may read files (default: %(default)s)")
     add("--fetch-seed-urls", action="store_true", help="let data/add fetch a state from an http(s) URL")
@@ -62,7 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
         server = running.Server(environment_app(stage, settings))
         gc.freeze()  # The model lives as long as we do, so the collector need never walk it.
         with server.capture_signals():  # From before anyone can know of us, so that no signal finds us unready.
-            _announce(_description(stage, settings, running.start_listening(listener)), arguments.json)
+            about = _description(stage, settings, running.start_listening(listener))
+            # One that the user gave stays out of the log.
+            _announce(about | {"control_token": None if token else settings.control_token}, arguments.json)
             server.run([listener])
     return _say_stopped(server, arguments.json)
 
@@ -81,14 +88,16 @@ def _load(arguments: argparse.Namespace) -> Stage:
 
 def _settings(arguments: argparse.Namespace, stage: Stage, token: str | None) -> Settings:
     recordings = [arguments.evidence or arguments.source, *arguments.also]
+    read_tasks = None if arguments.no_tasks else sources.task_reader(stage, arguments.source, arguments.tasks)
     return Settings(
         host=arguments.host,
         name=arguments.name,
-        control_token=token,
+        # With open control, an agent finds a task's answer by scoring guesses.
+        control_token=token or (secrets.token_hex(16) if read_tasks else None),
         vary=arguments.vary,
         seeds=Seeds(Path(arguments.seed_dir), arguments.fetch_seed_urls),
-        read_tasks=sources.task_reader(stage, arguments.source, arguments.tasks),
-        read_page_origins=lambda: sources.page_origins(recordings, [stage.origin, *stage._model.other_origins]),
+        read_tasks=read_tasks or tuple,
+        read_page_origins=lambda: sources.page_origins(recordings, stage._world.origins),
     )
 
 
@@ -135,6 +144,7 @@ def _announce(about: dict[str, Any], as_json: bool) -> None:
         f"  MCP       {about['mcp_url']}",
         f"  AgentEnv  {about['card_url']}",
         f"  Episodes  {about['episodes_url']}",
+        *([f"  Control   Authorization: Bearer {about['control_token']}"] if about["control_token"] else []),
         "",
         "To connect an MCP client, paste this into its settings:",
         f"  {json.dumps(about['mcp_settings'])}",

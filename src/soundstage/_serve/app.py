@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from soundstage import _limits
 from soundstage._runtime.messages import Request
-from soundstage._serve import agentenv, application, mcp_http, tools, web
+from soundstage._serve import agentenv, application, cookies, mcp_http, tools, web
 from soundstage._serve.control import Control
 from soundstage._serve.episodes import EPISODES_PATH, Episodes, Held
 from soundstage._serve.guard import Guard, foreign_origin
@@ -70,10 +70,14 @@ class _Router:
         held = self._episodes.default
         if request.path.startswith(_EPISODE_PATH) and request.path != _EPISODE_PATH:
             identifier, _, rest = request.path[len(_EPISODE_PATH) :].partition("/")
-            held = self._episodes.get(identifier)
-            if request.method == "DELETE" and not rest:
-                return self._end(held, request, host)
             request.path = "/" + rest
+            if request.method == "DELETE" and not rest:
+                return self._end(self._episodes.get(identifier), request, host)
+            # An agent would read 404 as the application's "no such item".
+            held = self._episodes.get(identifier, 404 if request.path.startswith(_CONTROL_PATH) else 501)
+            if self._episodes.default.cookies and "cookie" in headers:
+                own = cookies.own_only(headers["cookie"], held.cookies, self._episodes.default.cookies)
+                request.headers = {**headers, "cookie": own}
         episode, base_url = held.episode, server_url + held.prefix
         if episode.base_url != base_url:
             episode.base_url = base_url
@@ -82,9 +86,9 @@ class _Router:
             return self._respond_ourselves(held, request, server_url)
         origin = headers.get("origin")
         if origin is None:
-            return application.respond(episode, request)
+            return application.respond(held, request, held.prefix)
         if self._guard.is_own(origin, host) or origin == self._stage.origin or origin in self._page_origins:
-            return application.respond_to_page(episode, request, origin)
+            return application.respond_to_page(held, request, held.prefix, origin)
         raise foreign_origin()
 
     def body_limit(self, request: Request) -> _limits.Name:
@@ -123,7 +127,7 @@ class _Router:
 
     def _require_trainer(self, request: Request) -> None:
         if not self._is_trainer(request):
-            remedy = "Send the header Authorization: Bearer TOKEN."
+            remedy = "Send the header Authorization: Bearer TOKEN, with the token that `serve` printed or was given."
             error = SoundstageError("This route needs the server's control token.", remedy, "access_denied")
             raise HttpError(401, error, [(b"www-authenticate", b"Bearer")])
 

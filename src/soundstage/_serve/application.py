@@ -11,11 +11,12 @@ import msgspec
 
 from soundstage import _limits
 from soundstage._runtime.messages import Reply, Request
+from soundstage._serve import cookies
 from soundstage._serve.web import Header, HttpError, Response, status_for
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
-    from soundstage._runtime.episode import Episode
+    from soundstage._serve.episodes import Held
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")  # RFC 9110, 5.6.2
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
@@ -23,29 +24,32 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _OURS_TO_SET = re.compile(
     r"content-(length|encoding)|transfer-encoding|connection|keep-alive|upgrade|te|trailer|access-control-.*"
 )
-_REFUSED: Header = (b"x-soundstage-source", b"refused")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-def respond(episode: Episode, request: Request) -> Response:
+def respond(held: Held, request: Request, prefix: str) -> Response:
+    """`prefix` is what came before the application's own path."""
     try:
         if "content-encoding" in request.headers:
             _decompress(request)
-        reply = episode._send(request)
+        reply = held.episode._send(request)
     except SoundstageError as error:
-        return HttpError(status_for(error), error, [_REFUSED]).response()
+        return HttpError(status_for(error), error).response()
     if not 200 <= reply.status <= 599:
         unfit = SoundstageError(
             f"The recorded answer has status {reply.status}, which is not a final HTTP answer.",
             "WebSockets and other upgrades are not served; use the application's plain HTTP routes.",
             "capability_unavailable",
         )
-        return HttpError(501, unfit, [_REFUSED]).response()
+        return HttpError(501, unfit).response()
     content = bytes(reply.body) if type(reply.body) is msgspec.Raw else reply.content
-    return Response(reply.status, _headers_of(reply), content)
+    headers = _headers_of(reply)
+    if reply.cookies:
+        headers += _cookies_of(reply, held, request, prefix)
+    return Response(reply.status, headers, content)
 
 
-def respond_to_page(episode: Episode, request: Request, origin: str) -> Response:
+def respond_to_page(held: Held, request: Request, prefix: str, origin: str) -> Response:
     """The same, with what a browser needs before it lets a page at `origin`, already accepted, read the answer."""
     if request.method == "OPTIONS" and "access-control-request-method" in request.headers:
         response = Response(204, [])
@@ -54,7 +58,7 @@ def respond_to_page(episode: Episode, request: Request, origin: str) -> Response
             "headers": request.headers.get("access-control-request-headers", ""),
         }
     else:
-        response, allowed = respond(episode, request), {}
+        response, allowed = respond(held, request, prefix), {}
         response.headers.append((b"access-control-expose-headers", b", ".join(name for name, _ in response.headers)))
     for name, value in {"origin": origin, "credentials": "true", **allowed}.items():
         response.headers.append((b"access-control-allow-" + name.encode(), _safe_value(value)))
@@ -68,6 +72,15 @@ def _headers_of(reply: Reply) -> list[Header]:
         for name, value in reply.headers.items()
         if (wire_name := _wire_name(name))
     ]
+
+
+def _cookies_of(reply: Reply, held: Held, request: Request, prefix: str) -> list[Header]:
+    is_https = request.headers.get("x-forwarded-proto") == "https"
+    scope = cookies.Scope(prefix, is_https, "sec-fetch-site" in request.headers, held.episode._world.clock)
+    values = [_safe_value(cookies.fitted(cookie, scope)) for cookie in reply.cookies]
+    for value in values:
+        cookies.note(held.cookies, value.decode("latin-1"))
+    return [(b"set-cookie", value) for value in values]
 
 
 @functools.lru_cache(maxsize=1024)

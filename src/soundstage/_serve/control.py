@@ -20,6 +20,7 @@ _SERVER_ROUTES = {"episodes": "POST", "tasks": "GET"}
 _START_MEMBERS: dict[str, tuple[tuple[type, ...], str]] = {
     "seed": ((int,), "a whole number"),
     "vary": ((bool,), "true or false"),
+    "caller": ((str,), "the name of a recorded caller"),
     "fork_of": ((str,), "an episode's id"),
     "task": ((str, int), "a task's id, or its place in the list from 0"),
 }
@@ -51,24 +52,40 @@ class Control:
         for name, (types, meaning) in _START_MEMBERS.items():
             if asked.get(name) is not None and type(asked[name]) not in types:
                 raise SoundstageError(f'The "{name}" has the wrong type.', f"Give {meaning}.")
-        held = self._episodes.add(*self._episode_for(**asked))
+        caller = self._caller(asked.pop("caller", None))
+        held = self._add(**asked)
+        if caller is not None:
+            held.episode.caller = caller
         url = server_url + held.prefix
         about = {"task": held.task.id, "prompt": held.task.prompt} if held.task else {}
         return json_response({"id": held.id, "url": url, **about}, 201, [(b"location", url.encode())])
 
-    def _episode_for(
+    def _add(
         self, seed: int | None = None, vary: bool | None = None, fork_of: str | None = None, task: Any = None
-    ) -> tuple[Any, Any]:
-        """The new episode, and its task. A fork or a task brings its own seed."""
+    ) -> Held:
+        """A fork or a task brings its own seed."""
+        chosen = None if task is None else self._task(task)
         if fork_of is not None:
-            parent = self._episodes.default if fork_of == DEFAULT_ID else self._episodes.get(fork_of)
-            if task is not None and self._task(task) is not parent.task:
-                raise SoundstageError("A fork keeps the task of its parent.", 'Give "fork_of" or "task", not both.')
-            return parent.episode.fork(), parent.task
-        if task is not None:
-            chosen = self._task(task)
-            return chosen.episode(), chosen
-        return self._stage.episode(seed or 0, vary=self._vary if vary is None else vary), None
+            return self._fork(self._episodes.default if fork_of == DEFAULT_ID else self._episodes.get(fork_of), chosen)
+        if chosen is None:
+            return self._episodes.add(self._stage.episode(seed or 0, vary=self._vary if vary is None else vary))
+        held = self._episodes.add(chosen.episode(), chosen)
+        held.sign_in()
+        return held
+
+    def _fork(self, parent: Held, task: Any) -> Held:
+        if task is not None and task is not parent.task:
+            raise SoundstageError("A fork keeps the task of its parent.", 'Give "fork_of" or "task", not both.')
+        held = self._episodes.add(parent.episode.fork(), parent.task)
+        held.cookies = dict(parent.cookies)
+        return held
+
+    def _caller(self, name: str | None) -> str | None:
+        names = [caller.name for caller in self._stage._world.callers]
+        if name is not None and name not in names:
+            remedy = f"Use one of: {', '.join(names)}." if names else 'Nobody signed in, so leave out "caller".'
+            raise SoundstageError(f"The recording has no caller {name[:100]!r}.", remedy)
+        return name
 
     @functools.cached_property
     def _tasks(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import time
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from soundstage import _limits
@@ -25,10 +25,18 @@ class Held:
     episode: Episode
     task: Any = None
     last_used: float = 0.0
+    # The latest name=value of each cookie that it has set.
+    cookies: dict[str, str] = field(default_factory=dict)
 
     @property
     def prefix(self) -> str:
         return "" if self.id == DEFAULT_ID else f"{EPISODES_PATH}/{self.id}"
+
+    def sign_in(self) -> None:
+        """As the first recorded caller, unless it has one."""
+        episode = self.episode
+        if episode.caller is None and episode._world.callers:
+            episode.caller = episode._world.callers[0].name
 
 
 class Episodes:
@@ -43,7 +51,7 @@ class Episodes:
         self._expire(time.monotonic())
         return len(self._held)
 
-    def add(self, episode: Episode, task: Any) -> Held:
+    def add(self, episode: Episode, task: Any = None) -> Held:
         if len(self) >= self._most:
             error = _limits.exceeded("episodes", "One more episode")
             remedy = f"DELETE the URL of a finished episode, or raise {_limits.setting('episodes')}."
@@ -53,12 +61,13 @@ class Episodes:
         self._held[held.id] = held
         return held
 
-    def get(self, identifier: str) -> Held:
+    def get(self, identifier: str, status: int = 404) -> Held:
+        """`status` is that of the error for an unknown one."""
         now = time.monotonic()
         held = self._held.get(identifier)
         if held is None or now - held.last_used > self._idle_seconds:
             self._expire(now)
-            raise HttpError(404, self._unknown())
+            raise HttpError(status, self._unknown())
         held.last_used = now
         self._held.move_to_end(identifier)
         return held
@@ -72,7 +81,7 @@ class Episodes:
 
     def _unknown(self) -> SoundstageError:
         return SoundstageError(
-            f"This episode is unknown: it was ended, or it expired after {self._idle_seconds:,} idle seconds.",
+            f"This episode was ended, sat idle for {self._idle_seconds:,} seconds, or was lost in a restart.",
             f"Start another with POST {EPISODES_PATH}. {_limits.setting('episode_idle_seconds')} sets the time.",
             "target_unavailable",
         )

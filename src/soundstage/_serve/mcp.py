@@ -7,7 +7,7 @@ generation, so one `McpServer` can answer for any number of episodes: the caller
     server = McpServer("name", "instructions", [{"name": ..., "description": ..., "inputSchema": ...}])
     status, reply = server.answer(message, lambda tool, arguments: ToolResult({"sum": 3}))
 
-`mcp_http` puts one on a route, and `analysis_transports` on stdio or a server of its own.
+`mcp_http` puts one on a route, and `_analysis.transports` on stdio or a server of its own.
 """
 
 from __future__ import annotations
@@ -28,6 +28,9 @@ from soundstage.errors import SoundstageError
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 ENVELOPE_VERSIONS = ("2026-07-28",)
 
+# The one revision that has batches, and the one to assume of a client that names none.
+_BATCH_VERSION = "2025-03-26"
+_VERSION_HEADER = "mcp-protocol-version"
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 _SERVER_KEY = "io.modelcontextprotocol/serverInfo"
@@ -58,27 +61,28 @@ class McpServer:
         self._about = {"capabilities": {"tools": {"listChanged": False}}, "instructions": instructions}
         self._tools = list(tools)
 
-    def answer(self, content: bytes, call: CallTool, headers: Mapping[str, str] | None = None) -> tuple[int, bytes]:
+    def answer(
+        self, content: bytes, call: CallTool, headers: Mapping[str, str] | None = None, agreed: str | None = None
+    ) -> tuple[int, bytes]:
         """The HTTP status and the reply to one message. The reply is empty when none is due.
 
-        `headers` has lower-case names, and is None on stdio.
+        `headers` has lower-case names, and is None on stdio, where `agreed` is the revision of the handshake.
         """
         try:
             message = jsonrpc.parse(content)
+            if not (isinstance(message, list) and message):
+                return self._answer_one(message, call, headers)
+            _check_batch(message, headers.get(_VERSION_HEADER) if headers else agreed)
         except RpcError as error:
             return error.status, jsonrpc.failure(None, error)
-        if not (isinstance(message, list) and message):
-            return self._answer_one(message, call, headers)
-        # Revision 2025-03-26 has batches.
         replies = [reply for each in message if (reply := self._answer_one(each, call, headers)[1])]
         return (200, b"[%b]" % b",".join(replies)) if replies else (202, b"")
 
     def _answer_one(self, message: Any, call: CallTool, headers: Mapping[str, str] | None) -> tuple[int, bytes]:
         try:
-            if isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message):
-                return 202, b""  # A response, though we ask nothing.
-            request = jsonrpc.call_of(message)
-            if request.id is None:
+            request = _request_in(message)
+            if request is None:
+                _check_declared(headers)
                 return 202, b""
             return 200, jsonrpc.success(request.id, self._result(request, call, _has_envelope(request, headers)))
         except RpcError as error:
@@ -95,11 +99,10 @@ class McpServer:
             return b'{%b,"resultType":"complete"}' % members if enveloped else b"{%b}" % members
         if method == "tools/list":
             return jsonrpc.encode({"tools": self._tools} | (_COMPLETE | _UNCACHED if enveloped else {}))
-        if method == "ping":
-            return jsonrpc.encode(_COMPLETE if enveloped else {})
+        if method == "ping" and not enveloped:
+            return b"{}"
         if method == "initialize" and not enveloped:
-            asked = request.params.get("protocolVersion")
-            version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            version = agreed_version(request.params.get("protocolVersion"))
             return jsonrpc.encode({"protocolVersion": version, "serverInfo": self._identity, **self._about})
         if method == "server/discover":
             found = {"supportedVersions": ENVELOPE_VERSIONS, "_meta": {_SERVER_KEY: self._identity}}
@@ -119,6 +122,44 @@ class McpServer:
             return ToolResult({"error": error.to_json()}, is_error=True)
 
 
+def agreed_version(asked: object) -> str:
+    """The revision that `initialize` settles on."""
+    return str(asked) if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+
+
+def _request_in(message: Any) -> Call | None:
+    """None for what gets no reply: a notification, or a response, though we ask nothing."""
+    if isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message):
+        return None
+    request = jsonrpc.call_of(message)
+    if request.id is None and "id" in message:  # JSON-RPC allows null here, and no revision of MCP does.
+        raise RpcError(jsonrpc.INVALID_REQUEST, 'The "id" must not be null. A notification has none.', status=400)
+    return None if request.id is None else request
+
+
+def _check_batch(messages: list[Any], version: str | None) -> None:
+    if version is not None and version not in HANDSHAKE_VERSIONS:
+        _check_version(version)
+    if version not in (None, _BATCH_VERSION) or any(map(_stands_alone, messages)):
+        why = f"Only revision {_BATCH_VERSION} has batches, and never for initialize. Send one message at a time."
+        raise RpcError(jsonrpc.INVALID_REQUEST, why, status=400)
+
+
+def _stands_alone(message: Any) -> bool:
+    match message:
+        case {"method": "initialize"}:
+            return True
+        case {"params": {"_meta": dict(meta)}}:
+            return _VERSION_KEY in meta
+    return False
+
+
+def _check_declared(headers: Mapping[str, str] | None) -> None:
+    declared = headers.get(_VERSION_HEADER) if headers else None
+    if declared is not None and declared not in HANDSHAKE_VERSIONS:
+        _check_version(declared)
+
+
 def _members_of(result: ToolResult) -> bytes:
     """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
     try:
@@ -134,7 +175,7 @@ def _has_envelope(request: Call, headers: Mapping[str, str] | None) -> bool:
     """Whether the request is of the newer generation. Refuses one that is so only in part."""
     meta = request.params.get("_meta")
     if not (isinstance(meta, dict) and _VERSION_KEY in meta):
-        declared = headers.get("mcp-protocol-version") if headers else None
+        declared = headers.get(_VERSION_HEADER) if headers else None
         if declared is None or declared in HANDSHAKE_VERSIONS or request.method == "initialize":
             return False
         _check_version(declared)
@@ -142,7 +183,7 @@ def _has_envelope(request: Call, headers: Mapping[str, str] | None) -> bool:
     if _CAPABILITIES_KEY not in meta:
         raise RpcError(jsonrpc.INVALID_PARAMS, f"params._meta lacks {_CAPABILITIES_KEY!r}.", status=400)
     if headers is not None:
-        _check_header(headers, "mcp-protocol-version", meta[_VERSION_KEY])
+        _check_header(headers, _VERSION_HEADER, meta[_VERSION_KEY])
         _check_header(headers, "mcp-method", request.method)
         if request.method == "tools/call" and "name" in request.params:
             _check_header(headers, "mcp-name", request.params["name"])

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import uvicorn
 
+from soundstage._serve.upgrades import HttpProtocol
 from soundstage._serve.web import App
 from soundstage.errors import SoundstageError
 
@@ -59,7 +60,7 @@ class Server(uvicorn.Server):
             uvicorn.Config(
                 app,
                 interface="asgi3",
-                http="httptools",
+                http=HttpProtocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,

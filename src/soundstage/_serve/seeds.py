@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-import codecs
+import json
 import os
 import time
 from dataclasses import dataclass
@@ -101,9 +101,7 @@ def _unwrapped(encoded: str) -> bytes:
 
 def _state_of(content: bytes) -> dict[str, Any]:
     try:
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # As PowerShell's > saves it.
-            content = content.decode("utf-16").encode()
-        state = jsonrpc.decode(content)
+        state = jsonrpc.decode(content.decode(json.detect_encoding(content)).encode())
     except ValueError as error:
         raise SoundstageError(f"The seed is not JSON: {error}.", _WHOLE_STATE) from error
     if not isinstance(state, dict):

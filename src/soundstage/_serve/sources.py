@@ -20,8 +20,8 @@ def stage_of_manifest(manifest: str, evidence: str, also: Sequence[str], **modes
     return Stage(inputs.learn(inputs.surface["name"]), **modes, _recordings=recordings)
 
 
-def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Sequence[Any]]:
-    """A named file is read now, so that a fault in it stops the start.
+def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Sequence[Any]] | None:
+    """None when there are no tasks. A named file is read now, so that a fault in it stops the start.
 
     A bundle's own tasks wait until one is asked for: an edit to the model outdates them, and must not stop it serving.
     """
@@ -29,7 +29,7 @@ def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Se
         tasks = stage.load_tasks(named)
         return lambda: tasks
     path = reading.tasks_path(source) if reading.is_bundle(source) else None
-    return lambda: stage.load_tasks(path) if path else ()
+    return (lambda: stage.load_tasks(path)) if path else None
 
 
 def page_origins(sources: Sequence[str], origins: Sequence[str]) -> set[str]:

@@ -20,6 +20,8 @@ App = Callable[[Event, Receive, Callable[[Event], Awaitable[None]]], Awaitable[N
 Header = tuple[bytes, bytes]
 
 JSON_TYPE: Header = (b"content-type", b"application/json")
+# On each of our own errors, so that none can pass for the application's.
+_REFUSED: Header = (b"x-soundstage-source", b"refused")
 _BODILESS = (204, 304)
 
 
@@ -39,7 +41,7 @@ class HttpError(Exception):
         self.headers = headers
 
     def response(self) -> Response:
-        return json_response({"error": self.error.code, **self.error.to_json()}, self.status, self.headers)
+        return json_response({"error": self.error.code, **self.error.to_json()}, self.status, [_REFUSED, *self.headers])
 
 
 def status_for(error: SoundstageError) -> int:
