@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support.tracker import Tracker, tracker
+from support.ticket_app import TicketApp, ticket_app
 
 from soundstage._bundle import reading
 from soundstage._captures.runs import read_runs
@@ -16,7 +16,7 @@ from soundstage._cli.main import main
 class Desk:
     """A recorded application that still runs, and its bundle."""
 
-    app: Tracker
+    app: TicketApp
     capture: Path
     bundle: Path
 
@@ -52,7 +52,7 @@ def make_desk(tmp_path, monkeypatch):
     with contextlib.ExitStack() as stack:
 
         def make(sign_in="basic", *more, name="app", **options):
-            app = stack.enter_context(tracker(tmp_path, sign_in, **options))
+            app = stack.enter_context(ticket_app(tmp_path, sign_in, **options))
             app.record(capture := tmp_path / f"{name}.har", *more)
             assert main(["build", str(capture), str(tmp_path / name)]) == 0
             return Desk(app, capture, tmp_path / name)

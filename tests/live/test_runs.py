@@ -1,7 +1,7 @@
 """Runs: what state each begins in, and that every call is kept."""
 
 import pytest
-from support.tracker import request
+from support.ticket_app import request
 
 from soundstage import SoundstageError
 from soundstage._live.instance import BudgetSpentError, CrashError, ForbiddenCallError

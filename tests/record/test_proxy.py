@@ -72,6 +72,40 @@ def test_the_client_stays_on_the_proxy_and_the_recording_never_mentions_it(app, 
     assert server.url not in output.read_text()
 
 
+def test_rare_but_lawful_http_passes_through(app, tmp_path):
+    output = tmp_path / "notes.har"
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings, X-Hop",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AAMAAABk",
+        "X-Hop": "1",
+    }
+    with proxy(app.url, output) as (_, client):
+        assert client.post("/echo", json=[1], headers=offer).json() == [1]
+        assert not {"upgrade", "x-hop"} & {name.lower() for name in app.seen[-1][2]}
+        assert client.request("FROB", "/echo", json=[2]).json() == [2]
+        assert client.get("/status/999").status_code == 999
+        assert client.get("/members").json() == [1, 2]
+        for path in ("/members", "/links"):
+            length = str(len(client.get(path).content))
+            assert client.head(path).headers.get("content-length", length) == length
+        with client.stream("GET", "/idle") as idle:
+            assert idle.status_code == 200
+    assert entries(output)[3]["response"]["content"]["text"] == "[1,2]"
+
+
+def test_a_prefixed_cookie_comes_back_once_under_its_own_name(app, tmp_path):
+    with proxy(app.url, tmp_path / "notes.har") as (_, client):
+        headers = client.get("/prefixed").headers
+        assert "x-hop" not in headers
+        given = headers.get_list("set-cookie")
+        assert given[0] == "__Host-sid=1; Path=/; Secure"
+        client.get("/binary")
+        # A browser takes loopback for secure, and sends both.
+        client.get("/binary", headers={"Cookie": "; ".join(each.partition(";")[0] for each in given)})
+    assert [sent["Cookie"] for _, _, sent, _ in app.seen[1:]] == ["__Host-sid=1"] * 2
+
+
 def test_a_coding_that_the_proxy_cannot_undo_keeps_its_header(app, tmp_path):
     class Handler(app.RequestHandlerClass):
         def do_GET(self):

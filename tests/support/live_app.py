@@ -84,6 +84,27 @@ class Handler(BaseHTTPRequestHandler):
             case ["cut"]:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n[1,")
                 self.close_connection = True
+            case ["cut-chunks"]:
+                head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
+                self.wfile.write(head + b"3\r\none\r\n")
+                self.close_connection = True
+            case ["chunks"]:
+                head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
+                self.wfile.write(head + b"3\r\none\r\n0\r\n\r\n")
+            case ["idle"]:
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+                app.done.wait(120)
+                self.close_connection = True
+            case ["members"]:
+                self.answer(200, gzip.compress(b"[1,") + gzip.compress(b"2]"), Content_Encoding="gzip")
+            case ["prefixed"]:
+                cookie = "__Host-sid=1; Path=/; Secure"
+                self.answer(200, {}, Set_Cookie=cookie, Connection="X-Hop", X_Hop="1")
+            case ["see-other"]:
+                self.answer(303, {"see": "other"}, Location="/binary")
+            case ["worker.js"]:
+                twice = b"for (const _ of [1, 2]) await (await fetch('/cached?worker')).text(); postMessage(1)"
+                self.answer(200, twice, "text/javascript")
             case ["done"]:
                 self.answer(200, {})
                 app.done.set()
@@ -110,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
             notes[key] |= json.loads(body or "{}")
             self.answer(200, notes[key])
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = route
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_FROB = route
 
     def log_message(self, *arguments):
         pass

@@ -10,7 +10,9 @@ from importlib import metadata
 from typing import Any
 from urllib.parse import parse_qsl
 
+from soundstage._captures.codings import coding_names, decompress
 from soundstage._captures.secrets import body_text
+from soundstage.errors import SoundstageError
 
 Pairs = list[tuple[str, str]]
 
@@ -40,6 +42,19 @@ def header(headers: Pairs, name: str) -> str:
 
 def media_type(headers: Pairs) -> str:
     return header(headers, "content-type").partition(";")[0].strip().lower()
+
+
+def codings(headers: Pairs) -> list[str]:
+    return coding_names(value for name, value in headers if name.lower() == "content-encoding")
+
+
+def decompressed(body: bytes, headers: Pairs, largest: int) -> bytes | None:
+    """None for a coding that cannot be undone, and for more than `largest` bytes."""
+    try:
+        plain = decompress(body, codings(headers))
+    except SoundstageError:  # Past the limit on decompressed size.
+        return None
+    return None if plain is None or len(plain) > largest else plain
 
 
 def timestamp(seconds: float) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import httpx
 
-from soundstage._captures.live_calls import Call, Pairs, header
+from soundstage._captures.live_calls import Call, Pairs, decompressed, header
 from soundstage._limits import limit
 from soundstage._live.errors import BudgetSpentError
 from soundstage._live.target import Target
@@ -96,11 +96,11 @@ class Client:
             call.status = response.status_code
             raw = response.headers.raw
             call.response_headers = [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in raw]
-            for chunk in response.iter_bytes():
+            for chunk in response.iter_raw():
                 body += chunk
                 if len(body) > self._largest or time.monotonic() > deadline:
                     return
-        call.response_body = bytes(body)
+        call.response_body = decompressed(bytes(body), call.response_headers, self._largest)
 
 
 def _retry_after(value: str) -> float | None:

@@ -18,36 +18,37 @@ from typing import Any
 
 import httpx
 import uvicorn
+from uvicorn.protocols.http.h11_impl import STATUS_PHRASES
 
-from soundstage._captures.live_calls import Call, Pairs, header, media_type
+from soundstage._captures.live_calls import Call, Pairs, header
 from soundstage._limits import exceeded, limit
+from soundstage._live import forwarding
+from soundstage._live.forwarding import decoded, encoded
 from soundstage._live.recorder import Recorder
+from soundstage._live.relay import Relay, Send
 from soundstage._live.target import Target, is_loopback
 from soundstage.errors import SoundstageError
 
 _Receive = Callable[[], Awaitable[dict[str, Any]]]
-_Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 DEFAULT_PORT = 8780
-# RFC 9110, section 7.6.1, and the framing that each side works out for itself.
-_HOP_BY_HOP = frozenset(
-    {"connection", "keep-alive", "proxy-connection", "proxy-authorization", "te", "trailer", "transfer-encoding"}
-    | {"upgrade", "expect", "http2-settings"}
-)
-_HAS_LINKS = re.compile(r"[/+](json|xml|html)$")
-# The client holds its cookies for plain HTTP on loopback, not for the application's host.
-_COOKIE_SCOPE = re.compile(r"(?i);\s*(domain=[^;]*|secure|partitioned|samesite=none)\s*(?=;|$)")
 _GRACE_SECONDS = 3
+_LARGEST_HEAD = 1 << 20
 
 
 async def record_as_proxy(recorder: Recorder, *, target: Target, port: int | None, insecure: bool) -> None:
     await asyncio.to_thread(target.check_reachable)
+    # A status has any three digits, and uvicorn sends only those in this table.
+    STATUS_PHRASES.update(dict.fromkeys(range(600, 1000), b""))
     client = httpx.AsyncClient(verify=not insecure, trust_env=target.behind_proxy)
     with _listen(port) as listener:
         async with client:
             config = uvicorn.Config(
                 _Proxy(target, client, recorder),
                 interface="asgi3",
+                # httptools knows a fixed list of methods, and drops the body of a request that offers an upgrade.
+                http="h11",
+                h11_max_incomplete_event_size=_LARGEST_HEAD,
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -93,8 +94,8 @@ class _Proxy:
         self._recorder = recorder
         self._largest = limit("record_bytes") // 2  # Leaves room for base64, so that the record can be read again.
 
-    async def __call__(self, scope: dict[str, Any], receive: _Receive, send: _Send) -> None:
-        headers = _decoded(scope["headers"])
+    async def __call__(self, scope: dict[str, Any], receive: _Receive, send: Send) -> None:
+        headers = decoded(scope["headers"])
         host = header(headers, "host") or f"127.0.0.1:{scope['server'][1]}"
         if refusal := _refusal(host, headers, scope["raw_path"]):
             self._recorder.warn(str(refusal))
@@ -116,11 +117,10 @@ class _Proxy:
 
     def _outgoing(self, method: str, target: str, headers: Pairs, body: bytes, own: str) -> Call:
         origin = self._target.origin
-        if _HAS_LINKS.search(media_type(headers)):
-            body = _readdress(body, own, origin)
-        dropped = _HOP_BY_HOP | {"host", "content-length", "accept-encoding"}
-        sent = [("host", origin.partition("://")[2]), ("accept-encoding", "gzip")]
-        sent += [(name, _readdress_header(value, own, origin)) for name, value in headers if name not in dropped]
+        if forwarding.has_links(headers):
+            body = forwarding.readdressed(body, own, origin)
+        sent = [("host", origin.partition("://")[2]), ("accept-encoding", "identity")]
+        sent += forwarding.request_headers(headers, own, origin)
         if body or header(headers, "content-length"):
             sent.append(("content-length", str(len(body))))
         return Call(method, origin + target, sent, body)
@@ -130,15 +130,16 @@ class _Proxy:
         extensions: dict[str, Any] = {"timeout": httpx.Timeout(None, connect=30).as_dict()}
         if not self._target.behind_proxy:
             extensions["target"] = target
-        headers = _encoded(call.request_headers)
-        return httpx.Request(call.method, call.url, headers=headers, content=call.request_body, extensions=extensions)
+        headers = encoded(call.request_headers)
+        request = httpx.Request(
+            call.method, call.url, headers=headers, content=call.request_body, extensions=extensions
+        )
+        request.method = call.method  # Methods are case-sensitive, and httpx puts them in upper case.
+        return request
 
-    async def _relay(self, call: Call, response: httpx.Response, own: str, receive: _Receive, send: _Send) -> None:
-        call.status, call.response_headers = response.status_code, _decoded(response.headers.raw)
-        # httpx undoes the codings that it would itself ask for. An application may send another, unasked.
-        coding = header(call.response_headers, "content-encoding").lower()
-        is_decoded = all(each.strip() in self._client.headers["accept-encoding"] for each in coding.split(","))
-        reply = _Reply(call, send, self._target.origin, own, self._largest, is_decoded)
+    async def _relay(self, call: Call, response: httpx.Response, own: str, receive: _Receive, send: Send) -> None:
+        call.status, call.response_headers = response.status_code, decoded(response.headers.raw)
+        reply = Relay(call, send, self._target.origin, own, self._largest)
         copying = asyncio.create_task(reply.copy(response))
         leaving = asyncio.ensure_future(receive())
         try:
@@ -172,57 +173,6 @@ class _Proxy:
         return failure
 
 
-class _Reply:
-    """The answer on its way to the client. One that may hold links is held back until it is whole; others stream."""
-
-    def __init__(self, call: Call, send: _Send, origin: str, own: str, largest: int, is_decoded: bool) -> None:
-        self.begun = self.too_large = False
-        self._is_decoded = is_decoded
-        self._call, self._send, self._origin, self._own, self._largest = call, send, origin, own, largest
-
-    async def copy(self, response: httpx.Response) -> None:
-        holding = bool(_HAS_LINKS.search(media_type(self._call.response_headers)))
-        kept = bytearray()
-        async for chunk in response.aiter_bytes():
-            kept += b"" if self.too_large else chunk
-            if len(kept) > self._largest:
-                chunk, holding, self.too_large = bytes(kept) if holding else chunk, False, True
-                kept.clear()
-            if not holding:
-                await self._pass_on(chunk)
-        self._call.response_body = None if self.too_large else bytes(kept)
-
-    async def end(self) -> None:
-        body = b""
-        if not self.begun:
-            body = _readdress(self._call.response_body or b"", self._origin, self._own)
-            await self._begin(len(body))
-        await self._send({"type": "http.response.body", "body": body})
-
-    async def _pass_on(self, chunk: bytes) -> None:
-        if not self.begun:
-            await self._begin(None)
-        await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
-
-    async def _begin(self, length: int | None) -> None:
-        self.begun = True
-        call = self._call
-        dropped = _HOP_BY_HOP | {"alt-svc", "strict-transport-security"}
-        if self._is_decoded:
-            dropped |= {"content-encoding"}
-        if call.method != "HEAD":
-            dropped |= {"content-length"}
-        headers = [(name, self._header(name, value)) for name, value in call.response_headers if name not in dropped]
-        if length is not None and call.method != "HEAD" and call.status not in (204, 304):
-            headers.append(("content-length", str(length)))
-        await self._send({"type": "http.response.start", "status": call.status, "headers": _encoded(headers)})
-
-    def _header(self, name: str, value: str) -> str:
-        if name == "set-cookie":
-            return _COOKIE_SCOPE.sub("", value)
-        return _readdress_header(value, self._origin, self._own)
-
-
 def _refusal(host: str, headers: Pairs, path: bytes) -> SoundstageError | None:
     # A web page can reach loopback under a name of its own, and must not reach the application through us.
     if not is_loopback(re.sub(r":\d+$", "", host)) or not path.startswith(b"/"):
@@ -245,28 +195,8 @@ async def _read(receive: _Receive, largest: int) -> bytes | None:
     return None
 
 
-async def _answer_error(send: _Send, status: int, error: SoundstageError) -> None:
+async def _answer_error(send: Send, status: int, error: SoundstageError) -> None:
     body = json.dumps({"error": error.code, **error.to_json()}).encode()
     headers = [("content-type", "application/json"), ("content-length", str(len(body)))]
-    await send({"type": "http.response.start", "status": status, "headers": _encoded(headers)})
+    await send({"type": "http.response.start", "status": status, "headers": encoded(headers)})
     await send({"type": "http.response.body", "body": body})
-
-
-def _readdress(content: bytes, old: str, new: str) -> bytes:
-    # PHP, among others, escapes the slashes in JSON.
-    for slash in ("/", "\\/"):
-        whole_origin = re.escape(old.replace("/", slash).encode()) + rb"(?![\w-]|[.:]\w)"
-        content = re.sub(whole_origin, new.replace("/", slash).replace("\\", "\\\\").encode(), content)
-    return content
-
-
-def _readdress_header(value: str, old: str, new: str) -> str:
-    return _readdress(value.encode("latin-1"), old, new).decode("latin-1") if old in value else value
-
-
-def _decoded(headers: list[tuple[bytes, bytes]]) -> Pairs:
-    return [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in headers]
-
-
-def _encoded(headers: Pairs) -> list[tuple[bytes, bytes]]:
-    return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]

@@ -10,6 +10,8 @@ from __future__ import annotations
 import asyncio
 import base64
 import contextlib
+import json
+import re
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -23,8 +25,10 @@ if TYPE_CHECKING:
 
 # Waiting for the end of these would stall the page.
 _ENDLESS = frozenset({"text/event-stream", "multipart/x-mixed-replace"})
-_BODILESS = frozenset({204, 205, 301, 302, 303, 304, 307, 308})
-_QUIET_SECONDS = 0.15
+_BODILESS = frozenset({204, 205, 304})
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_BROKE_OFF = re.compile(r"CHUNKED|CONNECTION|PROTOCOL|DECODING|TIMED_OUT|NETWORK|SSL")
+_QUIET_SECONDS, _VERDICT_SECONDS = 0.15, 2
 _EMPTY_GZIP_BYTES = 20
 
 
@@ -37,6 +41,7 @@ class Tap:
         self._session, self._ended, self._began = session, ended, began
         self._open: dict[str, Call] = {}
         self._cookies_set: dict[str, Pairs] = {}
+        self._verdicts: dict[str, asyncio.Future[bool]] = {}
         self._last_change = time.monotonic()
         self._largest = limit("record_bytes") // 2  # Leaves room for base64, so that the record can be read again.
 
@@ -50,6 +55,8 @@ class Tap:
         with contextlib.suppress(browser_error()):
             session = await page.context.new_cdp_session(page)
             session.on("Network.responseReceivedExtraInfo", self._note_cookies)
+            session.on("Network.loadingFinished", self._note_end)
+            session.on("Network.loadingFailed", self._note_end)
             await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
             # An answer from the cache would be recorded as if the application had just given it.
             await session.send("Network.setCacheDisabled", {"cacheDisabled": True})
@@ -72,13 +79,36 @@ class Tap:
         if key not in self._open:
             self._open[key] = _call(event)
             self._began(self._open[key])
-        if answered:
-            call = self._open[key]
-            await self._read_answer(call, event)
-            call.response_headers += self._cookies_set.pop(event.get("networkId", ""), [])
-            self._finish(key)
+        if not answered:
+            return await self._continue(key, _uncached(event))
+        call, network_id = self._open[key], event.get("networkId", "")
+        await self._read_answer(call, event)
+        call.response_headers += self._cookies_set.pop(network_id, [])
+        call.ended = time.time()
+        if call.response_body and not header(call.response_headers, "content-length"):
+            if not await self._ends_well(call, key, network_id):
+                call.response_body = None
+            return self._finish(key)
+        self._finish(key)
+        return await self._continue(key, {})
+
+    async def _continue(self, key: str, changes: dict[str, Any]) -> None:
         with contextlib.suppress(browser_error()):
-            await self._session.send("Fetch.continueRequest", {"requestId": key})
+            await self._session.send("Fetch.continueRequest", {"requestId": key, **changes})
+
+    async def _ends_well(self, call: Call, key: str, network_id: str) -> bool:
+        """Only its page hears that a body of no stated length broke off, and only once the answer has gone on."""
+        verdict = self._verdicts[network_id] = asyncio.get_running_loop().create_future()
+        await self._continue(key, {})
+        await asyncio.wait([verdict], timeout=_VERDICT_SECONDS)
+        self._verdicts.pop(network_id, None)
+        return verdict.result() if verdict.done() else not _is_broken_json(call)
+
+    def _note_end(self, event: dict[str, Any]) -> None:
+        verdict = self._verdicts.get(event["requestId"])
+        # A page that has moved on says nothing of the body.
+        if verdict and not verdict.done() and not event.get("canceled"):
+            verdict.set_result(not _BROKE_OFF.search(event.get("errorText", "")))
 
     async def _read_answer(self, call: Call, event: dict[str, Any]) -> None:
         if "responseErrorReason" in event:
@@ -86,8 +116,10 @@ class Tap:
             return
         call.status = event["responseStatusCode"]
         call.response_headers = [(each["name"], each["value"]) for each in event.get("responseHeaders", ())]
-        if call.status in _BODILESS or call.method == "HEAD":
-            call.response_body = b""
+        is_empty = call.status in _BODILESS or call.method == "HEAD"
+        if is_empty or (call.status in _REDIRECTS and header(call.response_headers, "location")):
+            # The browser never reads a redirect's body.
+            call.response_body = b"" if is_empty or header(call.response_headers, "content-length") == "0" else None
             # One round trip, as reading a body would take, lets word of a redirect's cookies arrive.
             with contextlib.suppress(browser_error()):
                 await self._session.send("Browser.getVersion")
@@ -111,7 +143,7 @@ class Tap:
     def _finish(self, key: str) -> None:
         self._last_change = time.monotonic()
         if call := self._open.pop(key, None):
-            call.ended = time.time()
+            call.ended = call.ended or time.time()
             self._ended(call)
 
 
@@ -125,10 +157,27 @@ def _is_whole(call: Call, body: bytes) -> bool:
     return bool(body) or int(length) <= _EMPTY_GZIP_BYTES
 
 
+def _is_broken_json(call: Call) -> bool:
+    try:
+        json.loads(call.response_body or b"")
+    except (ValueError, RecursionError):
+        return media_type(call.response_headers).endswith(("/json", "+json"))
+    return False
+
+
 def _call(event: dict[str, Any]) -> Call:
     request = event["request"]
     headers = list(request["headers"].items())
     return Call(request["method"], request["url"], headers, _sent(request), resource_type=event["resourceType"].lower())
+
+
+def _uncached(event: dict[str, Any]) -> dict[str, Any]:
+    """Turning a page's cache off does not reach its workers. This header does, as it does for a reload."""
+    headers = event["request"]["headers"]
+    if "no-cache" in (header(list(headers.items()), name) for name in ("cache-control", "pragma")):
+        return {}
+    kept = [{"name": name, "value": value} for name, value in headers.items() if name.lower() != "pragma"]
+    return {"headers": [*kept, {"name": "Pragma", "value": "no-cache"}]}
 
 
 def _sent(request: dict[str, Any]) -> bytes | None:
