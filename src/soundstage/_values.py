@@ -11,6 +11,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, Final
 
+from soundstage._json import LongDecimal
+
 
 class _Mark(enum.Enum):
     ABSENT = "absent"
@@ -48,6 +50,8 @@ def text(value: Any) -> str:
         return str(value)
     if kind is float and value.is_integer():
         return str(int(value))
+    if kind is LongDecimal:
+        return value.literal  # type: ignore[no-any-return]
     if kind is bool or value is None:
         return "null" if value is None else "true" if value else "false"
     if kind is _Mark:
@@ -70,7 +74,7 @@ def is_scalar(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
+    return type(value) in (int, float, LongDecimal)
 
 
 def listed(value: Any) -> list[Any]:
@@ -96,6 +100,7 @@ def leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, 
 
 
 _KINDS = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+_KINDS[LongDecimal] = "number"
 
 
 def unwrapped(value: Any) -> Any:

@@ -8,13 +8,17 @@ from typing import Any
 
 from soundstage._draft.study import Op, Seen, Study
 from soundstage._rules.expressions import parts_of
+from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.model import Effect, Role
 from soundstage._runtime.endpoints import Parameter
-from soundstage._values import is_empty, kind_of, text
+from soundstage._values import is_empty, kind_of, listed, text
 from soundstage._wire.arguments import BODY
 from soundstage._wire.calls import POSITIONAL
+from soundstage._wire.multipart import MULTIPART, UPLOAD_SCHEMA, is_upload
+from soundstage._wire.persisted import QUERY_MEMBERS
 from soundstage._wire.routes import parameter_names
 from soundstage._wire.selections import Pick, Selection
+from soundstage._wire.trpc import INPUT
 from soundstage._wire.words import plural
 
 Schema = dict[str, Any]
@@ -43,6 +47,7 @@ def describe_operations(study: Study) -> None:
     for op in study.ops:
         with study.locally():
             _add_parameters(study, op)
+            _add_spelling(op)
             op.operation.description = _description(op)
             if op.operation.style == "graphql":
                 op.operation.selection = _printed(_merged([seen.call.selection for seen in op.examples or op.calls]))
@@ -92,6 +97,38 @@ def _add_parameters(study: Study, op: Op) -> None:
             _place(op, f"{BODY}.0.{name}", schema)
         elif not is_patch or name in operation.parameters:
             _place(op, name.removesuffix(".eq"), schema)
+
+
+def _add_spelling(op: Op) -> None:
+    """What a tool call needs so that it is sent as the application's own clients send it."""
+    parameters = op.operation.parameters
+    for seen in (op.examples or op.calls)[:200]:
+        for name, typing in seen.call.typing().items():
+            if name in parameters:
+                enums = sorted(
+                    {*parameters[name].schema.get("x-graphql-enums", ()), *typing.get("x-graphql-enums", ())}
+                )
+                parameters[name].schema |= typing | ({"x-graphql-enums": enums} if enums else {})
+        if seen.call.wrapping.get("is_whole") and INPUT in parameters:
+            parameters[INPUT].schema["x-whole-body"] = True
+        for name, value in seen.call.body.items() if op.operation.body_type == MULTIPART else ():
+            if name in parameters and any(map(is_upload, listed(value))):
+                _take_files(op, name, many=isinstance(value, list))
+    naming = op.calls[0].call.naming if op.calls else {}
+    if op.operation.style == "persisted":
+        naming = {QUERY_MEMBERS: ("body", {name: value for name, (_, value) in naming.items()})}
+    for name, (place, value) in naming.items():
+        parameters[name] = Parameter(place, {"x-fixed": value})  # type: ignore[arg-type]
+
+
+def _take_files(op: Op, name: str, *, many: bool) -> None:
+    operation = op.operation
+    operation.parameters[name].schema = {"type": "array", "items": UPLOAD_SCHEMA} if many else dict(UPLOAD_SCHEMA)
+    claimed = claimed_by(operation)
+    # A file that is stored under its name is kept, and not read: what it holds changes no answer of ours.
+    if f"{name}.filename" in claimed and operation.ignores.get(f"{name}.filename", []) is not None:
+        parts = (f"{name}.{each}" for each in ("content", "base64", "size", "content_type"))
+        operation.ignores |= {each: None for each in parts if each not in claimed}
 
 
 def _as_sent(seen: Seen) -> dict[str, Any]:
@@ -201,7 +238,8 @@ def _place(op: Op, name: str, schema: Schema) -> None:
     """Add what is known of an argument, however deep it lies, without overruling what was recorded."""
     parameters = op.operation.parameters
     head, *steps = [name] if name in parameters else name.split(".")
-    place = "body" if op.operation.body_type and not any(head in seen.call.query for seen in op.calls) else "query"
+    has_body = op.operation.body_type or op.operation.style != "rest"
+    place = "body" if has_body and not any(head in seen.call.query for seen in op.calls) else "query"
     node = parameters.setdefault(head, Parameter(place, {})).schema  # type: ignore[arg-type]
     for step in steps:
         node.setdefault("type", "array" if step == "0" else "object")

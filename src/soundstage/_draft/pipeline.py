@@ -71,10 +71,10 @@ def learn(
 
 
 def _study_of(grouping: Grouping, timeline: Sequence[tuple[int, Exchange]], name: str) -> Study:
-    ops, seen = calls.calls_of(grouping.operations, timeline, named=True)
+    ops, seen = calls.calls_of(grouping, timeline)
     origin, *others = grouping.origins
     model = Model(format="soundstage-model", version=FORMAT_VERSION, name=name, origin=origin, other_origins=others)
-    model.operations = [op.operation for op in ops]
+    model.operations, model.dialect = [op.operation for op in ops], grouping.dialect
     return Study(model, seen, ops, strict=bool(os.environ.get("SOUNDSTAGE_DEBUG")))
 
 

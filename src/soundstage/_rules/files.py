@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from soundstage._json import decimal_of, json_text
 from soundstage._rules.checks import faults
 from soundstage._rules.model import FORMAT_VERSION, Model
 from soundstage.errors import SoundstageError
@@ -17,12 +18,12 @@ _LINE = 120
 
 def dump_model(model: Model) -> bytes:
     """JSON in which whatever fits on a line stays on one, so that people can read and edit it."""
-    return (_laid_out(msgspec.to_builtins(model), "") + "\n").encode("utf-8", "backslashreplace")
+    return (json_text(model, lambda plain: _laid_out(plain, "")) + "\n").encode("utf-8", "backslashreplace")
 
 
 def parse_model(content: bytes, where: str) -> Model:
     try:
-        document = json.loads(content)
+        document = json.loads(content, parse_float=decimal_of)
     except (ValueError, RecursionError) as error:
         raise invalid_model(where, f"it is not JSON ({error})") from error
     if not isinstance(document, dict) or document.get("format") != "soundstage-model":
@@ -45,8 +46,9 @@ def parse_model(content: bytes, where: str) -> Model:
 
 def model_id(model: Model) -> str:
     """Names what the model does. Its name and estimate are left out, so a capture and its bundle share their tasks."""
-    plain = msgspec.to_builtins(msgspec.structs.replace(model, name="", estimate=None))
-    return "model_" + hashlib.sha256(json.dumps(plain, separators=(",", ":")).encode()).hexdigest()[:32]
+    named = msgspec.structs.replace(model, name="", estimate=None)
+    spelled = json_text(named, lambda plain: json.dumps(plain, separators=(",", ":")))
+    return "model_" + hashlib.sha256(spelled.encode()).hexdigest()[:32]
 
 
 def _laid_out(value: Any, indent: str) -> str:

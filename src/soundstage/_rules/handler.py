@@ -15,7 +15,8 @@ from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, text
 from soundstage._wire.argument_trees import argument_tree
 from soundstage._wire.arguments import unclaimed
-from soundstage._wire.calls import Call
+from soundstage._wire.calls import Call, meant_query
+from soundstage._wire.multipart import MULTIPART, is_upload
 from soundstage.errors import SoundstageError
 
 # What a hand-edited program can raise, when it is wrong in a way that loading the model cannot see.
@@ -50,14 +51,17 @@ class LearnedHandler:
 
 def scope_of(invocation: Invocation, store: Store, *, fill_gaps: bool) -> Scope:
     request = invocation.request
-    return Scope(
-        store, path=request.path, query=request.query, now=invocation.now, seed=invocation.seed, fill_gaps=fill_gaps
-    )
+    query = request.query if request.method == "GET" else meant_query(request.query, invocation.call)
+    return Scope(store, path=request.path, query=query, now=invocation.now, seed=invocation.seed, fill_gaps=fill_gaps)
 
 
 def tree_of(operation: Operation, invocation: Invocation) -> dict[str, Any]:
     headers = invocation.request.headers
-    return argument_tree(invocation.path, invocation.call, headers, operation.method, operation.accepts)
+    tree = argument_tree(invocation.path, invocation.call, headers, operation.method, operation.accepts)
+    if operation.writes and operation.body_type != MULTIPART and MULTIPART in headers.get("content-type", ""):
+        # Its program was learned from a form that has only text.
+        return {name: each.get("content", each) if is_upload(each) else each for name, each in tree.items()}
+    return tree
 
 
 def signature(operation: Operation, tree: dict[str, Any]) -> dict[str, Any]:

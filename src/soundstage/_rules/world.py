@@ -12,10 +12,19 @@ from soundstage._rules.model import EntityType, Model, Operation
 from soundstage._rules.rows import Rows, Settled
 from soundstage._runtime.endpoints import Endpoint
 from soundstage._runtime.messages import Request
-from soundstage._runtime.refusals import RefusalError, unknown_route
+from soundstage._runtime.refusals import DocumentWantedError, RefusalError, unknown_route
+from soundstage._runtime.tools import fixed_in
 from soundstage._runtime.world import Routed, World
 from soundstage._store.tables import Table, row_from_file
-from soundstage._wire.calls import Call, MalformedRequestError, calls_in
+from soundstage._wire.calls import (
+    Call,
+    MalformedRequestError,
+    Naming,
+    UnknownQueryError,
+    calls_in,
+    naming_of,
+    set_aside,
+)
 from soundstage._wire.dialect import Dialect
 from soundstage._wire.routes import Router, parameter_names
 
@@ -24,8 +33,10 @@ from soundstage._wire.routes import Router, parameter_names
 class Route:
     """The operations of one method and template, by variant, each with the names of its path arguments."""
 
+    method: str
     operations: dict[str | None, tuple[Operation, list[str]]] = field(default_factory=dict)
-    named: bool = False
+    # What to read its requests with, as `calls_in` takes it.
+    named: bool | Naming = False
 
 
 class DraftWorld(World):
@@ -45,9 +56,9 @@ class DraftWorld(World):
         self.endpoints = {each.name: _endpoint(each, fill_gaps) for each in model.operations}
         self.router: Router[Route] = Router()
         for operation in model.operations:
-            route = self.router.add(operation.method, operation.template, Route())
+            route = self.router.add(operation.method, operation.template, Route(operation.method))
             route.operations[operation.variant] = operation, parameter_names(operation.template)
-            route.named = route.named or operation.style != "rest"
+            route.named = route.named or naming_of(self.dialect, operation.template, operation.style)
 
     @functools.cached_property
     def model_id(self) -> str:
@@ -60,32 +71,45 @@ class DraftWorld(World):
         return self.router.match(method, path) is not None
 
     def route(self, request: Request) -> Routed:
-        matched = self.router.match(request.method, request.path)
+        matched = self.router.match(request.method, request.path) or self._graphql_twin(request)
         if matched is None:
             raise unknown_route(f"{request.method} {request.path[:200]}")
-        route, values = matched
-        calls, batch = self.calls_of(request, named=route.named)
-        routed = []
-        for call in calls:
-            if call.variant not in route.operations:
-                raise unknown_route(f"{call.variant or request.method} at {request.path[:200]}")
-            operation, names = route.operations[call.variant]
-            routed.append((self.endpoints[operation.name], dict(zip(names, values, strict=True)), call))
-        return routed, batch
+        calls, batch = self.calls_of(request, named=matched[0].named)
+        return [self._routed(request, call, *matched) for call in calls], batch
 
-    def calls_of(self, request: Request, *, named: bool) -> tuple[list[Call], bool]:
+    def calls_of(self, request: Request, *, named: bool | Naming) -> tuple[list[Call], bool]:
         """The calls of a request, read in this application's dialect."""
-        return calls_of(request, named=named)
+        naming = Naming(self.dialect) if named is True else named
+        try:
+            calls, batch = calls_in(request.query, request.headers, request.body, named=naming, path=request.path)
+        except UnknownQueryError as error:
+            kind = DocumentWantedError if self.dialect.documents else RefusalError
+            raise kind("route", f"The recording has no call of {error}.", "Record one.") from error
+        except MalformedRequestError as error:
+            raise RefusalError("malformed", str(error), "Correct the request.") from error
+        if not calls:
+            raise RefusalError("malformed", "The request asks for nothing.", "Select at least one field.")
+        for call in calls:
+            set_aside(call, self.dialect)
+        return calls, batch
 
+    def _routed(
+        self, request: Request, call: Call, route: Route, values: list[str]
+    ) -> tuple[Endpoint, dict[str, str], Call]:
+        found = route.operations.get(call.variant) if route.method == request.method else None
+        if found is None and (twin := self._graphql_twin(request)):
+            found = twin[0].operations.get(call.variant)
+            found = found if found and not found[0].writes else None
+        if found is None:
+            raise unknown_route(f"{call.variant or request.method} at {request.path[:200]}")
+        return self.endpoints[found[0].name], dict(zip(found[1], values, strict=True)), call
 
-def calls_of(request: Request, *, named: bool) -> tuple[list[Call], bool]:
-    try:
-        calls, batch = calls_in(request.query, request.headers, request.body, named=named)
-    except MalformedRequestError as error:
-        raise RefusalError("malformed", str(error), "Correct the request.") from error
-    if not calls:
-        raise RefusalError("malformed", "The request asks for nothing.", "Select at least one field.")
-    return calls, batch
+    def _graphql_twin(self, request: Request) -> tuple[Route, list[str]] | None:
+        """A client sends a persisted query by GET, and by POST when the server does not know its hash yet."""
+        other = {"GET": "POST", "POST": "GET"}.get(request.method)
+        matched = self.router.match(other, request.path) if other and self.dialect.documents else None
+        is_graphql = matched and any(each.style == "graphql" for each, _ in matched[0].operations.values())
+        return matched if is_graphql else None
 
 
 def _table(model: Model, name: str, entity_type: EntityType) -> Table:
@@ -108,4 +132,5 @@ def _endpoint(operation: Operation, fill_gaps: bool) -> Endpoint:
         operation.parameters,
         operation.body_type,
         operation.selection,
+        fixed=fixed_in(operation),
     )

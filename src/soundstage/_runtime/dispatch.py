@@ -2,36 +2,75 @@
 
 from __future__ import annotations
 
+import dataclasses
+
+from msgspec import Raw
+
 from soundstage._runtime.endpoints import Endpoint, Invocation, Outcome
 from soundstage._runtime.messages import Reply, Request, Source
 from soundstage._runtime.refusals import SOURCE_HEADER, RefusalError, unknown_route
 from soundstage._runtime.world import World
 from soundstage._store.rows import Store
 from soundstage._values import ABSENT
-from soundstage._wire import wrapping
+from soundstage._wire import media, trpc, wrapping
 from soundstage._wire.calls import Call
+from soundstage._wire.dialect import Dialect
+
+_LEAST_SURE_FIRST: tuple[Source, ...] = ("estimated", "state", "recording")
 
 
 def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[Reply, Endpoint | None]:
     """The caller commits. A refused request has been rolled back."""
-    endpoint, mark = None, store.mark()
+    reached: list[Endpoint] = []
+    mark = store.mark()
     try:
-        routed, batch = world.route(request)
         if world.replay:
-            endpoint = routed[0][0]
-            return world.replay(endpoint.name, request) or unknown_route(endpoint.name).reply(), endpoint
-        outcomes = []
-        for endpoint, path, call in routed:
-            outcomes.append(_invoke(world, store, endpoint, Invocation(request, path, call, seed)))
-            if outcomes[-1].is_whole:
-                return _reply(outcomes[-1]), endpoint
-        return _reply(_joined([call for _, _, call in routed], outcomes, batch)), endpoint
+            reached.append(world.route(request)[0][0][0])
+            return world.replay(reached[0].name, request) or unknown_route(reached[0].name).reply(), reached[0]
+        if world.dialect.trpc and trpc.is_batch(request.query) and trpc.mount_of(request.path) in world.dialect.trpc:
+            outcome = _trpc_batch(world, store, request, seed, reached)
+        else:
+            outcome = _outcome(world, store, request, seed, reached)
+        return _reply(outcome, _prefix(world.dialect, request, reached[-1], outcome)), reached[-1]
     except RefusalError as refusal:
         store.roll_back(mark)
-        return refusal.reply(), endpoint
+        return refusal.reply(), reached[-1] if reached else None
     except BaseException:
         store.roll_back(mark)
         raise
+
+
+def _outcome(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint]) -> Outcome:
+    """Adds each endpoint to `reached` before it runs, so that a refusal can be put down to it."""
+    routed, batch = world.route(request)
+    outcomes = []
+    for endpoint, path, call in routed:
+        reached.append(endpoint)
+        outcomes.append(outcome := _invoke(world, store, endpoint, Invocation(request, path, call, seed)))
+        if world.dialect.extras and not outcome.cookies and outcome.status < 400:
+            extras = world.dialect.extras_of(request.method, request.path, endpoint.variant)
+            outcome.cookies = tuple(extras.cookies) if extras else ()
+        if outcome.is_whole or call.style == "rest":
+            return outcome
+    return _joined([call for _, _, call in routed], outcomes, batch)
+
+
+def _trpc_batch(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint]) -> Outcome:
+    """Each procedure is routed as if it were called alone, so that no handler needs to know of batches."""
+    try:
+        singles = trpc.singles(trpc.Sent(request.path, request.query, request.body))
+    except ValueError as error:
+        raise RefusalError("malformed", f"The tRPC input is not valid: {error}.", "Correct the request.") from error
+    outcomes = []
+    for each in singles:
+        mark = store.mark()
+        outcomes.append(_outcome(world, store, dataclasses.replace(request, **each._asdict()), seed, reached))
+        if outcomes[-1].status >= 400:
+            store.fail(mark)
+    whole = _merged(outcomes)
+    whole.body = [Raw(b) if isinstance(b := each.body, bytes) else None if b is ABSENT else b for each in outcomes]
+    whole.status = whole.status if len({each.status for each in outcomes}) == 1 else trpc.MIXED_STATUS
+    return whole
 
 
 def _invoke(world: World, store: Store, endpoint: Endpoint, invocation: Invocation) -> Outcome:
@@ -45,22 +84,35 @@ def _invoke(world: World, store: Store, endpoint: Endpoint, invocation: Invocati
 
 
 def _joined(calls: list[Call], outcomes: list[Outcome], batch: bool) -> Outcome:
+    whole = _merged(outcomes)
+    whole.body = wrapping.wrapped(calls, [each.body for each in outcomes], batch=batch)
+    whole.status = (min if batch else max)(each.status for each in outcomes)
+    return whole
+
+
+def _merged(outcomes: list[Outcome]) -> Outcome:
+    """The first, with the cookies of all and the least sure source."""
     first = outcomes[0]
-    first.body = wrapping.wrapped(calls, [each.body for each in outcomes], batch=batch)
     if len(outcomes) > 1:
-        sources = {each.source for each in outcomes}
-        ranked: tuple[Source, ...] = ("estimated", "state", "recording")
-        first.source = next(source for source in ranked if source in sources)
-        first.status = (min if batch else max)(each.status for each in outcomes)
-        first.cookies = tuple(cookie for each in outcomes for cookie in each.cookies)
+        first.source = min((each.source for each in outcomes), key=_LEAST_SURE_FIRST.index)
+        first.cookies = tuple(dict.fromkeys(cookie for each in outcomes for cookie in each.cookies))
     return first
 
 
-def _reply(outcome: Outcome) -> Reply:
+def _prefix(dialect: Dialect, request: Request, endpoint: Endpoint, outcome: Outcome) -> str:
+    if outcome.status >= 400:
+        return dialect.error_prefix
+    extras = dialect.extras_of(request.method, request.path, endpoint.variant) if dialect.extras else None
+    return dialect.prefix if extras is None or extras.prefix is None else extras.prefix
+
+
+def _reply(outcome: Outcome, prefix: str) -> Reply:
     headers, body = outcome.headers, outcome.body
     headers[SOURCE_HEADER] = outcome.source
     if body is ABSENT:
         # With a JSON type, no body would go on the wire as null.
         headers.pop("content-type", None)
         body = None
-    return Reply(outcome.status, headers, body, outcome.source, cookies=outcome.cookies)
+    elif type(body) is str and not media.can_spell(body, media.charset_of(headers.get("content-type"))):
+        headers["content-type"] = media.declaring_utf8(headers.get("content-type", "text/plain"))
+    return Reply(outcome.status, headers, body, outcome.source, True, outcome.cookies, prefix)

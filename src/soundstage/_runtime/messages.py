@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-import msgspec
+from soundstage._json import dump_json
+from soundstage._wire.media import charset_of, holds_json, json_in
 
 Source = Literal["state", "recording", "estimated", "refused"]
 
@@ -41,6 +41,8 @@ class Reply:
     exact: bool = True
     # The value of each Set-Cookie header, which alone cannot be joined into one.
     cookies: tuple[str, ...] = ()
+    # What the application puts before JSON so that it cannot run as a script. It is in `content`, and not in `body`.
+    prefix: str = ""
 
     @property
     def content_type(self) -> str | None:
@@ -48,20 +50,17 @@ class Reply:
 
     @property
     def content(self) -> bytes:
-        """The body as it goes on the wire."""
-        if isinstance(self.body, bytes):
-            return self.body
-        if "json" not in (self.content_type or ""):
-            if self.body is None:
-                return b""
-            if isinstance(self.body, str):
-                return self.body.encode("utf-8", "replace")
-        elif self.body is None and self.status in (204, 205, 304):
+        """The body as it goes on the wire, in the charset that its type declares."""
+        body, content_type = self.body, self.content_type
+        if isinstance(body, bytes):
+            return body
+        if body is None and (not holds_json(content_type) or self.status in (204, 205, 304)):
             return b""
-        try:
-            return msgspec.json.encode(self.body)
-        except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
-            return json.dumps(self.body, separators=(",", ":")).encode()
+        charset = charset_of(content_type)
+        if isinstance(body, str) and not holds_json(content_type):
+            return body.encode(charset, "replace")
+        content = self.prefix.encode() + dump_json(body)
+        return content if charset == "utf-8" else json_in(charset, content)
 
 
 class Target(Protocol):

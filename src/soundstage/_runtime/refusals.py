@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+
 from soundstage._runtime.messages import Reply
+from soundstage._wire.persisted import NOT_FOUND
 
 SOURCE_HEADER = "x-soundstage-source"
 
@@ -18,6 +21,14 @@ class RefusalError(Exception):
         body = {"error": "refused", "kind": self.kind, "unknown": self.unknown, "record": self.record}
         status = 400 if self.kind == "malformed" else 501
         return Reply(status, {"content-type": "application/json", SOURCE_HEADER: "refused"}, body, "refused")
+
+
+class DocumentWantedError(RefusalError):
+    """A hash that is not known, where clients register their queries. The protocol's own answer makes them do so."""
+
+    def reply(self) -> Reply:
+        headers = {"content-type": "application/json", SOURCE_HEADER: "state"}
+        return Reply(200, headers, copy.deepcopy(NOT_FOUND), "state")
 
 
 def unknown_route(what: str) -> RefusalError:

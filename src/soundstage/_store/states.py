@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 from soundstage._captures.pointers import child
+from soundstage._json import copied, decimal_of, strict_json
 from soundstage._limits import exceeded, limit
 from soundstage._store.rows import Rows, Store
 from soundstage._store.tables import ABSENT_FIELDS, UNKNOWN_FIELDS, Table, written_key
@@ -125,12 +126,12 @@ def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, 
         message = f"The {kind} belongs to another model, and not to {model_id}."
         raise SoundstageError(message, "Load it into the environment that it came from.", details={"pointer": "/model"})
     try:
-        spelled = json.dumps(dict(document), allow_nan=False)
+        spelled = strict_json(dict(document))
     except (TypeError, ValueError, RecursionError) as error:
         raise _UnfitError("", f"is not JSON ({error})") from error
     if len(spelled) > limit("state_bytes"):
         raise exceeded("state_bytes", f"The {kind}")
-    return dict(json.loads(spelled))
+    return dict(json.loads(spelled, parse_float=decimal_of))
 
 
 def _tables(
@@ -206,7 +207,7 @@ def _known(row: Row) -> Row:
 
 
 def _copied(value: dict[str, Any]) -> dict[str, Any]:
-    return dict(json.loads(json.dumps(value)))
+    return dict(copied(value))
 
 
 def _object(value: Any, pointer: str) -> dict[str, Any]:

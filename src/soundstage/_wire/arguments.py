@@ -11,8 +11,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-import jiter
-
+from soundstage._json import parse_json
 from soundstage._limits import NESTING
 from soundstage._values import text
 from soundstage._wire.rison import read_rison
@@ -25,7 +24,7 @@ _RISON = re.compile(r"\([a-z_]+:.*\)$", re.S)
 _BRACKETED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])+)")
 
 
-def tree_of_pairs(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+def tree_of_pairs(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """`a[b]=1&c[]=2&d=3&d=4` as nested objects and lists. A value that is a JSON object or list is read as one."""
     tree: dict[str, Any] = {}
     bracketed = False
@@ -40,7 +39,7 @@ def tree_of_pairs(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
             if not isinstance(node.get(part), dict):
                 node[part] = {}
             node = node[part]
-        last, parsed = last or (str(len(node)) if parents else ""), _structured(value)
+        last, parsed = last or (str(len(node)) if parents else ""), _structured(value) if type(value) is str else value
         if last in node:
             parsed = [*node[last], parsed] if isinstance(node[last], list) else [node[last], parsed]
         node[last] = parsed
@@ -112,7 +111,7 @@ def _add_nodes(name: str, value: Any, nodes: dict[str, Any]) -> None:
 def _structured(value: str) -> Any:
     if value[:1] in ("{", "[") and value[-1] in "}]" and value.count("[") + value.count("{") <= 4 * NESTING:
         try:
-            return jiter.from_json(value.encode("utf-8", "replace"), allow_inf_nan=False)
+            return parse_json(value.encode("utf-8", "replace"))
         except ValueError:
             pass
     if _RISON.match(value):

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-import jiter
-
 from soundstage._captures.exchange import Exchange, Message
+from soundstage._json import parse_json
 from soundstage._values import ABSENT, UNKNOWN
-from soundstage._wire.calls import Call, MalformedRequestError, calls_in
+from soundstage._wire.calls import Call, MalformedRequestError, Naming, calls_in
+from soundstage._wire.media import declaring_utf8, holds_json, is_stream, prefix_of
 
 
 def answer_body(message: Message) -> Any:
     """JSON as its value, other text as a string, the rest as bytes. ABSENT for none, UNKNOWN when it was not kept."""
     if not message.body:
         return UNKNOWN if message.body is None else ABSENT
-    if "json" in (message.media_type or "") or (message.body[:1] in b"{[" and message.media_type != "text/html"):
+    if (prefix := _possible_prefix(message)) is not None:
         try:
-            return jiter.from_json(message.body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+            return parse_json(message.body[len(prefix) :].removeprefix(b"\xef\xbb\xbf"))
         except ValueError:
-            if message.media_type == "application/json":
+            if holds_json(message.media_type):
                 return message.body
     try:
         return message.body.decode()
@@ -27,13 +27,34 @@ def answer_body(message: Message) -> Any:
         return message.body
 
 
-def recorded_calls(exchange: Exchange, *, named: bool) -> tuple[list[Call], bool]:
+def answer_prefix(message: Message) -> str | None:
+    """What stands before the answer's JSON. None when it is not JSON."""
+    prefix = _possible_prefix(message)
+    if prefix and answer_body(message) in (message.body, (message.body or b"").decode("utf-8", "replace")):
+        return None
+    return None if prefix is None else prefix.decode("utf-8", "replace")
+
+
+def _possible_prefix(message: Message) -> bytes | None:
+    """None when the body cannot be JSON."""
+    if not message.body or is_stream(message.media_type):
+        return None
+    prefix, is_typed = prefix_of(message.body), holds_json(message.media_type)
+    opens = message.body[len(prefix) : len(prefix) + 1] in (b"{", b"[")
+    return prefix if is_typed or (opens and (prefix or message.media_type != "text/html")) else None
+
+
+def recorded_calls(exchange: Exchange, *, named: bool | Naming) -> tuple[list[Call], bool]:
     """No calls when the request was malformed, or its body was not kept."""
     request = exchange.request
     if request.body is None:
         return [], False
-    headers = {"content-type": request.header("content-type") or request.media_type} if request.body else {}
+    headers = dict(request.headers) if named else {}
+    if request.body:
+        # A recorded body is UTF-8 already, whatever it was sent in.
+        declared = request.header("content-type") or request.media_type or ""
+        headers["content-type"] = declared if "urlencoded" in declared else declaring_utf8(declared)
     try:
-        return calls_in(exchange.query, headers, request.body, named=named)
+        return calls_in(exchange.query, headers, request.body, named=named, path=exchange.path)
     except MalformedRequestError:
         return [], False

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import email.parser
-import email.policy
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-import jiter
-
+from soundstage._json import parse_json
 from soundstage._limits import NESTING
+from soundstage._values import ABSENT
+from soundstage._wire import persisted, superjson, trpc
 from soundstage._wire.arguments import BODY, tree_of_pairs
+from soundstage._wire.dialect import Dialect
+from soundstage._wire.media import charset_of, holds_json
+from soundstage._wire.multipart import MULTIPART, read_multipart
+from soundstage._wire.naming import naming_values, variant_of
 from soundstage._wire.selections import Selection
 
-Style = Literal["rest", "graphql", "jsonrpc"]
+# "persisted" is a GraphQL query that is known only by its hash.
+Style = Literal["rest", "graphql", "jsonrpc", "persisted", "trpc", "trpc-superjson"]
 # Request headers that change an answer. The others are transport, credentials or content negotiation.
 ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range", "accept")
 # The name of JSON-RPC parameters that are one list of like things, such as the ids to delete.
@@ -31,6 +35,20 @@ class MalformedRequestError(ValueError):
     pass
 
 
+class UnknownQueryError(MalformedRequestError):
+    """A persisted query whose hash no recording holds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """How the calls of one route name their operation, beyond what GraphQL and JSON-RPC say for themselves."""
+
+    dialect: Dialect
+    # The arguments and headers that name it.
+    by: Sequence[str] = ()
+    is_trpc: bool = False
+
+
 @dataclass(slots=True)
 class Call:
     style: Style
@@ -42,40 +60,81 @@ class Call:
     # What the style needs to wrap the answer: an alias and places, or an id.
     wrapping: dict[str, Any] = field(default_factory=dict)
     is_positional: bool = False
+    # What it sent to name its operation: each argument's or header's place and value.
+    naming: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
+    # GraphQL only: gives what the document shows of each argument's type.
+    typing: Callable[[], dict[str, dict[str, Any]]] = field(default=dict, compare=False)
 
 
-def calls_in(query: str, headers: Mapping[str, Any], content: bytes, *, named: bool) -> tuple[list[Call], bool]:
-    """The calls, and whether they came as a batch. Only with `named` are GraphQL and JSON-RPC recognised."""
+def calls_in(
+    query: str, headers: Mapping[str, Any], content: bytes, *, named: bool | Naming, path: str = ""
+) -> tuple[list[Call], bool]:
+    """The calls, and whether they came as a batch. Without `named`, a request is one plain call."""
+    naming = named if isinstance(named, Naming) else None
+    if naming and naming.is_trpc:
+        return _trpc_calls(trpc.Sent(path, query, content), naming.dialect)
     parameters = tree_of_pairs(query_pairs(query)) if query else {}
     body = _body_of(content, headers.get("content-type") or "") if content else {}
-    if named:
-        batch = isinstance(body, list) and bool(body)
-        documents = body if batch else [body or parameters]
-        if all(map(_is_graphql, documents)):
-            return [call for index, each in enumerate(documents) for call in _graphql_calls(each, index)], batch
-        if all(map(_is_jsonrpc, documents)):
-            return [_jsonrpc_call(each) for each in documents], batch
-    return [Call("rest", None, parameters, body if isinstance(body, dict) else {BODY: body})], False
+    if named and (found := _named_calls(body or parameters, naming.dialect if naming else Dialect())):
+        return found
+    call = Call("rest", None, parameters, body if isinstance(body, dict) else {BODY: body})
+    if naming and naming.by:
+        call.naming = naming_values(naming.by, call.query, call.body, headers)
+        call.variant = variant_of(call.naming)
+    return [call], False
 
 
-def query_pairs(query: str) -> list[tuple[str, str]]:
-    return parse_qsl(query, keep_blank_values=True)
+def naming_of(dialect: Dialect, template: str, style: Style) -> bool | Naming:
+    """How to read the requests of a route that has an operation of this style."""
+    by = dialect.named_by.get(template.rstrip("/"), ())
+    return Naming(dialect, by, style.startswith("trpc")) if by or style != "rest" else False
+
+
+def set_aside(call: Call, dialect: Dialect) -> Call:
+    """Leave the call only the arguments that its operation reads."""
+    if call.query and dialect.ignored_query:
+        call.query = {name: value for name, value in call.query.items() if not dialect.ignores(name)}
+    for name, (place, _) in call.naming.items() if call.style == "rest" else ():
+        (call.query if place == "query" else call.body).pop(name, None)
+    return call
+
+
+def meant_query(query: str, call: Call) -> str:
+    """The query without what was set aside, which a write by filter would otherwise take for a filter."""
+    if not query or call.style != "rest":
+        return query
+    return "&".join(part for part in query.split("&") if tree_of_pairs(query_pairs(part)).keys() <= call.query.keys())
+
+
+def query_pairs(query: str, charset: str = "utf-8") -> list[tuple[str, str]]:
+    return parse_qsl(query, keep_blank_values=True, encoding=charset)
+
+
+def _named_calls(sent: Any, dialect: Dialect) -> tuple[list[Call], bool] | None:
+    batch = isinstance(sent, list) and bool(sent)
+    documents = sent if batch else [sent]
+    if all(_is_graphql(each) or _is_persisted(each, dialect) for each in documents):
+        return [call for index, each in enumerate(documents) for call in _query_calls(each, index, dialect)], batch
+    return ([_jsonrpc_call(each) for each in documents], batch) if all(map(_is_jsonrpc, documents)) else None
 
 
 def _body_of(content: bytes, content_type: str) -> Any:
-    kind = content_type.lower()
-    if kind.startswith("multipart/form-data"):
-        return tree_of_pairs(_form_parts(content, content_type))
+    kind, charset = content_type.lower(), charset_of(content_type)
+    if kind.startswith(MULTIPART):
+        fields, uploads = read_multipart(content, content_type)
+        return tree_of_pairs([*fields, *((each.name, each.as_argument()) for each in uploads)])
+    if charset != "utf-8":
+        content = content.decode(charset, "replace").encode("utf-8", "replace")
     # `curl -d` calls its JSON a form.
     if "json" in kind or content.lstrip()[:1] in (b"{", b"["):
         try:
-            return _shallow(jiter.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False), content)
+            return _shallow(parse_json(content.removeprefix(b"\xef\xbb\xbf")), content)
         except ValueError as error:
-            if "json" in kind and "ndjson" not in kind:
+            if holds_json(kind):
                 raise MalformedRequestError(f"The request body is not valid JSON: {error}.") from error
     spelled = content.decode("utf-8", "replace")
     if "urlencoded" in kind:
-        return tree_of_pairs(query_pairs(spelled))
+        return tree_of_pairs(query_pairs(spelled, charset))
     return {"query": spelled} if "graphql" in kind else spelled
 
 
@@ -90,15 +149,41 @@ def _shallow(value: Any, content: bytes) -> Any:
     return value
 
 
-def _form_parts(content: bytes, content_type: str) -> list[tuple[str, str]]:
-    head = f"Content-Type: {content_type}\r\n\r\n".encode("utf-8", "replace")
-    message = email.parser.BytesParser(policy=email.policy.compat32).parsebytes(head + content)
-    pairs = []
-    for part in message.walk():
-        name, payload = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
-        if isinstance(name, str) and isinstance(payload, bytes):
-            pairs.append((name, payload.decode("utf-8", "replace")))
-    return pairs
+def _trpc_calls(sent: trpc.Sent, dialect: Dialect) -> tuple[list[Call], bool]:
+    batch = trpc.is_batch(sent.query)
+    try:
+        return [_trpc_call(each, at, dialect) for at, each in enumerate(trpc.singles(sent) if batch else [sent])], batch
+    except ValueError as error:
+        raise MalformedRequestError(f"The tRPC input is not valid: {error}.") from error
+
+
+def _trpc_call(sent: trpc.Sent, index: int, dialect: Dialect) -> Call:
+    value = _shallow(trpc.input_of(sent), sent.body or b"[" * len(sent.query))
+    value = superjson.opened_input(value) if dialect.superjson else value
+    is_whole = not (isinstance(value, dict) or value is None or value is ABSENT)
+    others = tree_of_pairs(pair for pair in query_pairs(sent.query) if pair[0] != trpc.INPUT)
+    wrapping = {"document": index, "types": dialect.superjson, "is_whole": is_whole}
+    style: Style = "trpc-superjson" if dialect.superjson else "trpc"
+    return Call(
+        style, trpc.procedure_of(sent.path), others, {trpc.INPUT: value} if is_whole else value or {}, None, wrapping
+    )
+
+
+def _is_persisted(document: Any, dialect: Dialect) -> bool:
+    return bool(dialect.documents or dialect.persisted) and persisted.hash_in(document) is not None
+
+
+def _query_calls(document: dict[str, Any], index: int, dialect: Dialect) -> list[Call]:
+    digest = persisted.hash_in(document) or ""
+    if digest in dialect.persisted:
+        variables = document["variables"] if isinstance(document.get("variables"), dict) else {}
+        naming = {name: ("body", value) for name, value in persisted.naming_members(document).items()}
+        return [Call("persisted", dialect.persisted[digest], {}, variables, None, {"document": index}, naming=naming)]
+    if _is_graphql(document):
+        return _graphql_calls(document, index)
+    if digest not in dialect.documents:
+        raise UnknownQueryError(f"the persisted query {digest[:80]}")
+    return _graphql_calls(document | {"query": dialect.documents[digest]}, index)
 
 
 def _is_graphql(document: Any) -> bool:
@@ -132,6 +217,7 @@ def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
             each.arguments,
             each.selection,
             {"document": index, "alias": each.alias, "places": each.places, "mutates": each.mutates},
+            typing=each.typing,
         )
         for each in fields
     ]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphql import GraphQLError, Undefined, get_location, parse, value_from_ast_untyped
+from graphql import GraphQLError, Undefined, get_location, parse, print_ast, value_from_ast_untyped
 from graphql.language import ast
 
+from soundstage._json import LongDecimal, decimal_of
 from soundstage._limits import limit
 from soundstage._wire.selections import Pick, Selection
 
@@ -29,6 +31,8 @@ class RootField:
     selection: Selection | None
     # Where the field, and each variable's definition, stand in the document.
     places: dict[str, dict[str, int]]
+    # Gives what the document shows of each argument's type, as members of its schema.
+    typing: Callable[[], dict[str, dict[str, Any]]]
 
 
 def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> list[RootField]:
@@ -39,9 +43,7 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
         raise MalformedError("the document must have one operation, or operationName must choose one")
     (operation,) = named or operations
     definitions = {each.variable.name.value: each for each in operation.variable_definitions or ()}
-    defaults = {
-        name: value_from_ast_untyped(each.default_value) for name, each in definitions.items() if each.default_value
-    }
+    defaults = {name: _value(each.default_value, {}) for name, each in definitions.items() if each.default_value}
     reader = _Reader(document, defaults | variables)
     places = {f"${name}": _place(each) for name, each in definitions.items()}
     mutates = operation.operation is ast.OperationType.MUTATION
@@ -53,6 +55,7 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
             reader.arguments(nodes[0][0]),
             reader.selection([node for node, _ in nodes], 1),
             {"": _place(nodes[0][0]), **places},
+            functools.partial(_typing, nodes[0][0], definitions, variables),
         )
         for alias, nodes in reader.fields([operation.selection_set]).items()
     ]
@@ -73,7 +76,52 @@ def literal(value: Any) -> str:
         return "{" + ", ".join(f"{name}: {literal(each)}" for name, each in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(literal, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    return value.literal if type(value) is LongDecimal else json.dumps(value, ensure_ascii=False)
+
+
+def _typing(
+    node: ast.FieldNode, definitions: dict[str, ast.VariableDefinitionNode], variables: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """A variable declares its type. A literal shows only which of its members are enums, and so go unquoted."""
+    found: dict[str, dict[str, Any]] = {}
+    for each in node.arguments or ():
+        name, value = each.name.value, each.value
+        if isinstance(value, ast.VariableNode) and value.name.value in definitions:
+            found[name] = {"x-graphql-type": print_ast(definitions[value.name.value].type)}
+        elif enums := sorted(set(_enums(name, value, definitions, variables))):
+            found[name] = {"x-graphql-enums": enums}
+    return found
+
+
+def _enums(
+    name: str, node: ast.ValueNode, definitions: dict[str, ast.VariableDefinitionNode], variables: dict[str, Any]
+) -> Iterator[str]:
+    if isinstance(node, ast.ObjectValueNode):
+        for member in node.fields:
+            yield from _enums(member.name.value, member.value, definitions, variables)
+    elif isinstance(node, ast.ListValueNode):
+        for element in node.values:
+            yield from _enums(name, element, definitions, variables)
+    elif isinstance(node, ast.VariableNode) and node.name.value in definitions:
+        is_text = print_ast(definitions[node.name.value].type).strip("[]!") in ("String", "ID")
+        if not is_text and str(value := variables.get(node.name.value)).isidentifier() and str(value).isupper():
+            yield name
+    elif isinstance(node, ast.EnumValueNode):
+        yield name
+
+
+def _value(node: ast.ValueNode, variables: dict[str, Any]) -> Any:
+    """As graphql-core reads it, but with no number rounded."""
+    if isinstance(node, ast.ObjectValueNode):
+        return {each.name.value: _value(each.value, variables) for each in node.fields}
+    if isinstance(node, ast.ListValueNode):
+        return [_value(each, variables) for each in node.values]
+    try:
+        return (
+            decimal_of(node.value) if isinstance(node, ast.FloatValueNode) else value_from_ast_untyped(node, variables)
+        )
+    except ValueError as error:
+        raise MalformedError(str(error)) from error
 
 
 class _Reader:
@@ -85,7 +133,7 @@ class _Reader:
         self._budget = _MOST_FIELDS
 
     def arguments(self, node: ast.FieldNode | ast.DirectiveNode) -> dict[str, Any]:
-        values = {each.name.value: value_from_ast_untyped(each.value, self._variables) for each in node.arguments or ()}
+        values = {each.name.value: _value(each.value, self._variables) for each in node.arguments or ()}
         return dict(_defined(values))
 
     def fields(self, sets: list[ast.SelectionSetNode]) -> dict[str, list[tuple[ast.FieldNode, str]]]:

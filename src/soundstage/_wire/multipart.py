@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import base64
 import email.parser
 import email.policy
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from email.message import Message
+from typing import Any
 
 MULTIPART = "multipart/form-data"
+# A file, as a tool takes it.
+UPLOAD_SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "description": "A file to upload.",
+    "properties": {
+        "filename": {"type": "string"},
+        "content": {"type": "string", "description": "The file's text."},
+        "base64": {"type": "string", "description": "In place of content, for a file that is not text."},
+        "content_type": {"type": "string"},
+    },
+    "required": ["filename"],
+}
 # As browsers escape a name inside quotes (HTML, "multipart/form-data encoding algorithm").
 _ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
 
@@ -21,6 +35,27 @@ class Upload:
     filename: str
     content_type: str
     content: bytes
+
+    def as_argument(self) -> dict[str, Any]:
+        try:
+            content = {"content": self.content.decode()}
+        except UnicodeDecodeError:
+            content = {"base64": base64.b64encode(self.content).decode()}
+        return {"filename": self.filename, "content_type": self.content_type, "size": len(self.content), **content}
+
+
+def is_upload(argument: Any) -> bool:
+    return isinstance(argument, dict) and "filename" in argument
+
+
+def upload_of(name: str, argument: dict[str, Any]) -> Upload:
+    """The inverse of `as_argument`. Raises ValueError for bad base64."""
+    is_text = argument.get("base64") is None
+    content = (
+        str(argument.get("content") or "").encode() if is_text else base64.b64decode(argument["base64"], validate=True)
+    )
+    usual = "text/plain" if is_text else "application/octet-stream"
+    return Upload(name, str(argument["filename"]), str(argument.get("content_type") or usual), content)
 
 
 def read_multipart(content: bytes, content_type: str) -> tuple[list[tuple[str, str]], list[Upload]]:
@@ -47,11 +82,14 @@ def write_multipart(fields: Iterable[tuple[str, str]], uploads: Iterable[Upload]
 
 def _parts(content: bytes, boundary: str | None) -> Iterable[tuple[Message, bytes]]:
     """Split here, since `email` walks a file line by line and takes some types for nested messages."""
-    pieces = (b"\r\n" + content).split(b"\r\n--" + boundary.encode("utf-8", "replace")) if boundary else []
+    mark = b"--" + (boundary or "").encode("utf-8", "replace")
+    # Some recorders, and people, end lines without the carriage return.
+    end = b"\r\n" if mark + b"\r\n" in content else b"\n"
+    pieces = (end + content).split(end + mark) if boundary else []
     for piece in pieces[1:]:
         if piece.startswith(b"--"):
             return
-        head, _, payload = piece.partition(b"\r\n\r\n")
+        head, _, payload = piece.partition(end + end)
         yield _headers(head.decode("utf-8", "replace").lstrip()), payload
 
 

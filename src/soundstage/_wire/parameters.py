@@ -16,6 +16,8 @@ from soundstage._wire.routes import Piece, pieces_of
 from soundstage._wire.words import ID_WORDS, folded, singular, split, words
 
 _ROUTE_WORD = re.compile(r"[_$.]?[a-z]+(?:[-_.]?[A-Za-z]+)*\d?|v\d[\w.]*|\d\.\d|[A-Z]\w+\.\w+")
+_VERSION = re.compile(r"\d{1,2}(\.\d+){0,2}|20\d\d-?\d\d(-?\d\d)?")
+_HOMES = ("/api", "/apis", "/rest", "/v", "/ws", "/json", "/rpc", "/services", "/webapi")
 _STAND_INS = {"me", "self", "current", "latest", "mine"}
 _NAMING_WORDS = ID_WORDS | {"name", "number", *conventions.NATURAL_KEYS}
 _BODIES_READ_PER_PATH = 4
@@ -78,7 +80,8 @@ class _Walk:
         for path in paths:
             if len(path.pieces) > depth:
                 branches[path.pieces[depth][0], path.word(depth)].append(path)
-        values = self._values(branches, depth, above)
+        versions = _versions(branches, depth, paths[0].template)
+        values = self._values({piece: own for piece, own in branches.items() if piece not in versions}, depth, above)
         if any(map(tokens.looks_random, (part[1:] for part in paths[0].template))):
             # So do the ids of a table's columns, which no answer holds.
             values -= {
@@ -216,6 +219,16 @@ class _Walk:
                 is_distinct = len(set(values)) == len(values)
                 self._distinct[name] += 1 if is_distinct else -3
                 path.distinct |= {name} - {"rel", "ref"} if is_distinct else set()
+
+
+def _versions(branches: dict[Piece, list[_Path]], depth: int, template: list[str]) -> set[Piece]:
+    """The 1 of /1/boards and the date of /api/2024-01/orders: one or two such words at the API's home, that lead on."""
+    if (template and template[-1].lower() not in _HOMES) or any(part.endswith("}") for part in template):
+        return set()
+    numbers = {piece: own for piece, own in branches.items() if piece[1][:1].isdigit()}
+    lead_on = all(len(path.pieces) > depth + 1 for own in numbers.values() for path in own)
+    are_versions = lead_on and len(numbers) <= 2 and all(_VERSION.fullmatch(word) for _, word in numbers)
+    return set(numbers) if are_versions else set()
 
 
 def _is_plural(word: str) -> bool:

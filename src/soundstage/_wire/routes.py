@@ -18,6 +18,7 @@ _CALLED = re.compile(r"([\w.]+)(\((?:\w+=)?'?)(.*?)('?\))")
 _SUFFIXED = re.compile(r"(.+)(\.)(json|xml|csv|txt|ya?ml|atom)|(.+)(:)([a-z][A-Za-z]+)")
 _MORE_THAN_SEGMENTS = re.compile(r"[%(.:]")
 _PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
+_CATCH_ALL = ":path}"
 # The spelling rules name a parameter after its format, which a path may hold twice.
 _FORMAT_NAMES = {"{numeric}": "{id}", "{hex}": "{hash}", "{iso-date}": "{date}"}
 
@@ -52,7 +53,7 @@ def parameter_names(template: str) -> list[str]:
 def _names_in(template: str) -> tuple[str, ...]:
     names: list[str] = []
     for placeholder in _PLACEHOLDER.findall(template):
-        name = first = _FORMAT_NAMES.get(placeholder, placeholder)
+        name = first = _FORMAT_NAMES.get(placeholder) or placeholder.replace(_CATCH_ALL, "}")
         count = 1
         while name in names:
             count += 1
@@ -62,8 +63,17 @@ def _names_in(template: str) -> tuple[str, ...]:
 
 
 def filled(template: str, values: list[str]) -> str:
-    spelled = [each if each.isascii() and each.isalnum() else quote(each, "@,", errors="replace") for each in values]
+    """The value of a catch-all, `{name:path}`, keeps its slashes."""
+    spelled = [
+        each if each.isascii() and each.isalnum() else quote(each, safe, errors="replace")
+        for each, safe in zip(values, _unescaped(template), strict=False)
+    ]
     return _as_format(template).format(*spelled)
+
+
+@functools.lru_cache(maxsize=4096)
+def _unescaped(template: str) -> tuple[str, ...]:
+    return tuple("@,/" if each.endswith(_CATCH_ALL) else "@," for each in _PLACEHOLDER.findall(template))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,7 +9,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from msgspec import Raw
+
+from soundstage._json import decode_json
 from soundstage._values import ABSENT
+from soundstage._wire import persisted, trpc
 from soundstage._wire.calls import Call
 from soundstage._wire.selections import without_aliases
 
@@ -23,8 +27,12 @@ def unwrapped(call: Call, document: Any, *, batch: bool) -> Any:
         return document
     if batch:
         document = _own_document(call, document if isinstance(document, list) else [])
-    if not isinstance(document, dict):
+    if not isinstance(document, dict) or persisted.asks_for_document(document):
         return ABSENT
+    if call.style == "persisted":
+        return document
+    if call.style.startswith("trpc"):
+        return trpc.unwrapped(document, is_superjson=call.wrapping["types"] is not None)
     if call.style == "jsonrpc":
         return {name: value for name, value in document.items() if name not in ("id", "jsonrpc")}
     alias, data = call.wrapping["alias"], document.get("data", ABSENT)
@@ -45,18 +53,20 @@ def unwrapped(call: Call, document: Any, *, batch: bool) -> Any:
 def wrapped(calls: list[Call], answers: list[Any], *, batch: bool) -> Any:
     if calls[0].style == "rest":
         return answers[0]
-    if calls[0].style == "jsonrpc":
-        pairs = zip(calls, answers, strict=True)
+    pairs = zip(calls, [decode_json(each) if type(each) is Raw else each for each in answers], strict=True)
+    if calls[0].style.startswith("trpc"):
+        documents = [trpc.wrapped(call.variant or "", each, call.wrapping["types"]) for call, each in pairs]
+    elif calls[0].style == "jsonrpc":
         documents = [{**call.wrapping, **each} for call, each in pairs if "id" in call.wrapping and type(each) is dict]
     else:
         documents = [{} for _ in range(calls[-1].wrapping["document"] + 1)]
-        for call, answer in zip(calls, answers, strict=True):
+        for call, answer in pairs:
             _add_field(documents[call.wrapping["document"]], call, answer if isinstance(answer, dict) else {})
     return ABSENT if not documents else documents if batch else documents[0]
 
 
 def _own_document(call: Call, documents: list[Any]) -> Any:
-    if call.style == "graphql":
+    if call.style != "jsonrpc":
         return documents[call.wrapping["document"]] if call.wrapping["document"] < len(documents) else None
     own_id = call.wrapping.get("id", ABSENT)
     return next((each for each in documents if isinstance(each, dict) and each.get("id") == own_id), None)
@@ -69,7 +79,9 @@ def _concerns(error: Any, alias: str) -> bool:
 
 def _add_field(document: dict[str, Any], call: Call, answer: dict[str, Any]) -> None:
     for name, value in answer.items():
-        if name == "errors":
+        if call.style == "persisted":
+            document[name] = value
+        elif name == "errors":
             document.setdefault("errors", []).extend(_placed(each, call) for each in value)
         elif name == _ALL_NULL:
             document["data"] = None

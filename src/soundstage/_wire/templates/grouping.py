@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from soundstage._captures.exchange import Exchange
+from soundstage._wire.dialect import Dialect
 from soundstage._wire.templates import naming
 from soundstage._wire.templates.routes import Route, segments_of, spell, surface_routes
 from soundstage._wire.templates.rules import BODY_RULES, DEFAULT_BUILD_RULES, ordered_rules
@@ -48,6 +49,8 @@ class Grouping:
     # Sorted by template, then method.
     operations: list[Operation]
     excluded: list[Excluded]
+    # None when the application's calls are spelled plainly.
+    dialect: Dialect | None = None
 
 
 def group_routes(exchanges: Sequence[Exchange], rules: Iterable[str], origins: Sequence[str] = ()) -> Grouping:
@@ -55,8 +58,10 @@ def group_routes(exchanges: Sequence[Exchange], rules: Iterable[str], origins: S
     chosen = ordered_rules(rules)
     reads_bodies = any(rule in BODY_RULES for rule in chosen)
     scope = api_calls(exchanges, origins, drop_noise=reads_bodies)
-    grouper = _operations_by_body if reads_bodies else operations_by_spelling
-    return Grouping(scope.origins, grouper(scope.exchanges, chosen), scope.excluded)
+    if not reads_bodies:
+        return Grouping(scope.origins, operations_by_spelling(scope.exchanges, chosen), scope.excluded)
+    operations, dialect = _operations_by_body(scope.exchanges, chosen)
+    return Grouping(scope.origins, operations, scope.excluded, None if dialect == Dialect() else dialect)
 
 
 def operations_by_spelling(calls: Sequence[Exchange], rules: Sequence[str]) -> list[Operation]:
@@ -79,11 +84,12 @@ def _operation(route: Route, calls: Sequence[Exchange]) -> Operation:
     return Operation(name, route.method, spell(tuple(spelled)), tuple(parameters), members)
 
 
-def _operations_by_body(calls: Sequence[Exchange], rules: Sequence[str]) -> list[Operation]:
+def _operations_by_body(calls: Sequence[Exchange], rules: Sequence[str]) -> tuple[list[Operation], Dialect]:
     # Imported here because it builds on this module.
     from soundstage._wire.recurrence import regroup
 
-    return _in_order(
+    groups, dialect = regroup(list(calls), rules)
+    operations = _in_order(
         Operation(
             group.name,
             group.method,
@@ -92,8 +98,9 @@ def _operations_by_body(calls: Sequence[Exchange], rules: Sequence[str]) -> list
             list(group.exchanges),
             group.variant,
         )
-        for group in regroup(list(calls), rules)
+        for group in groups
     )
+    return operations, dialect
 
 
 def _parameters_of(template: str, members: Sequence[Exchange]) -> tuple[Parameter, ...]:

@@ -11,6 +11,9 @@ from typing import Literal
 import can_ada
 
 from soundstage._captures.exchange import Exchange
+from soundstage._wire.bodies import answer_prefix
+from soundstage._wire.media import is_stream
+from soundstage._wire.naming import QUALIFIED_HEADERS, naming_values
 from soundstage._wire.templates.routes import Route, surface_routes
 from soundstage.errors import SoundstageError
 
@@ -55,6 +58,8 @@ def api_calls(exchanges: Sequence[Exchange], origins: Sequence[str] = (), *, dro
     for route in surface_routes(exchanges):
         members = [exchanges[place] for place in route.members]
         reason = "other-origin" if route.origin not in chosen else _not_an_api(route, members)
+        if reason in ("non-json", "ui-page-or-asset") and drop_noise and any(map(_is_a_call_anyway, members[:5])):
+            reason = None
         if reason is None and drop_noise:
             reason = _noise(route, members)
         if reason is None:
@@ -82,6 +87,15 @@ def _not_an_api(route: Route, members: list[Exchange]) -> Reason | None:
         return None
     is_page = _PAGE_PATH.search(route.template) or any(_PAGE_TYPE.fullmatch(each or "") for each in types)
     return "ui-page-or-asset" if is_page else "non-json"
+
+
+def _is_a_call_anyway(exchange: Exchange) -> bool:
+    """Streams, SOAP, AWS's own JSON types, JSON behind a prefix, and a read whose whole point is to set cookies."""
+    answer = exchange.response
+    if is_stream(answer.media_type) or naming_values(QUALIFIED_HEADERS, {}, {}, dict(exchange.request.headers)):
+        return True
+    sets_cookies = any(name == "set-cookie" for name, _ in answer.headers)
+    return bool(answer_prefix(answer)) or (sets_cookies and exchange.status in (200, 204) and answer.body == b"")
 
 
 def _answered_without_body(exchange: Exchange) -> bool:

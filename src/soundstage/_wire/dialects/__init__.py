@@ -1,0 +1,1 @@
+"""Finding an application's `Dialect` in its recorded exchanges."""
