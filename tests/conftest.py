@@ -34,6 +34,12 @@ def no_crash_passes_for_an_error(request, monkeypatch):
     monkeypatch.setattr(cli_main, "_unexpected", checked)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_state_folder(tmp_path_factory):
+    """Trust and live settings never reach the developer's own."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
 def labels_har(tmp_path):
     """A HAR file of `support.har.label_calls`, recorded from https://shop.example."""

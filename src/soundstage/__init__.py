@@ -14,22 +14,29 @@ if TYPE_CHECKING:
     from soundstage._api.stage import Stage as Stage
     from soundstage._api.stage import load as load
     from soundstage._api.viewing import view as view
-    from soundstage._app.overrides import Call as Call
-    from soundstage._app.store import Entity as Entity
+    from soundstage._app.app import App as App
+    from soundstage._app.call import Call as Call
+    from soundstage._app.entities import Entity as Entity
+    from soundstage._app.signals import Fail as Fail
+    from soundstage._app.signals import Refuse as Refuse
     from soundstage._app.store import Store as Store
     from soundstage._runtime.episode import Episode as Episode
     from soundstage._runtime.messages import Reply as Reply
     from soundstage._runtime.messages import Tool as Tool
     from soundstage._tasks.task import Score as Score
     from soundstage._tasks.task import Task as Task
+    from soundstage._values import UNKNOWN as UNKNOWN
     from soundstage.errors import SoundstageError as SoundstageError
 
 
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
 _HOMES = {
-    "Call": "_app.overrides",
-    "Entity": "_app.store",
+    "App": "_app.app",
+    "Call": "_app.call",
+    "Entity": "_app.entities",
     "Episode": "_runtime.episode",
+    "Fail": "_app.signals",
+    "Refuse": "_app.signals",
     "Reply": "_runtime.messages",
     "Score": "_tasks.task",
     "SoundstageError": "errors",
@@ -37,6 +44,7 @@ _HOMES = {
     "Store": "_app.store",
     "Task": "_tasks.task",
     "Tool": "_runtime.messages",
+    "UNKNOWN": "_values",
     "build": "_api.building",
     "compare": "_api.comparing",
     "inspect": "_api.inspecting",

@@ -70,7 +70,6 @@ def test_an_error_answer_changes_nothing():
     [
         (lambda store: 1 / 0, "ZeroDivisionError at line"),
         (lambda store: store.get("novel", 1), "it has author, book"),
-        (lambda store: store.update(store.get("book", 2), colour="red"), "no field 'colour'"),
         (lambda store: {"when": object()}, "not JSON"),
         (lambda store: ("ok", 200), "must return"),
     ],

@@ -1,8 +1,7 @@
-"""The functions that a user names to answer for operations. This is the only place where a user's file is run."""
+"""The functions that a user names to answer for operations."""
 
 from __future__ import annotations
 
-import difflib
 import inspect
 import os
 import runpy
@@ -10,8 +9,8 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from soundstage._app.overrides import overriding
-from soundstage._rules.model import Model
+from soundstage._app.app import checked
+from soundstage._app.signals import MisuseError
 from soundstage.errors import SoundstageError
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -36,24 +35,11 @@ def read_overrides(path: str | os.PathLike[str]) -> Functions:
     return functions
 
 
-def checked_overrides(model: Model, given: str | os.PathLike[str] | Functions) -> Functions:
-    """A misspelled name would otherwise leave its operation quietly as it was."""
-    functions = given if isinstance(given, Mapping) else read_overrides(given)
-    tools = [operation.name for operation in model.operations]
-    for name, function in functions.items():
-        if name not in tools:
-            close = difflib.get_close_matches(str(name), tools, 1)
-            remedy = f"Did you mean {close[0]}? " if close else "Name it after one of the tools. "
-            raise SoundstageError(f"The override {name!r} names no tool.", remedy + "Start a helper's name with _.")
-        if not _takes_call_and_store(function):
-            message = f"The override of {name} is not a plain function of two arguments."
-            raise SoundstageError(message, f"Write `def {name}(call, store)`, without `async`.")
-    return {name: overriding(function) for name, function in functions.items()}
-
-
-def _takes_call_and_store(function: Any) -> bool:
+def checked_overrides(given: str | os.PathLike[str] | Functions) -> Functions:
     try:
-        inspect.signature(function).bind(None, None)
-    except (TypeError, ValueError):
-        return False
-    return not inspect.iscoroutinefunction(function)
+        return {
+            name: checked(each)
+            for name, each in (given if isinstance(given, Mapping) else read_overrides(given)).items()
+        }
+    except MisuseError as error:
+        raise SoundstageError(f"The override {error.args[0]}.", error.args[1]) from error

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from soundstage._bundle import reading
+from soundstage._bundle import apps, reading, trust
 from soundstage._rules.model import Model
 from soundstage._rules.rows import Rows
 from soundstage._rules.world import DraftWorld
@@ -18,7 +18,9 @@ from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
+    from soundstage._app.program import Program
     from soundstage._captures.exchange import Exchange
+    from soundstage._captures.runs import Run
     from soundstage._tasks.task import Task
 
 _Path = str | os.PathLike[str]
@@ -34,13 +36,16 @@ def load(
     fill_gaps: bool = False,
     replay_only: bool = False,
     overrides: _Overrides = None,
+    scrub: bool = True,
+    trust_code: bool = False,
 ) -> Stage:
     """Open a bundle, or learn from a capture or its Evidence.
 
     `also` adds later recordings to a capture, and `origins` chooses or joins its hosts. With `fill_gaps`, some calls
     that would be refused get a plausible answer, marked as estimated. With `replay_only` there is no state, and
     answers come from the recording. `overrides` maps tool names to functions that answer for them, or names a Python
-    file of such functions.
+    file of such functions. Without `scrub`, a capture's credentials are served as they were recorded. `trust_code`
+    lets a bundle's own Python run.
     """
     also = [also] if isinstance(also, str | os.PathLike | Mapping) else also
     origins = [origins] if isinstance(origins, str) else origins
@@ -56,6 +61,9 @@ def load(
         )
     else:
         model, recordings = reading.read_model(path), reading.read_recordings(path) if replay_only else []
+        if not replay_only and apps.files_of(folder := reading.environment_folder(path)):
+            trust.require_trust(folder, trust_code=trust_code)
+            modes |= {"_program": apps.read_program(folder), "_read_runs": lambda: reading.read_runs(folder)}
     return Stage(model, **modes, _recordings=recordings)
 
 
@@ -70,29 +78,29 @@ class Stage:
         replay_only: bool = False,
         overrides: _Overrides = None,
         _recordings: Sequence[Sequence[Exchange]] = (),
+        _program: Program | None = None,
+        _read_runs: Callable[[], Sequence[Run]] = tuple,
     ) -> None:
         if replay_only and (fill_gaps or overrides):
             raise SoundstageError(
                 "Replaying alone has no state, so it can neither fill gaps nor run overrides.", "Choose one mode."
             )
-        replay, functions = None, None
+        self._model = model
+        if _program is None and overrides is None:
+            self._world = DraftWorld(model, fill_gaps=fill_gaps)
+        else:
+            from soundstage._api.overriding import checked_overrides
+            from soundstage._app.opening import opened
+
+            self._world = opened(model, _program, checked_overrides(overrides or {}), fill_gaps, _read_runs)
         if replay_only:
             from soundstage._api.replaying import Replay
 
-            replay = Replay(model, _recordings)
-        if overrides is not None:
-            from soundstage._api.overriding import checked_overrides
-
-            functions = checked_overrides(model, overrides)
-        self._model = model
-        self._world = DraftWorld(model, fill_gaps=fill_gaps)
-        self._world.replay, self._world.vary, self._world.has_code = replay, _varied_start, bool(functions)
-        for name, function in (functions or {}).items():
-            self._world.endpoints[name].handler = function(self._world.operations[name], fill_gaps)
-        self._world.overrides = overrides
+            self._world.replay = Replay(model, _recordings)
+        self._world.vary = _varied_start
 
     def __repr__(self) -> str:
-        return f"<Stage {self.name}: {counted(len(self._model.operations), 'tool')}, recorded from {self.origin}>"
+        return f"<Stage {self.name}: {counted(len(self.tools), 'tool')}, recorded from {self.origin}>"
 
     @property
     def name(self) -> str:
@@ -108,16 +116,30 @@ class Stage:
         """What states, snapshots and tasks name as their model."""
         return self._world.model_id
 
+    @property
+    def callers(self) -> list[str]:
+        """Who made the recorded calls. Tools are called as the first."""
+        return [caller.name for caller in self._world.callers] or ["caller-1"]
+
     @functools.cached_property
     def tools(self) -> list[Tool]:
         return [tool_of(endpoint) for endpoint in self._world.endpoints.values() if endpoint.is_tool]
 
-    def episode(self, seed: int = 0, *, base_url: str | None = None, vary: bool = False) -> Episode:
-        """A fresh episode, whose links point at `base_url`. With `vary`, the seed varies its starting state."""
+    def episode(
+        self, seed: int = 0, *, base_url: str | None = None, vary: bool = False, caller: str | None = None
+    ) -> Episode:
+        """A fresh episode, whose links point at `base_url`. With `vary`, the seed varies its starting state.
+
+        Requests that carry no credential count as those of `caller`, who is one of `callers`.
+        """
         if type(seed) is not int:
             raise SoundstageError(f"The seed {seed!r} is not a whole number.", "Give one, such as 0.")
         start = self._world.varied(seed) if vary else None
-        return Episode(self._world, seed, base_url and base_url.rstrip("/"), start)
+        if caller is not None and caller not in self.callers:
+            raise SoundstageError(f"No caller {caller!r} was recorded.", f"Choose one of: {', '.join(self.callers)}.")
+        episode = Episode(self._world, seed, base_url and base_url.rstrip("/"), start)
+        episode.caller = caller
+        return episode
 
     def tasks(
         self,

@@ -18,7 +18,12 @@ _LINE = 120
 
 def dump_model(model: Model) -> bytes:
     """JSON in which whatever fits on a line stays on one, so that people can read and edit it."""
-    return (json_text(model, lambda plain: _laid_out(plain, "")) + "\n").encode("utf-8", "backslashreplace")
+    return laid_out(model)
+
+
+def laid_out(document: msgspec.Struct) -> bytes:
+    return (json_text(document, lambda plain: _laid_out(plain, "")) + "
+").encode("utf-8", "backslashreplace")
 
 
 def parse_model(content: bytes, where: str) -> Model:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import cast
 
 from soundstage._rules.files import model_id
 from soundstage._rules.handler import LearnedHandler
@@ -41,7 +41,6 @@ class Route:
 
 class DraftWorld(World):
     start: Rows
-    overrides: Any = None
 
     def __init__(self, model: Model, *, fill_gaps: bool = False) -> None:
         super().__init__()

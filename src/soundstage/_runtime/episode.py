@@ -7,20 +7,19 @@ import functools
 import json
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote
 
 import msgspec
 
 from soundstage._limits import exceeded, limit
 from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.messages import Reply, Request
+from soundstage._runtime.requests import request_of
 from soundstage._runtime.world import World
 from soundstage._store import states
 from soundstage._store.rows import Rows
 from soundstage._values import ABSENT
-from soundstage._wire.arguments import pairs_of_tree
 from soundstage._wire.calls import ARGUMENT_HEADERS
-from soundstage.errors import SoundstageError
 
 _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
@@ -84,18 +83,7 @@ class Episode:
         """Call the application by path, or by a whole URL such as a link in an answer."""
         if self.base_url and target.startswith(self.base_url):
             target = target[len(self.base_url) :]
-        path, _, query = target.partition("#")[0].partition("?")
-        path = urlsplit(path).path if "://" in path else path if path.startswith("/") else f"/{path}"
-        if params:
-            query = "&".join(filter(None, [query, urlencode(list(pairs_of_tree(dict(params))))]))
-        sent = {name.lower(): value for name, value in headers.items()} if headers else {}
-        body = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b""
-        if json is not ABSENT and json is not None:
-            body, sent = _encoded(json), {"content-type": "application/json", **sent}
-        elif isinstance(data, Mapping):
-            body = urlencode(list(pairs_of_tree(dict(data), indexed=True))).encode()
-            sent.setdefault("content-type", "application/x-www-form-urlencoded")
-        return self.send(Request(method.upper(), path, query, sent, body))
+        return self.send(request_of(method, target, json=json, data=data, params=params, headers=headers))
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Reply:
         """Call the application by one of `stage.tools`."""
@@ -236,10 +224,3 @@ def _body_of(content: bytes) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _inside_json(address: str) -> bytes:
     return json.dumps(address)[1:-1].encode()
-
-
-def _encoded(value: Any) -> bytes:
-    try:
-        return json.dumps(value, allow_nan=False).encode()
-    except (TypeError, ValueError, RecursionError) as error:
-        raise SoundstageError(f"The body is not JSON: {error}.", "Send objects, lists, text and numbers.") from error

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._api.stage import Stage
+from soundstage._bundle import apps
 from soundstage._rules.opening import open_model
 from soundstage._runtime.messages import Request
 from soundstage._serve import mcp_http, running, tools, web
@@ -23,7 +24,8 @@ MODEL, SETTINGS = "model.json", "task.json"
 
 def sidecar_app(folder: Path, host: str) -> web.App:
     settings = json.loads((folder / SETTINGS).read_bytes())
-    stage = Stage(open_model((folder / MODEL).read_bytes(), MODEL), fill_gaps=settings["fill_gaps"])
+    program = apps.read_program(folder) if apps.files_of(folder) else None
+    stage = Stage(open_model((folder / MODEL).read_bytes(), MODEL), fill_gaps=settings["fill_gaps"], _program=program)
     rollout = SubmittedRollout(from_json(stage, settings["task"]), **settings["limits"])
     server = McpServer(stage.name, SUBMIT_INSTRUCTIONS, [tools.listing(tool) for tool in rollout.tools])
     guard = Guard(host)

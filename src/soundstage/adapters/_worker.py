@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._api.stage import Stage
+from soundstage._app.world import AppWorld
 from soundstage._rules.files import dump_model, parse_model
 from soundstage._rules.world import DraftWorld
 from soundstage._tasks.task import Score, Task
@@ -18,8 +19,12 @@ from soundstage.errors import SoundstageError
 
 
 def packed_world(world: DraftWorld) -> dict[str, Any]:
-    modes = {"fill_gaps": world.fill_gaps, "overrides": world.overrides, "replay": world.replay}
-    return {"version": __version__, "model": dump_model(world.model), "modes": modes}
+    """An app's code goes along, and runs on the node: the driver has already chosen to trust it."""
+    modes: dict[str, Any] = {"fill_gaps": world.fill_gaps}
+    if isinstance(world, AppWorld):
+        modes |= {"overrides": world.overrides, "_program": world.program}
+    model = world.whole_model if isinstance(world, AppWorld) else world.model
+    return {"version": __version__, "model": dump_model(model), "modes": modes, "replay": world.replay}
 
 
 def packed_task(task: Task) -> bytes:
@@ -37,9 +42,8 @@ class Worker:
                 "Install the same version on every node.",
                 "configuration_invalid",
             )
-        replay = world["modes"].pop("replay")
         self._world = Stage(parse_model(world["model"], "The model"), **world["modes"])._world
-        self._world.replay = replay
+        self._world.replay = world["replay"]
         self._limits = limits
         self._rollouts: dict[int, Rollout] = {}
 

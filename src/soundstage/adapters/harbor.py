@@ -13,8 +13,10 @@ from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
-from soundstage._bundle import package, writing
+from soundstage._app.world import AppWorld
+from soundstage._bundle import apps, package, writing
 from soundstage._rules.files import dump_model
+from soundstage._rules.world import DraftWorld
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks, _sidecar
@@ -102,12 +104,12 @@ def export(
         "tests/test.sh": _TEST.encode(),
         "tests/client.py": client,
     }
-    models = {world: dump_model(world.model) for world in {task._world for task in known.values()}}
+    environments = {world: _environment_files(world) for world in {task._world for task in known.values()}}
     files: dict[str, bytes] = {}
     for task in known.values():
         SubmittedRollout(task, max_tools, max_output_chars)  # Limits that do not fit fail here, not in a container.
         own = {
-            f"environment/app/{_sidecar.MODEL}": models[task._world],
+            **environments[task._world],
             f"environment/app/{_sidecar.SETTINGS}": _settings(task, max_tools, max_output_chars),
             "instruction.md": _instruction(task),
             "task.toml": _task_toml(task),
@@ -125,12 +127,19 @@ def _name(task: Task) -> str:
     return plain if plain and plain == task.id else f"{plain or 'task'}-{mark}"
 
 
-def _settings(task: Task, max_tools: int, max_output_chars: int | None) -> bytes:
-    if task._world.overrides or task._world.replay:
+def _environment_files(world: DraftWorld) -> dict[str, bytes]:
+    app = world if isinstance(world, AppWorld) else None
+    if (app and app.overrides) or world.replay:
         raise SoundstageError(
             "A stage with overrides, or one that only replays, cannot be exported.",
-            "Load it without them. To mend an operation, edit the bundle's model.json.",
+            "Load it without them. Overrides can go in the bundle's app, which `soundstage refine` starts.",
         )
+    files = {_sidecar.MODEL: dump_model(app.whole_model if app else world.model)}
+    files |= apps.program_files(app.program) if app and app.program else {}
+    return {f"environment/app/{name}": content for name, content in files.items()}
+
+
+def _settings(task: Task, max_tools: int, max_output_chars: int | None) -> bytes:
     limits = {"max_tools": max_tools, "max_output_chars": max_output_chars}
     return json.dumps({"task": task.to_json(), "fill_gaps": task._world.fill_gaps, "limits": limits}, indent=2).encode()
 

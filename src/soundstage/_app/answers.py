@@ -1,0 +1,55 @@
+"""What a handler returned, as an outcome."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from soundstage._app.entities import Entity, not_json
+from soundstage._app.signals import MisuseError
+from soundstage._runtime.endpoints import Outcome
+from soundstage._values import ABSENT
+
+
+def outcome_of(returned: Any, common: Mapping[str, str]) -> Outcome:
+    """Its body is still the author's own value. `common` are the headers of every answer."""
+    parts = returned if type(returned) is tuple else (204 if returned is None else 200, returned)
+    if len(parts) not in (2, 3) or not (isinstance(parts[0], int) and 200 <= parts[0] <= 599):
+        raise MisuseError("it must return a body, (status, body) or (status, body, headers)", "Return one of those.")
+    kind = "application/octet-stream" if isinstance(parts[1], bytes) else "application/json"
+    outcome = Outcome(int(parts[0]), {"content-type": kind, **common}, ABSENT if parts[1] is None else parts[1])
+    for name, value in dict(parts[2]).items() if parts[2:] else ():
+        values = tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+        if str(name).lower() == "set-cookie":
+            outcome.cookies += values
+        else:
+            outcome.headers[str(name).lower()] = ", ".join(values)
+    return outcome
+
+
+def settled(outcome: Outcome, *, is_part: bool) -> Any:
+    """The body with nothing of the author's in it. One call's part of an answer stays a value, to be wrapped."""
+    body = outcome.body
+    is_text = isinstance(body, str) and "json" not in outcome.headers.get("content-type", "")
+    if body is ABSENT or isinstance(body, bytes) or is_text:
+        return body
+    try:
+        spelled = _encode(body)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise MisuseError(f"its answer is not JSON ({error})", not_json(body).args[1]) from error
+    if is_part or spelled[0] not in "{[":
+        return json.loads(spelled)
+    return msgspec.Raw(spelled.encode("utf-8", "backslashreplace"))
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, Entity):
+        return value._shown(None)
+    raise not_json(value)
+
+
+# Not msgspec's, which would pass a date or a set off as JSON, and read an echoed argument without telling it.
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_shown).encode

@@ -1,0 +1,179 @@
+"""`soundstage.App`: what an author declares. docs/apps.md is the manual."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from soundstage._app.faults import called_from
+from soundstage._app.routes import Function, Route, check_template
+from soundstage._app.signals import MisuseError
+from soundstage._store.tables import Table
+from soundstage._wire.calls import Style
+
+_F = TypeVar("_F", bound=Function)
+_Names = str | Iterable[str]
+_OPTIONS = ("name", "summary", "read_only", "tool", "when", "when_header", "ignore", "parameters", "selection")
+
+
+class App:
+    """An application's tables, starting state and handlers.
+
+    With `draft`, the learned tables and operations stay, below the app's own. `ignore` names arguments that no handler
+    need read. `headers` go into every answer of a handler.
+    """
+
+    def __init__(self, *, draft: bool = False, ignore: _Names = (), headers: Mapping[str, str] | None = None) -> None:
+        self._draft, self._ignore = draft, _names(ignore)
+        self._headers = {name.lower(): str(value) for name, value in (headers or {}).items()}
+        self._tables: dict[str, Table] = {}
+        self._on_delete: dict[tuple[str, str], str] = {}
+        self._routes: list[Route] = []
+        self._services: dict[str, Service] = {}
+        self._overrides: dict[str, Function] = {}
+        self._starts: list[Function] = []
+        self._before: list[Function] = []
+        # The line that declared each table.
+        self._places: dict[str, str] = {}
+
+    def table(
+        self,
+        name: str,
+        key: str | Sequence[str] = "id",
+        *,
+        label: str | None = None,
+        links: Mapping[str, str] | None = None,
+        on_delete: Mapping[str, Literal["cascade", "clear"]] | None = None,
+        hidden: bool = False,
+    ) -> None:
+        """`links` maps fields to the tables whose keys they hold; `on_delete` says what deleting their target does."""
+        if name in self._tables:
+            raise MisuseError(f"the table {name!r} is already declared at {self._places[name]}", "Remove one.")
+        if not (name and isinstance(name, str) and name[0] != "$" and _names(key)):
+            raise MisuseError(f"{name!r} with the key {key!r} is no table", 'Write app.table("ticket", key="id").')
+        for link, rule in (on_delete or {}).items():
+            if link not in (links or {}) or rule not in ("cascade", "clear"):
+                raise MisuseError(f"on_delete has {link!r}: {rule!r}", 'Map one of `links` to "cascade" or "clear".')
+            self._on_delete[name, link] = rule
+        serial = (f"next {name}", 1) if len(_names(key)) == 1 else None
+        self._tables[name] = Table(name, _names(key), label, dict(links or {}), None, True, hidden, serial)
+        self._places[name] = called_from()
+
+    def start(self, function: _F) -> _F:
+        """`function(recorded, store)` builds the starting state. Several run in order."""
+        self._starts.append(checked(function, "recorded, store"))
+        return function
+
+    def before(self, function: _F) -> _F:
+        """`function(call, store)` runs before every handler. What it returns, unless None, is the answer."""
+        self._before.append(checked(function))
+        return function
+
+    def override(self, tool: str) -> Callable[[_F], _F]:
+        """Answer for one of the draft's tools, which keeps its route and schema."""
+
+        def register(function: _F) -> _F:
+            self._overrides[tool] = checked(function)
+            return function
+
+        return register
+
+    def route(self, methods: _Names, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self._registering([each.upper() for each in _names(methods)], template, "rest", None, options)
+
+    def get(self, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self.route("GET", template, **options)
+
+    def post(self, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self.route("POST", template, **options)
+
+    def put(self, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self.route("PUT", template, **options)
+
+    def patch(self, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self.route("PATCH", template, **options)
+
+    def delete(self, template: str, **options: Any) -> Callable[[_F], _F]:
+        return self.route("DELETE", template, **options)
+
+    def graphql(self, path: str, *, schema: str | None = None, interfaces: _Names = ()) -> Service:
+        """`schema` names a file of SDL in the app's folder. Without one, `interfaces` names the abstract types."""
+        return self._service(Service(self, path, "graphql", schema, _names(interfaces)))
+
+    def rpc(self, path: str) -> Service:
+        return self._service(Service(self, path, "jsonrpc"))
+
+    def _service(self, service: Service) -> Service:
+        check_template(service.path)
+        return self._services.setdefault(service.path, service)
+
+    def _registering(
+        self, methods: list[str], template: str, style: Style, variant: str | None, options: dict[str, Any]
+    ) -> Callable[[_F], _F]:
+        check_template(template)
+        if unknown := [name for name in options if name not in _OPTIONS]:
+            raise MisuseError(f"a route has no option {unknown[0]!r}", f"Use: {', '.join(_OPTIONS)}.")
+        headers = {name.lower(): value for name, value in options.get("when_header", {}).items()}
+        own: dict[str, Any] = options | {"ignore": _names(options.get("ignore", ())), "when_header": headers}
+        place = called_from()
+
+        def register(function: _F) -> _F:
+            for method in methods:
+                self._add(Route(method, template, checked(function), place, style, variant, **own))
+            return function
+
+        return register
+
+    def _add(self, route: Route) -> None:
+        if twin := next((each for each in self._routes if each.identity == route.identity), None):
+            raise MisuseError(
+                f"{route.variant or route.method} {route.template} already has a handler, at {twin.place}",
+                "Remove one, or tell them apart with `when` or `when_header`.",
+            )
+        self._routes.append(route)
+
+
+@dataclass(eq=False)
+class Service:
+    """One URL whose requests name their operations: GraphQL's root fields, or RPC methods."""
+
+    app: App
+    path: str
+    style: Style
+    schema: str | None = None
+    interfaces: tuple[str, ...] = ()
+    on_invalid: Function | None = field(default=None, init=False)
+
+    def query(self, name: str, /, **options: Any) -> Callable[[_F], _F]:
+        return self.method(name, **{"read_only": True, **options})
+
+    def mutation(self, name: str, /, **options: Any) -> Callable[[_F], _F]:
+        return self.method(name, **options)
+
+    def method(self, name: str, /, **options: Any) -> Callable[[_F], _F]:
+        return self.app._registering(["POST"], self.path, self.style, name, options)
+
+    def invalid(self, function: _F) -> _F:
+        """`function(call, errors)` answers a request that is malformed, breaks the schema or names no method."""
+        self.on_invalid = checked(function, "call, errors")
+        return function
+
+
+def checked(function: _F, parameters: str = "call, store") -> _F:
+    name = getattr(function, "__name__", "handler")
+    misfit = MisuseError(
+        f"{name} is not a plain function of two arguments", f"Write `def {name}({parameters})`, without `async`."
+    )
+    try:
+        inspect.signature(function).bind(None, None)
+    except (TypeError, ValueError) as error:
+        raise misfit from error
+    if inspect.iscoroutinefunction(function):
+        raise misfit
+    return function
+
+
+def _names(given: _Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -1,0 +1,88 @@
+"""Stopping a handler that runs too long, in whichever thread it is.
+
+A watching thread raises in the late one. It cannot while a regular expression holds the interpreter's lock, so the main
+thread, where servers run handlers, also has a timer on its processor time.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+
+_TICK_SECONDS = 0.25
+
+
+class OvertimeError(BaseException):
+    """Not an Exception, so that the handler's own `except Exception` lets it through."""
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        # By thread: the ticks that its call has left. Ticks, so that a suspended process blames no handler.
+        self.left: dict[int, float] = {}
+        self.timed_thread: int | None = None
+        self.is_started = False
+
+    def start(self) -> None:
+        self.is_started = True
+        threading.Thread(target=self._watch, name="soundstage-deadline", daemon=True).start()
+        if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGVTALRM, self._ring)
+            self.timed_thread = threading.get_ident()
+
+    def leave(self, thread: int) -> None:
+        if thread == self.timed_thread:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        with self.lock:
+            if self.left.pop(thread, 0) < 0:
+                _raise_in(thread, None)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_TICK_SECONDS)
+            with self.lock:
+                for thread in list(self.left):
+                    self.left[thread] -= 1
+                    if self.left[thread] < 0:
+                        _raise_in(thread, ctypes.py_object(OvertimeError))
+
+    def _ring(self, *_: object) -> None:
+        if self.timed_thread in self.left:
+            raise OvertimeError
+
+
+_watch = _Watch()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Watch.__init__(_watch))
+
+
+def within(seconds: int, work: Callable[[], _Result]) -> _Result:
+    thread = threading.get_ident()
+    if thread in _watch.left:  # A call made by a handler shares its time.
+        return work()
+    if not _watch.is_started:
+        _watch.start()
+    try:
+        try:
+            _watch.left[thread] = seconds / _TICK_SECONDS
+            if thread == _watch.timed_thread:
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds, _TICK_SECONDS)
+            return work()
+        finally:
+            _watch.leave(thread)
+    except OvertimeError:
+        _watch.leave(thread)  # It may have struck while leaving.
+        raise
+
+
+def _raise_in(thread: int, error: object) -> None:
+    """None withdraws an error that has not struck yet."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error)

@@ -1,0 +1,153 @@
+"""The schemas of an app's tools, inferred from the recorded calls that succeeded, so that each of those fits."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from soundstage._app.handler import WrittenHandler
+from soundstage._app.program import ToolData
+from soundstage._app.recorded import endpoints_for, request_in
+from soundstage._app.world import AppWorld
+from soundstage._captures.exchange import Exchange
+from soundstage._captures.runs import Run
+from soundstage._runtime.endpoints import Endpoint, Parameter
+from soundstage._values import kind_of
+from soundstage._wire import wrapping
+from soundstage._wire.arguments import BODY
+from soundstage._wire.bodies import answer_body, recorded_calls
+from soundstage._wire.calls import Call, query_pairs
+from soundstage._wire.selections import Selection
+
+# Sweeps and verification send odd input on purpose. It must fit a schema too, but is not advertised.
+_ODD_KINDS = ("sweep", "verify")
+_HEADERS = ("if-match", "if-none-match")
+_MOST_MEMBERS, _MOST_EXAMPLES, _LONGEST_EXAMPLE, _DEEPEST = 60, 4, 60, 4
+# With fewer calls, a member that all of them sent may still be optional.
+_CALLS_TO_REQUIRE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One successful call: each argument's place and value, by its name in `Endpoint.parameters`."""
+
+    where: str
+    arguments: dict[str, tuple[Any, Any]]
+    body_type: str | None
+    selection: Selection | None
+    is_ordinary: bool
+
+
+def samples_of(world: AppWorld, runs: Sequence[Run]) -> dict[Endpoint, list[Sample]]:
+    samples, own = defaultdict(list), set(world.routes.values())
+    for run in runs:
+        for exchange in run.exchanges:
+            if exchange.origin in world.origins and 200 <= (exchange.status or 0) < 400:
+                for endpoint, path, call in endpoints_for(world, request_in(exchange)):
+                    if endpoint in own and (call.style == "rest" or _succeeded(exchange, call)):
+                        samples[endpoint].append(_sample(run, exchange, path, call))
+    return samples
+
+
+def inferred_tools(world: AppWorld, samples: dict[Endpoint, list[Sample]]) -> dict[str, ToolData]:
+    return {endpoint.name: _tool(endpoint, samples.get(endpoint, [])) for endpoint in world.routes.values()}
+
+
+def _tool(endpoint: Endpoint, samples: list[Sample]) -> ToolData:
+    ordinary = [each for each in samples if each.is_ordinary] or samples
+    handler = endpoint.handler
+    ignored = [each for each in handler.ignore if each != "*"] if isinstance(handler, WrittenHandler) else []
+    names = dict.fromkeys(name for each in ordinary for name in each.arguments)
+    wanted = (name for name in names if not any(name == each or fnmatchcase(name, each) for each in ignored))
+    parameters = {name: _parameter(endpoint, name, samples, ordinary) for name in list(wanted)[:_MOST_MEMBERS]}
+    types = Counter(each.body_type for each in ordinary if each.body_type)
+    tool = ToolData(parameters, types.most_common(1)[0][0] if types else None)
+    if endpoint.style == "graphql":
+        _add_graphql(tool, endpoint, ordinary)
+    return tool
+
+
+def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> None:
+    from soundstage._app.schema import argument_types
+    from soundstage._wire.graphql import spelled_selection
+
+    tool.selection = max((spelled_selection(each.selection) for each in samples), key=len, default="")
+    schema = endpoint.handler.schema if isinstance(endpoint.handler, WrittenHandler) else None
+    types = argument_types(schema, endpoint.variant or "", mutates=endpoint.writes) if schema else {}
+    for name, declared in types.items():
+        if name in tool.parameters or declared.endswith("!"):
+            known = tool.parameters[name].schema if name in tool.parameters else {}
+            tool.parameters[name] = Parameter("body", known | {"x-graphql-type": declared}, declared.endswith("!"))
+
+
+def _parameter(endpoint: Endpoint, name: str, samples: list[Sample], ordinary: list[Sample]) -> Parameter:
+    sent = [(each.arguments[name], each.is_ordinary) for each in samples if name in each.arguments]
+    place = sent[0][0][0]
+    schema = _schema([(value, is_ordinary) for (_, value), is_ordinary in sent], 0)
+    is_always = len(sent) == len(samples) and len(ordinary) >= _CALLS_TO_REQUIRE
+    required = place == "path" or (is_always and place == "body" and endpoint.method == "POST" and endpoint.writes)
+    return Parameter(place, schema | ({"x-whole-body": True} if name == BODY else {}), required)
+
+
+def _schema(values: list[tuple[Any, bool]], depth: int) -> dict[str, Any]:
+    """Each value comes with whether an ordinary call sent it."""
+    ordinary = [value for value, is_ordinary in values if is_ordinary] or [value for value, _ in values]
+    kinds = list(dict.fromkeys(map(kind_of, [*ordinary, *(value for value, _ in values)])))
+    kinds = [kind for kind in kinds if kind != "integer" or "number" not in kinds]
+    schema: dict[str, Any] = {"type": kinds[0] if len(kinds) == 1 else kinds}
+    if "object" in kinds and depth < _DEEPEST:
+        names = list(dict.fromkeys(name for value in ordinary if isinstance(value, dict) for name in value))
+        schema["properties"] = {name: _schema(list(_below(values, name)), depth + 1) for name in names[:_MOST_MEMBERS]}
+    if "array" in kinds:
+        items = [(each, is_ordinary) for value, is_ordinary in values if isinstance(value, list) for each in value]
+        schema["items"] = _schema(items, depth + 1) if items and depth < _DEEPEST else {}
+    texts = Counter(value for value in ordinary if isinstance(value, str) and 0 < len(value) <= _LONGEST_EXAMPLE)
+    return schema | ({"examples": [value for value, _ in texts.most_common(_MOST_EXAMPLES)]} if texts else {})
+
+
+def _below(values: list[tuple[Any, bool]], name: str) -> Iterator[tuple[Any, bool]]:
+    return ((value[name], is_ordinary) for value, is_ordinary in values if isinstance(value, dict) and name in value)
+
+
+def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> Sample:
+    arguments: dict[str, tuple[Any, Any]] = {name: ("path", _typed(value)) for name, value in path.items()}
+    body, kind = call.body, exchange.request.media_type if exchange.request.body else None
+    if call.style == "rest":
+        arguments = {name: ("query", value) for name, value in _members(exchange.query).items()} | arguments
+        body = _body(exchange)
+        sent = {name: exchange.request.header(name) for name in _HEADERS if exchange.method != "GET"}
+        arguments |= {f"@{name}": ("header", value) for name, value in sent.items() if value is not None}
+    arguments |= {name: ("body", value) for name, value in body.items()}
+    where = f"call {exchange.ordinal} of {run.name}"
+    return Sample(where, arguments, kind, call.selection, run.kind not in _ODD_KINDS)
+
+
+def _body(exchange: Exchange) -> dict[str, Any]:
+    if "urlencoded" in (exchange.request.media_type or ""):
+        return _members((exchange.request.body or b"").decode("utf-8", "replace"))
+    calls, _ = recorded_calls(exchange, named=False)
+    return calls[0].body if calls else {}
+
+
+def _members(query: str) -> dict[str, Any]:
+    """Flat, as the handler sees them. A repeated name is a list."""
+    values = defaultdict(list)
+    for name, value in query_pairs(query):
+        values[name].append(_typed(value))
+    return {name: each[0] if len(each) == 1 else each for name, each in values.items()}
+
+
+def _typed(value: str) -> Any:
+    return (
+        int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", value) else {"true": True, "false": False}.get(value, value)
+    )
+
+
+def _succeeded(exchange: Exchange, call: Call) -> bool:
+    body = answer_body(exchange.response)
+    own = wrapping.unwrapped(call, body, batch=isinstance(body, list))
+    return isinstance(own, dict) and not (own.get("errors") or own.get("error"))

@@ -1,0 +1,84 @@
+"""An author's slips: each names the file, the line and the remedy, and costs no more than it must."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.apps import desk_stage
+
+import soundstage
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("app = App(\n", "syntax error at line 2 of main.py"),
+        (
+            "app = App()\napp.get('/a/{x}')(lambda c, s: 1)\napp.get('/a/{y}/')(lambda c, s: 2)",
+            "line 4 of main.py: GET",
+        ),
+        ("app = App()\napp.get('/a?x=1')", "line 3 of main.py: '/a?x=1' is not a path template"),
+        ("app = App()\napp.get('/a', ignores=1)", "no option 'ignores'"),
+        ("app = App()\napp.get('/a')(lambda call: 1)", "two arguments"),
+        ("app = App()\napp.table('a', links={'b': 'b'})", "line 3 of main.py, links to 'b'. Declare"),
+        ("app = App()\napp.start(lambda recorded, store: store.put('a', {}))", "line 3 of main.py: there is no table"),
+        ("app = App()\nimport helper", "Write `from .MODULE import NAME`"),
+        ("x = 1", "make 0 apps"),
+    ],
+)
+def test_a_faulty_app_is_not_loaded(tmp_path, source, said):
+    with pytest.raises(soundstage.SoundstageError) as refusal:
+        desk_stage(tmp_path, source, helper__py="")
+    assert said in str(refusal.value)
+
+
+SLIPS = """
+import datetime, re
+from .main import app
+
+@app.post("/{slip}")
+def slip(call, store):
+    store.create("note")
+    match call.path["slip"]:
+        case "crash": return 1 / 0
+        case "table": return store.get("notes", 1)
+        case "stored": return store.create("note", at=datetime.date.min)
+        case "answered": return {"tags": {1}}
+        case "exit": raise SystemExit
+        case "pattern": return re.match("(a+)+b", "a" * 60)
+    while call.path["slip"] == "loop":
+        try: sum(range(1000))
+        except Exception: pass
+"""
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOUNDSTAGE_MAX_HANDLER_SECONDS", "1")
+        return desk_stage(tmp_path_factory.mktemp("slips"), "app = App()\napp.table('note')", slips__py=SLIPS)
+
+
+@pytest.mark.parametrize(
+    ("slip", "said"),
+    [
+        ("crash", "ZeroDivisionError at line 9 of slips.py"),
+        ("table", "line 10 of slips.py: there is no table 'notes'; it has note. Declare"),
+        ("stored", "line 11 of slips.py: a date is not JSON"),
+        ("answered", "line 5 of slips.py: a set is not JSON"),
+        ("exit", "SystemExit at line 13"),
+        ("pattern", "line 14 of slips.py: it ran for over 1 s"),
+    ],
+)
+def test_a_slip_costs_one_call(stage, slip, said):
+    episode = stage.episode()
+    with pytest.raises(soundstage.SoundstageError, match=said):
+        episode.request("POST", f"/{slip}")
+    assert (episode.diff()["created"], episode.request("POST", "/none").status) == ([], 204)
+
+
+def test_a_loop_is_stopped_in_any_thread(stage):
+    episode = stage.episode()
+    with ThreadPoolExecutor(1) as pool:
+        assert "of slips.py: it ran for over" in str(pool.submit(episode.request, "POST", "/loop").exception())
+        assert pool.submit(episode.request, "POST", "/none").result().status == 204
+    assert len(episode.diff()["created"]) == 1
