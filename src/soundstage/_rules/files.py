@@ -22,8 +22,7 @@ def dump_model(model: Model) -> bytes:
 
 
 def laid_out(document: msgspec.Struct) -> bytes:
-    return (json_text(document, lambda plain: _laid_out(plain, "")) + "
-").encode("utf-8", "backslashreplace")
+    return (json_text(document, lambda plain: _laid_out(plain, "")) + "\n").encode("utf-8", "backslashreplace")
 
 
 def parse_model(content: bytes, where: str) -> Model:
