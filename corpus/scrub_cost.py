@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import soundstage
-from soundstage._captures.scrub.scrubbing import scrub_captures
+from soundstage._captures.scrub.copies import scrub_captures
 
 APPS = Path(__file__).resolve().parent / "apps"
 ALLOWED_POINTS = 1.0

@@ -79,8 +79,12 @@ def test_build_is_inspect_then_view_then_export(cli, labels_har, tmp_path, chose
     cli("environment-export", "manifest.json", "--evidence", "capture.json", "exported")
     cli("build", "capture.json", "from-evidence", *chosen)
     built = tree(tmp_path / "built")
-    assert (built[f"{HOME}/evidence.json"].decode(), built[f"{HOME}/manifest.json"].decode()) == (evidence, manifest)
     assert built == tree(tmp_path / "exported") == tree(tmp_path / "from-evidence")
+    cli("build", labels_har, "kept", *chosen, "--no-scrub")
+    cli("export", "manifest.json", "--evidence", "capture.json", "kept-exported", "--no-scrub")
+    kept = tree(tmp_path / "kept")
+    assert (kept[f"{HOME}/evidence.json"].decode(), kept[f"{HOME}/manifest.json"].decode()) == (evidence, manifest)
+    assert kept == tree(tmp_path / "kept-exported")
 
 
 def test_export_refuses_a_pair_that_does_not_belong_together(cli, bundle, labels_har, tmp_path):

@@ -1,4 +1,4 @@
-"""The credential scan, and `--scrub`."""
+"""The credential scan, and scrubbing."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ FORM = "application/x-www-form-urlencoded"
 
 
 def warning(capture, code="credential-named-members", **options):
-    report = soundstage.build(capture, "out", dry_run=True, **options)
+    report = soundstage.build(capture, "out", dry_run=True, scrub=False, **options)
     assert SECRET not in json.dumps(report)
     return next((each for each in report["warnings"] if each["code"] == code), None)
 
@@ -88,7 +88,7 @@ def test_scrub_leaves_no_credential_and_the_environment_still_works(cli, tmp_pat
     sign_in = call("POST", "/api/login", {"token": SECRET}, sent={"user": "a", "password": SECRET[::-1]})
     first = write_har(tmp_path / "a.har", [sign_in, *label_calls()])
     later = write_har(tmp_path / "b.har", [call("GET", "/api/me", {"note": f"sent {SECRET} along"})])
-    assert cli("build", first, "out", "--also", later, "--scrub", "--json")["warnings"] == []
+    assert cli("build", first, "out", "--also", later, "--json")["warnings"] == []
     files = tree(tmp_path / "out")
     assert not [path for path, content in files.items() for text in (SECRET, SECRET[::-1]) if text.encode() in content]
     assert str(tmp_path).encode() not in files["envs/shop-example/evidence.json"]

@@ -142,19 +142,20 @@ def test_what_an_environment_needs_is_left_alone(scrub):
     assert result.report["replaced"] == result.report["caveats"] == []
 
 
-def test_stand_ins_keep_their_form_and_differ_between_runs(scrub):
+def test_dummies_keep_their_form_and_owe_nothing_to_the_value(scrub):
     jwt = f"{b64url({'alg': 'HS256'})}.{b64url({'sub': 'FAKE-ada', 'exp': 1900000000})}.FAKEsignature0123"
     secrets = {"token": str(uuid.uuid4()), "api_key": "0123456789abcdef" * 2, "otp": 493817, "jwt": jwt}
-    calls = [call("GET", "/keys", secrets | {"note": "ghp_" + "aB1" * 12})]
-    first, second = scrub(calls).answer(), scrub(calls).answer()
+    calls = [call("GET", "/keys", secrets | {"note": "ghp_" + "xB1" * 12})]
+    first = scrub(calls).answer()
     assert uuid.UUID(first["token"]).version == 4
     assert re.fullmatch("[0-9a-f]{32}", first["api_key"])
     assert 100_000 <= first["otp"] <= 999_999
     assert re.fullmatch(r"ghp_\w{36}", first["note"])
     claims = json.loads(base64.urlsafe_b64decode(first["jwt"].split(".")[1] + "=="))
-    assert claims["exp"] == 1900000000 and claims["sub"] != "FAKE-ada"
+    assert claims["exp"] == 4102444800 and claims["sub"] != "FAKE-ada"
     assert all(first[name] != value for name, value in secrets.items())
-    assert all(first[name] != second[name] for name in ("token", "api_key", "jwt", "note"))
+    others = secrets | {"api_key": "fedcba9876543210" * 2, "otp": 718394, "note": "ghp_" + "zY9" * 12}
+    assert scrub([call("GET", "/keys", others)]).answer() == first
 
 
 def test_a_common_word_is_replaced_only_as_the_password_and_the_report_says_so(scrub):
@@ -197,7 +198,7 @@ def test_personal_data_and_listed_values_go_only_when_asked(scrub, tmp_path):
     assert third == people[2]
 
 
-def test_captures_scrubbed_together_share_their_stand_ins(scrub, tmp_path):
+def test_captures_scrubbed_together_share_their_dummies(scrub, tmp_path):
     probe = write_har(tmp_path / "probe.har", [call("GET", "/x", {"seen": TOKEN})])
     result = scrub([call("GET", "/x", {"token": TOKEN})], "--also", probe, tmp_path / "safe-probe.har")
     assert Scrubbed(tmp_path / "safe-probe.har", {}).answer()["seen"] == result.answer()["token"] != TOKEN

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shlex
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any
 from soundstage._api.stage import Stage
 from soundstage._bundle import names, package, warnings
 from soundstage._bundle.contents import Parts, bundle_files
-from soundstage._bundle.inputs import Inputs, Recording, Source
+from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
 from soundstage._bundle.writing import require_vacant, write_bundle
@@ -38,13 +40,14 @@ def build(
     origins: Sequence[str] = (),
     template_rules: Sequence[str] | None = None,
     tasks: int | None = None,
-    scrub: bool = False,
+    scrub: bool = True,
     package_tarball: _Path | None = None,
     dry_run: bool = False,
     on_stage: Callable[[str], object] = lambda _: None,
 ) -> dict[str, Any]:
     """Learn from a capture, write the bundle, and give the report that `soundstage build --json` prints.
 
+    Each secret is replaced by a dummy. Without `scrub` they stay, and only this user may read the bundle.
     `directory` must be absent or empty, and is the bundle's name by default. `on_stage` is told as each stage starts.
     """
     sources = [capture, *([also] if isinstance(also, str | os.PathLike) else also)]
@@ -54,11 +57,11 @@ def build(
     order = _Order.checked(directory, name, tasks, package_tarball, dry_run)
     # Proving tasks may run for long, and what it leaves behind must be collected.
     with contextlib.nullcontext() if tasks else collector_paused():
-        on_stage("scrubbing" if scrub else "reading")
-        recordings, notices = _open(sources, scrub)
+        on_stage("reading")
+        recordings = open_recordings(sources, scrub=scrub, to_save=True)
         on_stage("finding operations")
         inputs = Inputs.of_recordings(recordings, rules, [origins] if isinstance(origins, str) else origins)
-        return _finish(inputs, order, notices, on_stage)
+        return _finish(inputs, order, on_stage)
 
 
 def export(
@@ -68,6 +71,7 @@ def export(
     *,
     name: str | None = None,
     tasks: int | None = None,
+    scrub: bool = True,
     package_tarball: _Path | None = None,
     dry_run: bool = False,
     on_stage: Callable[[str], object] = lambda _: None,
@@ -77,8 +81,8 @@ def export(
     _check_path(evidence, "evidence")
     order = _Order.checked(directory, name, tasks, package_tarball, dry_run)
     on_stage("reading")
-    inputs = Inputs.of_manifest(manifest, evidence)
-    return _finish(inputs, order, list(warnings.credentials(inputs.recordings)), on_stage)
+    inputs = Inputs.of_manifest(manifest, evidence, scrub=scrub)
+    return _finish(inputs, order, on_stage)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +109,8 @@ class _Order:
         return cls(place, name, tasks, None if tarball is None else package.from_file(os.fspath(tarball)), dry_run)
 
 
-def _open(sources: Sequence[Source], scrub: bool) -> tuple[list[Recording], list[Notice]]:
-    """The recordings, and the warnings about credentials in them."""
-    if scrub:
-        from soundstage._api.scrubbed import open_scrubbed
-
-        return open_scrubbed(sources)
-    recordings = [Recording.open(source, to_save=True) for source in sources]
-    return recordings, list(warnings.credentials(recordings))
-
-
-def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Callable[[str], object]) -> dict[str, Any]:
+def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) -> dict[str, Any]:
+    notices = list(warnings.credentials(inputs.recordings))
     name, about_name = (order.name, []) if order.name else _default_name(inputs)
     directory = order.directory or _vacant(name)
     on_stage("learning")
@@ -141,13 +136,20 @@ def _finish(inputs: Inputs, order: _Order, notices: list[Notice], on_stage: Call
         "package_source": carried.to_json(),
         "files": [{"path": path, "bytes": len(files[path])} for path in sorted(files)],
         "warnings": [*about_name, *warnings.unused(inputs.recordings, [model.origin, *model.other_origins]), *notices],
-        "next": shlex.join(["soundstage", "serve", str(directory)]),
+        "next": command_line(["soundstage", "serve", str(directory)]),
     }
     if not order.dry_run:
         on_stage("writing")
         with signals_held(directory):
-            write_bundle(directory, files)
+            write_bundle(directory, files, private=not inputs.recordings[0].scrubbed)
     return report
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell. On Windows only double quotes suit both cmd and PowerShell."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:\\/-]+", word) else f'"{word}"' for word in words)
 
 
 def _default_name(inputs: Inputs) -> tuple[str, list[Notice]]:

@@ -11,7 +11,7 @@ from typing import Any
 from soundstage._api.comparing import compare
 from soundstage._api.stage import Stage
 from soundstage._bundle import names, reading
-from soundstage._bundle.inputs import Inputs, Recording, Source
+from soundstage._bundle.inputs import Inputs, Recording, Source, open_recordings
 from soundstage._captures.sources import open_evidence
 from soundstage._report.hiding import Hider
 from soundstage._report.openapi.document import document_of
@@ -58,7 +58,7 @@ def _subject(
     originals: Sequence[Source]
     if not reading.is_bundle(source):
         originals = [source, *also]
-        recordings = [Recording.open(each) for each in originals]
+        recordings = open_recordings(originals)
         on_stage("learning")
         inputs = Inputs.of_recordings(recordings, DEFAULT_BUILD_RULES, origins)
         model = inputs.learn(_name(inputs))

@@ -106,4 +106,4 @@ def _check_output(capture: _Path, output: _Path | None) -> None:
 
 def _save(output: _Path, content: bytes | Iterable[bytes], options: Options) -> None:
     with Sensitive(options.sensitive_values).errors_cleaned():
-        write_whole(Path(output), content)
+        write_whole(Path(output), content, private=True)

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._bundle import names
+from soundstage._captures.callers import Caller
 from soundstage._captures.collector import collector_paused
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
+from soundstage._captures.scrub.recordings import Scrubbed, scrub_recordings
 from soundstage._captures.sources import open_evidence
 from soundstage._evidence.envelope import Evidence, authenticate, evidence_bytes
 from soundstage._inspector import parents
@@ -33,21 +35,24 @@ _NEEDED = (("name", str), ("origin", str), ("tools", list), ("excluded", list))
 
 @dataclass(frozen=True)
 class Recording:
+    # Once it is scrubbed, this lists no records: they are in `exchanges`, and in `to_bytes`.
     evidence: Evidence
     # The file that the user named, or "" for Evidence in memory.
     path: str
+    scrubbed: Scrubbed | None = None
     # The text of its records, when they were written out a moment ago for their id.
     _hashed: Sequence[bytes] = ()
 
     @classmethod
     def open(cls, source: Source, *, to_save: bool = False) -> Recording:
+        """As it is, secrets and all."""
         hashed: list[bytes] = []
         evidence = open_evidence(source, hashed=hashed.append if to_save else None)
         parents.require_http(evidence)
-        return cls(evidence, "" if isinstance(source, Mapping) else os.path.abspath(source), hashed)
+        return cls(evidence, _path_of(source), None, hashed)
 
     def to_bytes(self) -> bytes:
-        return evidence_bytes(self.evidence, self._hashed or None)
+        return self.scrubbed.content if self.scrubbed else evidence_bytes(self.evidence, self._hashed or None)
 
     @property
     def capture_path(self) -> str:
@@ -57,11 +62,21 @@ class Recording:
 
     @functools.cached_property
     def read(self) -> parents.Recording:
+        if self.scrubbed:
+            return parents.recording_from(self.evidence, self.scrubbed.read, self.scrubbed.limitations)
         return parents.recording_of(self.evidence)
 
     @property
     def exchanges(self) -> list[Exchange]:
         return self.read.exchanges
+
+
+def open_recordings(sources: Sequence[Source], *, scrub: bool = True, to_save: bool = False) -> list[Recording]:
+    """Scrubbed together, they share their dummies and their callers."""
+    if not scrub:
+        return [Recording.open(source, to_save=to_save) for source in sources]
+    scrubbed = scrub_recordings(sources, to_save=to_save, check=parents.require_http)
+    return [Recording(each.head, _path_of(source), each) for source, each in zip(sources, scrubbed, strict=True)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,21 +93,27 @@ class Inputs:
         return cls(recordings, project(recordings[0].evidence, request, recording=recordings[0].read), rules, origins)
 
     @classmethod
-    def of_manifest(cls, manifest: Source, evidence: Source, also: Sequence[Source] = ()) -> Inputs:
+    def of_manifest(cls, manifest: Source, evidence: Source, also: Sequence[Source] = (), scrub: bool = True) -> Inputs:
         where = "The manifest" if isinstance(manifest, Mapping) else os.fspath(manifest)
         checked = authenticate(manifest if isinstance(manifest, Mapping) else read_json_file(manifest), where)
         result = checked["normalized_result"]
         if member(result, "kind") != _MANIFEST or any(type(member(result, key)) is not kind for key, kind in _NEEDED):
             remedy = f"Give the output of `soundstage view CAPTURE {_MANIFEST} --json`."
             raise SoundstageError(f"{where} is not an environment manifest.", remedy)
-        recordings = [Recording.open(source) for source in (evidence, *also)]
-        if member(result, "parent_evidence_id") != recordings[0].evidence["evidence_id"]:
+        first = Recording.open(evidence)
+        if member(result, "parent_evidence_id") != first.evidence["evidence_id"]:
             raise SoundstageError(
                 f"{where} was made from other Evidence than that given.",
                 "Give --evidence the Evidence that it was made from, or make the manifest again.",
                 "evidence_integrity_mismatch",
             )
         view = checked_view(member(result, "view"))
+        if scrub:
+            # The manifest holds recorded paths, and names its parent, so it is made again.
+            recordings = open_recordings([evidence, *also], to_save=True)
+            checked = project(recordings[0].evidence, view, recording=recordings[0].read)
+        else:
+            recordings = [first, *open_recordings(also, scrub=False)]
         return cls(recordings, checked, view.get("template_rules", ()), view.get("origins", ()))
 
     @property
@@ -104,22 +125,36 @@ class Inputs:
         from soundstage._draft.pipeline import learn
 
         exchanges = [recording.exchanges for recording in self.recordings]
-        return learn(exchanges, name=name, rules=self.rules, origins=self.origins)
+        model = learn(exchanges, name=name, rules=self.rules, origins=self.origins)
+        model.callers = _callers(self.recordings)
+        return model
 
 
 @collector_paused()
-def learn_from(sources: Sequence[Source], origins: Sequence[str]) -> tuple[Model, list[list[Exchange]]]:
+def learn_from(
+    sources: Sequence[Source], origins: Sequence[str], scrub: bool = True
+) -> tuple[Model, list[list[Exchange]]]:
     """The model that a build would hold, without the manifest, which only a bundle needs."""
-    recordings = [Recording.open(source) for source in sources]
+    recordings = open_recordings(sources, scrub=scrub)
     exchanges = [recording.exchanges for recording in recordings]
     from soundstage._draft.pipeline import learn
 
     model = learn(exchanges, name="", rules=DEFAULT_BUILD_RULES, origins=origins)
+    model.callers = _callers(recordings)
     model.name = names.from_manifest(environment_name(model.origin))
     if names.is_local(model.origin) and recordings[0].capture_path:
         with contextlib.suppress(SoundstageError):  # Only a bundle needs a name that is portable.
             model.name = names.from_file(recordings[0].capture_path)
     return model, exchanges
+
+
+def _callers(recordings: Sequence[Recording]) -> list[Caller]:
+    """Without scrubbing there are no dummies to tell callers by."""
+    return recordings[0].scrubbed.callers if recordings[0].scrubbed else []
+
+
+def _path_of(source: Source) -> str:
+    return "" if isinstance(source, Mapping) else os.path.abspath(source)
 
 
 def _in_first(recordings: Sequence[Recording], origins: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from soundstage._bundle.inputs import Recording
 from soundstage._captures import scenario
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.records import member, objects
+from soundstage._captures.scrub.scrubber import CAVEATS
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
 
 Notice = dict[str, Any]
@@ -34,6 +35,10 @@ def unused(recordings: Sequence[Recording], origins: Sequence[str]) -> Iterator[
 
 
 def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:
+    """Where secrets remain, or where scrubbing cannot vouch that none does."""
+    if recordings[0].scrubbed:
+        yield from _caveats(recordings)
+        return
     found: list[str] = []
     skipped: list[str] = []
     for index, recording in enumerate(recordings):
@@ -42,11 +47,22 @@ def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:
         found += [f"{unit} {secret.ordinal} {secret.where}" for secret in find_secrets(exchanges)]
         skipped += [f"{unit} {ordinal} {side}" for ordinal, side in unscanned_bodies(exchanges)]
     if found:
-        advice = "The bundle holds them. Build with --scrub before you share it."
+        advice = "The bundle holds them, so only you can read it. Build without --no-scrub to share it."
         yield at_places("credential-named-members", "Values that look like credentials", found, advice)
     if skipped:
         what = f"Text bodies over {SCAN_BYTES >> 20} MiB, which were not scanned for credentials"
         yield at_places("credential-scan-incomplete", what, skipped, "Check them before you share the bundle.")
+
+
+def _caveats(recordings: Sequence[Recording]) -> Iterator[Notice]:
+    for code, advice in CAVEATS.items():
+        places = [
+            f"{recording.capture_path} {place}" if index else place
+            for index, recording in enumerate(recordings)
+            for place in (recording.scrubbed.caveats.get(code, ()) if recording.scrubbed else ())
+        ]
+        if places:
+            yield at_places(f"scrub-{code}", "Places that scrubbing cannot vouch for", places, advice)
 
 
 def _scanned_parts(recording: Recording) -> tuple[str, list[Exchange]]:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from soundstage._bundle import layout
+from soundstage._files import create
 from soundstage.errors import SoundstageError
 
 _PARTIAL = ".soundstage-partial"
@@ -31,7 +32,8 @@ def require_vacant(directory: Path) -> None:
         raise SoundstageError(f"You may not write in {existing}.", "Name another directory.", "access_denied")
 
 
-def write_bundle(directory: Path, files: Mapping[str, bytes]) -> None:
+def write_bundle(directory: Path, files: Mapping[str, bytes], *, private: bool = False) -> None:
+    """A `private` bundle holds secrets, so only its owner may read its files."""
     require_vacant(directory)
     target = directory.resolve()
     new_parents = [parent for parent in target.parents if not parent.exists()]
@@ -41,7 +43,7 @@ def write_bundle(directory: Path, files: Mapping[str, bytes]) -> None:
         _sweep(target)
         staging.mkdir(parents=True)
         with _locked(staging):
-            _fill(staging, files)
+            _fill(staging, files, private)
             (_move_entries if in_place else _rename)(staging, target)
     except BaseException as error:
         shutil.rmtree(staging, ignore_errors=True)
@@ -60,14 +62,14 @@ def _must_keep(target: Path) -> bool:
     return target.samefile(os.curdir) or os.path.ismount(target) or not os.access(target.parent, os.W_OK)
 
 
-def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
+def _fill(folder: Path, files: Mapping[str, bytes], private: bool) -> None:
     for name, content in files.items():
         relative = PurePosixPath(name)
         if relative.is_absolute() or ".." in relative.parts or "\\" in name:
             raise SoundstageError(f"The file name {name!r} would leave the bundle.", "Report this as a bug.")
         path = folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
+        with create(path, private=private) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -35,5 +35,11 @@ class Exchange:
     # Seconds since the Unix epoch.
     started: float | None = None
     ended: float | None = None
-    # An anonymous label: 0 when the request carried no credential, 1 when it carried one.
+    # 0 when the request carried no credential. Scrubbing numbers the callers from 1; without it, they are all 1.
     caller: int = 0
+    # Whether every secret in it is a dummy.
+    scrubbed: bool = False
+
+    def scrubbed_as(self, caller: int) -> Exchange:
+        line = self.ordinal, self.method, self.origin, self.path, self.query
+        return Exchange(*line, self.request, self.status, self.response, self.started, self.ended, caller, True)

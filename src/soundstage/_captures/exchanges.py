@@ -6,16 +6,25 @@ import importlib
 from collections.abc import Iterator
 from typing import Any, Protocol, cast
 
+import msgspec
+
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.messages import Headline, Skipped
 from soundstage._captures.problems import OPERATION
-from soundstage._captures.records import Record, member
+from soundstage._captures.records import Record, member, objects
 from soundstage._evidence.envelope import Evidence
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
 _PACKAGES = {"har": "har", "mitmproxy": "mitm", "saz": "saz"}
 _RECORD_MEMBERS = {"ordinal": int, "reported": object, "binary_fields": list, "numeric_literals": list}
+
+
+class _StoredCaller(msgspec.Struct):
+    number: int
+    records: list[int]
+    name: str
+    headers: dict[str, str] = {}
 
 
 class _Format(Protocol):
@@ -43,13 +52,26 @@ def read_exchanges(evidence: Evidence) -> Iterator[Exchange | Skipped]:
             "unsupported_target",
         )
     convert, room = _format(name).exchange, limit("retained_bytes")
+    scrubbed = "callers" in evidence["normalized_result"]
+    callers = {ordinal: each["number"] for each in stored_callers(evidence) for ordinal in each["records"]}
     for record in records:
         exchange = convert(record)
         if isinstance(exchange, Exchange):
+            exchange = exchange.scrubbed_as(callers.get(exchange.ordinal, 0)) if scrubbed else exchange
             room -= len(exchange.request.body or b"") + len(exchange.response.body or b"")
             if room < 0:
                 raise exceeded("retained_bytes", "The size of all decoded bodies")
         yield exchange
+
+
+def stored_callers(evidence: Evidence) -> list[dict[str, Any]]:
+    """Scrubbed Evidence lists its callers: the members of a `Caller`, its `number`, and the `records` that it made."""
+    listed = objects(member(evidence, "normalized_result", "callers"))
+    try:
+        msgspec.convert(listed, list[_StoredCaller])
+    except msgspec.ValidationError as error:
+        raise _not_a_capture("its callers are malformed") from error
+    return listed
 
 
 def headline_of(format_name: str, record: Record) -> Headline:

@@ -251,7 +251,7 @@ def _decode(content: Content, emit: Emit, options: Options, sensitive: Sensitive
     if content.format == "har":
         from soundstage._captures.har.reader import read_har
 
-        return read_har(content, emit, strict=options.strict)
+        return read_har(content, emit, strict=options.strict, unredacted=options.unredacted)
     if content.format == "mitmproxy":
         from soundstage._captures.mitm.reader import read_flows
 

@@ -103,6 +103,14 @@ def media_type(content_type: object) -> str | None:
     return _media_type(content_type) if isinstance(content_type, str) else None
 
 
+def body_text(body: bytes) -> str | None:
+    """None for a binary body."""
+    try:
+        return None if b"\0" in body else body.decode()
+    except UnicodeDecodeError:
+        return None
+
+
 def is_text(kind: str | None) -> bool:
     return bool(kind and _TEXT_TYPE.search(kind))
 

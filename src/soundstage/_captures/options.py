@@ -25,6 +25,8 @@ class Options:
     cancelled: Callable[[], bool] | None = None
     # Given the text of the records, piece by piece, as it is hashed: who saves the Evidence need not write it again.
     hashed: Callable[[bytes], None] | None = None
+    # Shown each record of a HAR file just before its transport credentials are removed.
+    unredacted: Callable[[dict[str, Any]], None] | None = None
 
     def __post_init__(self) -> None:
         values = self.sensitive_values

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from soundstage._captures.exchange import Exchange, Message
+from soundstage._captures.messages import body_text
 from soundstage._captures.pointers import unescaped
-from soundstage._captures.secrets_calls import HEAD, Purpose, purpose_of
-from soundstage._captures.secrets_rules import is_secret_name, looks_secret
-from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_path
+from soundstage._captures.scrub.calls import HEAD, Purpose, purpose_of
+from soundstage._captures.scrub.rules import is_secret_name, looks_secret
+from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path
 
-__all__ = ["SCAN_BYTES", "Secret", "find_secrets", "is_secret_name", "looks_secret", "unscanned_bodies"]
+__all__ = ["SCAN_BYTES", "Secret", "body_text", "find_secrets", "is_secret_name", "looks_secret", "unscanned_bodies"]
 
 Side = Literal["request", "response"]
 Part = Literal["header", "path", "query", "body"]
@@ -62,14 +63,6 @@ def unscanned_bodies(exchanges: Iterable[Exchange]) -> list[tuple[int, Side]]:
         for side, message in _sides(exchange)
         if message.body and len(message.body) > SCAN_BYTES and body_text(message.body) is not None
     ]
-
-
-def body_text(body: bytes) -> str | None:
-    """None for a binary body."""
-    try:
-        return None if b"\0" in body else body.decode()
-    except UnicodeDecodeError:
-        return None
 
 
 class _Scan:

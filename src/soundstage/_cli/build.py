@@ -22,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("directory", metavar="DIR", nargs="?", help="where to write the bundle: absent or empty (default: its name)")
     add("--also", action="append", default=[], metavar="CAPTURE", help="a later recording; may be repeated")
     add("--origin", action="append", default=[], help="a recorded origin to serve; repeat it to join several")
-    add("--scrub", action="store_true", help="replace credentials with stand-ins first, for a bundle safe to share")
     rules = parser.add_mutually_exclusive_group().add_argument
     defaults = ", ".join(DEFAULT_BUILD_RULES)
     rules("--template-rule", action="append", metavar="RULE", help=f"may be repeated (default: {defaults})")
@@ -33,6 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def add_bundle_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--name", help="the environment's name (default: its host's, or the capture file's for a local host)")
+    scrubbing = "replace each secret with a dummy (the default), or keep them in files that only you can read"
+    add("--scrub", action=argparse.BooleanOptionalAction, default=True, help=scrubbing)
     add("--tasks", type=int, metavar="N", help="generate N proved tasks, each with a verifier")
     add("--package-tarball", metavar="FILE", help="a wheel or sdist of Soundstage to carry (default: this one)")
     add("--dry-run", action="store_true", help="report what would be written, and write nothing")
@@ -43,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     from soundstage._captures.collector import collector_paused
 
     rules = [] if arguments.format_rules_only else arguments.template_rule
-    choices = {"also": arguments.also, "origins": arguments.origin, "template_rules": rules, "scrub": arguments.scrub}
+    choices = {"also": arguments.also, "origins": arguments.origin, "template_rules": rules}
     with contextlib.nullcontext() if arguments.tasks else collector_paused():
         status = write_and_report(functools.partial(build, arguments.capture, **choices), arguments)
         gc.freeze()  # The process is about to end, which frees what was learned far sooner than the collector would.
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def write_and_report(write: Callable[..., dict[str, Any]], arguments: argparse.Namespace) -> int:
-    flags = {name: getattr(arguments, name) for name in ("name", "tasks", "package_tarball", "dry_run")}
+    flags = {name: getattr(arguments, name) for name in ("name", "tasks", "scrub", "package_tarball", "dry_run")}
     try:
         with output.progress("Building") as advance:
             report = write(arguments.directory, on_stage=advance, **flags)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._captures.jsonstream import text_encoding
-from soundstage._captures.scrub.scrubbing import scrub_captures
+from soundstage._captures.scrub.copies import scrub_captures
 from soundstage._cli.output import print_json, print_line, print_table, progress
 from soundstage._files import write_whole
 from soundstage._wording import counted

@@ -25,8 +25,11 @@ def without_credentials(exchanges: Sequence[Exchange]) -> list[Exchange]:
 
     Another secret in an answer, such as a webhook's, is the application's data: `build` warns, and `scrub` removes it.
     """
-    sign_ins = {each.ordinal for each in exchanges if is_sign_in(each.path, each.request.body or b"")}
-    found = find_secrets([each if _may_give_tokens(each, sign_ins) else _request_alone(each) for each in exchanges])
+    if all(each.scrubbed for each in exchanges):
+        return list(exchanges)
+    unscrubbed = [each for each in exchanges if not each.scrubbed]
+    sign_ins = {each.ordinal for each in unscrubbed if is_sign_in(each.path, each.request.body or b"")}
+    found = find_secrets([each if _may_give_tokens(each, sign_ins) else _request_alone(each) for each in unscrubbed])
     secrets = [each.value for each in found if _is_credential(each, sign_ins) and len(each.value) >= _SHORTEST]
     swaps: dict[str, str] = {}
     for number, secret in enumerate(dict.fromkeys(secrets)):

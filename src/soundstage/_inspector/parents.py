@@ -52,9 +52,11 @@ def require_response_bodies(evidence: Evidence) -> None:
 
 def recording_of(evidence: Evidence) -> Recording:
     read = list(read_exchanges(evidence))
-    result = evidence["normalized_result"]
-    limitations = limitations_of(objects(member(result, "records")))
-    total = member(result, "total_records")
+    return recording_from(evidence, read, limitations_of(objects(member(evidence, "normalized_result", "records"))))
+
+
+def recording_from(evidence: Evidence, read: list[Exchange | Skipped], noted: Iterable[str]) -> Recording:
+    limitations, total = list(noted), member(evidence, "normalized_result", "total_records")
     if isinstance(total, int) and len(read) < total:
         limitations.append(f"The parent holds {len(read)} of the capture's {total} records; the rest were not seen.")
     exchanges = [each for each in read if isinstance(each, Exchange)]

@@ -27,6 +27,8 @@ from soundstage._captures.messages import (
 )
 from soundstage._captures.records import Record, member, objects, retained_bytes
 
+_Shared = dict[tuple[str, str | None], tuple[str, str | None]]
+
 _BINARY_TYPE = re.compile(r"^(?:image|audio|video|font)/|octet-stream|proto|grpc|msgpack|cbor|thrift|zip|pdf|wasm")
 _NAME, _VALUE, _FIRST = itemgetter("name"), itemgetter("value"), itemgetter(0)
 _TEXT_OR_WITHHELD = frozenset({str, type(None)})
@@ -52,15 +54,16 @@ def headline(record: Record) -> Headline:
     )
 
 
-def exchange(record: Record) -> Exchange | Skipped:
+def exchange(record: Record, shared: _Shared | None = None) -> Exchange | Skipped:
+    """Exchanges made with one `shared` hold each distinct header once."""
     entry, line = record["reported"], headline(record)
     if not (request := _object(entry, "request")):
         return Skipped(record["ordinal"], "request-unavailable")
     return assemble(
         record["ordinal"],
         line,
-        _request(record, request),
-        _response(record, _object(entry, "response"), line),
+        _request(record, request, shared),
+        _response(record, _object(entry, "response"), line, shared),
         instant(entry.get("startedDateTime")),
         sent_cookies=bool(request.get("cookies")),
     )
@@ -82,8 +85,8 @@ def accounts_for(content: dict[str, Any], held: int) -> bool:
     return type(compression) is int and compression < 0 and size + compression == held
 
 
-def _request(record: Record, request: dict[str, Any]) -> Message:
-    headers, posted = _headers(request), _object(request, "postData")
+def _request(record: Record, request: dict[str, Any], shared: _Shared | None) -> Message:
+    headers, posted = _held_once(_headers(request), shared), _object(request, "postData")
     content_type = _content_type(posted, headers)
     body = _body(record, posted, "/request/postData", headers, content_type)
     # Several producers write an empty postData for every request, and others for a body that they did not keep.
@@ -95,8 +98,8 @@ def _request(record: Record, request: dict[str, Any]) -> Message:
     return Message(headers, media_type(content_type), body)
 
 
-def _response(record: Record, response: dict[str, Any], line: Headline) -> Message:
-    headers, content = _headers(response), _object(response, "content")
+def _response(record: Record, response: dict[str, Any], line: Headline, shared: _Shared | None) -> Message:
+    headers, content = _held_once(_headers(response), shared), _object(response, "content")
     content_type = _content_type(content, headers)
     body = _body(record, content, "/response/content", headers, content_type)
     if line.status is None:
@@ -162,6 +165,10 @@ def _decompressed(content: bytes | None, headers: Headers) -> bytes | None:
 def _is_whole(record: Record, body: bytes, content: dict[str, Any]) -> bool:
     size = declared_size(content["size"])
     return any(sidecar.get("bytes") == size for sidecar in objects(record["binary_fields"])) or closes(body)
+
+
+def _held_once(headers: Headers, shared: _Shared | None) -> Headers:
+    return headers if shared is None else tuple(map(shared.setdefault, headers, headers))
 
 
 def _headers(message: dict[str, Any]) -> Headers:

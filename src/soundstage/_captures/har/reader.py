@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from soundstage._captures.detect import Content
@@ -16,7 +16,16 @@ from soundstage._captures.har.schema import Fault
 from soundstage._captures.jsonstream import JsonStream
 from soundstage._captures.pointers import child
 from soundstage._captures.problems import malformed
-from soundstage._captures.records import Decoded, Emit, Record, binary_field, new_container, new_record
+from soundstage._captures.records import (
+    Decoded,
+    Emit,
+    Record,
+    binary_field,
+    member,
+    new_container,
+    new_record,
+    retained_bytes,
+)
 from soundstage._limits import exceeded, limit
 from soundstage.errors import SoundstageError
 
@@ -33,14 +42,45 @@ _LIMITATIONS = [
 ]
 
 
-def read_har(content: Content, emit: Emit, *, strict: bool = False) -> Decoded:
-    return _Reader(content, emit, strict).read()
+def read_har(
+    content: Content, emit: Emit, *, strict: bool = False, unredacted: Callable[[Record], None] | None = None
+) -> Decoded:
+    return _Reader(content, emit, strict, unredacted).read()
+
+
+def record_of(entry: dict[str, Any], ordinal: int) -> Record:
+    """The record of an entry that Soundstage made itself. The entry loses its transport credentials."""
+    record = new_record(ordinal, {"kind": "json-pointer", "pointer": f"{_ENTRIES}/{ordinal}"}, entry)
+    redact_entry(record)
+    add_sidecars(record)
+    return record
+
+
+def add_sidecars(record: Record) -> None:
+    """Make the sidecars of its base64 bodies anew, from their text."""
+    record["binary_fields"] = []
+    for side, name in _BODIES:
+        body = member(record["reported"], side, name)
+        is_base64 = str(member(body, "encoding") or member(body, "_encoding")).lower() == "base64"
+        if is_base64 and isinstance(text := body.get("text"), str) and (content := _from_base64(text)) is not None:
+            record["binary_fields"].append(binary_field(f"/{side}/{name}/text", content, "har-base64-content"))
+
+
+def inline_attachments(record: Record) -> None:
+    """Move each body that came in a file of its own into the entry. The file's name, a digest of it, goes."""
+    for side, name in _BODIES if record["binary_fields"] else ():
+        if (content := retained_bytes(record, f"/{side}/{name}/_file")) is not None:
+            body = member(record["reported"], side, name)
+            if isinstance(body, dict) and body.pop("_file", None) and not body.get("text"):
+                body.update(text=base64.b64encode(content).decode(), encoding="base64")
+    if any(str(member(sidecar, "pointer")).endswith("/_file") for sidecar in record["binary_fields"]):
+        add_sidecars(record)
 
 
 class _Reader:
-    def __init__(self, content: Content, emit: Emit, strict: bool) -> None:
+    def __init__(self, content: Content, emit: Emit, strict: bool, unredacted: Callable[[Record], None] | None) -> None:
         self._where, self._archive, self._emit, self._strict = content.where, content.archive, emit, strict
-        self._folder = content.folder
+        self._folder, self._unredacted = content.folder, unredacted
         self._stream = JsonStream(content.open(), content.where)
         self._container = new_container({}, _ENTRIES)
         self._faulty = 0
@@ -88,11 +128,15 @@ class _Reader:
             for record, _ in batch:
                 if fault := schema.entry_fault(record["reported"]):
                     self._note_fault(record, fault)
-            for record, _ in batch:
+            for record, _ in () if self._unredacted else batch:
                 redact_entry(record)
             while batch:
                 record, size = batch.popleft()
-                self._emit(record, size + self._add_bodies(record))
+                size += self._add_bodies(record)
+                if self._unredacted:
+                    self._unredacted(record)
+                    redact_entry(record)
+                self._emit(record, size)
 
     def _batches(self) -> Iterator[deque[tuple[Record, int]]]:
         batch: deque[tuple[Record, int]] = deque()

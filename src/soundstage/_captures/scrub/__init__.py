@@ -1,5 +1,7 @@
-"""Copying captures without their secrets.
+"""Finding secrets, and putting dummies in their place.
 
-`loading` gives any capture as a HAR document, and `fields` visits each piece of text in it. `scrubbing` goes over them
-twice: once to collect what `findings` calls secret, and once to put `stand_ins` in their place, wherever they appear.
+`rules`, `calls` and `text` say what a credential is. `fields` visits each piece of text in a HAR entry, and `findings`
+lists the secrets in one. A `Scrubber` goes over entries twice: `survey` collects the secrets and gives each its dummy,
+and `rewrite` replaces them wherever they appear. It has three users: `recordings` makes what a bundle holds, `copies`
+makes HAR files, and `live` scrubs calls as they are made. `sessions` tells the callers apart on the way.
 """

@@ -13,10 +13,9 @@ from functools import partial
 from typing import Any, Literal
 
 from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, decompress
-from soundstage._captures.messages import as_utf8, media_type
+from soundstage._captures.messages import as_utf8, body_text, media_type
 from soundstage._captures.records import objects
-from soundstage._captures.secrets import body_text
-from soundstage._captures.secrets_calls import Purpose, purpose_of
+from soundstage._captures.scrub.calls import Purpose, purpose_of
 
 Kind = Literal["url", "header", "cookie", "query", "form", "body", "other"]
 
@@ -43,16 +42,23 @@ class Field:
     binary: bool = False
     # Of the call, if this is the body of its answer.
     purpose: Purpose = None
+    # Whether the document holds it in base64.
+    encoded: bool = False
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Fields that agree in this hold the same secrets. Most headers, and many bodies, repeat."""
-        return self.side, self.kind, self.name, self.text, self.media_type, self.binary, self.purpose
+        return self.side, self.kind, self.name, self.text, self.media_type, self.binary, self.purpose, self.encoded
 
     @property
     def where(self) -> str:
         words = (self.side, self.name) if self.kind == "other" else (self.side, self.kind, self.name)
         return " ".join(filter(None, words))
+
+
+def loose_field(side: str, kind: Kind, name: str, text: str, media_type: str | None = None) -> Field:
+    """One that stands in no document."""
+    return Field(side, kind, name, text, lambda _: None, media_type)
 
 
 def fields_of(part: Any, side: str = "", kind: Kind = "other", name: str = "") -> Iterator[Field]:
@@ -67,7 +73,7 @@ def fields_of(part: Any, side: str = "", kind: Kind = "other", name: str = "") -
             if isinstance(label, str) and kind != "other":
                 if key in ("value", "values"):
                     yield from _member(part, key, side, kind, label)
-                elif not (key == "name" and kind == "header"):
+                else:
                     yield from _member(part, key, side, "other", f"{kind} {key}")
             else:
                 yield from _plain_member(part, key, side, kind)
@@ -142,7 +148,7 @@ def _encoded(holder: dict[str, Any], key: str, message: dict[str, Any], side: st
             holder["size"] = len(written)
 
     text = content.decode(errors="surrogateescape")
-    return Field(side, "body", "", text, write, media_type(content_type), body_text(content) is None)
+    return Field(side, "body", "", text, write, media_type(content_type), body_text(content) is None, encoded=True)
 
 
 def _decompressed(content: bytes, message: dict[str, Any]) -> bytes:

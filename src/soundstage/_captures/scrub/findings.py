@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import unquote
 
+from soundstage._captures.callers import basic_pair, signs
 from soundstage._captures.scrub.fields import Field
 from soundstage._captures.scrub.replacing import WORD_END, WORD_START, any_spelling, base64_texts
-from soundstage._captures.secrets_rules import is_opaque, is_secret_name, name_strength
-from soundstage._captures.secrets_text import Hit, in_body, in_form, in_header, in_path, in_string
+from soundstage._captures.scrub.rules import is_id, is_opaque, is_random, is_secret_name, name_strength
+from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path, in_string
+from soundstage._captures.urls import without_userinfo
 
 Kind = Literal["token", "password", "cookie", "basic"]
 
 _PASSWORD_NAME = re.compile(r"(?i)pass|pw")
 _HEADER_LINE = re.compile(r"(?i)(?<![a-z-])((?:proxy-)?authorization|(?:set-)?cookie2?): ([^\r\n\0\"'\\]{1,8192})\r?\n")
 _USERINFO = re.compile(r"://([^\s/:@\"'<>\\?#]{0,256})(?::([^\s/@\"'<>\\?#]{0,256}))?@")
+_BASIC = re.compile(r"\b[Bb]asic ([A-Za-z0-9+/]{8,}={0,2})")
 _SCHEME = re.compile(r"(?s)\s*(?:([A-Za-z][\w-]{1,30}) +)?(.*)")
+_SCHEMED = re.compile(r"(?i)(?:basic|bearer|token) \S{8,}")
+# A password with an unescaped / ? or #, in a URL that is therefore unusable.
+_BROKEN_USERINFO = re.compile(r"://[^/?#:\[]*:(?![0-9]*[/?#])([^@]+)@")
 _EMPTY = frozenset({"", "deleted", "redacted"})
 
 
@@ -39,7 +44,11 @@ class Finding:
         value = self.value
         has_digit, has_letter = (any(map(test, value)) for test in (str.isdigit, str.isalpha))
         if not self.telling:
-            return is_opaque(value) or (len(value) >= 12 and has_digit and has_letter)
+            return (
+                is_opaque(value)
+                or (len(value) >= 12 and has_digit and has_letter)
+                or (len(value) >= 20 and value.isdigit())
+            )
         if not has_digit and len(value) < 20 and is_secret_name(value) and re.fullmatch(r"[\w ]+", value):
             return False
         return len(value) >= 8 or (len(value) >= 6 and has_digit and has_letter)
@@ -53,6 +62,10 @@ def findings_in(place: Field, text: str) -> list[Finding]:
             found += map(_from_hit, in_body(decoded, None, answered=True))
     if "@" in text:
         found += _in_userinfo(text)
+    if "asic " in text:
+        found += (
+            each for pair in _BASIC.findall(text) if basic_pair(pair) for each in _in_authorization(f"Basic {pair}")
+        )
     if ": " in text and "\n" in text:
         for match in _HEADER_LINE.finditer(text):
             found += _in_header(match[1], match[2])
@@ -69,13 +82,12 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
             path, _, query = text.partition("#")[0].partition("?")
             hits = (*in_string(text), *in_path(path), *in_form(query, url=True))
             yield from (_from_hit(hit._replace(pointer="")) for hit in hits)
+            if without_userinfo(text) is None:
+                yield from (Finding(each, "password", ":") for each in _BROKEN_USERINFO.findall(text))
         case "body" if not place.binary or (place.media_type or "").startswith(("multipart/", "text/")):
-            for hit in in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose):
-                # An echoed header holds its credential after a scheme, and elsewhere it stands alone.
-                if hit.name.lower().endswith("authorization") and " " in hit.value:
-                    yield from (replace(each, pointer=hit.pointer) for each in _in_authorization(hit.value))
-                else:
-                    yield _from_hit(hit)
+            yield from _from_hits(
+                in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose)
+            )
         case "body":
             yield from map(_from_hit, in_string(text, answered=True) if _may_hold_text(place) else ())
         case _:
@@ -95,7 +107,9 @@ def _in_header(name: str, value: str) -> Iterator[Finding]:
     elif name in ("cookie", "cookie2"):
         yield from _in_cookies(value)
     else:
-        yield from map(_from_hit, in_header(name, value))
+        yield from _from_hits(in_header(name, value))
+        if signs(name) and is_random(value):
+            yield Finding(value, "token")
 
 
 def _in_authorization(value: str) -> Iterator[Finding]:
@@ -105,14 +119,14 @@ def _in_authorization(value: str) -> Iterator[Finding]:
         user, password = pair
         yield Finding(credentials, "basic")
         yield Finding(password, "password", _after(":"))
-        # Some services take the key as the user name.
-        if is_opaque(user):
+        if is_key_as_user(user, password):
             yield Finding(user, "token")
-    elif re.search(r'=["\w]', credentials):
+    elif re.search(r'=["\w]', credentials) and not re.fullmatch(r"[\w+/=.~-]{40,}", credentials):
         for name, quoted, bare in re.findall(r'([\w-]+)=(?:"([^"]*)"|([^\s,]*))', credentials):
             yield Finding(quoted or bare, "token", _after(name), telling=name_strength(name) != "none")
     else:
         yield Finding(credentials, "token")
+        yield from _in_pieces(credentials)
 
 
 def _in_cookies(text: str, *, alone: bool = False) -> Iterator[Finding]:
@@ -121,6 +135,7 @@ def _in_cookies(text: str, *, alone: bool = False) -> Iterator[Finding]:
         value = unquote((value if equals else name).strip().strip('"'))
         context = _after(name) if equals and not alone else ""
         yield Finding(value, "cookie", context, telling=name_strength(name) != "none")
+        yield from _in_pieces(value)
         yield from map(_from_hit, in_string(value))
 
 
@@ -130,12 +145,27 @@ def _in_userinfo(text: str) -> Iterator[Finding]:
         yield Finding(unquote(password), "password", "://[^/@:]*:")
 
 
-def basic_pair(credentials: str) -> tuple[str, str] | None:
-    try:
-        user, colon, password = base64.b64decode(credentials, validate=True).decode().partition(":")
-    except ValueError:
-        return None
-    return (user, password) if colon else None
+def is_key_as_user(user: str, password: str) -> bool:
+    """Some services take the key as the user name of Basic authentication, with no password or a fixed one."""
+    return bool(user) and (not password or is_random(user) or (is_opaque(user) and len(password) < 2))
+
+
+def _in_pieces(value: str) -> Iterator[Finding]:
+    """A signed cookie is `id.signature` and a key may be `user:secret`. Either half may be echoed alone."""
+    pieces = [] if value.startswith("eyJ") else re.split(r"[.:|]|--", value)
+    yield from (Finding(each, "token") for each in pieces if each != value and is_random(each) and not is_id(each))
+
+
+def _from_hits(hits: Iterable[Hit]) -> Iterator[Finding]:
+    """An echoed header holds its credential after a scheme or a cookie's name, and elsewhere that stands alone."""
+    for hit in hits:
+        name = hit.name.lower()
+        if (name.endswith("authorization") and " " in hit.value) or _SCHEMED.fullmatch(hit.value):
+            yield from (replace(each, pointer=hit.pointer) for each in _in_authorization(hit.value))
+        elif name in ("cookie", "set-cookie") and re.match(r"[\w.-]+=[^=]", hit.value):
+            yield from (replace(each, pointer=hit.pointer) for each in _in_header(name, hit.value))
+        else:
+            yield _from_hit(hit)
 
 
 def _from_hit(hit: Hit) -> Finding:

@@ -33,23 +33,38 @@ _SAZ_SIDES = {"_c.txt": "request", "_s.txt": "response"}
 class Loaded:
     har: dict[str, Any]
     notes: list[str] = field(default_factory=list)
+    # The headers of records that the document leaves out. An answer that it keeps may echo their secrets.
+    left_out: list[Any] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Any]:
         entries: list[Any] = self.har["log"]["entries"]
         return entries
 
+    def parts(self) -> Iterator[tuple[int | None, Any]]:
+        """Each entry with its ordinal, and then all the rest."""
+        yield from enumerate(entries := self.entries)
+        log = self.har["log"]
+        log["entries"] = []
+        yield None, [self.har, self.left_out]
+        log["entries"] = entries
+
 
 def load(source: Source) -> Loaded:
+    if not isinstance(source, Mapping):
+        require_path(path := os.fspath(source))
+        with stable_file(path) as file:
+            if (content := detect(file, path)).format == "har":
+                return Loaded(_har(content))
+    return converted(source, open_evidence(source))
+
+
+def converted(source: Source, evidence: Evidence) -> Loaded:
+    """A source that is no HAR file, from its Evidence and from what that withholds."""
     if isinstance(source, Mapping):
-        return _converted(open_evidence(source), {})
-    path = os.fspath(source)
-    require_path(path)
-    with stable_file(path) as file:
+        return _converted(evidence, {})
+    with stable_file(path := os.fspath(source)) as file:
         content = detect(file, path)
-        if content.format == "har":
-            return Loaded(_har(content))
-        evidence = open_evidence(path)
         withheld = dict(_from_flows(content) if content.format == "mitmproxy" else _from_sessions(content, evidence))
     return _converted(evidence, withheld)
 
@@ -63,9 +78,14 @@ def _har(content: Content) -> dict[str, Any]:
         raise malformed(f"{content.where} is not a HAR file: /log/entries is missing.", pointer="/log/entries")
     for entry in entries if content.archive else ():
         for body in objects([member(entry, "request", "postData"), member(entry, "response", "content")]):
-            if content.archive and isinstance(name := body.get("_file"), str) and name in content.archive:
+            if (
+                content.archive
+                and isinstance(name := body.get("_file"), str)
+                and content.folder + name in content.archive
+            ):
                 del body["_file"]
-                body.update(text=base64.b64encode(content.archive.read(name)).decode(), encoding="base64")
+                attached = content.archive.read(content.folder + name)
+                body.update(text=base64.b64encode(attached).decode(), encoding="base64")
     return document
 
 
@@ -101,9 +121,11 @@ def _converted(evidence: Evidence, withheld: _Withheld) -> Loaded:
     notes = [
         "The copy is a HAR file of the HTTP calls. Connection details, trailers and WebSocket messages are left out."
     ]
-    if len(entries) < len(records):
-        notes.append(f"Records that hold no HTTP call are left out: {len(records) - len(entries):,}.")
-    return Loaded({"log": {"version": "1.2", "creator": har_creator(), "entries": entries}}, notes)
+    skipped = {each.ordinal for each in records if not isinstance(each, Exchange)}
+    left_out = [{side: {"headers": [*map(list, pairs)]}} for (at, side), pairs in withheld.items() if at in skipped]
+    if skipped:
+        notes.append(f"Records that hold no HTTP call are left out: {len(skipped):,}.")
+    return Loaded({"log": {"version": "1.2", "creator": har_creator(), "entries": entries}}, notes, left_out)
 
 
 def _call(exchange: Exchange, withheld: _Withheld) -> Call:

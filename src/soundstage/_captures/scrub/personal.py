@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote_plus
 
+from soundstage._captures.scrub.dummies import Dummies
 from soundstage._captures.scrub.replacing import WORD_START
-from soundstage._captures.scrub.stand_ins import StandIns
 
 _AT = r"@|%40|%2540|\\u0040|&#64;|&#x40;"
 _HAS_AT = re.compile(_AT)
@@ -37,23 +37,23 @@ def named_phones(text: str) -> Iterator[str]:
             yield number if number[0] == "+" else unquote_plus(number)
 
 
-def replace_personal(text: str, stand_ins: StandIns) -> str:
+def replace_personal(text: str, dummies: Dummies) -> str:
     if _HAS_AT.search(text):
-        text = _EMAIL.sub(lambda match: _other_address(match, stand_ins), text)
-    return _PHONE.sub(lambda match: other_number(match[0], stand_ins), text)
+        text = _EMAIL.sub(lambda match: _other_address(match, dummies), text)
+    return _PHONE.sub(lambda match: other_number(match[0], dummies), text)
 
 
-def other_number(number: str, stand_ins: StandIns) -> str:
+def other_number(number: str, dummies: Dummies) -> str:
     """The digits decide, so that one number has one stand-in however it is spaced."""
-    digits = iter(stand_ins.of("".join(match[0] for match in _DIGIT.finditer(number) if not match[1])))
+    digits = iter(dummies.of("".join(match[0] for match in _DIGIT.finditer(number) if not match[1])))
     return _DIGIT.sub(lambda match: match[1] or next(digits), number)
 
 
-def _other_address(match: re.Match[str], stand_ins: StandIns) -> str:
+def _other_address(match: re.Match[str], dummies: Dummies) -> str:
     if _FILE_NAME.search(match["domain"]):
         return match[0]
     # Colleagues still share a domain. RFC 2606 reserves .example, so no stand-in is anyone's address.
-    domain = re.sub(r"\W", "", stand_ins.of(match["domain"].lower().rpartition(".")[0]))
+    domain = re.sub(r"\W", "", dummies.of(match["domain"].lower().rpartition(".")[0]))
     parts = re.split(r"(\+|%2[Bb])", match["user"])
-    parts[::2] = [re.sub("'", "", stand_ins.of(part.lower())).lower() if part else "" for part in parts[::2]]
+    parts[::2] = [re.sub("'", "", dummies.of(part.lower())).lower() if part else "" for part in parts[::2]]
     return f"{''.join(parts)}{match['at']}{domain.lower()}.example"

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from soundstage._captures.secrets import body_text
+from soundstage._captures.messages import body_text
 
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
@@ -26,6 +26,7 @@ WORD_END = r"(?![A-Za-z0-9])"
 _BASE64 = re.compile(rf"{WORD_START}(?<![%\\])(?:[A-Za-z0-9+/_-]|%2[BbFf]|\\/){{8,}}+(?:=|%3[Dd]){{0,2}}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _ANCHOR = 8
+_LONG = 16
 _FEW_ANCHORS = 64
 _DEEPEST_BASE64 = 3
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
@@ -38,20 +39,30 @@ class Swap:
     # False for a value short enough to turn up inside another word by chance.
     inside_words: bool = True
 
+    @classmethod
+    def everywhere(cls, old: str, new: str) -> Swap:
+        is_random = len(old) >= 10 and not old.isdigit() and any(map(str.isdigit, old))
+        return cls(old, new, inside_words=len(old) >= _LONG or is_random)
+
+    @functools.cached_property
+    def runs(self) -> list[str]:
+        """Its letters and digits, which no spelling changes."""
+        return _RUN.findall(self.old)
+
     @functools.cached_property
     def pattern(self) -> re.Pattern[str]:
-        spelled = any_spelling(self.old, grouped=self._keeps_punctuation)
+        spelled = any_spelling(self.old, grouped=self.keeps_punctuation)
         return re.compile(spelled if self.inside_words else f"{WORD_START}{spelled}{WORD_END}")
 
     def spelled_like(self, match: re.Match[str]) -> str:
         """The new value, in the encoding that the old one has in `match`."""
-        if not self._keeps_punctuation:
+        if not self.keeps_punctuation:
             return self.new
         spellings = iter(match.groups())
         return "".join(piece if _RUN.match(piece) else next(spellings) for piece in _PIECE.findall(self.new))
 
     @functools.cached_property
-    def _keeps_punctuation(self) -> bool:
+    def keeps_punctuation(self) -> bool:
         return _RUN.sub("a", self.old) == _RUN.sub("a", self.new)
 
 
@@ -75,12 +86,9 @@ class Replacer:
 
     def replace_plain(self, text: str) -> str:
         """One pass, the longest match first, so that no replacement is itself replaced."""
-        found = [
-            (match, swap)
-            for anchor in self._anchors_in(text)
-            for swap in self._by_anchor[anchor]
-            for match in swap.pattern.finditer(text)
-        ]
+        found = [(match, swap) for swap in self._candidates(text) for match in swap.pattern.finditer(text)]
+        if not found:
+            return text
         pieces, done = [], 0
         for match, swap in sorted(found, key=lambda pair: (pair[0].start(), -pair[0].end())):
             if match.start() >= done:
@@ -88,11 +96,20 @@ class Replacer:
                 done = match.end()
         return "".join([*pieces, text[done:]])
 
+    def may_match(self, text: str) -> bool:
+        """False only if `text`, outside its base64, holds no value in any spelling."""
+        return bool(self._candidates(text))
+
+    def _candidates(self, text: str) -> list[Swap]:
+        swaps = [swap for anchor in self._anchors_in(text) for swap in self._by_anchor[anchor]]
+        return swaps and [swap for swap in swaps if all(map(text.__contains__, swap.runs))]
+
     def _anchors_in(self, text: str) -> list[str]:
         present = [anchor for anchor in self._searched if anchor in text]
         if self._indexed:
             runs = set(re.findall(rf"[A-Za-z0-9]{{{_ANCHOR},}}", text))
-            present += self._indexed & {run[at : at + _ANCHOR] for run in runs for at in range(len(run) - _ANCHOR + 1)}
+            pieces = {run[at : at + _ANCHOR] for run in runs for at in range(len(run) - _ANCHOR + 1)}
+            present += sorted(self._indexed & pieces)
         return present
 
 
@@ -127,6 +144,15 @@ def base64_texts(text: str) -> Iterator[str]:
 
     through_base64(text, note)
     return iter(layers[1:])
+
+
+def is_base64_text(word: str) -> bool:
+    """Whether `word`, or a segment of it if it is a path, is base64 for text."""
+    if len(word) < 8:
+        return False
+    if "-" not in word and "_" not in word and "/" not in word and "+" not in word:
+        return _from_base64(word) is not None
+    return any(_from_base64(each) is not None for each in {word, word.lstrip("/"), *word.split("/")})
 
 
 @functools.cache

@@ -11,9 +11,10 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 
 from soundstage._captures.pointers import child
-from soundstage._captures.secrets_calls import Purpose, in_call, in_segments, in_xml_call, issued
-from soundstage._captures.secrets_rules import (
+from soundstage._captures.scrub.calls import Purpose, in_call, in_segments, in_xml_call, issued
+from soundstage._captures.scrub.rules import (
     holds_secret,
+    is_id,
     is_opaque,
     is_random,
     may_have_shape,
@@ -30,7 +31,7 @@ class Hit(NamedTuple):
     found_by: Literal["name", "shape"]
 
 
-_NAME_HINT = re.compile(r"token|secret|pass|pw|key|auth|sess|cred|[cx]srf|cookie|jwt|nonce|otp|sig|code=")
+_NAME_HINT = re.compile(r"token|secret|pass|pw|key|auth|sess|cred|[cx]srf|cookie|jwt|nonce|otp|sig|code=|app_?id")
 _NAME = r"(?P<name>[\w.\[\]%-]{2,64}+)"
 # Ways in which markup, scripts, queries and links pair a name with a value. All are bounded, so none is quadratic.
 _PAIRINGS = tuple(
@@ -50,6 +51,11 @@ _PAIRINGS = tuple(
     )
 )
 _LINK_PARAMETER = re.compile(rf"""[?&#](?:amp;)?{_NAME}=(?P<value>[^\s&#"'<>\\]{{1,4096}})""")
+# `a=1, token=...`, and another header quoted whole. A policy's `'nonce-...'` has no such pairing.
+_IN_HEADER = re.compile(
+    rf"""(?<![\w.%-]){_NAME}(?:=|: ?|(?<=[Tt]oken) (?=\S{{16}}))"""
+    rf"""(?:(?i:basic|bearer|token) )?(?P<value>[^\s,;&"'<>]{{6,4096}})"""
+)
 # In a URL these carry API keys, OAuth codes and sign-in tickets; in a body they are mostly plain data.
 _POSSIBLE_IN_URLS = frozenset({"key", "code", "ticket"})
 # Members that hold the credential which their parent, or a sibling, names.
@@ -59,6 +65,7 @@ _LABEL_MEMBERS = ("name", "key", "field", "setting")
 _KEY_HEADER = re.compile(r"(?i)x-(?!.*(?:idempot|cache|partition|request|routing|public|object)).*-key")
 _CREDENTIAL_LISTS = frozenset({"authentication", "x-auth", "x-authentication", "sec-websocket-protocol"})
 _SHORTEST_CARRIER = 12
+_SHORTEST_SECRET_NAME = 20
 
 
 def in_header(name: str, value: str) -> Iterator[Hit]:
@@ -68,7 +75,9 @@ def in_header(name: str, value: str) -> Iterator[Hit]:
         yield from (Hit("", name, each, "name") for each in re.split(r"[\s,]+", value) if is_random(each))
         yield from in_string(value)
     else:
-        yield from in_string(value)
+        inner = ((match["name"], unquote(match["value"])) for match in _IN_HEADER.finditer(value))
+        hits = {each: Hit("", label, each, "name") for label, each in inner if holds_secret(label, each, answered=True)}
+        yield from (hits | {hit.value: hit for hit in in_string(value)}).values()
 
 
 def in_path(path: str) -> Iterator[Hit]:
@@ -135,6 +144,8 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
         for key, value in members:
             name = key if type(key) is str else parent_name
             kind = type(value)
+            if type(key) is str and len(key) >= _SHORTEST_SECRET_NAME:
+                yield from _in_name(key, parent_name, pointer)
             if kind is dict or kind is list:
                 stack.append((child(pointer, key), name, value, _members(value)))
                 break
@@ -152,6 +163,13 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
                 yield Hit(child(pointer, key), name, str(value), "name")
         else:
             stack.pop()
+
+
+def _in_name(key: str, parent_name: str, pointer: str) -> Iterator[Hit]:
+    """A map may be keyed by its secrets: {"tokens": {"4f9a...": {...}}}. The pointer stops short of such a name."""
+    yield from (Hit(pointer, "", value, "shape") for value in shaped_secrets(key))
+    if is_random(key) and not is_id(key) and holds_secret(parent_name, key):
+        yield Hit(pointer, "", key, "name")
 
 
 def _lent_name(key: str, parent: dict[str, Any], parent_name: str) -> str:

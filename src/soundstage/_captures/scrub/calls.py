@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from soundstage._captures.pointers import child
-from soundstage._captures.secrets_rules import holds_secret, is_random, is_secret_name
+from soundstage._captures.scrub.rules import holds_secret, is_random, is_secret_name
 
 Purpose = Literal["sign-in", "keys"] | None
 # A JSON pointer, and the value there.

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-Strength = Literal["certain", "possible", "none"]
+Strength = Literal["certain", "possible", "if random", "none"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Endings, not words, so that `csrfmiddlewaretoken` and `_wpnonce` count.
@@ -22,9 +22,12 @@ _CREDENTIAL_ENDINGS = (
     *("backupcodes", "connectionstring", "masterkey"),
 )
 _CREDENTIAL_WORDS = frozenset({"pw", "otp", "totp", "bearer", "sessionid", "secrets", "passwords", "cvv", "cvc"})
-_KINDS_OF_KEY = frozenset(
-    {"app", "application", "admin", "session", "signing", "encryption", "subscription", "license"}
-    | {"consumer", "client", "service", "functions", "account", "shared", "security"}
+# Keys that address data. Any other kind of key, with a long random value, is taken for a credential.
+_ADDRESSING_KEYS = frozenset(
+    {"idempotency", "idempotence", "dedup", "dedupe", "cache", "partition", "routing", "shard", "sort", "range", "row"}
+    | {"primary", "foreign", "unique", "natural", "surrogate", "lookup", "index", "start", "end", "next", "evaluated"}
+    | {"object", "storage", "file", "blob", "image", "asset", "upload", "s", "public", "pub", "page", "cursor"}
+    | {"parent", "item", "entity", "record", "node", "issue", "project", "group", "field", "column", "request"}
 )
 # As often an entity or a setting as a credential, so the value decides.
 _POSSIBLE_WORDS = frozenset(
@@ -48,7 +51,10 @@ _COMPLAINT = re.compile(
     r"(?i)([a-z]{1,20}[_.-]){0,3}(required|invalid|missing|blank|expired|incorrect|mismatch|taken|too.?(short|long))"
     r"([_.-][a-z]{1,20}){0,3}\.?"
 )
-_OPAQUE = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w+/=.~%:|-]{16,}")
+_OPAQUE = re.compile(r"[\w+/=.~%:|-]{16,}")
+_MIXED = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])")
+_CLASS_CHANGE = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
+_PATH_OR_FILE = re.compile(r"^/?[a-z_-]{3,}/[\w-]*(?:/|$)|://|\.[a-z]{2,4}$")
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -83,6 +89,19 @@ _MAY_HAVE_SHAPE = re.compile(
     r"|SG\.|\$2|\$argon2|pbkdf2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
 )
 
+# For `is_telling_word`: a piece of each shape, and a word of each name, that any module here takes for a credential's.
+_SHAPE_WORD = re.compile(
+    r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29"
+    r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id|log.?[io]n|sign.?in)"
+)
+_TELLING_ENDINGS = (*_CREDENTIAL_ENDINGS, "key", "keys", "tokens", "bearer", "basic")
+_TELLING_WORDS = (
+    _CREDENTIAL_WORDS
+    | _POSSIBLE_WORDS
+    | {"saml", "verifier", "assertion", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
+    | {"authenticate", "sign", "log", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
+)
+
 
 def is_secret_name(name: str) -> bool:
     """Whether a header, parameter or member of this name holds a credential, whatever its value."""
@@ -106,9 +125,10 @@ def name_strength(name: str) -> Strength:
         return "none"
     if last.endswith(_CREDENTIAL_ENDINGS) or pair in _CREDENTIAL_ENDINGS or last in _CREDENTIAL_WORDS:
         return "certain"
-    if (last == "key" and pair.removesuffix("key") in _KINDS_OF_KEY) or pair.endswith(("apikey", "apikeys")):
+    if last in _POSSIBLE_WORDS or pair == "sessionid":
         return "possible"
-    return "possible" if last in _POSSIBLE_WORDS or pair == "sessionid" else "none"
+    kind = re.fullmatch(r"(.+?)keys?", pair if last in ("key", "keys") else last)
+    return "if random" if (kind and kind[1] not in _ADDRESSING_KEYS) or "appid" in (last, pair) else "none"
 
 
 def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
@@ -116,6 +136,8 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
     strength = name_strength(name)
     if strength == "none" or _NOT_A_VALUE.fullmatch(value):
         return False
+    if strength == "if random":
+        return _is_key(value) and not (name.lower().endswith("id") and is_id(value))
     # Sent under this very name it is a password, whatever it looks like. In an answer it is as often a result.
     if strength == "possible" and (name != "pass" or answered or len(value) < 6):
         return is_opaque(value) and not (name.lower().endswith("id") and _UUID.fullmatch(value))
@@ -124,12 +146,48 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
 
 def is_opaque(value: str) -> bool:
     """Long, and made by a machine."""
-    return _OPAQUE.fullmatch(value) is not None
+    return _OPAQUE.fullmatch(value) is not None and (_MIXED.match(value) is not None or _has_random_letters(value))
 
 
 def is_random(value: str) -> bool:
     """Opaque, and not merely words and numbers joined, as a slug or a storage key is."""
-    return len(value) >= 20 and is_opaque(value) and _RANDOM_RUN.search(value) is not None
+    return len(value) >= 20 and is_opaque(value) and bool(_RANDOM_RUN.search(value) or _has_random_letters(value))
+
+
+def is_id(value: str) -> bool:
+    """A UUID, or an id as MongoDB makes them."""
+    return bool(_UUID.fullmatch(value) or re.fullmatch("[0-9a-f]{24}", value))
+
+
+def is_telling_word(word: str) -> bool:
+    """Whether this run of letters, digits and `+/_-` could be part of any name or shape that marks a credential."""
+    if _SHAPE_WORD.search(word):
+        return True
+    return any(
+        each in _TELLING_WORDS or each.endswith(_TELLING_ENDINGS) for each in map(str.lower, _WORD.findall(word))
+    )
+
+
+def _is_key(value: str) -> bool:
+    """A path, a file's name or words that are joined make no key, whatever random part they have."""
+    if not is_opaque(value) or _PATH_OR_FILE.search(value):
+        return False
+    flips = len(_CLASS_CHANGE.findall(value))
+    return bool(_RANDOM_RUN.search(value) or _UUID.fullmatch(value) or _has_random_letters(value) or flips >= 8)
+
+
+def _has_random_letters(value: str) -> bool:
+    """Words, even run together, have a vowel in every few letters, and no capital in every other."""
+    letters = "".join(re.findall("[A-Za-z]{8,}", value))
+    if len(letters) < 16:
+        return False
+    vowels, humps = sum(map(letters.lower().count, "aeiouy")), len(re.findall("[a-z][A-Z]|[A-Z]{2}[a-z]", letters))
+    unspeakable = len(re.findall("(?i)[^aeiouy]{5}|q[^u]|[jvz][^aeiouy]", letters))
+    is_hex = re.fullmatch("(?i)[a-f]+", letters) is not None
+    signs = (
+        (vowels < len(letters) * 0.28) + (humps >= len(letters) / 6) + (humps >= len(letters) / 4) + min(unspeakable, 2)
+    )
+    return is_hex or signs >= 2
 
 
 def may_have_shape(text: str) -> bool:

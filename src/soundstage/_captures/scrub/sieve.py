@@ -1,0 +1,39 @@
+"""A quick test that most text passes, and that spares it the search for credentials.
+
+A recording has few distinct words, so each is judged once. Text may hold a secret only if one of its words could
+belong to a credential's name or shape, or is base64 for other text. In doubt, the answer is yes.
+"""
+
+from __future__ import annotations
+
+import re
+import string
+
+from soundstage._captures.scrub.replacing import is_base64_text
+from soundstage._captures.scrub.rules import is_telling_word
+
+_IN_WORDS = (string.ascii_letters + string.digits + "+/_-").encode()
+_SPACED = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(256))
+_ESCAPED_SPACE = re.compile(r"\\+[nrt]")
+
+
+class Sieve:
+    def __init__(self) -> None:
+        self._plain: set[bytes] = set()
+
+    def may_hold_secret(self, text: str) -> bool:
+        if "%" in text or ("@" in text and ("://" in text or "\\/" in text)):
+            return True
+        if "\\" in text:
+            if "\\u" in text:
+                return True
+            # Both readings, since the letter after a backslash may also start a word.
+            text += _ESCAPED_SPACE.sub(" ", text).replace("\\/", "/")
+        words = text.encode(errors="replace").translate(_SPACED).split()
+        if self._plain.issuperset(words):
+            return False
+        for word in set(words) - self._plain:
+            if is_telling_word(spelled := word.decode()) or is_base64_text(spelled):
+                return True
+            self._plain.add(word)
+        return False
