@@ -10,6 +10,7 @@ import msgspec
 
 from soundstage._app.entities import Entity, not_json
 from soundstage._app.signals import MisuseError
+from soundstage._json import LongDecimal, decode_json
 from soundstage._runtime.endpoints import Outcome
 from soundstage._values import ABSENT
 
@@ -37,19 +38,24 @@ def settled(outcome: Outcome, *, is_part: bool) -> Any:
     if body is ABSENT or isinstance(body, bytes) or is_text:
         return body
     try:
-        spelled = _encode(body)
+        if not isinstance(body, Entity):
+            _check(body)
+        content = _encode(body)
+    except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
+        return json.loads(_check(body))
     except (TypeError, ValueError, RecursionError) as error:
         raise MisuseError(f"its answer is not JSON ({error})", not_json(body).args[1]) from error
-    if is_part or spelled[0] not in "{[":
-        return json.loads(spelled)
-    return msgspec.Raw(spelled.encode("utf-8", "backslashreplace"))
+    return decode_json(content) if is_part or content[0] not in b"{[" else msgspec.Raw(content)
 
 
 def _shown(value: Any) -> Any:
     if isinstance(value, Entity):
         return value._shown(None)
+    if isinstance(value, LongDecimal):
+        return msgspec.Raw(value.literal)
     raise not_json(value)
 
 
-# Not msgspec's, which would pass a date or a set off as JSON, and read an echoed argument without telling it.
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_shown).encode
+# msgspec alone would pass a date or a set off as JSON, and read an echoed argument without telling it.
+_check = json.JSONEncoder(allow_nan=False, default=_shown).encode
+_encode = msgspec.json.Encoder(enc_hook=_shown).encode

@@ -15,6 +15,7 @@ from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.requests import request_of
 from soundstage._runtime.world import World
 from soundstage._values import ABSENT
+from soundstage._wire import trpc
 from soundstage._wire.arguments import BODY
 from soundstage._wire.calls import MalformedRequestError, calls_in, query_pairs
 from soundstage._wire.multipart import MULTIPART, read_multipart
@@ -141,11 +142,15 @@ class Call:
         """Fail this GraphQL field or RPC method. Unless the field is `nullable`, all of `data` becomes null."""
         if self._invocation.call.style == "rest":
             raise MisuseError("call.error is for GraphQL and RPC", "Raise Fail(status, body).")
-        if self._invocation.call.style != "graphql":
-            raise CallError({"error": {"message": message, **members}})
+        if self._invocation.call.style not in ("graphql", "persisted"):
+            answer = {"error": {"message": message, **members}}
+            is_trpc = self._invocation.call.style != "jsonrpc"
+            raise CallError(trpc.status_of(answer, trpc.MIXED_STATUS) if is_trpc else 200, answer)
+        if self._invocation.call.style == "persisted":
+            raise CallError(200, {"errors": [{"message": message, **members}], "data": None})
         error = {"message": message, "locations": [{}], "path": [""], **members}
         own = {name: value for name, value in error.items() if value is not None}
-        raise CallError({"errors": [own], "data" if nullable else "$data": None})
+        raise CallError(200, {"errors": [own], "data" if nullable else "$data": None})
 
     def learned(self) -> tuple[int, Any, dict[str, str]]:
         """Let the draft answer, and give its status, body and headers."""

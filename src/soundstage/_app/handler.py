@@ -19,6 +19,7 @@ from soundstage._app.routes import Function
 from soundstage._app.signals import CallError, Fail, MisuseError
 from soundstage._app.store import Store
 from soundstage._app.transaction import Transaction
+from soundstage._json import decode_json
 from soundstage._limits import limit, setting
 from soundstage._rules import handler as learned
 from soundstage._rules import rows
@@ -50,7 +51,7 @@ class WrittenHandler:
 
     def __post_init__(self) -> None:
         self.seconds = limit("handler_seconds")
-        self.ignore = (*self.ignore, *self.app._ignore, *self.world.dialect.ignored_query)
+        self.ignore = (*self.ignore, *self.app._ignore)
 
     def __call__(self, invocation: Invocation, store: rows.Store) -> Outcome:
         scope, mark = learned.scope_of(invocation, store, fill_gaps=self.world.fill_gaps), store.mark()
@@ -74,10 +75,8 @@ class WrittenHandler:
         if not self.app._draft:
             raise MisuseError("this app has no draft to call", "Make it with App(draft=True).")
         routed, _ = DraftWorld.route(self.world, invocation.request)
-        _, path, call = next((each for each in routed if each[2] == invocation.call), routed[0])
-        route, _ = self.world.router.match(invocation.request.method, invocation.request.path) or (None, None)
-        assert route is not None
-        handler = learned.LearnedHandler(route.operations[call.variant][0], self.world.fill_gaps)
+        endpoint, path, call = next((each for each in routed if each[2] == invocation.call), routed[0])
+        handler = learned.LearnedHandler(self.world.operations[endpoint.name], self.world.fill_gaps)
         own = Invocation(invocation.request, path, call, invocation.seed, invocation.now)
         return _as_value(handler(own, transaction.rows), transaction)
 
@@ -100,7 +99,7 @@ class WrittenHandler:
         except Fail as failure:
             outcome = outcome_of(failure.args, self.app._headers)
         except CallError as failure:
-            outcome = outcome_of(failure.args[0], self.app._headers)
+            outcome = outcome_of(failure.args, self.app._headers)
             outcome.body = settled(outcome, is_part=True)
             return outcome, True
         outcome.body, outcome.is_whole = settled(outcome, is_part=False), True
@@ -120,7 +119,7 @@ class WrittenHandler:
     def _enveloped(self, call: Call, value: Any) -> tuple[Any, list[str]]:
         sent = call._invocation.call
         if sent.style != "graphql":
-            return {"result": value}, []
+            return {"data" if sent.style == "persisted" else "result": value}, []
         from soundstage._app.projection import Projection  # graphql-core is slow to import.
 
         projection = Projection(call._transaction, self.schema, self.interfaces)
@@ -129,7 +128,8 @@ class WrittenHandler:
 
     def _require_read(self, call: Call, unread: Iterable[str]) -> None:
         for name in unread:
-            if not any(name == each or fnmatchcase(name, each) for each in (*self.ignore, *call._ignored)):
+            patterns = (*self.ignore, *call._ignored)
+            if not (self.world.dialect.ignores(name) or any(name == p or fnmatchcase(name, p) for p in patterns)):
                 unknown = f"What {name[:80]} does in {self.name} is not known: its handler does not read it."
                 call._transaction.gap(RefusalError("argument", unknown, f"Leave out {name[:80]}."))
 
@@ -202,5 +202,5 @@ def _as_value(outcome: Outcome, transaction: Transaction) -> Outcome:
 def _value_of(body: Any) -> Any:
     """A copy that the author may change."""
     if type(body) is msgspec.Raw:
-        return msgspec.json.decode(body)
+        return decode_json(body)
     return body if body is ABSENT or isinstance(body, bytes) else plain(body)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from soundstage._runtime.endpoints import Parameter
+from soundstage._wire.calls import Style
 
 # Task families are no part of what the application does, so they are neither run with it nor in its id.
 TASKS_MODULE = "tasks"
@@ -23,6 +24,8 @@ class ToolData(Struct, omit_defaults=True):
     parameters: dict[str, Parameter] = {}
     body_type: str | None = None
     selection: str = ""
+    # Only for a query that clients send by its hash.
+    style: Style | None = None
 
 
 class Program(Struct):

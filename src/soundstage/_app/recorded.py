@@ -15,9 +15,9 @@ from soundstage._runtime.endpoints import Endpoint
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN
-from soundstage._wire import wrapping
+from soundstage._wire import trpc, wrapping
 from soundstage._wire.bodies import answer_body, recorded_calls
-from soundstage._wire.calls import Call, query_pairs
+from soundstage._wire.calls import Call, Naming, query_pairs
 
 # The others are drawn anew after an edit. If they fed the starting state, measuring an app would change it.
 _KINDS = ("recording", "survey", "experiment")
@@ -66,7 +66,7 @@ class Recorded:
             matched = next(tree.matches(exchange.path), None)
             if matched and (method.upper() if method else exchange.method) == exchange.method:
                 path = dict(zip(placeholders(template), matched[1], strict=True))
-                found += _calls(exchange, path, run, at_start=at_start, writes=writes)
+                found += _calls(exchange, self._calls_in(exchange), path, run, at_start=at_start, writes=writes)
         return [each for each in found if name in (None, each.name)]
 
     def _entries_of(self, runs: Sequence[Run]) -> Iterator[tuple[str, Exchange, bool, bool]]:
@@ -84,6 +84,10 @@ class Recorded:
                 at_start = at_start and not (writes and exchange.status < 400)
             ends_at_start[run.name] = at_start
 
+    def _calls_in(self, exchange: Exchange) -> tuple[list[Call], bool]:
+        dialect = self._world.dialect
+        return recorded_calls(exchange, named=Naming(dialect, (), trpc.mount_of(exchange.path) in dialect.trpc))
+
     def _writes(self, exchange: Exchange) -> bool:
         """What the author says of a route counts first, then what the draft found, and last the method."""
         if exchange.method in ("GET", "HEAD", "OPTIONS"):
@@ -92,7 +96,7 @@ class Recorded:
         for world in (self._world, self._draft):
             if (endpoints := endpoints_for(world, request)) and not any(each.writes for each, _, _ in endpoints):
                 return False
-        calls, _ = recorded_calls(exchange, named=True)
+        calls, _ = self._calls_in(exchange)
         return not calls or any(call.wrapping.get("mutates", True) for call in calls)
 
 
@@ -111,8 +115,10 @@ def endpoints_for(world: DraftWorld, request: Request) -> list[tuple[Endpoint, d
         return []
 
 
-def _calls(exchange: Exchange, path: dict[str, str], run: str, *, at_start: bool, writes: bool) -> list[RecordedCall]:
-    calls, batch = recorded_calls(exchange, named=True)
+def _calls(
+    exchange: Exchange, parsed: tuple[list[Call], bool], path: dict[str, str], run: str, *, at_start: bool, writes: bool
+) -> list[RecordedCall]:
+    calls, batch = parsed
     target = exchange.path + (f"?{exchange.query}" if exchange.query else "")
     headers = {name: value for name, value in exchange.response.headers if value is not None}
     body, query = answer_body(exchange.response), dict(query_pairs(exchange.query))

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import unquote
 
 from soundstage._app.signals import MisuseError
+from soundstage._values import text
 from soundstage._wire.calls import Style
 
 Function = Callable[..., Any]
@@ -44,10 +45,17 @@ class Route:
         return self.method not in ("GET", "HEAD", "OPTIONS") if self.read_only is None else not self.read_only
 
     @property
+    def conditions(self) -> dict[str, str]:
+        """By the names that `Endpoint.parameters` uses."""
+        return {name: text(value) for name, value in self.when.items()} | {
+            f"@{n}": v for n, v in self.when_header.items()
+        }
+
+    @property
     def identity(self) -> tuple[Any, ...]:
         """Two routes that have the same would take the same requests."""
         shape = _PLACEHOLDER.sub(lambda found: f"{{{found[2] or ''}}}", self.template.rstrip("/"))
-        return self.method, shape, self.variant, sorted(self.when.items()), sorted(self.when_header.items())
+        return self.method, shape, self.variant, self.conditions
 
 
 def placeholders(template: str) -> list[str]:

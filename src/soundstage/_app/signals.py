@@ -24,7 +24,7 @@ class Refuse(RefusalError):
 
 
 class CallError(Exception):
-    """A GraphQL field's or an RPC method's error. Its argument is that call's part of the answer."""
+    """A GraphQL field's or an RPC method's error. Its arguments are the status, and that call's part of the answer."""
 
 
 class MissingFieldError(RefusalError, KeyError):

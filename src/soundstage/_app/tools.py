@@ -21,7 +21,6 @@ from soundstage._wire import wrapping
 from soundstage._wire.arguments import BODY
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage._wire.calls import Call, query_pairs
-from soundstage._wire.selections import Selection
 
 # Sweeps and verification send odd input on purpose. It must fit a schema too, but is not advertised.
 _ODD_KINDS = ("sweep", "verify")
@@ -38,7 +37,7 @@ class Sample:
     where: str
     arguments: dict[str, tuple[Any, Any]]
     body_type: str | None
-    selection: Selection | None
+    call: Call
     is_ordinary: bool
 
 
@@ -54,19 +53,23 @@ def samples_of(world: AppWorld, runs: Sequence[Run]) -> dict[Endpoint, list[Samp
 
 
 def inferred_tools(world: AppWorld, samples: dict[Endpoint, list[Sample]]) -> dict[str, ToolData]:
-    return {endpoint.name: _tool(endpoint, samples.get(endpoint, [])) for endpoint in world.routes.values()}
+    return {endpoint.name: _tool(world, endpoint, samples.get(endpoint, [])) for endpoint in world.routes.values()}
 
 
-def _tool(endpoint: Endpoint, samples: list[Sample]) -> ToolData:
+def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolData:
     ordinary = [each for each in samples if each.is_ordinary] or samples
     handler = endpoint.handler
     ignored = [each for each in handler.ignore if each != "*"] if isinstance(handler, WrittenHandler) else []
-    names = dict.fromkeys(name for each in ordinary for name in each.arguments)
+    names = dict.fromkeys(name for each in ordinary for name in each.arguments if not world.dialect.ignores(name))
     wanted = (name for name in names if not any(name == each or fnmatchcase(name, each) for each in ignored))
     parameters = {name: _parameter(endpoint, name, samples, ordinary) for name in list(wanted)[:_MOST_MEMBERS]}
     types = Counter(each.body_type for each in ordinary if each.body_type)
     tool = ToolData(parameters, types.most_common(1)[0][0] if types else None)
-    if endpoint.style == "graphql":
+    if ordinary and ordinary[0].call.style == "persisted":
+        naming = ordinary[0].call.naming.items()
+        tool.style = "persisted"
+        tool.parameters |= {name: Parameter("body", {"x-fixed": value}) for name, (_, value) in naming}
+    elif endpoint.style == "graphql":
         _add_graphql(tool, endpoint, ordinary)
     return tool
 
@@ -75,7 +78,10 @@ def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> N
     from soundstage._app.schema import argument_types
     from soundstage._wire.graphql import spelled_selection
 
-    tool.selection = max((spelled_selection(each.selection) for each in samples), key=len, default="")
+    tool.selection = max((spelled_selection(each.call.selection) for each in samples), key=len, default="")
+    for shown in (each.call.typing() for each in samples[:_MOST_MEMBERS]):
+        for name in shown.keys() & tool.parameters.keys():
+            tool.parameters[name].schema |= shown[name]
     schema = endpoint.handler.schema if isinstance(endpoint.handler, WrittenHandler) else None
     types = argument_types(schema, endpoint.variant or "", mutates=endpoint.writes) if schema else {}
     for name, declared in types.items():
@@ -123,7 +129,7 @@ def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> S
         arguments |= {f"@{name}": ("header", value) for name, value in sent.items() if value is not None}
     arguments |= {name: ("body", value) for name, value in body.items()}
     where = f"call {exchange.ordinal} of {run.name}"
-    return Sample(where, arguments, kind, call.selection, run.kind not in _ODD_KINDS)
+    return Sample(where, arguments, kind, call, run.kind not in _ODD_KINDS)
 
 
 def _body(exchange: Exchange) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import difflib
 import functools
 import hashlib
 import inspect
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -21,6 +20,7 @@ from soundstage._app.loading import Package
 from soundstage._app.program import Program, StartData, ToolData
 from soundstage._app.routes import Function, Route, Tree, placeholders
 from soundstage._app.services import invalid_endpoint, schema_for
+from soundstage._json import json_text
 from soundstage._rules.files import model_id
 from soundstage._rules.model import Model
 from soundstage._rules.rows import Settled
@@ -31,7 +31,7 @@ from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import Routed
 from soundstage._store.tables import Table
 from soundstage._values import text
-from soundstage._wire.calls import Call
+from soundstage._wire.calls import Call, Naming
 from soundstage._wire.routes import filled, parameter_names
 from soundstage.errors import SoundstageError
 
@@ -55,7 +55,7 @@ class AppWorld(DraftWorld):
             if route.style == "rest":
                 self._tree.add(route.template, route)
         for service in app._services.values():
-            self._tree.add(service.path, service)
+            self._tree.add(service.path + ("/{procedure}" if service.path in self.dialect.trpc else ""), service)
         self._schemas = {path: schema_for(service, program) for path, service in app._services.items()}
         self._declare_endpoints()
         self.override(app._overrides)
@@ -64,7 +64,7 @@ class AppWorld(DraftWorld):
     def model_id(self) -> str:
         if self.program is None:
             return model_id(self.whole_model)
-        parts = [model_id(self.model), self.program.digest, json.dumps(msgspec.to_builtins(self.program.start))]
+        parts = [model_id(self.model), self.program.digest, json_text(self.program.start)]
         return "model_" + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
 
     def begin_with(self, start: StartData) -> None:
@@ -81,6 +81,7 @@ class AppWorld(DraftWorld):
         for route, endpoint in self.routes.items():
             if inferred := tools.get(endpoint.name):
                 endpoint.parameters |= inferred.parameters
+                endpoint.style = inferred.style or endpoint.style
                 endpoint.body_type = inferred.body_type or endpoint.body_type
                 endpoint.selection = route.selection or inferred.selection
             for name, schema in route.parameters.items():
@@ -118,21 +119,26 @@ class AppWorld(DraftWorld):
             return False
         if not route.when:
             return True
-        (call,), _ = self.calls_of(request, named=False)
+        try:
+            (call,), _ = self.calls_of(request, named=False)
+        except RefusalError:  # A malformed body has no such argument, and another route may want to see it.
+            return False
         sent = call.query | call.body
         return all(name in sent and text(sent[name]) == text(value) for name, value in route.when.items())
 
     def _route_named(self, service: Service, request: Request, values: tuple[str, ...]) -> Routed:
         try:
-            calls, batch = self.calls_of(request, named=True)
+            calls, batch = self.calls_of(request, named=Naming(self.dialect, (), service.path in self.dialect.trpc))
             own = [self._named.get((service.path, call.variant or "")) for call in calls]
             lacking = [] if self.app._draft else [call for call, each in zip(calls, own, strict=True) if not each]
             errors = [{"message": f"There is no {call.variant}.", "stage": "method"} for call in lacking]
         except RefusalError as error:
+            if error.kind != "malformed":
+                raise
             calls, batch, own, errors = [], False, [], [{"message": error.unknown, "stage": "syntax"}]
         if endpoint := invalid_endpoint(self, self.app, service, self._schemas[service.path], request, calls, errors):
             return [(endpoint, {}, _UNPARSED)], False
-        path = _by_placeholder(service.path, values)
+        path = _by_placeholder(service.path, values[: len(_braced(service.path))])
         routed = [
             (each, path, call) if each else self._learned(request, call) for each, call in zip(own, calls, strict=True)
         ]
@@ -148,9 +154,11 @@ class AppWorld(DraftWorld):
 
     def _declare_endpoints(self) -> None:
         learned, self.endpoints = self.endpoints, dict[str, Endpoint]()
-        named = {(route.template, route.variant) for route in self.app._routes if route.variant}
+        named = {route.variant for route in self.app._routes if route.variant}
         for name, endpoint in learned.items():
-            endpoint.is_tool = (endpoint.template, endpoint.variant) not in named and not self._is_taken(endpoint)
+            endpoint.is_tool = (endpoint.style == "rest" or endpoint.variant not in named) and not self._is_taken(
+                endpoint
+            )
             if self.app._before:
                 endpoint.handler = Guarded(self, self.app, name, endpoint.handler)
         # A learned operation that the app has taken over gives up its name, though `call.learned` still finds it.
@@ -165,7 +173,8 @@ class AppWorld(DraftWorld):
     def _is_taken(self, endpoint: Endpoint) -> bool:
         path = filled(endpoint.template, ["{}"] * len(parameter_names(endpoint.template)))
         routes = (each for targets, _ in self._tree.matches(path) for each in targets if isinstance(each, Route))
-        return any(each.method == endpoint.method and not (each.when or each.when_header) for each in routes)
+        fixed = {name: text(value) for own in endpoint.fixed.values() for name, value in own.items()}
+        return any(each.method == endpoint.method and each.conditions.items() <= fixed.items() for each in routes)
 
     def _endpoint(self, route: Route, name: str) -> Endpoint:
         handler = WrittenHandler(self, self.app, name, route.function, (*route.ignore, *route.when, *route.when_header))
@@ -177,7 +186,7 @@ class AppWorld(DraftWorld):
         has_body = route.method in ("POST", "PUT", "PATCH")
         about = route.summary or inspect.getdoc(route.function) or name.replace("_", " ").capitalize() + "."
         headers = {f"@{name}": value for name, value in route.when_header.items()}
-        return Endpoint(
+        endpoint = Endpoint(
             name,
             route.method,
             route.template,
@@ -193,6 +202,10 @@ class AppWorld(DraftWorld):
             is_tool=route.tool,
             fixed={"body" if has_body else "query": route.when, "header": headers},
         )
+        if route.variant and route.template in self.dialect.trpc:
+            endpoint.template, endpoint.method = f"{route.template}/{route.variant}", "POST" if route.writes else "GET"
+            endpoint.style = "trpc-superjson" if self.dialect.superjson else "trpc"
+        return endpoint
 
 
 def _without_draft(model: Model) -> Model:

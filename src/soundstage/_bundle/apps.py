@@ -13,6 +13,7 @@ from soundstage import _limits
 from soundstage._app.program import Program, StartData, ToolData
 from soundstage._bundle import layout
 from soundstage._files import write_whole
+from soundstage._json import decimal_of
 from soundstage._rules.files import laid_out
 from soundstage.errors import SoundstageError
 
@@ -88,7 +89,7 @@ def _read(path: Path, kind: type[Any]) -> Any:
     if not path.is_file():
         return None
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes(), parse_float=decimal_of)
         if document["version"] > FORMAT_VERSION:
             message = f"{path} has format {document['version']}, and this Soundstage reads up to {FORMAT_VERSION}."
             raise SoundstageError(message, "Upgrade Soundstage.", "unsupported_target")
