@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import json
 import math
 import os
@@ -17,24 +18,35 @@ import msgspec
 _SAFE_DIGITS, _DOUBLE_DIGITS = 15, 17
 _DIGITS_ALIKE = bytes.maketrans(b"123456789.", b"0000000000")
 _LONG_RUN = b"0" * (_SAFE_DIGITS + 2)
+_ANY_FLOAT = re.compile(r"\d[.e]")
 # Stands in for a long decimal while `json` writes. No output holds it, and no input can guess it.
 _MARK = os.urandom(16).hex()
 _MARKED = re.compile(f'"{_MARK}([^"]+)"')
 
 
-class LongDecimal(float):
-    """A number with more digits than a float holds. It computes as the nearest float, and is written as it was read."""
+class LongDecimal(float, enum.Enum):
+    """A number with more digits than a float holds. It computes as the nearest float, and is written as it was read.
 
-    __slots__ = ("literal",)
+    It is an enum because msgspec writes an enum's value, and fails on any other subclass of float. So every encoder
+    takes it with no hook: msgspec's in full, and `json`'s as the nearest float.
+    """
 
-    def __init__(self, literal: str) -> None:
-        self.literal = literal
+    _value_: Any
+
+    @property
+    def literal(self) -> str:
+        return self._name_
 
     def __repr__(self) -> str:
         return self.literal
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LongDecimal, (self.literal,)
+    __str__ = __repr__
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else self.literal
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return decimal_of, (self.literal,)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, LongDecimal):
@@ -53,20 +65,25 @@ def decimal_of(literal: str) -> float:
     number = float(literal)
     if not math.isfinite(number):
         raise ValueError("a number is out of range")
-    is_exact = len(literal) <= _SAFE_DIGITS + 1 or not number or Decimal(literal) == Decimal(repr(number))
-    return number if is_exact else LongDecimal(literal)
+    is_exact = len(literal) <= _SAFE_DIGITS + 1 or not number or repr(number) == literal
+    is_exact = is_exact or Decimal(literal) == Decimal(repr(number))
+    if is_exact:
+        return number
+    long = float.__new__(LongDecimal, number)
+    long._name_, long._value_ = literal, msgspec.Raw(literal)
+    return long
 
 
 def parse_json(content: bytes) -> Any:
     """Raises ValueError for what is not JSON, or nests deeper than 200."""
     value = jiter.from_json(content, allow_inf_nan=False)
-    return value
+    return decode_json(content) if _LONG_RUN in content.translate(_DIGITS_ALIKE) else value
 
 
 def dump_json(value: Any) -> bytes:
     """Compact UTF-8. A `msgspec.Raw` goes in as it is."""
     try:
-        return _encode(value)
+        return msgspec.json.encode(value)
     except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
         return json_text(value, lambda plain: json.dumps(plain, separators=(",", ":"))).encode()
 
@@ -74,16 +91,16 @@ def dump_json(value: Any) -> bytes:
 def strict_json(value: Any) -> bytes:
     """For a caller's value. Raises TypeError or ValueError for what is not JSON, where `dump_json` makes do."""
     spelled = json.dumps(value, allow_nan=False)
-    try:
-        msgspec.json.encode(value)
-    except (TypeError, UnicodeEncodeError):  # It may hold a long decimal, which `json` has rounded.
-        spelled = json_text(value)
-    return spelled.encode()
+    return (_unmarked(json.dumps(_marked(value))) if _ANY_FLOAT.search(spelled) else spelled).encode()
 
 
 def json_text(value: Any, write: Callable[[Any], str] = json.dumps) -> str:
     """What `write` makes of a value or a struct, with each long decimal in full. `json.dumps` alone rounds them."""
-    return _MARKED.sub(r"\1", write(msgspec.to_builtins(value, enc_hook=_marked)))
+    plain = msgspec.to_builtins(value)
+    try:
+        return write(plain)
+    except TypeError:  # A long decimal has become a Raw.
+        return _unmarked(write(_marked(plain)))
 
 
 def copied(value: Any) -> Any:
@@ -92,18 +109,17 @@ def copied(value: Any) -> Any:
 
 def _marked(value: Any) -> Any:
     if isinstance(value, msgspec.Raw):
-        return json.loads(bytes(value), parse_float=decimal_of)
-    # An enum's member or a NumPy float, which `json` takes for the plain kind.
-    plain = next((kind for kind in (str, int, float) if isinstance(value, kind)), None)
-    return plain(value) if plain and type(value) is not LongDecimal else _MARK + _literal(value)
+        value = json.loads(bytes(value), parse_float=decimal_of)
+    if isinstance(value, dict):
+        return {name: _marked(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_marked(each) for each in value]
+    return _MARK + value.literal if type(value) is LongDecimal else value
 
 
-def _literal(value: Any) -> str:
-    if not isinstance(value, LongDecimal):
-        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
-    return value.literal
+def _unmarked(spelled: str) -> str:
+    return _MARKED.sub(r"\1", spelled)
 
 
-_encode = msgspec.json.Encoder(enc_hook=lambda value: msgspec.Raw(_literal(value))).encode
 # For JSON that is known to be shallow, such as our own.
 decode_json: Callable[[Any], Any] = msgspec.json.Decoder(float_hook=decimal_of).decode

@@ -106,7 +106,7 @@ def _says_it_failed(seen: Seen) -> bool:
     body, payload = seen.body, _payload(seen)
     if not isinstance(body, dict):
         return False
-    if seen.call.style != "rest" and not is_empty(body.get("errors", body.get("error"))):
+    if seen.call.variant and not is_empty(body.get("errors", body.get("error"))):
         return True
     if not isinstance(payload, dict) or "id" in payload:
         return False

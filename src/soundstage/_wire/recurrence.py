@@ -18,13 +18,11 @@ from soundstage._wire.calls import Call, Naming
 from soundstage._wire.dialect import Dialect
 from soundstage._wire.dialects import extras, ignored, named_by, protocols
 from soundstage._wire.parameters import templates_of
-from soundstage._wire.routes import is_placeholder, pieces_of
 from soundstage._wire.templates.grouping import operations_by_spelling
-from soundstage._wire.templates.spelling import is_version
-from soundstage._wire.words import split
+from soundstage._wire.tool_names import tool_names
 
 Routes = dict[tuple[str, str], list[Exchange]]
-_UNINFORMATIVE = {"api", "apis", "rest", "json"}
+
 
 
 @dataclass(slots=True)
@@ -53,7 +51,7 @@ def regroup(exchanges: list[Exchange], rules: Sequence[str]) -> tuple[list[Route
         operations |= {(method, template, variant): own for variant, own in variants.items()}
     dialect.ignored_query = ignored.ignored_query(routes | {place[:2]: own for place, own in procedures.items()})
     extras.find_extras(dialect, operations)
-    names = _tool_names(list(operations), [template for _, template in routes])
+    names = tool_names(list(operations), [template for _, template in routes])
     return [RouteGroup(*place, names[place], own) for place, own in operations.items()], dialect
 
 
@@ -114,32 +112,3 @@ def _only_asks_for_document(exchange: Exchange, call: Call) -> bool:
     return is_short and persisted.asks_for_document(answer_body(exchange.response))
 
 
-def _tool_names(places: list[extras.Place], templates: list[str]) -> dict[extras.Place, str]:
-    base = _shared_start(templates)
-    return {place: _identifier(place[2]) if place[2] else _tool_name(place[0], place[1], base) for place in places}
-
-
-def _shared_start(templates: list[str]) -> list[str]:
-    """The leading words that most routes share say where the API lives, and not what a call does."""
-    start: list[str] = []
-    paths = [[word for _, word in pieces_of(template)] for template in templates]
-    while len(paths) > 3:
-        depth = len(start)
-        following = Counter(path[depth] for path in paths if path[:depth] == start and len(path) > depth + 1)
-        word, count = following.most_common(1)[0] if following else ("", 0)
-        if count < 0.8 * len(paths) or is_placeholder(word):
-            break
-        start.append(word)
-    return start
-
-
-def _tool_name(method: str, template: str, base: list[str]) -> str:
-    words = [word for _, word in pieces_of(template) if word and word not in _UNINFORMATIVE - set(base)]
-    words = words[len(base) :] if words[: len(base)] == base else words
-    literals = [word for word in words if not is_placeholder(word) and not is_version(word)]
-    last = ["by", split(words[-1])[-1]] if words and is_placeholder(words[-1]) else []
-    return _identifier("_".join([method.lower(), *literals, *last]))
-
-
-def _identifier(name: str) -> str:
-    return "_".join(word for word in split(name) if word.isascii()) or "call"

@@ -30,6 +30,7 @@ _BUSTER = re.compile(r"_+|_dc|(dojo\.)?preventCache|_*(no[-_]?cache|cache[-_]?bu
 # A client that polls sends a new time as one of these on each call, and often gets the same empty answer.
 _BOUNDS = {"since", "from", "after", "before", "until", "to", "start", "end", "date", "at", "last", "min", "max", "gt"}
 _MEANINGFUL = conventions.SEARCH | conventions.CURSOR | conventions.OFFSET | conventions.PAGE | conventions.EXPRESSION
+_NAMING = {*ID_WORDS, *conventions.NATURAL_KEYS}
 _NEARLY_ALL = 0.8
 
 
@@ -69,7 +70,7 @@ def _is_buster(name: str, uses: list[_Use], everything: list[Exchange]) -> bool:
     if folded(name) in _MEANINGFUL or not _BOUNDS.isdisjoint(split(name)) or not _is_fresh_each_time(uses):
         return False
     is_named = folded(name) in conventions.NOISE
-    if (not is_named and ID_WORDS.intersection(split(name))) or any(_is_shown(each) for each in uses[:20]):
+    if (not is_named and _NAMING.intersection(split(name))) or any(_is_shown(each) for each in uses[:20]):
         return False
     verdicts = _answered_alike(name, uses, everything)
     is_widespread = len({each.route for each in uses}) > 1

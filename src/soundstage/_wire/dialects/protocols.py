@@ -7,10 +7,11 @@ from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._values import listed
-from soundstage._wire import persisted, superjson, trpc
+from soundstage._wire import conventions, persisted, superjson, trpc
 from soundstage._wire.arguments import BODY
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage._wire.dialect import Dialect
+from soundstage._wire.words import words
 
 _SIGNS_OF_A_HASH = (b"persistedQuery", b"variables", b"documentId", b"doc_id")
 
@@ -47,8 +48,14 @@ def find_persisted(dialect: Dialect, exchanges: Sequence[Exchange]) -> None:
             dialect.documents.setdefault(digest, document["query"])
     for digest, document, answer in sent:
         if digest not in dialect.documents and digest not in dialect.persisted and isinstance(answer.get("data"), dict):
-            name = str(document.get("operationName") or next(iter(answer["data"]), "query"))
+            name = _name(str(document.get("operationName") or ""), next(iter(answer["data"]), "query"))
             dialect.persisted[digest] = f"{name}_{digest[-8:]}" if name in dialect.persisted.values() else name
+
+
+def _name(operation_name: str, field: str) -> str:
+    """The client's own name for it, unless only the root field has a verb that says what it does."""
+    has_verb = [not conventions.WRITE_VERBS.isdisjoint(words(each)) for each in (operation_name, field)]
+    return field if not operation_name or has_verb == [False, True] else operation_name
 
 
 def _hashed_documents(exchange: Exchange) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
