@@ -1,14 +1,18 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never over one that matters."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
 from soundstage.errors import SoundstageError
+
+_TELLING_BYTES = 64 * 1024
+_OR_FORCE = "Name another file, or replace it with --force."
 
 
 def create(path: Path, *, private: bool = False) -> BinaryIO:
@@ -35,3 +39,24 @@ def write_whole(path: Path, content: bytes | Iterable[bytes], *, private: bool =
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def require_replaceable(path: Path, *, force: bool, own: re.Pattern[bytes] | None = None) -> None:
+    """Refuse to write over what a person may have no other copy of.
+
+    `own` matches the start of a file of the kind that is about to be written. Recordings have none.
+    """
+    if not os.path.exists(path):
+        return
+    if not os.path.isfile(path):
+        raise SoundstageError(f"{path} is not a regular file, so it cannot be replaced.", "Name another file.")
+    if force:
+        return
+    try:
+        with path.open("rb") as file:
+            start = file.read(_TELLING_BYTES)
+    except OSError as error:
+        raise SoundstageError(f"{path} exists, and cannot be read: {error.strerror}.", _OR_FORCE) from error
+    if start and not (own and own.match(start)):
+        what = "is another kind of file than this command writes" if own else "exists already"
+        raise SoundstageError(f"{path} {what}, and would be lost.", _OR_FORCE)

@@ -1,14 +1,27 @@
-"""What `report` and `openapi` share: what they describe, and a file to write that is none of their inputs."""
+"""What the commands that write a file share: what they describe, and a place where nothing would be lost."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from soundstage._files import require_replaceable
 from soundstage.errors import SoundstageError
+
+# How each kind of file starts, by the name that serves as its example.
+_KINDS = {
+    "tasks.jsonl": re.compile(rb'\{(?!\s*"log")(?=[^\n]*"prompt":)(?=[^\n]*"checks":)'),
+    "report.html": re.compile(rb"(?s)<!doctype html>.*[Ss]oundstage"),
+    "openapi.yaml": re.compile(rb'\{\s*"openapi":|openapi:'),
+}
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="write over a recording, or a file of another kind")
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +31,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     add("--origin", action="append", default=[], help="an origin to learn; repeat it to join several")
 
 
-def checked_output(output: str, inputs: Iterable[str | None], example: str) -> Path:
+def checked_output(output: str, inputs: Iterable[str | None], example: str, *, force: bool = False) -> Path:
     """Checked before the long work, so that a slip costs no wait."""
     path = Path(output)
     if not path.name or "\0" in output or os.path.isdir(output) or output.endswith(os.sep):
@@ -27,6 +40,7 @@ def checked_output(output: str, inputs: Iterable[str | None], example: str) -> P
         raise SoundstageError(f"There is no folder {path.parent} to write {path.name} in.", "Make it, or name another.")
     if any(_is_part_of(path, each) for each in inputs if each):
         raise SoundstageError(f"{output} is one of the inputs, and would be lost.", "Write to another file.")
+    require_replaceable(path, force=force, own=_KINDS.get(example))
     return path
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soundstage._cli import output
-from soundstage._cli.destination import checked_output
+from soundstage._cli.destination import add_force, checked_output
 from soundstage._files import write_whole
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a bundle, or a capture to learn from; FILE defaults to a bundle's own",
     )
     add("-o", "--output", metavar="FILE", help="write the tasks as JSONL; with check, those that are proved")
+    add_force(parser)
     add("-n", "--count", type=int, metavar="N", help=f"how many to generate (default: {_DEFAULT_COUNT})")
     add("--seed", type=int, metavar="N", help="another seed gives other tasks (default: 0)")
     add("--vary", action="store_true", default=None, help="start the tasks from the seed's varied state")
@@ -56,7 +57,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     action, source, file = _parsed(arguments)
     inputs = [source, file, *arguments.also]
-    path = None if arguments.output is None else checked_output(arguments.output, inputs, "tasks.jsonl")
+    path = (
+        None
+        if arguments.output is None
+        else checked_output(arguments.output, inputs, "tasks.jsonl", force=arguments.force)
+    )
     with output.progress("Opening") as advance:
         advance(source)
         stage = load(source, also=arguments.also, origins=arguments.origin)
