@@ -73,7 +73,9 @@ def test_long_decimals_survive_a_bundle_a_write_and_a_state(tmp_path):
     stage = soundstage.load(tmp_path / "bundle")
     episode, changed = stage.episode(), LONG[:-1] + "4"
     assert LONG.encode() in episode.request("GET", "/api/books/3").content
-    episode.request("PATCH", "/api/books/3", data=f'{{"copies": {changed}}}', headers={"content-type": "application/json"})
+    episode.request(
+        "PATCH", "/api/books/3", data=f'{{"copies": {changed}}}', headers={"content-type": "application/json"}
+    )
     assert episode.diff()["changed"]
     loaded, restored = stage.episode(), stage.episode()
     loaded.load_state(episode.state())
@@ -85,5 +87,10 @@ def test_long_decimals_survive_a_bundle_a_write_and_a_state(tmp_path):
 @given(st.from_regex(r"-?(0|[1-9][0-9]{0,25})\.[0-9]{1,30}(e-?[0-9]{1,2})?", fullmatch=True))
 def test_no_number_is_rounded(literal):
     value = parse_json(f'{{"a": [{literal}]}}'.encode())
-    for spelled in (dump_json(value), strict_json(value), dump_json(copied(value)), dump_json(pickle.loads(pickle.dumps(value)))):
+    for spelled in (
+        dump_json(value),
+        strict_json(value),
+        dump_json(copied(value)),
+        dump_json(pickle.loads(pickle.dumps(value))),
+    ):
         assert json.loads(spelled, parse_float=Decimal) == {"a": [Decimal(literal)]}

@@ -86,7 +86,9 @@ def test_an_unknown_hash_is_otherwise_refused_and_known_ones_are_tools(draft):
 
 
 def test_a_real_server_accepts_a_tool_call(draft):
-    episode = draft(recording(lambda query, variables: {"query": query, "variables": variables}, get=False, registers=False)).episode()
+    episode = draft(
+        recording(lambda query, variables: {"query": query, "variables": variables}, get=False, registers=False)
+    ).episode()
     assert episode.call("create_book", NEW | {"cover": {"kind": "SOFT"}}).source == "state"
     episode.call("book", {"id": 2})
     for step in episode.trajectory():

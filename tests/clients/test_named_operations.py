@@ -77,7 +77,9 @@ def test_soap_reads_with_one_body_are_told_apart(draft, version):
         each["request"]["headers"].pop()
     episode = draft(calls).episode()
     for action in ("GetHours", "GetFees"):
-        assert episode.request("POST", "/Shelf.asmx", data="<Envelope/>", headers=headers(action)).body == f"<{action}/>"
+        assert (
+            episode.request("POST", "/Shelf.asmx", data="<Envelope/>", headers=headers(action)).body == f"<{action}/>"
+        )
     assert episode.call("get_fees", {"body": "<Envelope/>"}).body == "<GetFees/>"
 
 

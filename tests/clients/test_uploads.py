@@ -35,7 +35,12 @@ def test_a_new_file_is_stored_with_its_name_and_size(draft):
 
 def test_an_upload_is_a_tool(draft):
     stage = draft(recording())
-    assert set(properties(stage, "post_papers")["file"]["properties"]) == {"filename", "content", "base64", "content_type"}
+    assert set(properties(stage, "post_papers")["file"]["properties"]) == {
+        "filename",
+        "content",
+        "base64",
+        "content_type",
+    }
     for content in ({"content": "süß"}, {"base64": base64.b64encode(b"\xff" * 5).decode()}):
         made = stage.episode().call("post_papers", {"title": "Note", "file": {"filename": "n.txt", **content}})
         assert made.body == {"id": 4, "title": "Note", "name": "n.txt", "bytes": 5}

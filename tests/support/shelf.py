@@ -48,7 +48,9 @@ def rest(query=lambda index: "", base="/api/books", spell=lambda body: body, ses
         target = base + (f"/{arguments['id']}" if "id" in arguments else "") + query(index)
         sent = {name: value for name, value in arguments.items() if name != "id"} or None
         status = 404 if answer is None else 201 if verb == "create" else 200
-        calls.append(call(method, target, spell(answer or {"error": "no such book"}), sent=sent, status=status, **options))
+        calls.append(
+            call(method, target, spell(answer or {"error": "no such book"}), sent=sent, status=status, **options)
+        )
     return calls
 
 

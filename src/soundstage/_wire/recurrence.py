@@ -24,7 +24,6 @@ from soundstage._wire.tool_names import tool_names
 Routes = dict[tuple[str, str], list[Exchange]]
 
 
-
 @dataclass(slots=True)
 class RouteGroup:
     method: str
@@ -110,5 +109,3 @@ def _by_variant(exchanges: list[Exchange], naming: Naming) -> dict[str | None, l
 def _only_asks_for_document(exchange: Exchange, call: Call) -> bool:
     is_short = call.style == "graphql" and len(exchange.response.body or b"") < 4096
     return is_short and persisted.asks_for_document(answer_body(exchange.response))
-
-

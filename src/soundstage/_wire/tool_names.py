@@ -1,4 +1,4 @@
-"""A name for each operation that says what it does: its method and what it is about, or the name that it is called by."""
+"""A name for each operation that says what it does: its method and subject, or the name that it is called by."""
 
 from __future__ import annotations
 
