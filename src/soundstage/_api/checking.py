@@ -17,16 +17,12 @@ from soundstage._captures.secrets import find_secrets
 from soundstage._judge.outcomes import VERDICTS
 from soundstage._judge.replay import replay
 from soundstage._judge.summary import Hider, miss_of
-from soundstage.errors import SoundstageError
 
 _Miss = dict[str, Any]
 _Place = tuple[int, int]
 
 
 def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., Any]] | None = None) -> dict[str, Any]:
-    if not reading.is_bundle(bundle):
-        remedy = "Name a folder that `soundstage build` wrote. For a capture, see `soundstage compare`."
-        raise SoundstageError(f"{os.fspath(bundle)!r} is not a bundle.", remedy)
     edited, learned = Stage(reading.read_model(bundle), overrides=overrides), Stage(reading.read_learned_model(bundle))
     runs = reading.read_runs(bundle)
     is_edited = edited.model_id != learned.model_id

@@ -105,6 +105,11 @@ class App:
     def rpc(self, path: str) -> Service:
         return self._service(Service(self, path, "jsonrpc"))
 
+    def _is_only_draft(self) -> bool:
+        return self._draft and not any(
+            (self._tables, self._routes, self._services, self._overrides, self._starts, self._before)
+        )
+
     def _service(self, service: Service) -> Service:
         check_template(service.path)
         return self._services.setdefault(service.path, service)

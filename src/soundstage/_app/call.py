@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Protocol
 from soundstage._app.arguments import Arguments, Headers, Pairs, tracked, unread_in
 from soundstage._app.signals import CallError, MalformedBodyError, MisuseError, Refuse
 from soundstage._app.transaction import Transaction
+from soundstage._captures.callers import identify
 from soundstage._runtime.endpoints import Invocation, Outcome
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.requests import request_of
@@ -120,7 +121,8 @@ class Call:
     @cached_property
     def caller(self) -> str | None:
         """The name of the recorded caller who is asking. None when the request has no credential."""
-        return "caller-1" if self._request.headers.keys() & {"authorization", "cookie"} else self._request.caller
+        caller = identify(self._request.headers, self._host.world.callers)
+        return caller.name if caller else self._request.caller
 
     @cached_property
     def now(self) -> datetime:

@@ -62,7 +62,8 @@ class AppWorld(DraftWorld):
 
     @functools.cached_property
     def model_id(self) -> str:
-        if self.program is None:
+        # An app that declares nothing yet is its draft, so preparing a bundle outdates no task or snapshot.
+        if self.program is None or self.app._is_only_draft():
             return model_id(self.whole_model)
         parts = [model_id(self.model), self.program.digest, json_text(self.program.start)]
         return "model_" + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]

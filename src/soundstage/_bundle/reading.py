@@ -47,7 +47,7 @@ def read_model(directory: _Folder, name: str = layout.MODEL) -> Model:
     from soundstage._rules.opening import open_model
 
     folder = environment_folder(directory)
-    _checked_index(folder)
+    checked_index(folder)
     return open_model(_read(folder / name), str(folder / name))
 
 
@@ -75,7 +75,7 @@ def read_evidence(directory: _Folder) -> list[dict[str, Any]]:
     from soundstage._captures.sources import open_evidence
 
     folder = environment_folder(directory)
-    return [open_evidence(folder / name) for name in _checked_index(folder).recordings]
+    return [open_evidence(folder / name) for name in checked_index(folder).recordings]
 
 
 def tasks_path(directory: _Folder) -> Path | None:
@@ -102,12 +102,16 @@ def environment_folder(directory: _Folder) -> Path:
     return found[0]
 
 
+def holds_environment(folder: Path) -> bool:
+    return (folder / layout.INDEX).is_file() or any(folder.glob(f"{layout.ENVS}/*/{layout.INDEX}"))
+
+
 def _is_environment(folder: Path) -> bool:
     # Either will do, so that the loss of the other is reported as damage.
     return (folder / layout.INDEX).exists() or ((folder / layout.MODEL).exists() and (folder / "env.toml").exists())
 
 
-def _checked_index(folder: Path) -> Index:
+def checked_index(folder: Path) -> Index:
     index = _read_index(folder / layout.INDEX)
     for name, seal in index.sealed.items():
         path = folder / name

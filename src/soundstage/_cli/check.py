@@ -1,4 +1,4 @@
-"""`soundstage check`: what an edit of a bundle's model broke, and what it mended."""
+"""`soundstage check`: a bundle's recordings replayed, after an edit of its app or its model."""
 
 from __future__ import annotations
 
@@ -7,22 +7,34 @@ from collections import defaultdict
 from typing import Any
 
 from soundstage._api.checking import check
-from soundstage._api.overriding import read_overrides
-from soundstage._cli import output
+from soundstage._api.overriding import checked_overrides, read_overrides
+from soundstage._bundle import apps, trust
+from soundstage._cli import check_app, desk, output
 from soundstage._wording import counted
 
 _MOST_EACH = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bundle", metavar="BUNDLE", help="a folder that `soundstage build` wrote")
+    parser.add_argument(
+        "bundle", nargs="?", default=".", metavar="BUNDLE", help="a folder that `soundstage build` wrote"
+    )
     parser.add_argument("--overrides", metavar="FILE.py", help="check these functions too, as `serve` would run them")
+    parser.add_argument("--only", metavar="WORDS", help="of an app: show only the causes whose first call has these")
+    parser.add_argument("--most", type=int, default=20, metavar="N", help="of an app: causes to show (default: 20)")
+    parser.add_argument("--show", metavar="RUN#N", help="of an app: show one call and both answers whole")
+    desk.add_trust_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    folder = desk.folder_of(arguments.bundle)
+    overrides = None if arguments.overrides is None else read_overrides(arguments.overrides)
+    if apps.files_of(folder):
+        trust.require_trust(folder, trust_code=arguments.trust_code)
+        return check_app.run(folder, checked_overrides(overrides or {}), arguments)
     with output.progress("Checking") as advance:
         advance("replaying the recording")
-        result = check(arguments.bundle, None if arguments.overrides is None else read_overrides(arguments.overrides))
+        result = check(folder, overrides)
     if arguments.json:
         output.print_json(result)
     else:

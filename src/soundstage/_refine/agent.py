@@ -1,0 +1,57 @@
+"""Running the user's coding agent: any shell command that reads a prompt on its standard input."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from soundstage._files import create
+from soundstage.errors import SoundstageError
+
+# What a POSIX shell and cmd.exe exit with when they find no such command, or cannot run it.
+_NOT_RUNNABLE = (126, 127, 9009)
+_POLL_SECONDS, _GRACE_SECONDS = 0.2, 5
+
+
+def run_agent(command: str, root: Path, prompt: str, log: Path, *, seconds: float, show: Callable[[str], None]) -> str:
+    """How it ended. Its output is shown as it comes, and kept in `log`. Nothing that it started outlives it."""
+    # It must find this very Soundstage, also where that was started by its path.
+    environment = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
+    log.unlink(missing_ok=True)
+    with tempfile.TemporaryFile() as given, create(log, private=True) as written, log.open("rb") as said:
+        given.write(prompt.encode("utf-8", "replace"))
+        given.seek(0)
+        streams = {"stdin": given, "stdout": written, "stderr": written}
+        process = subprocess.Popen(command, shell=True, cwd=root, env=environment, start_new_session=True, **streams)  # type: ignore[call-overload]
+        try:
+            deadline, is_over = time.monotonic() + seconds, False
+            while not is_over:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+                is_over = process.returncode is not None or time.monotonic() > deadline
+                for line in said.read().decode("utf-8", "replace").splitlines():
+                    show(line)
+            status = process.returncode
+        finally:
+            _end(process)
+    if status in _NOT_RUNNABLE:
+        message = f"The shell could not run the agent's command (status {status})."
+        raise SoundstageError(message, "Install the agent, or correct --agent.", "capability_unavailable")
+    return "ran out of time" if status is None else f"failed with status {status}" if status else "finished"
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if os.name != "posix":
+        process.kill()
+        return
+    for stop in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, stop)
+            process.wait(_GRACE_SECONDS)
