@@ -42,6 +42,23 @@ def test_credentials_are_reported_by_place_and_never_stop_a_build(tmp_path):
     ]
 
 
+def test_the_scan_lists_short_values_objects_and_records_with_no_usable_url(tmp_path):
+    unusable = call("GET", "/api/b", {"token": SECRET})
+    unusable["request"]["url"] = "not a url?api_key=1"
+    calls = [
+        call("POST", "/api/a?session=7", {}, sent={"credentials": {"user": "a"}, "otp": 12, "token": "x"}),
+        unusable,
+    ]
+    assert sorted(warning(write_har(tmp_path / "a.har", calls))["pointers"]) == [
+        "record 0 request /credentials",
+        "record 0 request /otp",
+        "record 0 request /token",
+        "record 0 request query session",
+        "record 1 request query api_key",
+        "record 1 response /token",
+    ]
+
+
 def test_all_are_counted_and_twenty_listed_with_the_file_of_a_later_recording(labels_har, tmp_path):
     later = write_har(tmp_path / "later.har", [call("GET", "/api/keys", [{"api_key": SECRET}] * 25)])
     found = warning(labels_har, also=[later])

@@ -118,7 +118,7 @@ def test_an_index_cannot_name_a_file_outside_the_bundle(bundle):
 
 
 def test_a_newer_bundle_says_to_upgrade(bundle):
-    (bundle / HOME / "soundstage.json").write_text('{"format": "soundstage-bundle", "version": 2}')
+    (bundle / HOME / "soundstage.json").write_text('{"format": "soundstage-bundle", "version": 99}')
     with pytest.raises(soundstage.SoundstageError, match="Upgrade Soundstage"):
         soundstage.load(bundle)
 

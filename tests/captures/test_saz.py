@@ -68,15 +68,28 @@ def encrypted():
         (encrypted(), "encrypted"),
         (zipped(session())[:-30], "cut short or damaged"),
         (zipped(session() | {"raw\\1_c.txt": "GET"}), "same name"),
-        (zipped({"raw/1_m.xml": '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'}), "entities"),
-        (zipped({"raw/1_m.xml": "<a>" * 100_000}), "nests deeper"),
-        (zipped({"raw/1_m.xml": "<a><b></a>"}), "not valid XML"),
         (zipped({"a.txt": "", "b.txt": ""}), "neither Fiddler sessions nor a HAR"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_malformed_archive_is_refused_by_its_cause(capture, content, cause):
     assert cause in capture.refusal(content).message
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cause"),
+    [
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entities"),
+        ("<a>" * 100_000, "nests deeper"),
+        ('<a><b N="x-autoauth" V="SECRET"></a>', "not valid XML"),
+        ('<?xml version="1.0" encoding="none"?><a/>', "encoding"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_malformed_metadata_costs_only_itself(capture, metadata, cause):
+    first, second = capture.records(zipped(session("1") | {"raw/1_m.xml": metadata} | session("2")))
+    assert first["reported"] == second["reported"]
+    assert cause in first["limitations"][0] and "SECRET" not in str(first)
 
 
 @pytest.mark.parametrize("lead", [b"\r\n\r\n", b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nA: b\r\n\r\n"])

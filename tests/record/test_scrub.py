@@ -55,7 +55,9 @@ def scrub(tmp_path, capsys):
     def scrub(capture, *options):
         source = write_har(tmp_path / "raw.har", capture) if isinstance(capture, list) else capture
         before, output = source.read_bytes(), tmp_path / "safe.har"
-        assert main(["scrub", str(source), "-o", str(output), "--json", *map(str, options)]) == 0, capsys.readouterr()
+        assert main(["scrub", str(source), "-o", str(output), "--json", "--force", *map(str, options)]) == 0, (
+            capsys.readouterr()
+        )
         assert source.read_bytes() == before
         return Scrubbed(output, json.loads(capsys.readouterr().out))
 
@@ -136,6 +138,8 @@ def test_passwords_cookies_and_keys_go_from_every_place(scrub):
 
 def test_what_an_environment_needs_is_left_alone(scrub):
     page = {"next_page_token": "eyJvZmZzZXQiOiA0fQ==", "_rev": "3-917fa2381192822767f010b9", "id": str(uuid.uuid4())}
+    cursor = b64(json.dumps({"last_object": {"id": 4}, "nonce": "page-7f3a9c1d"}))
+    page |= {"last_access": "2026-01-05T09:00:00.000Z", "next": f"/x?_token={cursor}", "password": "[password hidden]"}
     calls = [*label_calls(), call("GET", "/x?cursor=Y3Vyc29yOjQy", page, answer_headers={"ETag": 'W/"5d41402abc4b"'})]
     result = scrub(calls)
     assert [{name: entry[name] for name in calls[0]} for entry in result.entries] == calls

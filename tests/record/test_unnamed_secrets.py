@@ -2,7 +2,10 @@
 
 import base64
 import json
+import random
+import string
 
+import pytest
 from support.har import call, write_har
 
 from soundstage._cli.main import main
@@ -18,6 +21,10 @@ def rpc(method, params, result):
 def xml_rpc(method, *values):
     params = "".join(f"<param><value>{each}</value></param>" for each in values)
     return call("POST", "/xml", "<ok/>", sent=f"<methodCall><methodName>{method}</methodName>{params}", **XML)
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
 
 
 def shown(value):
@@ -48,29 +55,58 @@ PLACES = {
     "INI": lambda s: shown(f"[db]\npassword = {s}\n"),
     "pair": lambda s: shown([["X-Api-Key", s]]),
     "hash": lambda s: shown(f"pbkdf2_sha256$600000$salt${s}"),
+    "vendor's key": lambda s: shown({"vendor_key": s}),
+    "appid": lambda s: call("GET", f"/api/weather?appid={s}", {}),
+    "inside credentials": lambda s: shown({"credentials": {"user": "ada", "stripe": s}}),
+    "echoed cookie": lambda s: call("GET", "/api/me", {"trace": s}, headers={"Cookie": f"a=1; visitor={s}"}),
+    "half of a cookie": lambda s: call("GET", "/api/me", {"trace": s}, headers={"Cookie": f"sid=s%3A{s}.c2ln"}),
+    "echoed bearer": lambda s: call("GET", "/api/me", {s: 1}, headers={"Authorization": f"Bearer {s}"}),
+    "Link": lambda s: call("GET", "/api/me", {}, answer_headers={"Link": f'<https://a:{s}@shop.example/>; rel="next"'}),
+    "Refresh": lambda s: call("GET", "/api/me", {}, answer_headers={"Refresh": f"0; url=https://{s}@shop.example/"}),
+    "inside a header": lambda s: call("GET", "/api/me", {}, headers={"X-Context": f"a=1, token={s}; b=2"}),
+    "quoted header": lambda s: call("GET", "/api/me", {}, headers={"X-Original": f"Authorization: Token {s}"}),
+    "header's name": lambda s: call("GET", "/api/me", {}, headers={"X-Api-Key": s, f"X-Seen-{s}": "1"}),
+    "member's name": lambda s: shown({"tokens": {s: {"user": 1}}}),
+    "unusable URL": lambda s: call("GET", "nowhere", {"password": s}),
+    "broken userinfo": lambda s: call("GET", f"https://ada:a/{s}@shop.example/x", {}),
+    "base64 echo": lambda s: call("GET", "/api/me", {"state": encoded(f"v={s}"), "b": s}, headers={"X-Api-Key": s}),
     "echoed header": lambda s: shown(
         {"Authorization": "Basic " + base64.b64encode(f"a:{s}".encode()).decode(), "b": s}
     ),
 }
 
 
-def test_none_survives(tmp_path):
-    secrets = {place: f"FAKE{index:02}q7Zr2Lm9Xv4Tq8Kd5" for index, place in enumerate(PLACES)}
+@pytest.mark.parametrize("alphabet", [string.ascii_letters + string.digits, string.ascii_letters, "0123456789abcdef"])
+def test_none_survives(tmp_path, alphabet):
+    secrets = {place: "".join(random.Random(place).choices(alphabet, k=32)) for place in PLACES}
     capture = write_har(tmp_path / "raw.har", [make(secrets[place]) for place, make in PLACES.items()])
     for command in ("scrub", "report", "openapi"):
         output = tmp_path / f"{command}.json"
         assert main([command, str(capture), "-o", str(output)]) == 0
         text = output.read_text("utf-8")
         assert [place for place, secret in secrets.items() if secret in text] == [], command
+    assert main(["build", str(capture), str(tmp_path / "out")]) == 0
+    text = "".join(path.read_text("utf-8") for path in tmp_path.glob("out/envs/*/*.json")).lower()
+    assert [place for place, secret in secrets.items() if secret.lower() in text] == []
+    assert encoded(f"v={secrets['base64 echo']}").lower() not in text
 
 
 def test_their_look_alikes_stay(tmp_path):
-    random = "4f9a1c77d2e0b64f9a1c77d2"
+    opaque = "4f9a1c77d2e0b64f9a1c77d2"
     calls = [
-        call("POST", "/api/login", {"id": random, "user": {"id": random * 2}}, sent={"user": "ada"}),
-        call("GET", f"/api/secrets/{random}", {"key": random}, headers={"X-Idempotency-Key": random}),
+        call("POST", "/api/login", {"id": opaque, "user": {"id": opaque * 2}}, sent={"user": "ada"}),
+        call("GET", f"/api/secrets/{opaque}", {"key": opaque}, headers={"X-Idempotency-Key": opaque}),
         call("GET", "/api/keys", [{"key": "invoices-2026-first-quarter", "required": ["password", "email"]}]),
-        rpc("Author.list", ["name", "ascending"], random),
+        shown(
+            {
+                "cache_key": opaque,
+                "app_id": opaque,
+                "sort_key": "createdAtDescending",
+                "label_key": "settingsPageTitleText",
+            }
+        ),
+        shown({"avatar_key": f"users/{opaque}.png", "credentials": {"username": "ada", "type": "basic"}}),
+        rpc("Author.list", ["name", "ascending"], opaque),
     ]
     raw, safe = write_har(tmp_path / "raw.har", calls), tmp_path / "safe.har"
     assert main(["scrub", str(raw), "-o", str(safe)]) == 0

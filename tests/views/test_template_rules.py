@@ -66,6 +66,8 @@ def test_the_segment_after_uid_is_a_parameter_unless_it_is_a_stop_word(tools):
         ("abcdefghijkl", False),
         ("Abcdefghijk1", False),
         ("v1alpha1beta22", False),
+        ("v3k9x0a1b2c3d4", True),
+        ("v30581726354a", True),
         ("abcdef-ghijk1", False),
     ],
 )

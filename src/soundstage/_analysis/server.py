@@ -129,7 +129,7 @@ class Analysis:
         if not self._retention.keep(evidence):
             raise exceeded("retained_bytes", "The memory needed to retain this Evidence")
         if output is not None:
-            write_whole(Path(output), evidence_bytes(evidence))
+            write_whole(Path(output), evidence_bytes(evidence), private=True)
         if detail == "summary":
             return project(evidence, {"kind": "summary"})
         remedy = f"The Evidence is retained: give details.parent_evidence_id to {tools.VIEW}, and page through it."

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
-import shlex
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +23,7 @@ from soundstage._inspector.state import state_summary
 from soundstage._rules.files import dump_model
 from soundstage._rules.model import Model
 from soundstage._wire.templates.rules import DEFAULT_BUILD_RULES, ordered_rules
+from soundstage._wording import command_line
 from soundstage.errors import SoundstageError
 
 _Path = str | os.PathLike[str]
@@ -143,13 +141,6 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
         with signals_held(directory):
             write_bundle(directory, files, private=not inputs.recordings[0].scrubbed)
     return report
-
-
-def command_line(words: Sequence[str]) -> str:
-    """Quoted for this system's shell. On Windows only double quotes suit both cmd and PowerShell."""
-    if sys.platform != "win32":
-        return shlex.join(words)
-    return " ".join(word if re.fullmatch(r"[\w.:\\/-]+", word) else f'"{word}"' for word in words)
 
 
 def _default_name(inputs: Inputs) -> tuple[str, list[Notice]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,9 @@ from urllib.parse import urlencode
 from soundstage._bundle.inputs import Recording
 from soundstage._captures import scenario
 from soundstage._captures.exchange import Exchange, Message
-from soundstage._captures.records import member, objects
+from soundstage._captures.har import exchange as har
+from soundstage._captures.records import Record, member, objects
+from soundstage._captures.scrub.named import named_places
 from soundstage._captures.scrub.scrubber import CAVEATS
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
 
@@ -44,7 +47,7 @@ def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:
     for index, recording in enumerate(recordings):
         unit, exchanges = _scanned_parts(recording)
         unit = f"{os.path.basename(recording.path)} {unit}" if index else unit
-        found += [f"{unit} {secret.ordinal} {secret.where}" for secret in find_secrets(exchanges)]
+        found += [f"{unit} {place}" for place in _places(exchanges)]
         skipped += [f"{unit} {ordinal} {side}" for ordinal, side in unscanned_bodies(exchanges)]
     if found:
         advice = "The bundle holds them, so only you can read it. Build without --no-scrub to share it."
@@ -52,6 +55,15 @@ def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:
     if skipped:
         what = f"Text bodies over {SCAN_BYTES >> 20} MiB, which were not scanned for credentials"
         yield at_places("credential-scan-incomplete", what, skipped, "Check them before you share the bundle.")
+
+
+def _places(exchanges: Sequence[Exchange]) -> Iterator[str]:
+    secrets: dict[int, Counter[str]] = defaultdict(Counter)
+    for secret in find_secrets(exchanges):
+        secrets[secret.ordinal][secret.where] += 1
+    for exchange in exchanges:
+        places = secrets.pop(exchange.ordinal, Counter()) | Counter(named_places(exchange, SCAN_BYTES))
+        yield from (f"{exchange.ordinal} {place}" for place in places.elements())
 
 
 def _caveats(recordings: Sequence[Recording]) -> Iterator[Notice]:
@@ -85,7 +97,8 @@ def _scanned_parts(recording: Recording) -> tuple[str, list[Exchange]]:
 def _with_posted_fields(recording: Recording) -> Iterator[Exchange]:
     """A HAR may list a form's fields and hold no text. The exchange then has no body, but the bundle has them."""
     records = {record["ordinal"]: record for record in recording.evidence["normalized_result"]["records"]}
-    for exchange in recording.exchanges:
+    unusable = [_without_url(records[each.ordinal]) for each in recording.read.skipped]
+    for exchange in sorted([*recording.exchanges, *filter(None, unusable)], key=lambda each: each.ordinal):
         fields = objects(member(records[exchange.ordinal], "reported", "request", "postData", "params"))
         if exchange.request.body or not fields:
             yield exchange
@@ -95,6 +108,15 @@ def _with_posted_fields(recording: Recording) -> Iterator[Exchange]:
             yield replace(
                 exchange, request=Message(exchange.request.headers, "application/x-www-form-urlencoded", form)
             )
+
+
+def _without_url(record: Record) -> Exchange | None:
+    """A record whose URL is unusable is no call, but its headers and bodies are in the bundle all the same."""
+    if not isinstance(request := member(record["reported"], "request"), dict):
+        return None
+    line = {"method": "GET", "url": f"http://unusable/?{str(request.get('url')).partition('?')[2]}"}
+    exchange = har.exchange(record | {"reported": record["reported"] | {"request": request | line}})
+    return exchange if isinstance(exchange, Exchange) else None
 
 
 def at_places(code: str, what: str, places: list[str], advice: str) -> Notice:

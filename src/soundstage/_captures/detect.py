@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC
-from soundstage._captures.jsonstream import JsonStream, Read, text_encoding
+from soundstage._captures.jsonstream import JsonStream, Read
 from soundstage._captures.problems import invalid_input, malformed
 
 if TYPE_CHECKING:
@@ -121,8 +122,7 @@ def _stream_format(start: Callable[[], Read], where: str) -> str:
     head = start()(_HEAD)
     if _FLOW_START.match(head):
         return "mitmproxy"
-    encoding, mark = text_encoding(head)
-    text = head[mark:].decode(encoding, "replace").lstrip(" \t\r\n")
+    text = head.decode(json.detect_encoding(head), "replace").lstrip("\ufeff \t\r\n")
     if not text and len(head) < _HEAD:
         raise malformed(f"{where} is empty.", "Record some traffic, and save the capture again.")
     if text.startswith(_RECORD_SEPARATOR):

@@ -28,15 +28,6 @@ _PADDING_MARKS = ("\0", "\x1a")
 _PADDING = re.compile(r"[\0\x1a \t\r\n]*")
 # The longest token that can be cut short without being an unterminated string: a surrogate pair of escapes.
 _TOKEN = 12
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-# JSON opens with ASCII, so the zero bytes give away UTF-16 that has no mark.
-_UNMARKED = ((re.compile(rb"[\s\[{]\0[^\0]"), "utf-16-le"), (re.compile(rb"\0[\s\[{]"), "utf-16-be"))
 # What people paste into JSON, or around it.
 _STRAYS = ((("//", "/*", "#"), "a comment"), (("```", "~~~"), "a Markdown code fence"))
 
@@ -57,15 +48,6 @@ class _Integers(dict[str, Any]):
         if len(literal) < 5:
             self[literal] = int(literal)
         return int(literal)
-
-
-def text_encoding(head: bytes) -> tuple[str, int]:
-    """The encoding of JSON that starts with `head`, and the length of its byte-order marks."""
-    for mark, encoding in _BOMS:
-        # A tool that reads the mark as text saves it again, behind one of its own.
-        if marks := re.match(b"(?:%b)+" % re.escape(mark), head):
-            return encoding, marks.end()
-    return next((encoding for start, encoding in _UNMARKED if start.match(head)), "utf-8"), 0
 
 
 class JsonStream:
@@ -91,9 +73,11 @@ class JsonStream:
         self._lines_before = self._columns_before = 0
         self._ended = False
         head = read(_CHUNK)
-        self._encoding, self._bytes_read = text_encoding(head)
+        self._encoding, self._bytes_read = json.detect_encoding(head), 0
         self._decoder = codecs.getincrementaldecoder(self._encoding)()
-        self._append(head[self._bytes_read :], last=not head)
+        self._append(head, last=not head)
+        # A tool that reads the byte-order mark as text saves it again, behind one of its own.
+        self._text = self._text.lstrip("\ufeff")
         # The length in characters of the latest value.
         self.length = 0
 
@@ -213,7 +197,7 @@ class JsonStream:
                 raise self._cut_short() from None
             offset = self._bytes_read - len(error.object) + error.start
             raise malformed(
-                f"{self._where} is not valid {self._encoding[:6].upper()} at byte {offset}.",
+                f"{self._where} is not valid {self._encoding[:6].upper().rstrip('-')} at byte {offset}.",
                 "Save it as UTF-8: which other encoding it has cannot be told from its bytes.",
                 offset=offset,
             ) from None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import contextlib
 import functools
 import json
 import math
@@ -119,17 +119,11 @@ def as_utf8(body: bytes | None, content_type: str | None) -> bytes | None:
     """Text in the encoding that its mark or its type declares, as UTF-8 with no mark. Anything else as it is."""
     if not body or not content_type or not is_text(media_type(content_type)):
         return body
-    if body.startswith(codecs.BOM_UTF8):
-        return body[len(codecs.BOM_UTF8) :]
-    declared = _CHARSET.search(content_type)
-    charset = "utf-16" if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else declared and declared[1]
+    declared, marked = _CHARSET.search(content_type), json.detect_encoding(body)
     # Servers label UTF-8 as Latin-1 far more often than real Latin-1 happens to be valid UTF-8.
-    for encoding in ("utf-8", charset) if b"\0" not in body[:4] else (charset,):
-        try:
-            if charset and encoding:
-                return body.decode(encoding).encode()
-        except (ValueError, LookupError):
-            continue
+    for encoding in (marked, declared[1]) if declared else (marked,):
+        with contextlib.suppress(ValueError, LookupError):
+            return body.decode(encoding).encode()
     return body
 
 

@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import http.client
 import json
-import shlex
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from soundstage._api.stage import Stage, load
 from soundstage._cli import output
 from soundstage._serve import running
 from soundstage._serve.app import Settings, environment_app
+from soundstage._wording import command_line
 from soundstage.errors import SoundstageError
 
 _EXAMPLE = Path(_serve.__file__).with_name("example")
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         steps = _play(script, connection)
     name = script["name"]
     following = [
-        shlex.join(["soundstage", "build", str(_RECORDING), "--name", name]),
+        command_line(["soundstage", "build", str(_RECORDING), "--name", name]),
         f"soundstage serve {name}",
         "soundstage record https://your.application -o yours.har",
     ]

@@ -15,7 +15,7 @@ from soundstage.errors import SoundstageError
 # How each kind of file starts, by the name that serves as its example.
 _KINDS = {
     "tasks.jsonl": re.compile(rb'\{(?!\s*"log")(?=[^\n]*"prompt":)(?=[^\n]*"checks":)'),
-    "report.html": re.compile(rb"(?s)<!doctype html>.*[Ss]oundstage"),
+    "report.html": re.compile(rb"(?s)<!doctype html>.*Soundstage"),
     "openapi.yaml": re.compile(rb'\{\s*"openapi":|openapi:'),
 }
 

@@ -9,12 +9,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from soundstage._api.inspecting import inspecting, summarize
+from soundstage._api.inspecting import check_output, inspecting, summarize
 from soundstage._captures.detect import FORMATS
 from soundstage._captures.exchanges import headline_of
 from soundstage._captures.options import Options
 from soundstage._captures.records import Record, member
+from soundstage._captures.sensitive import Sensitive
 from soundstage._cli import output
+from soundstage._cli.destination import add_force
 from soundstage._evidence.envelope import Evidence, evidence_bytes
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
@@ -36,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--sensitive-value", action="append", metavar="TEXT", help="exclude every field that holds TEXT; repeatable")
     add("--strict", action="store_true", help="refuse a HAR that breaks the 1.2 schema")
     add("-o", "--evidence-output", "--evidence_output", metavar="FILE", help="also write the complete Evidence here")
+    add_force(parser)
     add("--capture-timeout-ms", "--capture_timeout_ms", type=int, metavar="MS", help="default: 30 s, and 2 s per MB")
     add = parser.add_argument_group("protobuf and gRPC bodies of the records selected with --record").add_argument
     add("--protobuf-schema", metavar="FILE", help="a compiled FileDescriptorSet, with its imports")
@@ -45,6 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    with Sensitive(_options(arguments).sensitive_values).errors_cleaned():
+        check_output(arguments.capture, arguments.evidence_output, force=arguments.force)
     if arguments.json and arguments.detail == "summary":
         with output.progress("Reading") as advance:
             summary = summarize(arguments.capture, _options(arguments, advance), arguments.evidence_output)
@@ -63,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _options(arguments: argparse.Namespace, advance: Callable[[int, int], None]) -> Options:
+def _options(arguments: argparse.Namespace, advance: Callable[[int, int], None] | None = None) -> Options:
     return Options(
         format=arguments.capture_format,
         records=arguments.record,

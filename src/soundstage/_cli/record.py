@@ -5,22 +5,26 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import functools
-import shlex
+import os
 import sys
 from pathlib import Path
 
 from soundstage._cli import record_explore
+from soundstage._cli.destination import add_force
 from soundstage._cli.output import print_json, print_line, print_note
+from soundstage._files import require_replaceable
 from soundstage._live.journal import recover
 from soundstage._live.session import Source, record
 from soundstage._live.tally import Coverage
 from soundstage._live.target import Target
+from soundstage._wording import command_line
 from soundstage.errors import SoundstageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", metavar="URL", help="the application, such as http://localhost:3000")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.har", help="the file to write")
+    add_force(parser)
     parser.add_argument("--insecure", action="store_true", help="accept any TLS certificate from the application")
     parser.add_argument("--recover", action="store_true", help="write FILE.har from a recording that crashed")
     browser = parser.add_argument_group("in a browser (the default)")
@@ -37,12 +41,13 @@ def run(arguments: argparse.Namespace) -> int:
     if output is None and not (arguments.dry_run and arguments.earlier):
         raise SoundstageError("There is no file to write.", "Name one, such as -o app.har.")
     if arguments.recover:
-        calls = recover(output)
+        calls = recover(output, force=arguments.force)
         _report(arguments, {"status": "recovered", "calls": calls}, f"Recovered {output}   calls: {calls:,}")
         return 0
     if not arguments.url:
         raise SoundstageError("There is no URL to record.", "Give one, such as http://localhost:3000.")
     target = Target.parse(arguments.url)
+    _check_output(arguments)
     if exploring and arguments.earlier:
         return record_explore.run(arguments, arguments.earlier, target, exploring, [])
     status = _StatusLine()
@@ -57,6 +62,15 @@ def run(arguments: argparse.Namespace) -> int:
     result = {"status": "stopped", **dataclasses.asdict(coverage), "warnings": recorded.warnings}
     _report(arguments, result, f"Wrote {output}   {coverage}")
     return 0
+
+
+def _check_output(arguments: argparse.Namespace) -> None:
+    """Exploring may extend a capture in place, and with --from a dry run writes nothing."""
+    output, earlier = arguments.output, arguments.earlier
+    if output is None or output.is_dir() or (earlier and arguments.dry_run):
+        return
+    if not (earlier and os.path.exists(earlier) and os.path.exists(output) and output.samefile(earlier)):
+        require_replaceable(output, force=arguments.force)
 
 
 def _source(arguments: argparse.Namespace, target: Target) -> Source:
@@ -76,7 +90,7 @@ def _source(arguments: argparse.Namespace, target: Target) -> Source:
 
 
 def _report(arguments: argparse.Namespace, result: dict[str, object], summary: str) -> None:
-    following = shlex.join(["soundstage", "build", str(arguments.output)])
+    following = command_line(["soundstage", "build", str(arguments.output)])
     if arguments.json:
         print_json({**result, "path": str(arguments.output), "next": following})
     elif not result["calls"]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 
-from soundstage._cli.destination import add_source, checked_output
+from soundstage._cli.destination import add_force, add_source, checked_output
 from soundstage._cli.output import human_size, print_json, print_line, progress
 from soundstage._files import write_whole
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
+    add_force(parser)
     add = parser.add_argument
     add("-o", "--output", default="report.html", metavar="FILE.html", help="the page to write (default: %(default)s)")
     add("--probe", metavar="CAPTURE", help="other calls from the same starting data: show each miss beside its answer")
@@ -21,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     from soundstage._api.describing import report
 
     inputs = [arguments.source, *arguments.also, arguments.probe, arguments.again]
-    path = checked_output(arguments.output, inputs, "report.html")
+    path = checked_output(arguments.output, inputs, "report.html", force=arguments.force)
     with progress("Reporting") as advance:
         page = report(
             arguments.source,

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 from pathlib import Path
 from typing import Any
 
-from soundstage._captures.jsonstream import text_encoding
 from soundstage._captures.scrub.copies import scrub_captures
+from soundstage._cli.destination import add_force
 from soundstage._cli.output import print_json, print_line, print_table, progress
-from soundstage._files import write_whole
+from soundstage._files import require_replaceable, write_whole
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
@@ -30,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("CAPTURE", "FILE.har"),
         help="scrub another capture with the same replacements (repeatable)",
     )
+    add_force(parser)
     parser.add_argument("--personal", action="store_true", help="replace e-mail addresses and phone numbers too")
     parser.add_argument(
         "--value", action="append", default=[], metavar="TEXT", help="replace this text too (repeatable)"
@@ -40,6 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     sources, outputs = zip((arguments.capture, arguments.output), *arguments.also, strict=True)
     _check_outputs(sources, outputs)
+    for output in outputs:
+        require_replaceable(Path(output), force=arguments.force)
     values = [*arguments.value, *(_lines(arguments.values_file) if arguments.values_file else ())]
     with progress("Scrubbing") as advance:
         advance("looking for secrets")
@@ -77,8 +81,7 @@ def _same_file(one: str, other: str) -> bool:
 def _lines(path: Path) -> list[str]:
     try:
         content = path.read_bytes()
-        encoding, mark = text_encoding(content)
-        return [line.strip() for line in content[mark:].decode(encoding).splitlines() if line.strip()]
+        return [line.strip() for line in content.decode(json.detect_encoding(content)).splitlines() if line.strip()]
     except OSError as error:
         raise SoundstageError(f"Cannot read {path}: {error.strerror}.", "Name a file with one value a line.") from error
     except UnicodeDecodeError:

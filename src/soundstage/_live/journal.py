@@ -7,7 +7,6 @@ capture starts with that capture, on one line.
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from soundstage._captures.live_calls import har_creator
-from soundstage._files import write_whole
+from soundstage._files import require_replaceable, write_whole
 from soundstage.errors import SoundstageError
 
 _FORMAT = 1
@@ -65,13 +64,15 @@ class Journal:
         return len(entries)
 
 
-def recover(output: Path) -> int:
+def recover(output: Path, *, force: bool = False) -> int:
     """Write the HAR file from the journal that a crash left behind, and give its number of calls."""
     path = journal_path(output)
     try:
         with path.open("rb") as file:
             _lock(file, path)
             earlier, entries = _contents(path)
+            if entries and not earlier:
+                require_replaceable(output, force=force)
             if entries or not output.exists():
                 _write_har(output, earlier, entries)
         path.unlink()
@@ -116,12 +117,10 @@ def _write_har(output: Path, earlier: dict[str, Any], entries: list[bytes]) -> N
     entries = [*map(_line, log.pop("entries", ())), *entries]
     opening = f'{{"log":{_line(log).decode()[:-1]},"entries":[\n'
     try:
-        write_whole(output, b"".join((opening.encode(), b",\n".join(entries), b"\n]}}\n")))
+        write_whole(output, b"".join((opening.encode(), b",\n".join(entries), b"\n]}}\n")), private=True)
     except SoundstageError as error:
         remedy = f"The calls are safe in {journal_path(output)}. Mend that, then run `soundstage record --recover`."
         raise SoundstageError(error.message, remedy, error.code) from error
-    with contextlib.suppress(OSError):
-        output.chmod(_OWNER_ONLY)
 
 
 def _lock(file: BinaryIO, path: Path) -> None:

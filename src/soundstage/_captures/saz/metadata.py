@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 from xml.parsers import expat
 
 from soundstage._captures.native import withhold
-from soundstage._captures.problems import malformed
 from soundstage._captures.records import most_values
 from soundstage._limits import NESTING, exceeded
 
@@ -18,6 +17,10 @@ _DEEPEST = NESTING // 2 - 1
 _CREDENTIAL_FLAG = "x-autoauth"
 
 
+class NotXml(Exception):
+    """Says why, without quoting the text."""
+
+
 def read_metadata(content: bytes, where: str) -> Node:
     if content.count(b"<") + content.count(b"=") > most_values():
         raise exceeded("record_bytes", f"The memory needed for {where}")
@@ -26,7 +29,7 @@ def read_metadata(content: bytes, where: str) -> Node:
 
     def start(name: str, attributes: dict[str, Any]) -> None:
         if len(open_nodes) > _DEEPEST:
-            raise malformed(f"{where} nests deeper than {_DEEPEST} elements.")
+            raise NotXml(f"it nests deeper than {_DEEPEST} elements")
         if attributes.get("N", "").lower() == _CREDENTIAL_FLAG and "V" in attributes:
             attributes["V"] = withhold(attributes["V"])
         node = {"name": name, "attributes": attributes, "children": []}
@@ -38,7 +41,7 @@ def read_metadata(content: bytes, where: str) -> Node:
         node["children"] = _joined(node["children"])
 
     def refuse_doctype(*_: object) -> NoReturn:
-        raise malformed(f"{where} has a DOCTYPE, which Fiddler never writes and which could define XML entities.")
+        raise NotXml("it has a DOCTYPE, which Fiddler never writes and which could define XML entities")
 
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -48,9 +51,9 @@ def read_metadata(content: bytes, where: str) -> Node:
     try:
         parser.Parse(content, True)
     except expat.ExpatError as error:
-        raise malformed(f"{where} is not valid XML: {error}.", line=error.lineno) from None
-    except (ValueError, LookupError):
-        raise malformed(f"{where} declares an XML encoding that cannot be read.") from None
+        raise NotXml(f"it is not valid XML ({error})") from error
+    except (ValueError, LookupError) as error:
+        raise NotXml("it declares an XML encoding that cannot be read") from error
     root: Node = document["children"][0]
     return root
 

@@ -9,7 +9,7 @@ from soundstage._captures.native import report
 from soundstage._captures.problems import malformed
 from soundstage._captures.records import Decoded, Emit, Record, new_container, new_record
 from soundstage._captures.saz.http import read_message
-from soundstage._captures.saz.metadata import read_metadata
+from soundstage._captures.saz.metadata import NotXml, read_metadata
 from soundstage._limits import exceeded, limit
 
 if TYPE_CHECKING:
@@ -53,8 +53,17 @@ def _record(ordinal: int, members: dict[str, str], archive: Archive, where: str)
         elif not stored:
             record["limitations"].append(f"The {part} member is empty: Fiddler recorded no {part} for this session.")
         elif part == "metadata":
-            session[part] = read_metadata(stored, f"The metadata of session {ordinal} of {where}")
+            session[part] = _metadata(stored, f"The metadata of session {ordinal} of {where}", record)
         else:
             session[part] = read_message(stored, part, record["limitations"])
     report(record, session)
     return record
+
+
+def _metadata(stored: bytes, where: str, record: Record) -> dict[str, Any] | None:
+    """It holds only timers and flags, so a session is whole without it."""
+    try:
+        return read_metadata(stored, where)
+    except NotXml as error:
+        record["limitations"].append(f"The metadata member is left out: {error}.")
+        return None

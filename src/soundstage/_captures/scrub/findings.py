@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 from soundstage._captures.callers import basic_pair, signs
 from soundstage._captures.scrub.fields import Field
 from soundstage._captures.scrub.replacing import WORD_END, WORD_START, any_spelling, base64_texts
-from soundstage._captures.scrub.rules import is_id, is_opaque, is_random, is_secret_name, name_strength
+from soundstage._captures.scrub.rules import is_cursor, is_id, is_opaque, is_random, is_secret_name, name_strength
 from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path, in_string
 from soundstage._captures.urls import without_userinfo
 
@@ -58,7 +59,7 @@ def findings_in(place: Field, text: str) -> list[Finding]:
     """`text` is the field's own, or what a replacement has made of it."""
     found = list(_direct(place, text))
     if not place.binary:
-        for decoded in base64_texts(text):
+        for decoded in itertools.filterfalse(is_cursor, base64_texts(text)):
             found += map(_from_hit, in_body(decoded, None, answered=True))
     if "@" in text:
         found += _in_userinfo(text)
@@ -69,7 +70,7 @@ def findings_in(place: Field, text: str) -> list[Finding]:
     if ": " in text and "\n" in text:
         for match in _HEADER_LINE.finditer(text):
             found += _in_header(match[1], match[2])
-    return [finding for finding in found if finding.value.lower() not in _EMPTY]
+    return [finding for finding in found if finding.value.lower() not in _EMPTY and not is_cursor(finding.value)]
 
 
 def _direct(place: Field, text: str) -> Iterator[Finding]:

@@ -23,10 +23,13 @@ _PIECE = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)
 # The end of an escape separates words, though it is spelled with a letter or a digit.
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=%25[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
 WORD_END = r"(?![A-Za-z0-9])"
-_BASE64 = re.compile(rf"{WORD_START}(?<![%\\])(?:[A-Za-z0-9+/_-]|%2[BbFf]|\\/){{8,}}+(?:=|%3[Dd]){{0,2}}")
+_BASE64 = re.compile(
+    rf"(?=[\w+/%\\-]{{8}}){WORD_START}(?<![%\\])(?:[A-Za-z0-9+/_-]|%2[BbFf]|\\/){{8,}}+(?:=|%3[Dd]){{0,2}}"
+)
 _URL_SAFE = str.maketrans("-_", "+/")
 _ANCHOR = 8
 _LONG = 16
+_LONGEST_WORD = 64
 _FEW_ANCHORS = 64
 _DEEPEST_BASE64 = 3
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
@@ -178,14 +181,20 @@ def _spellings(character: str) -> str:
 
 
 def _from_base64(run: str) -> str | None:
-    if len(run) < 8:
-        return None
+    return None if len(run) < 8 else _decoded_word(run) if len(run) <= _LONGEST_WORD else _decoded(run)
+
+
+def _decoded(run: str) -> str | None:
     bare = unquote(run).replace("\\/", "/").translate(_URL_SAFE).rstrip("=")
     try:
         text = body_text(binascii.a2b_base64(bare + "=" * (-len(bare) % 4)))
     except ValueError:
         return None
     return text
+
+
+# Nearly every run is a word or an id that has been seen before.
+_decoded_word = functools.lru_cache(maxsize=16384)(_decoded)
 
 
 def _to_base64(text: str, *, like: str) -> str:

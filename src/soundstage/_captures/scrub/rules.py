@@ -6,6 +6,8 @@ ETags, revisions, ids, page tokens and cursors are not credentials: an environme
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import functools
 import re
 from collections.abc import Iterator
@@ -45,16 +47,25 @@ _PLACE_KEEPING_TOKEN = re.compile(
 )
 
 _NOT_A_VALUE = re.compile(
-    r"(?i)true|false|null|none|undefined|[01]|[*•x.\s]*|\[?(redacted|filtered|hidden)\b.*|<\w+>|\$?\{\{?[\w .]+\}\}?"
+    r"(?i)true|false|null|none|undefined|[01]|[*•x.\s]*|(\[(\w+ )?)?(redacted|filtered|hidden)\b.*"
+    r"|<\w+>|\$?\{\{?[\w .]+\}\}?"
 )
 _COMPLAINT = re.compile(
     r"(?i)([a-z]{1,20}[_.-]){0,3}(required|invalid|missing|blank|expired|incorrect|mismatch|taken|too.?(short|long))"
     r"([_.-][a-z]{1,20}){0,3}\.?"
 )
-_OPAQUE = re.compile(r"[\w+/=.~%:|-]{16,}")
+_CURSOR = re.compile(
+    r'(?i)\{(?!.*(?:pass|secret|token"|key"))(?:.*[,{])? ?"(?:offset|cursor|after|skip|page|last_?(?:object|id|row|seen))":'
+)
+_STORE = re.compile(r"(?i)(?:credentials?|secrets|passwords|tokens|api.?keys)$")
+_LABEL = re.compile(
+    r"(?i:user|login|mail|name|id|type|kind|ur[il]|link|href|host|port|region|domain|provider|scheme|method|mode|status"
+    r"|state|scopes?|role|title|label|description|version|date|time|created|updated|expires|etag|rev|cursor)$|(?:_a|A)t$"
+)
+_OPAQUE = re.compile(r"(?!\d{4}-\d\d-\d\dT)[\w+/=.~%:|-]{16,}")
 _MIXED = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])")
 _CLASS_CHANGE = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
-_PATH_OR_FILE = re.compile(r"^/?[a-z_-]{3,}/[\w-]*(?:/|$)|://|\.[a-z]{2,4}$")
+_PATH_OR_FILE = re.compile(r"^/?[a-z_-]{4,}/[\w-]*(?:/|$)|://|\.[a-z]{2,4}$")
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -92,14 +103,14 @@ _MAY_HAVE_SHAPE = re.compile(
 # For `is_telling_word`: a piece of each shape, and a word of each name, that any module here takes for a credential's.
 _SHAPE_WORD = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29"
-    r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id|log.?[io]n|sign.?in)"
+    r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id)"
 )
 _TELLING_ENDINGS = (*_CREDENTIAL_ENDINGS, "key", "keys", "tokens", "bearer", "basic")
 _TELLING_WORDS = (
     _CREDENTIAL_WORDS
     | _POSSIBLE_WORDS
     | {"saml", "verifier", "assertion", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
-    | {"authenticate", "sign", "log", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
+    | {"method", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
 )
 
 
@@ -144,6 +155,13 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
     return not (answered and _is_prose(value))
 
 
+def holds_inner_secret(parent: str, name: str, value: str, direct: bool) -> bool:
+    """A member of `"credentials": {...}` is a secret unless it is a label. In a list of them, only a random one is."""
+    if name == parent or not _is_store(parent) or _LABEL.search(name) or _NOT_A_VALUE.fullmatch(value) or is_id(value):
+        return False
+    return is_random(value) or (direct and not parent.lower().endswith(("keys", "tokens")) and not _is_prose(value))
+
+
 def is_opaque(value: str) -> bool:
     """Long, and made by a machine."""
     return _OPAQUE.fullmatch(value) is not None and (_MIXED.match(value) is not None or _has_random_letters(value))
@@ -159,6 +177,14 @@ def is_id(value: str) -> bool:
     return bool(_UUID.fullmatch(value) or re.fullmatch("[0-9a-f]{24}", value))
 
 
+def is_cursor(text: str) -> bool:
+    """Whether this JSON, or the JSON that this base64 holds, says where a page starts."""
+    if text.startswith("eyJ") and "." not in text:
+        with contextlib.suppress(ValueError):
+            text = base64.urlsafe_b64decode(text + "==").decode()
+    return _CURSOR.match(text) is not None
+
+
 def is_telling_word(word: str) -> bool:
     """Whether this run of letters, digits and `+/_-` could be part of any name or shape that marks a credential."""
     if _SHAPE_WORD.search(word):
@@ -168,12 +194,17 @@ def is_telling_word(word: str) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _is_store(name: str) -> bool:
+    return _STORE.search(name) is not None
+
+
 def _is_key(value: str) -> bool:
     """A path, a file's name or words that are joined make no key, whatever random part they have."""
     if not is_opaque(value) or _PATH_OR_FILE.search(value):
         return False
-    flips = len(_CLASS_CHANGE.findall(value))
-    return bool(_RANDOM_RUN.search(value) or _UUID.fullmatch(value) or _has_random_letters(value) or flips >= 8)
+    is_jumbled = _MIXED.match(value) and not value.islower() and len(_CLASS_CHANGE.findall(value)) >= len(value) / 5
+    return bool(is_jumbled or _RANDOM_RUN.search(value) or _UUID.fullmatch(value) or _has_random_letters(value))
 
 
 def _has_random_letters(value: str) -> bool:
@@ -183,11 +214,11 @@ def _has_random_letters(value: str) -> bool:
         return False
     vowels, humps = sum(map(letters.lower().count, "aeiouy")), len(re.findall("[a-z][A-Z]|[A-Z]{2}[a-z]", letters))
     unspeakable = len(re.findall("(?i)[^aeiouy]{5}|q[^u]|[jvz][^aeiouy]", letters))
-    is_hex = re.fullmatch("(?i)[a-f]+", letters) is not None
+    is_one_case = re.fullmatch("[a-f]+|[A-F]+|[a-z]{24,}|[A-Z]{24,}", value) is not None
     signs = (
         (vowels < len(letters) * 0.28) + (humps >= len(letters) / 6) + (humps >= len(letters) / 4) + min(unspeakable, 2)
     )
-    return is_hex or signs >= 2
+    return is_one_case or signs >= 2
 
 
 def may_have_shape(text: str) -> bool:
@@ -210,4 +241,5 @@ def _is_prose(value: str) -> bool:
     if len(words) == 2 and words[0] == "Basic" and re.fullmatch(r"(?=.+[A-Z\d=])(?:[A-Za-z\d+/=]{4})+", words[1]):
         return False
     is_sentence = len(words) > 1 and words[0].isalpha() and not any(map(is_opaque, words))
-    return is_sentence or _COMPLAINT.fullmatch(value) is not None
+    is_label = value.isalpha() and value.istitle() and name_strength(value) != "none"
+    return is_sentence or is_label or _COMPLAINT.fullmatch(value) is not None

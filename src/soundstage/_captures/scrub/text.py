@@ -13,6 +13,7 @@ import msgspec
 from soundstage._captures.pointers import child
 from soundstage._captures.scrub.calls import Purpose, in_call, in_segments, in_xml_call, issued
 from soundstage._captures.scrub.rules import (
+    holds_inner_secret,
     holds_secret,
     is_id,
     is_opaque,
@@ -47,7 +48,7 @@ _PAIRINGS = tuple(
         rf"<name>{_NAME}</name>\s{{0,64}}<value>\s{{0,64}}(?:<string>)?(?P<value>[^<>]{{1,4096}})</",
         # Connection strings and path parameters, then command lines.
         rf"""; ?{_NAME}=(?P<value>[^\s;&?#"'<>\\]{{4,4096}})""",
-        rf"""(?<![\w-])--{_NAME}(?:=| (?=[^\s\d-]{{0,64}}\d))(?P<value>[^\s"'<>\\]{{4,4096}})""",
+        rf"""(?<![\w-])--{_NAME}(?:=| (?=[^\s\d-]{{0,64}}\d|\w{{20}}))(?P<value>[^\s"'<>\\]{{4,4096}})""",
     )
 )
 _LINK_PARAMETER = re.compile(rf"""[?&#](?:amp;)?{_NAME}=(?P<value>[^\s&#"'<>\\]{{1,4096}})""")
@@ -56,6 +57,8 @@ _IN_HEADER = re.compile(
     rf"""(?<![\w.%-]){_NAME}(?:=|: ?|(?<=[Tt]oken) (?=\S{{16}}))"""
     rf"""(?:(?i:basic|bearer|token) )?(?P<value>[^\s,;&"'<>]{{6,4096}})"""
 )
+# Between the quotes of two strings in a script: `'&nonce=' + nonce + '&page='`.
+_CODE = re.compile(r" ?\+ ?[\w.$()\[\]]+ ?\+ ?|\W{1,4}")
 # In a URL these carry API keys, OAuth codes and sign-in tickets; in a body they are mostly plain data.
 _POSSIBLE_IN_URLS = frozenset({"key", "code", "ticket"})
 # Members that hold the credential which their parent, or a sibling, names.
@@ -101,7 +104,7 @@ def in_body(text: str, media_type: str | None, *, answered: bool, purpose: Purpo
     named = list(_in_body(text, media_type, answered))
     yield from named
     if purpose:
-        known, document = {hit.value for hit in named}, _parsed(text)
+        known, document = {hit.value for hit in named}, parsed(text)
         for pointer, value in issued(text if document is None else document, purpose):
             if value not in known:
                 yield Hit(pointer, "", value, "name")
@@ -109,16 +112,22 @@ def in_body(text: str, media_type: str | None, *, answered: bool, purpose: Purpo
 
 def _in_body(text: str, media_type: str | None, answered: bool) -> Iterator[Hit]:
     kind = media_type or ""
-    says_form = kind == "application/x-www-form-urlencoded"
     # `curl -d` calls JSON a form, so the text has the last word.
-    if text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and (document := _parsed(text)) is not None:
+    if text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and (document := parsed(text)) is not None:
         yield from _in_json(document, answered, within_strings=_may_carry(text))
         yield from (Hit(pointer, "", value, "name") for pointer, value in (() if answered else in_call(document)))
-    elif says_form or ("json" not in kind and "=" in text and not re.search(r"[\s<]", text)):
+    elif is_form(text, kind):
         yield from in_form(text)
     else:
         yield from _in_free_text(text, answered, script="script" in kind or "css" in kind)
         yield from (Hit("", "", value, "name") for value in in_xml_call(text))
+
+
+def is_form(text: str, media_type: str | None) -> bool:
+    kind = media_type or ""
+    return kind.endswith("/x-www-form-urlencoded") or (
+        "json" not in kind and "=" in text and not re.search(r"[\s<]", text)
+    )
 
 
 def in_string(text: str, *, answered: bool = False) -> Iterator[Hit]:
@@ -154,7 +163,8 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
                     name = _lent_name(key, parent, parent_name)
                 elif key == 1 and len(parent) == 2 and _is_header_pair(parent):
                     name = parent[0]
-                if name_strength(name) != "none" and holds_secret(name, value, answered=answered):
+                direct = type(parent) is dict and pointer.endswith(parent_name)
+                if holds_secret(name, value, answered=answered) or holds_inner_secret(parent_name, name, value, direct):
                     yield Hit(child(pointer, key), name, value, "name")
                 elif within_strings and len(value) >= _SHORTEST_CARRIER:
                     for hit in _in_free_text(value, answered, script=False):
@@ -166,7 +176,7 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
 
 
 def _in_name(key: str, parent_name: str, pointer: str) -> Iterator[Hit]:
-    """A map may be keyed by its secrets: {"tokens": {"4f9a...": {...}}}. The pointer stops short of such a name."""
+    """A map may be keyed by its secrets: {"tokens": {"4f9a...": {...}}}. The pointer stops short of the name."""
     yield from (Hit(pointer, "", value, "shape") for value in shaped_secrets(key))
     if is_random(key) and not is_id(key) and holds_secret(parent_name, key):
         yield Hit(pointer, "", key, "name")
@@ -201,7 +211,8 @@ def _in_free_text(text: str, answered: bool, *, script: bool) -> list[Hit]:
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
     for pairing in _PAIRINGS:
         for match in pairing.finditer(text):
-            yield match["name"], match["value"]
+            if not _CODE.fullmatch(match["value"]):
+                yield match["name"], match["value"]
 
 
 def _is_url_key(name: str, value: str) -> bool:
@@ -212,7 +223,7 @@ def _members(container: Any) -> Iterator[tuple[Any, Any]]:
     return iter(container.items()) if type(container) is dict else enumerate(container)
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError, msgspec.DecodeError):

@@ -19,7 +19,8 @@ STOP_WORDS = frozenset(
         *("members", "merged", "search", "settings", "usage", "versions"),
     }
 )
-_VERSION = re.compile(r"v[0-9]")
+# v1, v2.1, v2beta1, v1p1beta1, v3-preview, v2024-01-01: but not an id that happens to start with a v and a digit.
+_VERSION = re.compile(r"v(?:[0-9]{1,4}|20[0-9]{6})(?:[._-][0-9]{1,4})*(?:p[0-9])?(?:[._-]?[a-z]{2,}[0-9]{0,2}){0,2}")
 _DIGIT = re.compile(r"[0-9]")
 _TOKEN = re.compile(r"[a-z0-9]{12,}")
 _CLASSES = str.maketrans(
@@ -44,7 +45,7 @@ def is_too_long(route: Route) -> bool:
 
 
 def is_version(segment: str) -> bool:
-    return _VERSION.match(segment) is not None
+    return _VERSION.fullmatch(segment) is not None
 
 
 def _may_vary(part: str | Slot) -> bool:
