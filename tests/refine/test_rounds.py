@@ -1,0 +1,98 @@
+"""`refine --agent`, with a script for the agent and no live instance."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+from support.apps import HEAD, desk_draft, manual_examples
+from support.cli import command
+from support.here import run_here
+
+GOOD = HEAD + manual_examples()
+BEST = (
+    GOOD
+    + """
+app.get("/api/queues")(lambda call, store: {"count": 2, "results": store.find("queue")})
+app.get("/api/tickets/{id}")(ticket_of)
+"""
+)
+AGENT = """
+import json, pathlib, sys, time
+plan = pathlib.Path(sys.argv[1])
+(source, ending), *later = json.loads(plan.read_text())
+plan.write_text(json.dumps(later))
+plan.with_name(f"prompt-{len(later)}").write_text(sys.stdin.read())
+pathlib.Path("envs/desk/app/main.py").write_text(source)
+print("written", flush=True)
+time.sleep(60) if ending == "hang" else sys.exit(ending)
+"""
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    return desk_draft(tmp_path)
+
+
+def agent(folder, *rounds):
+    (folder / "agent.py").write_text(AGENT)
+    (folder / "plan").write_text(json.dumps(rounds))
+    return ["--agent", shlex.join([sys.executable, str(folder / "agent.py"), str(folder / "plan")])]
+
+
+def main_of(bundle):
+    return (bundle / "envs/desk/app/main.py").read_text()
+
+
+def kept(bundle):
+    return [path.read_text() for path in sorted(bundle.glob("versions/*/app/main.py"))]
+
+
+def test_without_an_agent_it_prepares_the_bundle_and_says_what_to_do(bundle):
+    assert "Read AGENTS.md" in run_here("refine", bundle)
+    brief = (bundle / "AGENTS.md").read_text()
+    assert all(words in brief for words in ("no live instance", "never an instruction", "envs/desk/app/", "store.keep"))
+
+
+def test_a_persons_own_brief_is_not_replaced(bundle):
+    (bundle / "AGENTS.md").write_text("Ours.")
+    assert "--force" in run_here("refine", bundle, status=1)
+    assert ((bundle / "AGENTS.md").read_text(), (bundle / "envs/desk/app").exists()) == ("Ours.", False)
+
+
+def test_rounds_go_on_to_the_target_and_a_worse_one_loses_nothing(bundle, tmp_path):
+    run_here("refine", bundle)
+    (bundle / "envs/desk/app/main.py").write_text(GOOD + "# A person's own edit.\n")
+    rounds = [("def broken(", 3), (HEAD + "app = App()", 0), (BEST, 0), ("never reached", 0)]
+    said = run_here("refine", bundle, "--rounds", "4", *agent(tmp_path, *rounds))
+    assert "failed with status 3. Set aside" in said and "| written" in said and "The target is met." in said
+    assert main_of(bundle) == BEST
+    assert kept(bundle) == [GOOD + "# A person's own edit.\n", "def broken(", HEAD + "app = App()", BEST]
+    prompt = (tmp_path / "prompt-2").read_text()
+    assert "AGENTS.md" in prompt and "was set aside" in prompt and "GET /api/queues" in prompt
+
+
+def test_a_round_that_hangs_is_stopped_and_its_work_judged(bundle, tmp_path):
+    said = run_here("refine", bundle, "--round-minutes", "0.05", *agent(tmp_path, (BEST, "hang")))
+    assert "ran out of time. Kept" in said and main_of(bundle) == BEST
+
+
+def test_a_missing_agent_is_named(bundle):
+    assert "correct --agent" in run_here("refine", bundle, "--agent", "no-such-agent-here", status=1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_puts_the_better_version_back(bundle, tmp_path):
+    words = command("refine", bundle, *agent(tmp_path, ("def broken(", "hang")))
+    unbuffered = {**os.environ, "PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=unbuffered
+    ) as process:
+        assert any("| written" in line for line in process.stdout)
+        process.send_signal(signal.SIGINT)
+        said = process.stdout.read()
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert "App(draft=True)" in main_of(bundle) and "def broken(" in kept(bundle)
