@@ -41,7 +41,7 @@ def test_files_open_as_editors_save_them(stage, documents, tmp_path, encoding, l
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"model": "model_0"}, "another model"),
         ({"format": "soundstage-state"}, "format"),
         ({"prompt": " "}, "prompt"),

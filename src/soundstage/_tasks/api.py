@@ -12,7 +12,8 @@ from soundstage._rules.world import DraftWorld
 from soundstage._tasks.advice import shortfall
 from soundstage._tasks.files import documents_in, malformed
 from soundstage._tasks.generating import KINDS, Generator
-from soundstage._tasks.loading import Loader
+from soundstage._tasks.loading import task_from
+from soundstage._tasks.proof import faults as faults_in
 from soundstage._tasks.task import Task
 from soundstage._tasks.workshop import Workshop
 from soundstage.errors import SoundstageError
@@ -77,15 +78,15 @@ def stream(
 
 def from_json(stage: HasWorld, document: Any) -> Task:
     _require_state(stage._world)
-    return Loader(stage._world).task(document, "The JSON")
+    return task_from(stage._world, document, "The JSON")
 
 
 def load(stage: HasWorld, path: _Path) -> list[Task]:
     """All of a file's tasks, or an error. They are not proved again."""
     _require_state(stage._world)
-    loader, tasks = Loader(stage._world), dict[str, Task]()
+    tasks = dict[str, Task]()
     for document, where in documents_in(path):
-        task = loader.task(document, where)
+        task = task_from(stage._world, document, where)
         if tasks.setdefault(task.id, task) is not task:
             raise malformed(where, f"an earlier task has the id {task.id} too")
     return list(tasks.values())
@@ -93,16 +94,16 @@ def load(stage: HasWorld, path: _Path) -> list[Task]:
 
 def check(stage: HasWorld, path: _Path, *, adopt: bool = False) -> list[Verdict]:
     """Prove each of a file's tasks. With `adopt`, also those that name another model."""
-    loader, verdicts = Loader(stage._world), list[Verdict]()
+    verdicts = list[Verdict]()
     ids: set[str] = set()
     splits: dict[str, str] = {}
     for document, where in documents_in(path):
         try:
-            task = loader.task(document, where, any_model=adopt)
+            task = task_from(stage._world, document, where, any_model=adopt)
         except SoundstageError as error:
             verdicts.append(Verdict(where, None, [str(error)]))
             continue
-        faults = loader.faults(task) + ["An earlier task has the same id."] * (task.id in ids)
+        faults = faults_in(task) + ["An earlier task has the same id."] * (task.id in ids)
         shared = [target for target in task.targets if splits.setdefault(target, task.split) != task.split]
         faults += [f"A task of the other split is about {target} too." for target in shared]
         ids.add(task.id)

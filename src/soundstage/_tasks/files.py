@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import re
@@ -21,7 +20,6 @@ _Text = Annotated[str, Meta(pattern=r"\S")]
 # Ids become the names of files and folders.
 _Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9](?!.*__)[A-Za-z0-9_.-]{0,79}\Z")]
 _Answer = _Text | int | float | Annotated[list[_Text | int | float], Meta(min_length=1)]
-_ENCODINGS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _REMEDY = "Correct it; docs/tasks.md describes the form."
 
 
@@ -41,9 +39,15 @@ class _Answered(_Rule, tag="answer"):
     given: list[str] = []
 
 
+class _Declined(_Rule, tag="decline"):
+    mentions: Annotated[list[_Text], Meta(min_length=1)]
+    given: list[_Text] = []
+
+
 class _Created(_Rule, tag="created"):
     type: str
     fields: dict[str, Any] = {}
+    exact: bool = False
     most: int = 1
 
 
@@ -61,6 +65,10 @@ class _Deleted(_Rule, tag="deleted"):
 class _NothingElse(_Rule, tag="nothing-else"):
     allowed: list[_Created | _Changed | _Deleted] = []
     ignored: dict[str, list[str]] = {}
+    read_only: bool = False
+
+
+_Check = _Answered | _Declined | _Created | _Changed | _Deleted | _NothingElse
 
 
 class StoredStep(_Part):
@@ -82,8 +90,10 @@ class Stored(_Part):
     tools: list[str] | None = None
     seed: int = 0
     vary: bool = False
+    family: str = ""
+    verified: bool = False
     answer: _Answer | None = None
-    checks: Annotated[list[_Answered | _Created | _Changed | _Deleted | _NothingElse], Meta(min_length=1)] | None = None
+    checks: Annotated[list[_Check], Meta(min_length=1)] | None = None
 
 
 def dump(tasks: Iterable[Task]) -> bytes:
@@ -142,6 +152,6 @@ def _read(path: str | os.PathLike[str]) -> tuple[str, str]:
     if len(content) > limit("state_bytes"):
         raise exceeded("state_bytes", name)
     try:
-        return name, content.decode(next((each for mark, each in _ENCODINGS if content.startswith(mark)), "utf-8"))
+        return name, content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         raise SoundstageError(f"{name} is not UTF-8 text, at byte {error.start}.", "Save it as UTF-8.") from error

@@ -9,17 +9,21 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from soundstage._tasks.answers import answer_fault
+from soundstage._tasks.answers import answer_fault, decline_fault
 
 Check = Mapping[str, Any]
 Diff = Mapping[str, Sequence[Mapping[str, Any]]]
-_ANYTHING = {"$any": True}
+ANYTHING = {"$any": True}
+REPLY_CHECKS = {"answer": answer_fault, "decline": decline_fault}
 
 
 def judge(checks: Sequence[Check], diff: Diff, answer: Any) -> list[dict[str, Any]]:
     """Each check's `id`, `description`, whether it `passed`, and the `reason` if it did not."""
     judgement = _Judgement(checks, diff)
-    faults = [answer_fault(each, answer) if each["kind"] == "answer" else judgement.fault(each) for each in checks]
+    faults = [
+        REPLY_CHECKS[each["kind"]](each, answer) if each["kind"] in REPLY_CHECKS else judgement.fault(each)
+        for each in checks
+    ]
     return [
         {"id": check["id"], "passed": fault is None, "description": check.get("description", ""), "reason": fault}
         for check, fault in zip(checks, faults, strict=True)
@@ -48,6 +52,8 @@ class _Judgement:
             wrong = [name for name, value in check["fields"].items() if not self._became(changes.get(name), value)]
             return f"The {check['type']} does not have the {', '.join(wrong)} that was asked for." if wrong else None
         others = [*self._other_creations(check), *self._other_changes(check), *self._other_deletions(check)]
+        if not others and check.get("read_only") and self.diff.get("written"):
+            return "Something was written, though it was undone."
         return f"Also {'; '.join(others[:5])}{'; and more' * (len(others) > 5)}." if others else None
 
     def _entry(self, kind: str, check: Check) -> Mapping[str, Any]:
@@ -60,7 +66,10 @@ class _Judgement:
         return None
 
     def _holds(self, made: Mapping[str, Any], rule: Check) -> bool:
-        return all(self._fits(made["fields"].get(name), value) for name, value in rule.get("fields", {}).items())
+        fields, wanted = made["fields"], rule.get("fields", {})
+        if rule.get("exact"):
+            return self._fits(fields, wanted)
+        return all(self._fits(fields.get(name), value) for name, value in wanted.items())
 
     def _became(self, change: Mapping[str, Any] | None, wanted: Any) -> bool:
         if change is None or change.get("unknown") == "after":
@@ -68,15 +77,33 @@ class _Judgement:
         return self._fits(change.get("after"), wanted)
 
     def _fits(self, value: Any, wanted: Any) -> bool:
-        return wanted == _ANYTHING or spelling(value) == spelling(self._resolved(wanted))
+        if value is wanted or (type(value) in (str, int) and type(wanted) is type(value) and value == wanted):
+            return True
+        if isinstance(wanted, list) and isinstance(value, list):
+            return self._pairs_off(value, wanted)
+        if not isinstance(wanted, dict):
+            return spelling(value) == spelling(wanted)
+        if wanted == ANYTHING:
+            return True
+        if "$contains" in wanted:
+            return bool(spelling(value)) and str(wanted["$contains"]).casefold() in str(value).casefold()
+        if (made := self.made.get(str(wanted.get("$new")))) is not None:
+            return spelling(value) == spelling(made["fields"].get(str(wanted["by"])) if "by" in wanted else made["key"])
+        if not isinstance(value, dict):
+            return spelling(value) == spelling(wanted)
+        # A flag that is left out is off.
+        is_bare = all(each is False or not spelling(each) for name, each in value.items() if name not in wanted)
+        return is_bare and all(self._fits(value.get(name), each) for name, each in wanted.items())
 
-    def _resolved(self, wanted: Any) -> Any:
-        """With what {"$new": ID} stands for: the key, or the field `by`, of the entity that satisfied that check."""
-        if isinstance(wanted, list):
-            return [self._resolved(each) for each in wanted]
-        if not isinstance(wanted, dict) or (made := self.made.get(str(wanted.get("$new")))) is None:
-            return wanted
-        return made["fields"].get(str(wanted["by"])) if "by" in wanted else made["key"]
+    def _pairs_off(self, values: list[Any], wanted: list[Any]) -> bool:
+        """In any order. Patterns choose last, since they fit more."""
+        left = list(values)
+        for each in sorted(wanted, key=lambda each: (each == ANYTHING, isinstance(each, dict))):
+            at = next((at for at, value in enumerate(left) if self._fits(value, each)), None)
+            if at is None:
+                return False
+            del left[at]
+        return not left
 
     def _rules(self, check: Check, kind: str) -> list[Check]:
         """What was asked for, and its side effects."""

@@ -6,13 +6,13 @@ import copy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
+from soundstage._runtime.world import World
 from soundstage._tasks.judging import judge
 from soundstage.errors import SoundstageError
 
 FORMAT = "soundstage-task"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,8 @@ class Score:
     reward: float
     checks: list[CheckResult]
     refusals: int
+    # The rollout met a refusal, so its reward says nothing of the policy. One that did damage is never masked.
+    masked: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -50,7 +52,7 @@ class Task:
 
     id: str
     prompt: str
-    # lookup, count, compare, create, change, link, delete or chain. A task of your own may have any other.
+    # lookup, count, compare, create, change, link, delete or chain. A written family's tasks have its name.
     kind: str
     # easy, medium or hard.
     difficulty: str
@@ -59,7 +61,7 @@ class Task:
     # The names of the tools that the solution calls.
     tools: list[str]
     solution: list[Step] = field(repr=False)
-    # None unless the prompt asks a question.
+    # None unless the prompt asks a question, or must be declined: then it is a reply that does so.
     answer: Any = field(repr=False)
     checks: list[dict[str, Any]] = field(repr=False)
     # The entities that the task is about, each as "type/key". No two splits share one.
@@ -67,7 +69,11 @@ class Task:
     # Those of the task's episodes.
     seed: int = field(default=0, repr=False)
     vary: bool = field(default=False, repr=False)
-    _world: DraftWorld = field(repr=False, compare=False)
+    # The function or the generator's recipe that made it.
+    family: str = field(default="", repr=False)
+    # Its solution has had the same effect and answers on the real application.
+    verified: bool = field(default=False, repr=False)
+    _world: World = field(repr=False, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -80,15 +86,31 @@ class Task:
     def score(self, episode: Episode, answer: Any = None) -> Score:
         """Judge the episode's state and the agent's final reply. The episode is left as it is."""
         self._require_own(episode)
-        results = [CheckResult(**each) for each in judge(self.checks, episode.diff(), answer)]
-        return Score(float(all(each.passed for each in results)), results, episode.refusals)
+        results = [CheckResult(**each) for each in judge(self.checks, outcome_of(episode), answer)]
+        failed = {check["kind"] for check, result in zip(self.checks, results, strict=True) if not result.passed}
+        masked = episode.refusals > 0 and "nothing-else" not in failed
+        return Score(float(not failed), results, episode.refusals, masked)
 
     def to_json(self) -> dict[str, Any]:
         """One line of a task file."""
         head = {"format": FORMAT, "version": FORMAT_VERSION, "model": self._world.model_id}
-        about = ("id", "prompt", "kind", "difficulty", "split", "targets", "tools", "seed", "vary", "answer", "checks")
+        about = (
+            "id",
+            "prompt",
+            "kind",
+            "difficulty",
+            "split",
+            "family",
+            "verified",
+            "targets",
+            "tools",
+            "seed",
+            "vary",
+        )
         steps = [{"tool": step.tool, "arguments": step.arguments} for step in self.solution]
-        return copy.deepcopy({**head, **{name: getattr(self, name) for name in about}, "solution": steps})
+        return copy.deepcopy(
+            {**head, **{name: getattr(self, name) for name in (*about, "answer", "checks")}, "solution": steps}
+        )
 
     def _require_own(self, episode: Episode) -> None:
         remedy = "Score an episode that `task.episode()` started."
@@ -99,3 +121,10 @@ class Task:
         varied = episode._start is not episode._world.start
         if varied != self.vary or (varied and episode._seed != self.seed):
             raise SoundstageError(f"The episode did not start from the state of the task {self.id}.", remedy)
+
+
+def outcome_of(episode: Episode) -> dict[str, Any]:
+    """The diff, and whether any entity was written: a write that was undone leaves no diff."""
+    tables = episode._world.tables
+    written = any(rows and not tables[name].is_hidden for name, rows in episode._store.changed.items())
+    return {**episode.diff(), "written": written and bool(episode._store.counters.get("clock"))}

@@ -9,14 +9,14 @@ import os
 import urllib.request
 from typing import Any
 
-from soundstage._tasks.judging import judge
+from soundstage._tasks.judging import REPLY_CHECKS, judge
 
 CHECKS: Any = json.loads("[]")
 
 
 async def verify(mcp_url: str, run: Any = None) -> list[dict[str, Any]]:
     """AgentEnv's entry point. The answer is the agent's last reply."""
-    asks = run is not None and any(check["kind"] == "answer" for check in CHECKS)
+    asks = run is not None and any(check["kind"] in REPLY_CHECKS for check in CHECKS)
     replies = [turn.reply.text for turn in run.turns if turn.reply] if asks else []
     results = await asyncio.to_thread(outcome, mcp_url.rstrip("/").removesuffix("/mcp"), (replies or [None])[-1])
     return [
