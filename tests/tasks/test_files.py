@@ -65,7 +65,7 @@ def test_a_faulty_file(stage, documents, task_file, tmp_path):
     contents = {
         "no task": b"\n",
         "line 2": line + b"\n" + line[:40],
-        "UTF-8": b"\xff\x00",
+        "UTF-8": b"{\xff}",
         "earlier task": line + b"\n" + line,
     }
     for cause, content in contents.items():
@@ -117,7 +117,7 @@ def test_check_finds_each_kind_of_unsound_task(labels, stage, step, task_file, t
         "does not score 1": rename | {"checks": [renamed | {"fields": {"name": "fault"}}, rest]},
         "Doing nothing": {"prompt": "Relax.", "solution": [], "checks": [rest]},
         "unrelated change": rename | {"checks": [renamed]},
-        "the prompt itself": {"prompt": "Is it docs?", "solution": [], "answer": "docs"},
+        "the prompt itself": {"prompt": "Say docs.", "solution": [], "answer": "docs"},
         "generated id": create | {"checks": [{"kind": "created", "type": "label", "fields": {"id": new_id}}, rest]},
         "other split": rename | {"split": "test"},
     }

@@ -53,7 +53,7 @@ def load(
     if isinstance(path, Mapping) or not reading.is_bundle(path):
         from soundstage._bundle.inputs import learn_from
 
-        model, recordings = learn_from([path, *also], origins)
+        model, recordings = learn_from([path, *also], origins, scrub=scrub)
     elif also or origins:
         raise SoundstageError(
             "A bundle has already been learned, so no recording or origin can be added to it.",

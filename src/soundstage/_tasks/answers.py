@@ -39,8 +39,8 @@ _BOUND = (
     r"(?:\b(?:than|least|most|over|under|above|below|up to|about|around|roughly|approx\w*|nearly|almost|circa|some"
     r"|between|beyond|exceeds?|minimum|maximum|min|max|upwards of|close to|near|equal to|minus|negative|twice|half)"
     r"(?: of)?|[<>≤≥~≈≠]=?|!=)[ .:*\"'$€£]*\x01|\x01[ *]*(?:\+|-?ish\b|-? ?(?:plus|odd|hundred|thousand|million"
-    r"|dozen)\b|and (?:up|more|above|over|counting|a half))|\b(?:at (?:the very )?(?:least|most|minimum|maximum)|give or take"
-    r"|so far|(?:lower|upper) bound|approximately|roughly)\b(?! \x02)"
+    r"|dozen)\b|and (?:up|more|above|over|counting|a half))|\b(?:at (?:the very )?(?:least|most|minimum|maximum)"
+    r"|give or take|so far|(?:lower|upper) bound|approximately|roughly)\b(?! \x02)"
 )
 _NEGATION = (
     r"n't\b|\b(?:not|no|never|neither|nor|none|nothing|except|excluding|wrong|incorrect|false|ruled? out"

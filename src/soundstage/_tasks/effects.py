@@ -118,8 +118,8 @@ class _Effects:
         table, fields = self._tables[entry["type"]], entry["fields"]
         twin = self._twins.get((entry["type"], entry["key"]), entry)["fields"]
         wanted = {name: self._field(table.name, name, value, twin.get(name)) for name, value in fields.items()}
-        is_serial = lambda name: name in table.key[-1:] or _POSITIONS.intersection(split(name)[-1:])  # noqa: E731
-        serials = {name for name in fields if is_serial(name) and name not in table.links}
+        serials = {name for name in fields if name in table.key[-1:] or _POSITIONS.intersection(split(name)[-1:])}
+        serials -= table.links.keys()
         serials = {
             name for name in serials if text(fields[name]).isdecimal() and not self._was_sent(name, fields[name])
         }
@@ -134,7 +134,7 @@ class _Effects:
         for entry in self._diff["changed"]:
             head = {"kind": "changed", "type": entry["type"], "key": entry["key"]}
             twin = self._twins.get((entry["type"], entry["key"]), entry)["fields"]
-            asked, loose = {}, {}
+            asked, loose = dict[str, Any](), dict[str, Any]()
             for name, change in entry["fields"].items():
                 before, after = change.get("before"), change.get("after")
                 is_same = "unknown" not in change and spelling(before) == spelling(after)

@@ -50,7 +50,7 @@ def task_from(world: World, document: Any, where: str, *, any_model: bool = Fals
         targets=targets,
         seed=stored.seed,
         vary=stored.vary,
-        family=stored.family or stored.kind,
+        family=stored.family,
         verified=stored.verified and is_own,
         _world=world,
     )
