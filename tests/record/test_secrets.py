@@ -5,6 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from soundstage._captures.exchange import Exchange, Message
+from soundstage._captures.scrub import rules
+from soundstage._captures.scrub.fields import loose_field
+from soundstage._captures.scrub.findings import findings_in
+from soundstage._captures.scrub.sieve import Sieve
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, is_secret_name, looks_secret, unscanned_bodies
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJGQUtFIn0.RkFLRS1zaWduYXR1cmU"
@@ -132,3 +136,17 @@ def test_large_text_is_reported_as_unscanned():
 @given(st.lists(st.sampled_from([*"{}[]\":,=&<>/\\% \n'é", "token", "name", "value", "a1"])).map("".join))
 def test_any_text_can_be_scanned(text):
     assert all(value for _, value in found(path=text, query=text, headers=[("x", text)], sent=text, answer=text))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(sorted({*rules._TELLING_WORDS, *rules._TELLING_ENDINGS, "user", "api"})), max_size=3),
+    st.sampled_from(["_", "-", ""]),
+    st.sampled_from([str.lower, str.title, str.upper]),
+    st.sampled_from(['{"%s":"%s"}', "%s=%s", "<%s>%s</a>", "/a?%s=%s", "%s %s", '{"a":"\\n%s: %s"}']),
+    st.sampled_from(["q7Zr2Lm9Xv4Tq8Kd5wAb", JWT, "sk-" + "Ab1" * 8, "AKIA" + "A" * 16, "eyJwd2QiOiJodW50ZXIyMiJ9"]),
+)
+def test_the_sieve_lets_no_secret_through(words, joiner, case, layout, value):
+    text = layout % (joiner.join(map(case, words)), value)
+    for kind in ("body", "url", "header"):
+        assert Sieve().may_hold_secret(text) or not findings_in(loose_field("request", kind, "x", text), text)

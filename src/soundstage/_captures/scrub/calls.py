@@ -5,6 +5,7 @@ A sign-in may take its password by position, and answer with a bare token, or wi
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -32,8 +33,13 @@ HEAD = 2048
 
 def purpose_of(path: str, sent: str) -> Purpose:
     """By the end of the path, or by the name of the remote procedure."""
+    return _purpose(path, *(json or xml for json, xml in _METHOD.findall(sent[:HEAD]))) if sent else _purpose(path)
+
+
+@functools.lru_cache(maxsize=4096)
+def _purpose(path: str, *procedures: str) -> Purpose:
     segments = path.strip("/").split("/")
-    names = [segments[-1].removesuffix(".json"), *(json or xml for json, xml in _METHOD.findall(sent[:HEAD]))]
+    names = [segments[-1].removesuffix(".json"), *procedures]
     if any(map(_SIGN_IN.search, names)):
         return "sign-in"
     return "keys" if any(map(_KEYS.search, [*names, *segments[-2:-1]])) else None

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, Literal
 
 from soundstage._captures.codings import GZIP_MAGIC, ZSTD_MAGIC, coding_names, decompress
+from soundstage._captures.credentials import CREDENTIAL_HEADERS
 from soundstage._captures.messages import as_utf8, body_text, media_type
 from soundstage._captures.records import objects
 from soundstage._captures.scrub.calls import Purpose, purpose_of
@@ -49,6 +50,11 @@ class Field:
     def identity(self) -> tuple[object, ...]:
         """Fields that agree in this hold the same secrets. Most headers, and many bodies, repeat."""
         return self.side, self.kind, self.name, self.text, self.media_type, self.binary, self.purpose, self.encoded
+
+    @property
+    def is_transport(self) -> bool:
+        """Whether Evidence withholds it in any case."""
+        return self.kind == "cookie" or (self.kind == "header" and self.name.lower() in CREDENTIAL_HEADERS)
 
     @property
     def where(self) -> str:

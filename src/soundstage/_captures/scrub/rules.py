@@ -55,7 +55,8 @@ _COMPLAINT = re.compile(
     r"([_.-][a-z]{1,20}){0,3}\.?"
 )
 _CURSOR = re.compile(
-    r'(?i)\{(?!.*(?:pass|secret|token"|key"))(?:.*[,{])? ?"(?:offset|cursor|after|skip|page|last_?(?:object|id|row|seen))":'
+    r'(?i)\{(?!.*(?:pass|secret|token"|key"))'
+    r'(?:.*[,{])? ?"(?:offset|cursor|after|skip|page|last_?(?:object|id|row|seen))":'
 )
 _STORE = re.compile(r"(?i)(?:credentials?|secrets|passwords|tokens|api.?keys)$")
 _LABEL = re.compile(

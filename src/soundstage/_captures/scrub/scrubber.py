@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from soundstage._captures.credentials import CREDENTIAL_HEADERS
 from soundstage._captures.records import member
 from soundstage._captures.scrub.dummies import Dummies
 from soundstage._captures.scrub.fields import Field, fields_of, loose_field
@@ -75,7 +74,7 @@ class Scrubber:
             for finding in searched.findings:
                 if finding not in self._known:
                     self._learn(finding, f"{member(entry, 'startedDateTime')} {ordinal} {field.side}", scrubbed)
-            if field.kind != "cookie" and not (field.kind == "header" and field.name.lower() in CREDENTIAL_HEADERS):
+            if not field.is_transport:
                 shown = shown or bool(searched.findings)
                 hidden += searched.hidden
                 binary += [field] * field.binary

@@ -7,11 +7,14 @@ that user's sign-in, or to a call that renewed the first.
 from __future__ import annotations
 
 import base64
+import functools
+import itertools
 import json
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -24,6 +27,7 @@ from soundstage._captures.scrub.scrubber import Scrubber
 
 Pairs = tuple[tuple[str, str], ...]
 
+_NAME = itemgetter("name")
 _USER = re.compile(
     r"(?i)(?<![a-z])(?:user(?:_?name)?|login|e?mail|identi(?:ty|fier)|name)(?:%5D|\])?\\?\"?\s*[:=]\s*\\?\"?([^\"&\\\s{]+)"
 )
@@ -102,7 +106,7 @@ class Sessions:
 
     def _grantee(self, exchange: Exchange, party: Party | None, sent: Pairs) -> Party | None:
         """Whose the tokens in this answer are, if it is one that gives tokens out."""
-        if exchange.method == "GET" and not (_RENEWAL.search(exchange.path) or purpose_of(exchange.path, "")):
+        if exchange.method == "GET" and not _may_grant(exchange.path):
             return None
         body = (exchange.request.body or b"")[: 2 * HEAD].decode(errors="replace")
         purpose = purpose_of(exchange.path, body)
@@ -140,27 +144,45 @@ def caller_of(party: Party, number: int, scrubber: Scrubber) -> Caller:
 def signing_headers(entry: Any) -> tuple[Pairs, list[str]]:
     """From an unredacted HAR entry: the request's signing headers, and each `name=value` that the answer set."""
     sent: dict[str, str] = {}
-    for name, value in _headers(member(entry, "request")):
-        if signs(name):
-            sent[name] = f"{sent[name]}; {value}" if name == "cookie" and name in sent else value
-    if "cookie" not in sent and (cookies := _cookies(member(entry, "request"))):
+    request, response = member(entry, "request"), member(entry, "response")
+    for name, value in _headers(request, _signs):
+        sent[name] = f"{sent[name]}; {value}" if name == "cookie" and name in sent else value
+    if "cookie" not in sent and (cookies := _cookies(request)):
         sent["cookie"] = "; ".join(cookies)
-    lines = [value for name, value in _headers(member(entry, "response")) if name == "set-cookie"]
-    cookies_set = [line.partition(";")[0] for value in lines for line in value.splitlines()]
-    return tuple(sent.items()), cookies_set or _cookies(member(entry, "response"))
+    cookies_set = [
+        line.partition(";")[0] for _, value in _headers(response, _sets_cookie) for line in value.splitlines()
+    ]
+    return tuple(sent.items()), cookies_set or _cookies(response)
 
 
-def _headers(message: Any) -> list[tuple[str, str]]:
+def _headers(message: Any, wanted: Callable[[str], bool]) -> list[tuple[str, str]]:
     listed = member(message, "headers")
     try:
-        return [(each["name"].lower(), each["value"]) for each in listed if type(each["value"]) is str]
+        chosen = itertools.compress(listed, map(wanted, map(_NAME, listed)))
+        return [(each["name"].lower(), each["value"].strip()) for each in chosen]
     except (TypeError, KeyError, AttributeError):  # Not the usual shape.
-        return [(each.name.lower(), each.text) for each in fields_of({"headers": listed}) if each.kind == "header"]
+        fields = fields_of({"headers": listed})
+        return [(each.name.lower(), each.text) for each in fields if each.kind == "header" and wanted(each.name)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _signs(name: str) -> bool:
+    return signs(name.lower())
+
+
+@functools.lru_cache(maxsize=1024)
+def _sets_cookie(name: str) -> bool:
+    return name.lower() == "set-cookie"
 
 
 def _cookies(message: Any) -> list[str]:
     cookies = objects(member(message, "cookies"))
     return [f"{each.get('name')}={each['value']}" for each in cookies if isinstance(each.get("value"), str)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_grant(path: str) -> bool:
+    return bool(_RENEWAL.search(path) or purpose_of(path, ""))
 
 
 def _answer_text(exchange: Exchange) -> str:

@@ -14,6 +14,8 @@ from soundstage._captures.scrub.rules import is_telling_word
 
 _IN_WORDS = (string.ascii_letters + string.digits + "+/_-").encode()
 _SPACED = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(256))
+# The commonest new words: numbers, parts of times, and UUIDs.
+_NUMBER_OR_UUID = re.compile(rb"[0-9TZ-]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ESCAPED_SPACE = re.compile(r"\\+[nrt]")
 
 
@@ -33,7 +35,7 @@ class Sieve:
         if self._plain.issuperset(words):
             return False
         for word in set(words) - self._plain:
-            if is_telling_word(spelled := word.decode()) or is_base64_text(spelled):
+            if not _NUMBER_OR_UUID.fullmatch(word) and (is_telling_word(each := word.decode()) or is_base64_text(each)):
                 return True
             self._plain.add(word)
         return False

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator
+import itertools
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from soundstage._captures.credentials import CREDENTIAL_HEADERS
 from soundstage._captures.scrub.calls import purpose_of
 from soundstage._captures.scrub.fields import Field, Kind, fields_of, loose_field
 from soundstage._captures.scrub.findings import Finding, findings_in
@@ -38,13 +36,13 @@ class Survey:
     def __init__(self) -> None:
         self._sieve = Sieve()
         self._searched: dict[tuple[object, ...], Searched] = {}
-        self._plain: dict[Kind, set[tuple[str, str | None]]] = {"header": set(), "cookie": set(), "query": set()}
-        self._listed = functools.cache(loose_field)
+        # Names and values that hold no secret, or a transport credential that has been given once.
+        self._settled: dict[Kind, set[tuple[str, str | None]]] = {"header": set(), "cookie": set(), "query": set()}
 
     def of_entry(self, entry: Any) -> list[tuple[Field, Searched]]:
-        """The fields that hold a secret or hide text. They are for reading only."""
+        """The fields that hold a secret or hide text. For reading only; a transport credential comes once."""
         try:
-            fields = list(self._suspects(entry))
+            fields = self._suspects(entry)
         except (TypeError, KeyError, AttributeError):  # Not the usual shape.
             fields = list(fields_of(entry))
         return [(field, searched) for field in fields if (searched := self.of_field(field)) is not _NOTHING]
@@ -52,53 +50,59 @@ class Survey:
     def of_field(self, field: Field) -> Searched:
         if (searched := self._searched.get(field.identity)) is not None:
             return searched
-        if not (field.encoded or field.kind == "cookie" or field.purpose or self._may_hold(field.name, field.text)):
+        if not (field.encoded or field.kind == "cookie" or field.purpose or self._may_hold(field)):
             return _NOTHING
         findings = list(dict.fromkeys(findings_in(field, field.text)))
         hidden = (*[field.text] * field.encoded, *(() if field.binary else base64_texts(field.text)))
         searched = self._searched[field.identity] = Searched(findings, hidden) if findings or hidden else _NOTHING
         return searched
 
-    def _may_hold(self, name: str, text: str) -> bool:
-        return self._sieve.may_hold_secret(f"{name} {text}")
+    def _may_hold(self, field: Field) -> bool:
+        return self._sieve.may_hold_secret(f"{field.name} {field.text}")
 
-    def _suspects(self, entry: dict[str, Any]) -> Iterator[Field]:
+    def _suspects(self, entry: dict[str, Any]) -> list[Field]:
         """What `fields_of` gives, less the fields that are known to be plain, and many times faster."""
         request, response = entry["request"], entry["response"]
-        sent, answer = request.get("postData") or {}, response["content"]
-        for side, message in (("request", request), ("response", response)):
-            yield from self._pairs(side, "header", message["headers"])
-            yield from self._pairs(side, "cookie", message.get("cookies", ()))
-        yield from self._pairs("request", "query", request.get("queryString", ()))
-        url, text = request["url"], sent.get("text", "")
-        is_usual = request.keys() <= _REQUEST and response.keys() <= _RESPONSE
-        if (
-            not (is_usual and sent.keys() <= _PLAIN_BODY and answer.keys() <= _PLAIN_BODY)
-            or purpose_of(url.partition("?")[0], text)
-            or self._sieve.may_hold_secret(
-                " ".join((url, text, answer.get("text", ""), response.get("redirectURL", "")))
-            )
-        ):
-            yield from fields_of({"request": _unlisted(request), "response": _unlisted(response)})
+        fields = [
+            *self._pairs("request", "header", request["headers"]),
+            *self._pairs("request", "cookie", request["cookies"]),
+            *self._pairs("request", "query", request["queryString"]),
+            *self._pairs("response", "header", response["headers"]),
+            *self._pairs("response", "cookie", response["cookies"]),
+        ]
+        if not self._is_plain(request, response):
+            fields += fields_of({"request": _unlisted(request), "response": _unlisted(response)})
         if not entry.keys() <= _ENTRY or entry.get("cache"):
-            yield from fields_of({name: each for name, each in entry.items() if name == "cache" or name not in _ENTRY})
+            fields += fields_of({name: each for name, each in entry.items() if name == "cache" or name not in _ENTRY})
+        return fields
 
-    def _pairs(self, side: str, kind: Kind, listed: list[dict[str, Any]]) -> Iterator[Field]:
-        if type(listed) not in (list, tuple):
+    def _is_plain(self, request: dict[str, Any], response: dict[str, Any]) -> bool:
+        sent, answer = request.get("postData") or {}, response["content"]
+        if not (request.keys() <= _REQUEST and response.keys() <= _RESPONSE and {*sent, *answer} <= _PLAIN_BODY):
+            return False
+        url, text = request["url"], sent.get("text", "")
+        texts = url, text, answer.get("text", ""), response.get("redirectURL", ""), response.get("statusText", "")
+        return not (purpose_of(url.partition("?")[0], text) or self._sieve.may_hold_secret(" ".join(texts)))
+
+    def _pairs(self, side: str, kind: Kind, listed: list[dict[str, Any]]) -> list[Field]:
+        if type(listed) is not list:
             raise TypeError(kind)
-        plain = self._plain[kind]
-        for name, value in [pair for pair in map(_PAIR, listed) if pair not in plain]:
-            if type(name) is not str or not (value is None or type(value) is str):
-                raise TypeError(kind)
-            is_credential = kind == "cookie" or name.lower() in CREDENTIAL_HEADERS
-            if not (is_credential or self._may_hold(name, value or "")):
-                plain.add((name, value))
-                continue
-            fields = [self._listed(side, "other", f"{kind} name", name), self._listed(side, kind, name, value or "")]
-            fields = [field for field in fields[is_credential:] if field.text and self.of_field(field) is not _NOTHING]
-            if not fields:
-                plain.add((name, value))
-            yield from fields
+        settled = self._settled[kind]
+        if not (new := [*itertools.filterfalse(settled.__contains__, map(_PAIR, listed))]):
+            return []
+        if kind != "cookie" and not self._sieve.may_hold_secret(" ".join([f"{name} {value}" for name, value in new])):
+            settled.update(new)
+            return []
+        return [field for name, value in new for field in self._pair(side, kind, name, value)]
+
+    def _pair(self, side: str, kind: Kind, name: str, value: str | None) -> list[Field]:
+        if type(name) is not str or not (value is None or type(value) is str):
+            raise TypeError(kind)
+        fields = loose_field(side, "other", f"{kind} name", name), loose_field(side, kind, name, value or "")
+        found = [field for field in fields if field.text and self.of_field(field) is not _NOTHING]
+        if all(field.is_transport for field in found):
+            self._settled[kind].add((name, value))
+        return found
 
 
 def _unlisted(message: dict[str, Any]) -> dict[str, Any]:
