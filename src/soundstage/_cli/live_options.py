@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _BUDGET = 20_000
 _LOCAL_RATE, _RATE = 200.0, 10.0
 _PERMISSIONS = ("reset", "disposable", "allow_account_changes", "allow_new_addresses")
-_OPTIONS = ("live", "credentials", "header", "budget", "rate", "reset_timeout", "insecure", *_PERMISSIONS)
+_OPTIONS = ("live", "credentials", "header", "budget", "rate", "read", "reset_timeout", "insecure", *_PERMISSIONS)
 
 
 def add_live_options(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +36,7 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
     add("--budget", type=_count, metavar="N", help=f"allow N more calls, in all commands (default: {_BUDGET})")
     rates = f"{_LOCAL_RATE:g} on this machine, {_RATE:g} elsewhere"
     add("--rate", type=_positive, metavar="N", help=f"make at most N calls a second (default: {rates})")
+    add("--read", action="append", metavar="PATTERN", help="take calls like this for reads (repeatable)")
     add("--allow-account-changes", action="store_true", help="allow calls that change the account or credential in use")
     add("--allow-new-addresses", action="store_true", help="allow calls that give it a new address to contact")
     add("--insecure", action="store_true", help="accept a certificate that cannot be verified")
@@ -61,7 +62,7 @@ def open_live(
     from soundstage._live.instance import LiveInstance
 
     recordings = reading.read_recordings(folder)
-    live = LiveInstance(remembered.settings, memory, model, recordings, folder / "recordings", say=print_note)
+    live = LiveInstance(remembered.settings, memory, model, recordings, folder / layout.RUNS, say=print_note)
     if given:  # Only now, when they have proved usable.
         memory.write(remembered)
     with contextlib.closing(live):
@@ -114,6 +115,7 @@ def _apply(given: dict[str, Any], settings: Settings) -> None:
         if not given["reset"].strip():
             raise SoundstageError("--reset is empty.", "Give a command that restores the starting state.")
         settings.reset, settings.reset_folder = given["reset"], str(Path.cwd())
+    settings.vouched = given.get("read", settings.vouched)
     settings.reset_seconds = given.get("reset_timeout", settings.reset_seconds)
     for name in given.keys() & {"rate", "insecure", "disposable", "allow_account_changes", "allow_new_addresses"}:
         setattr(settings, name, given[name])

@@ -36,11 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--header", action="append", metavar="'NAME: VALUE'", help="send this in place of the recorded one (repeatable)"
     )
     group.add_argument("--skip", action="append", metavar="PATTERN", help="never call routes like this (repeatable)")
+    group.add_argument("--read", action="append", metavar="PATTERN", help="take such GETs for reads (repeatable)")
 
 
 def options_of(arguments: argparse.Namespace) -> Options | None:
     """Checked before recording starts, so that a slip costs no recording."""
-    own = (arguments.earlier, arguments.budget, arguments.rate, arguments.header, arguments.skip)
+    own = (arguments.earlier, arguments.budget, arguments.rate, arguments.header, arguments.skip, arguments.read)
     if not arguments.explore:
         if arguments.dry_run or any(each is not None for each in own):
             raise SoundstageError("That option belongs to exploring.", "Add --explore.")
@@ -55,7 +56,8 @@ def options_of(arguments: argparse.Namespace) -> Options | None:
     from soundstage._live.explore.exploring import Options
     from soundstage._live.explore.signing import given_headers
 
-    return Options(budget, rate, given_headers(arguments.header or ()), arguments.skip or (), arguments.insecure)
+    headers = given_headers(arguments.header or ())
+    return Options(budget, rate, headers, arguments.skip or (), arguments.insecure, arguments.read or ())
 
 
 def run(
@@ -120,3 +122,4 @@ def _print_left_alone(result: Explored) -> None:
     if result.left_alone:
         print_line()
         print_table(("not called", "why"), result.left_alone.items())
+        print_line("If one of these GETs only reads, say so with --read NAME.")

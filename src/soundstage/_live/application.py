@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 import time
 from collections.abc import Callable, Sequence
 
+from soundstage._captures.callers import credentials_in
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Call
 from soundstage._live.connection import Connection
-from soundstage._live.credentials import Credential, credentials_in
+from soundstage._live.credentials import Credential, recorded_credentials
 from soundstage._live.errors import ForbiddenCallError
 from soundstage._live.explore.capture import Capture
 from soundstage._live.explore.signing import is_transport
@@ -27,7 +27,6 @@ from soundstage.errors import SoundstageError
 
 # As a request's caller: send it with no credential.
 NOBODY = ""
-_CSRF = re.compile(r"[cx]srf|nonce|verification")
 _START_SECONDS, _POLL_SECONDS = 60, 0.1
 
 
@@ -38,14 +37,17 @@ class Application:
         self._settings, self._callers, self._reads = settings, model.callers, reads
         self._habits = Habits(recorded, reads)
         self._connection = Connection(settings, model.origin, say)
-        self._secrecy = Secrecy(model.origin)
-        credentials = _credentials(settings, model.origin)
-        self._sessions = Sessions(self._connection, credentials, settings.headers, self._secrecy.hidden)
+        captures = [settings.credentials] if settings.credentials else []
+        self._secrecy = Secrecy(captures, settings.headers, callers=model.callers)
+        signing = [self._secrecy.real_headers(number) for number in range(1, len(self._secrecy.callers) + 1)]
+        credentials = _credentials(settings, model.origin, signing)
+        self._sessions = Sessions(self._connection, credentials, settings.headers, self._secrecy.scrub)
         # The callers whose credentials were seen to work.
         self._admitted: set[int] = set()
 
     def resume(self, progress: Progress) -> None:
         self._connection.progress = progress
+        self._secrecy.recall(progress.dummies)
         self._admitted.clear()
 
     def close(self) -> None:
@@ -55,7 +57,7 @@ class Application:
         self._connection.close()
         self._connection.progress.sessions.clear()
         self._admitted.clear()
-        run_reset(self._settings, self._secrecy.hidden_text)
+        run_reset(self._settings, self._secrecy.hide)
         self.wait_until_up()
 
     def is_up(self) -> bool:
@@ -95,11 +97,18 @@ class Application:
             call = self._send(request, caller)  # A connection may drop by chance.
         if caller and is_turned_away(call) and self._has_renewed(caller, call):
             call = self._send(request, caller)
-        # Kept as it was asked for, so that a replay sends the stand-in the same.
-        kept = [(name, value) for name, value in call.request_headers if name in request.headers]
-        url = self._connection.recorded_origin + request.path + (f"?{request.query}" if request.query else "")
+        exchange = self._secrecy.scrub(call)
+        self._connection.progress.dummies = self._secrecy.dummies()
+        return call, self._as_asked(exchange, request, caller)
+
+    def _as_asked(self, exchange: Exchange, request: Request, caller: int) -> Exchange:
+        """Without what signing added, so that a replay sends the stand-in what the instance was asked."""
+        headers = tuple((name, self._secrecy.hide(value)) for name, value in request.headers.items())
+        asked = {part.partition("=")[0] for part in request.query.split("&")}
+        query = "&".join(part for part in exchange.query.split("&") if part.partition("=")[0] in asked)
+        sent = dataclasses.replace(exchange.request, headers=headers)
         number = caller if caller in self._sessions.credentials else 0
-        return call, self._secrecy.hidden(dataclasses.replace(call, url=url, request_headers=kept), number)
+        return dataclasses.replace(exchange, query=query, request=sent, caller=number)
 
     def _send(self, request: Request, caller: int) -> Call:
         headers = {**self._habits.headers(request.method), **request.headers}
@@ -129,12 +138,11 @@ class Application:
 
     def _caller_of(self, request: Request) -> int:
         """The caller's number, or 0 for a request that goes as it is."""
-        names = [name for name in request.headers if name in self._sessions.names and not _CSRF.search(name)]
         if request.caller == NOBODY:
             return 0
-        if names:
-            own = {name: request.headers[name] for name in names}.items()
-            return next((at for at, each in enumerate(self._callers, 1) if own <= each.headers.items()), 0)
+        if sent := set(credentials_in(request.headers.items())):
+            own = ({*credentials_in(each.headers.items()), *each.tokens} for each in self._callers)
+            return next((number for number, each in enumerate(own, 1) if sent <= each), 0)
         numbers = {f"caller-{at}": at for at in (1, *self._sessions.credentials)}
         numbers |= {each.name: at for at, each in enumerate(self._callers, 1)}
         number = numbers.get(request.caller or "caller-1")
@@ -148,7 +156,7 @@ def _is_down(call: Call) -> bool:
     return call.status is None or (call.status >= 500 and call.status != 501)
 
 
-def _credentials(settings: Settings, recorded_origin: str) -> dict[int, Credential]:
+def _credentials(settings: Settings, recorded_origin: str, signing: list[dict[str, str]]) -> dict[int, Credential]:
     if settings.credentials is None:
         return {}
     capture = Capture.open(settings.credentials)
@@ -158,4 +166,4 @@ def _credentials(settings: Settings, recorded_origin: str) -> dict[int, Credenti
     if origin is None:
         message = f"{settings.credentials} holds no call of {' or '.join({settings.origin: 0, recorded_origin: 0})}."
         raise SoundstageError(message, "Give --credentials a recording of this application, or use --header.")
-    return credentials_in(capture, origin)
+    return recorded_credentials(capture, origin, signing)

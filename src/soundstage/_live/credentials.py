@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Pairs
+from soundstage._captures.scrub.sessions import Sessions, signing_headers
 from soundstage._captures.secrets import find_secrets
 from soundstage._live.explore.capture import Capture
 from soundstage._live.explore.signing import credentials_among, sendable
@@ -57,14 +58,28 @@ class Credential:
     steps: list[Step] = field(default_factory=list)
 
 
-def credentials_in(capture: Capture, origin: str) -> dict[int, Credential]:
-    """By the caller's number."""
-    exchanges = [each for each in capture.exchanges if each.origin == origin]
+def recorded_credentials(capture: Capture, origin: str, signing: Sequence[dict[str, str]]) -> dict[int, Credential]:
+    """By the caller's number. `signing` has the real headers by which the bundle's callers are known, in order."""
+    exchanges = [each for each in _numbered(capture, signing) if each.origin == origin]
     worked = [each for each in exchanges if each.caller and (each.status or 500) < 400]
     signed = [each for each in worked if not is_sign_in(each.method, each.path, each.request.body)]
     callers = dict.fromkeys(each.caller for each in signed)
     tracer = _Tracer(capture, exchanges)
     return {number: tracer.credential([each for each in signed if each.caller == number]) for number in callers}
+
+
+def _numbered(capture: Capture, signing: Sequence[dict[str, str]]) -> list[Exchange]:
+    sessions = Sessions()
+    parties = [
+        sessions.note(each, *signing_headers(capture.log["entries"][each.ordinal])) for each in capture.exchanges
+    ]
+    numbers = {
+        party: signing.index(dict(party.headers)) + 1 for party in sessions.parties() if dict(party.headers) in signing
+    }
+    if 1 not in numbers.values():  # A --header has replaced some of the first caller's.
+        numbers |= dict.fromkeys(sessions.parties()[:1], 1)
+    pairs = zip(capture.exchanges, parties, strict=True)
+    return [replace(each, caller=numbers.get(party.final, 0) if party else 0) for each, party in pairs]
 
 
 def cookies_in(header: str) -> dict[str, str]:

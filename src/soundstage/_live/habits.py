@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from soundstage._captures.exchange import Exchange
-from soundstage._live.explore.forms import items_in, succeeded
-from soundstage._live.explore.signing import sendable
+from soundstage._live.explore.answers import items_in, succeeded
+from soundstage._live.explore.signing import is_credential, sendable
 from soundstage._live.guards.reads import Reads
 from soundstage._runtime.messages import Request
 from soundstage._wire.bodies import answer_body
@@ -41,7 +41,11 @@ class Habits:
 
 
 def request_of(exchange: Exchange) -> Request:
-    headers = {name: value for name, value in exchange.request.headers if value and name in ("accept", "content-type")}
+    """With the headers that may change the answer, and with no credential."""
+    recorded = sendable([(name, value) for name, value in exchange.request.headers if value])
+    headers = {
+        name: value for name, value in recorded if (name in _OWN or name[:2] == "x-") and not is_credential(name)
+    }
     return Request(exchange.method, exchange.path, exchange.query, headers, exchange.request.body or b"")
 
 
@@ -63,4 +67,5 @@ def _always_sent(exchanges: Sequence[Exchange]) -> dict[str, str]:
     names = Counter(name for name, _ in pairs.elements())
     usual = (pair for pair, count in reversed(pairs.most_common()) if count > 1 or len(exchanges) == 1)
     # A sign-in goes without some of them.
-    return {name: value for name, value in usual if names[name] >= 0.9 * len(exchanges) and name not in _OWN}
+    always = {name for name, count in names.items() if count >= 0.9 * len(exchanges)}
+    return {name: value for name, value in usual if name in always and name not in _OWN and not is_credential(name)}

@@ -23,7 +23,7 @@ from soundstage._live.settings import Memory, Progress, Remembered, Settings, tu
 from soundstage._rules.model import Model
 from soundstage._runtime.messages import Reply, Request
 from soundstage._values import ABSENT, UNKNOWN
-from soundstage._wire.bodies import answer_body
+from soundstage._wire.bodies import answer_body, answer_prefix
 from soundstage.errors import SoundstageError
 
 __all__ = ["NOBODY", "BudgetSpentError", "CrashError", "ForbiddenCallError", "LiveInstance"]
@@ -49,7 +49,7 @@ class LiveInstance:
         self.can_write = self.can_reset or settings.disposable
         self._memory, self._folder, self._say = memory, folder, say
         recorded = [each for recording in recordings for each in recording if each.origin == model.origin]
-        self._guard = Guard(settings, model, recorded)
+        self._guard = Guard(settings, model, recorded, folder)
         self._application = Application(settings, model, recorded, self._guard.reads, say)
         self._turn = contextlib.ExitStack()
         self._held: Remembered | None = None
@@ -72,6 +72,11 @@ class LiveInstance:
         return self._progress.resets
 
     @property
+    def unfinished_survey(self) -> list[str]:
+        """The names of its runs. Changes to the list are remembered."""
+        return self._take_turn().unfinished_survey
+
+    @property
     def run(self) -> Run:
         """The current run, whose exchanges grow with each call."""
         return (self._file or self._begin(self._kind, fresh=False)).run
@@ -79,6 +84,10 @@ class LiveInstance:
     def begin(self, kind: str, *, fresh: bool, repeats: str | None = None) -> str:
         """Start a run, and give its name. Without a reset, a fresh run too follows any run that wrote."""
         return self._begin(kind, fresh=fresh, repeats=repeats).run.name
+
+    def forget_state(self) -> None:
+        """Take it that someone else may have used the instance, so that the next run begins with a reset."""
+        self._take_turn().is_known = False
 
     def reset(self) -> None:
         if not self.can_reset and self._progress.is_written:
@@ -102,6 +111,7 @@ class LiveInstance:
         try:
             exchange = self._exchange(request)
             file.add(exchange)
+            self._guard.history.add(exchange)
             self._progress.last_run = file.run.name
         finally:
             self._remember()
@@ -172,7 +182,7 @@ class LiveInstance:
     def _exchange(self, request: Request) -> Exchange:
         progress, writes = self._progress, not self.is_read(request)
         self._application.prepare(request)
-        was_known = progress.is_known
+        was_known, was_written = progress.is_known, progress.is_written
         if writes:  # If this command is killed now, the next must not build on a write that no run holds.
             progress.is_written, progress.is_known = True, False
             self._remember()
@@ -180,6 +190,8 @@ class LiveInstance:
         if call.status is None or (call.status >= 500 and not self._application.is_up()):
             raise self._failure(request, call)
         progress.is_known = was_known
+        if request.method == "GET" and 400 <= call.status < 500:
+            progress.is_written = was_written  # It was only doubted, and it did nothing.
         self._suspect = request if writes or call.status >= 500 else None
         return exchange
 
@@ -206,9 +218,8 @@ def reply_of(exchange: Exchange) -> Reply:
         if value is not None and name not in _TRANSPORT:
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
     cookies = tuple(value for name, value in message.headers if name == "set-cookie" and value)
-    return Reply(
-        exchange.status or 0, headers, None if body is ABSENT or body is UNKNOWN else body, "state", True, cookies
-    )
+    value = None if body is ABSENT or body is UNKNOWN else body
+    return Reply(exchange.status or 0, headers, value, "state", cookies=cookies, prefix=answer_prefix(message) or "")
 
 
 def _fingerprint(request: Request) -> str:

@@ -22,6 +22,8 @@ class Settings(msgspec.Struct, kw_only=True):
     # The absolute path of the capture to sign in from.
     credentials: str | None = None
     headers: list[tuple[str, str]] = []
+    # Patterns of the calls that the user knows to be reads.
+    vouched: list[str] = []
     reset: str | None = None
     reset_folder: str | None = None
     reset_seconds: float = 300
@@ -49,9 +51,13 @@ class Progress(msgspec.Struct):
     # Whether a write was sent since the last reset.
     is_written: bool = False
     last_run: str | None = None
+    # The runs of a survey that was cut short, which the next one goes on from.
+    unfinished_survey: list[str] = []
     # The fingerprints of the calls that crashed the instance.
     crashes: list[str] = []
     sessions: dict[int, Session] = {}
+    # The dummy of each secret that was met.
+    dummies: dict[str, str] = {}
 
 
 class Remembered(msgspec.Struct):

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from soundstage._live.explore.forms import Arguments, items_in
+from soundstage._live.explore.answers import items_in
+from soundstage._live.explore.forms import Arguments
 from soundstage._live.explore.questions import Purpose, Questions, Subject
 from soundstage._live.explore.reads import Read
 from soundstage._rules.model import Role

@@ -47,6 +47,8 @@ class Options:
     # Shell patterns of paths, and of GraphQL fields or JSON-RPC methods, that must not be called.
     skip: Sequence[str] = ()
     insecure: bool = False
+    # Patterns of GETs that the user knows to be reads.
+    vouched: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -149,7 +151,8 @@ class _View:
 
         # This fails for an origin that was not recorded, so no credential goes where it has not been before.
         world = DraftWorld(learn([capture.exchanges], name="explored", origins=[target.origin]))
-        forms, left_alone = forms_of(world, list(filter(capture.is_users_own, capture.exchanges)), options.skip)
+        own = list(filter(capture.is_users_own, capture.exchanges))
+        forms, left_alone = forms_of(world, own, options.skip, options.vouched)
         if not forms:
             raise SoundstageError(
                 f"The capture has no successful read of {target.origin} with a JSON answer to explore from.",

@@ -10,8 +10,9 @@ from typing import Any
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Call, har_entry
 from soundstage._live.client import Client
+from soundstage._live.explore.answers import answer_of, items_in, succeeded
 from soundstage._live.explore.capture import EXPLORED, Capture, exchange_of
-from soundstage._live.explore.forms import Form, answer_of, items_in, succeeded
+from soundstage._live.explore.forms import Form
 from soundstage._live.explore.pages import unread_pages
 from soundstage._live.explore.plan import Kind, Planned, is_safe
 from soundstage._live.explore.reads import Answers, Read
@@ -54,21 +55,21 @@ class Fetcher:
             return
         self.made[planned.kind] += 1
         most = max(self._client.budget // _SHARE_FOR_ONE_LIST, 2) if planned.questions.is_paged else 1
-        for read in itertools.islice(unread_pages(world, planned.first, self.answers, forms), most):
+        for read in itertools.islice(unread_pages(planned.first, self.answers, forms), most):
             if is_safe(world, read):
-                self.answers[read.key] = self._ask(world, planned, read, is_later_page=read is not planned.first)
+                self.answers[read.key] = self._ask(planned, read, is_later_page=read is not planned.first)
 
-    def _ask(self, world: DraftWorld, planned: Planned, read: Read, *, is_later_page: bool) -> Exchange | None:
+    def _ask(self, planned: Planned, read: Read, *, is_later_page: bool) -> Exchange | None:
         example = read.example.exchange
         call = self._send(read.request, example)
         call.started = self._not_before = max(call.started, self._not_before + 0.001)
         call.ended = max(call.ended or 0, call.started)
         exchange = exchange_of(call, self._target.origin, len(self._capture.log["entries"]), example.caller)
-        answer = answer_of(world, exchange)
+        answer = answer_of(read.form.operation, exchange)
         worked = succeeded(call.status, answer) and isinstance(answer, dict | list)
         trouble = None if worked else _trouble(call)
         plain = None if is_later_page else planned.questions.widens
-        if plain and not (worked and _shows_more(answer, answer_of(world, self.answers.get(plain.key)))):
+        if plain and not (worked and _shows_more(answer, answer_of(read.form.operation, self.answers.get(plain.key)))):
             return None
         self._count(planned.kind, worked, trouble)
         if trouble or call.status == 403 or self._errors[planned.kind] == _MOST_ERRORS:

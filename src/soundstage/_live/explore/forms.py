@@ -12,10 +12,13 @@ from urllib.parse import unquote
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.secrets import is_secret_name
 from soundstage._live.explore import safety
+from soundstage._live.explore.answers import items_in, succeeded
+from soundstage._live.explore.evidence import NO_EVIDENCE, Evidence
+from soundstage._live.explore.templates import observed_in
 from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.model import Operation
 from soundstage._rules.world import DraftWorld
-from soundstage._values import ABSENT, listed, text
+from soundstage._values import listed, text
 from soundstage._wire import conventions, wrapping
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage._wire.calls import Call
@@ -26,6 +29,8 @@ Arguments = dict[str, Any]
 # "path", "query" or "body", then the members that lead to the argument.
 Place = tuple[str, ...]
 
+# Those whose requests can be made anew with other arguments.
+STYLES = ("rest", "graphql", "jsonrpc")
 _PAGING = {
     "limit": conventions.LIMIT,
     "page": conventions.PAGE,
@@ -54,9 +59,7 @@ class Form:
     skip: Sequence[str] = ()
 
     def allows(self, path: str) -> bool:
-        spellings = {each for own in (path, unquote(path)) for each in (own.rstrip("/"), f"{own.rstrip('/')}/")}
-        names = [self.operation.name, self.operation.template, self.operation.variant or path, *spellings]
-        return not any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in self.skip)
+        return not matches(self.skip, self.operation, path)
 
     def values(self, name: str) -> list[Any]:
         sent = (each.arguments[name] for each in self.examples if name in each.arguments)
@@ -95,18 +98,23 @@ class Form:
 
 
 def forms_of(
-    world: DraftWorld, exchanges: Sequence[Exchange], skip: Sequence[str]
+    world: DraftWorld, exchanges: Sequence[Exchange], skip: Sequence[str], vouched: Sequence[str]
 ) -> tuple[list[Form], dict[str, str]]:
     """The forms of the reads, and why each other operation that looks like a read is left alone."""
     forms: dict[str, Form] = {}
-    skipped: set[str] = set()
+    skipped: dict[str, str] = {}
+    observed = observed_in(world.model, exchanges)
+    evidence = Evidence(observed)
+    doubted = {id(each.exchange) for each in observed if evidence.doubts(each)}
     for exchange in exchanges:
         for operation, path, call, answer in calls_in(world, exchange):
             form = forms.setdefault(operation.name, Form(operation, skip=skip))
             if not form.allows(exchange.path):
-                skipped.add(operation.name)
+                skipped[operation.name] = "--skip names it"
             elif not succeeded(exchange.status, answer):
                 form.has_failed = form.has_failed or exchange.status in (200, 400, 404)
+            elif id(exchange) in doubted and not matches(vouched, operation, exchange.path):
+                skipped[operation.name] = NO_EVIDENCE
             elif isinstance(answer, dict | list):
                 placed = placed_arguments(operation, path, call)
                 arguments = {".".join(place[1:]): value for place, value in placed.items()}
@@ -114,9 +122,15 @@ def forms_of(
                     form.examples.append(Example(exchange, call, arguments, answer))
                     form.places |= {".".join(place[1:]): place for place in placed}
     reasons = {name: safety.why_not(form.operation) for name, form in forms.items()}
-    reasons |= {name: "--skip names it" for name in sorted(skipped) if not forms[name].examples}
+    reasons |= {name: reasons[name] or why for name, why in sorted(skipped.items()) if not forms[name].examples}
     left_alone = {name: why for name, why in reasons.items() if why and _looks_like_read(forms[name].operation)}
     return [form for name, form in forms.items() if form.examples and not reasons[name]], left_alone
+
+
+def matches(patterns: Sequence[str], operation: Operation, path: str) -> bool:
+    spellings = {each for own in (path, unquote(path)) for each in (own.rstrip("/"), f"{own.rstrip('/')}/")}
+    names = [operation.name, operation.template, operation.variant or path, *spellings]
+    return any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
 def _looks_like_read(operation: Operation) -> bool:
@@ -131,14 +145,10 @@ def calls_in(world: DraftWorld, exchange: Exchange) -> Iterator[tuple[Operation,
     route, values = matched
     calls, batch = recorded_calls(exchange, named=route.named)
     for call in () if batch else calls:
-        if call.variant in route.operations:
+        if call.variant in route.operations and call.style in STYLES:
             operation, names = route.operations[call.variant]
             answer = wrapping.unwrapped(call, answer_body(exchange.response), batch=False)
             yield operation, dict(zip(names, values, strict=True)), call, answer
-
-
-def answer_of(world: DraftWorld, exchange: Exchange | None) -> Any:
-    return next((answer for *_, answer in calls_in(world, exchange)), ABSENT) if exchange else ABSENT
 
 
 def placed_arguments(operation: Operation, path: dict[str, str], call: Call) -> dict[Place, Any]:
@@ -163,24 +173,3 @@ def _flattened(tree: dict[str, Any], above: Place, known: set[str]) -> dict[Plac
         else:
             found[(*above, key)] = value
     return found
-
-
-def succeeded(status: int | None, answer: Any) -> bool:
-    if status is None or not 200 <= status < 300:
-        return False
-    if not isinstance(answer, dict) or "id" in answer.keys() - ({"id"} if "jsonrpc" in answer else set()):
-        return True
-    is_nothing = any(answer.get(name, True) is None for name in ("data", "result"))
-    return not (is_nothing or answer.get("errors") or answer.get("error") or answer.get("ok") is False)
-
-
-def items_in(answer: Any) -> list[Any] | None:
-    """The list that an answer is about: the longest of those that lie least deep."""
-    level = [answer]
-    for _ in range(4):
-        lists = [each for each in level if isinstance(each, list) and all(isinstance(item, dict) for item in each)]
-        if lists:
-            return max(lists, key=len)
-        envelopes = [each for each in level if isinstance(each, dict) and ("id" not in each or "jsonrpc" in each)]
-        level = [inner for each in envelopes for inner in each.values()]
-    return None

@@ -8,22 +8,22 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from soundstage._captures.exchange import Message
-from soundstage._live.explore.forms import Arguments, Form, answer_of, items_in
+from soundstage._live.explore.answers import answer_of, items_in
+from soundstage._live.explore.forms import Arguments, Form
 from soundstage._live.explore.reads import Answers, Read
-from soundstage._rules.world import DraftWorld
 from soundstage._values import is_scalar, text
 from soundstage._wire import conventions
 from soundstage._wire.arguments import named_nodes, tree_of_pairs
 from soundstage._wire.calls import query_pairs
 from soundstage._wire.words import folded, last_part, words
 
-_NEXT_LINK = re.compile(r'<([^>]*)>\s*;[^,<]*\brel="?next\b')
+NEXT_LINK = re.compile(r'<([^>]*)>\s*;[^,<]*\brel="?next\b')
 _PAGING = conventions.LIMIT | conventions.PAGE | conventions.OFFSET | conventions.CURSOR
 _CURSOR_WORDS = {"cursor", "token", "bookmark", "marker", "after", "continue", "next"}
 _BACKWARD_WORDS = {"prev", "previou", "previous", "start", "before", "first"}
 
 
-def unread_pages(world: DraftWorld, first: Read, answers: Answers, forms: Sequence[Form]) -> Iterator[Read]:
+def unread_pages(first: Read, answers: Answers, forms: Sequence[Form]) -> Iterator[Read]:
     """Each page that has no answer yet. To get the next, put this one's in `answers`."""
     read: Read | None = first
     seen, earlier = 0, set()
@@ -33,16 +33,16 @@ def unread_pages(world: DraftWorld, first: Read, answers: Answers, forms: Sequen
         exchange = answers.get(read.key)
         if exchange is None or not read.form.is_list:
             return
-        answer = answer_of(world, exchange)
+        answer = answer_of(read.form.operation, exchange)
         # An application that does not know a paging argument gives the same page again.
         if (items := text(items_in(answer))) in earlier:
             return
         earlier.add(items)
         seen += len(items_in(answer) or ())
-        read = _next_page(read, exchange.response, answer, seen, forms)
+        read = next_page(read, exchange.response, answer, seen, forms)
 
 
-def _next_page(read: Read, response: Message, answer: Any, seen: int, forms: Sequence[Form]) -> Read | None:
+def next_page(read: Read, response: Message, answer: Any, seen: int, forms: Sequence[Form]) -> Read | None:
     """`seen` counts the items on this page and those before it."""
     items = items_in(answer)
     if not items:
@@ -51,10 +51,12 @@ def _next_page(read: Read, response: Message, answer: Any, seen: int, forms: Seq
     if changes := _linked(read, response, facts):
         return read.changed(changes)
     more = _has_more(response, facts, seen)
-    if more is False or (more is None and len(items) < _page_size(read)):
+    if more is False or (more is None and len(items) < _page_size(read) and not _is_round(len(items))):
         return None
-    # A list that was never paged is taken to be like the others, once it says that there is more.
-    paging = read.form.paging or (_borrowed(read.form, forms) if more else {})
+    # A list that was never paged is taken to be like the others, once it says that there is more or looks cut off.
+    paging = read.form.paging
+    if not paging.keys() - {"limit"} and (more or _is_round(len(items))):
+        paging = _borrowed(read.form, forms)
     if (name := paging.get("cursor")) and (cursor := _cursor(name, facts, items)):
         return read.changed({name: cursor})
     if name := paging.get("page"):
@@ -67,6 +69,10 @@ def _next_page(read: Read, response: Message, answer: Any, seen: int, forms: Seq
     return None
 
 
+def _is_round(size: int) -> bool:
+    return size >= 10 and size % 5 == 0
+
+
 def _envelope(node: Any, items: list[Any], name: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(node, dict):
         for key, each in node.items():
@@ -77,7 +83,8 @@ def _envelope(node: Any, items: list[Any], name: str = "") -> Iterator[tuple[str
 
 def _linked(read: Read, response: Message, facts: dict[str, Any]) -> Arguments:
     """Only the paging arguments of a link are used. Wherever it points, the call goes to this list."""
-    links = _NEXT_LINK.findall(", ".join(value or "" for name, value in response.headers if name == "link"))
+    links = NEXT_LINK.findall(", ".join(value or "" for name, value in response.headers if name == "link"))
+    links += [value for name, value in response.headers if value and "next" in words(name) and "?" in value]
     links += [value for name, value in facts.items() if "next" in words(name) and "?" in text(value)]
     try:
         query = urlsplit(links[0]).query if links and read.form.operation.method == "GET" else ""

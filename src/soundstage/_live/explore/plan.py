@@ -89,7 +89,7 @@ def _unanswered(
 ) -> Iterator[tuple[Read, Read]]:
     """Each read that lacks an answer, with the first of its pages that does."""
     for read in questions.reads:
-        pages = unread_pages(world, read, answers, forms) if questions.is_paged else [read] * (read.key not in answers)
+        pages = unread_pages(read, answers, forms) if questions.is_paged else [read] * (read.key not in answers)
         yield from ((read, page) for page in itertools.islice(pages, 1) if is_safe(world, page))
 
 

@@ -137,13 +137,12 @@ def data_questions(subject: Subject) -> Iterator[Questions]:
             purpose = Purpose.CHILDREN if subject.needed else Purpose.HIDDEN
             yield Questions(purpose, form, text(lift), subject.reads(changes=lift), to_confirm=None if at == 0 else 1)
         for plain in itertools.islice(subject.reads(), 1):
-            guesses = itertools.chain(_without_filters(plain), _guessed_lifts(subject, plain))
-            yield Questions(Purpose.GUESS, form, "", guesses, most=8, widens=plain)
+            yield Questions(Purpose.GUESS, form, "", widened(subject, plain), most=8, widens=plain)
     else:
         yield Questions(Purpose.ITEM, form, "", subject.reads())
         for slot in () if subject.needed else subject.optional:
             yield Questions(Purpose.ITEM, form, text(slot.names), subject.reads([slot]))
-    for changes in _includes(form):
+    for changes in includes(form):
         reads = itertools.chain(subject.reads(changes=changes), _for_each_parent(subject, changes))
         yield Questions(Purpose.INCLUDES, form, text(changes), reads)
     if subject.needed and not form.has_failed:
@@ -156,6 +155,10 @@ def _for_each_parent(subject: Subject, changes: Arguments) -> Iterator[Read]:
     for slot in subject.optional if subject.form.is_list else ():
         if 2 * sum(slot.names[0] in each.arguments for each in examples) > len(examples):
             yield from subject.reads([slot], changes)
+
+
+def widened(subject: Subject, plain: Read) -> Iterator[Read]:
+    return itertools.chain(_without_filters(plain), _guessed_lifts(subject, plain))
 
 
 def _without_filters(plain: Read) -> Iterator[Read]:
@@ -177,7 +180,7 @@ def _guessed_lifts(subject: Subject, plain: Read) -> Iterator[Read]:
         yield from (plain.changed({name: value}) for value in guesses)
 
 
-def _includes(form: Form) -> Iterator[Arguments]:
+def includes(form: Form) -> Iterator[Arguments]:
     """Every optional member: in one call where words were seen together, and otherwise word by word."""
     for name, known in form.operation.switches.items():
         sent = form.values(name)

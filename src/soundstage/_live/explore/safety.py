@@ -33,11 +33,12 @@ _VERBS_OR_NOUNS = _words(
     "import upload copy invite claim follow watch star like vote join leave pay charge refund checkout merge patch "
     "poll receive take touch visit click track callback token otp auth read seen complete finish resolve"
 )
-_ASKING = _words("get list search find query count fetch lookup show describe retrieve browse filter is has")
+_ASKING = _words("get list search find query count fetch lookup show describe retrieve browse filter paginate is has")
 _JOINING = _words("and or then next")
 # Arguments that choose what a route does.
 _CHOOSERS = _words("action method cmd command op operation do")
-_OVERRIDES = ("x-http-method", "x-http-method-override", "x-method-override")
+NO_ASKING_NAME = "nothing in its name says that it only reads"
+OVERRIDES = ("x-http-method", "x-http-method-override", "x-method-override")
 
 
 def why_not(operation: Operation) -> str | None:
@@ -56,13 +57,13 @@ def why_not(operation: Operation) -> str | None:
     if named and not asks and _acts(last, _VERBS | _VERBS_OR_NOUNS):
         return "its route names an action"
     if (operation.method == "POST" or operation.variant) and not asks:
-        return "nothing in its name says that it only reads"
+        return NO_ASKING_NAME
     return None
 
 
 def only_asks(arguments: Mapping[str, Any], headers: Iterable[tuple[str, object]] = ()) -> bool:
     """Whether no argument or header turns a call of a read into something else."""
-    if any(name.lower() in _OVERRIDES for name, _ in headers):
+    if any(name.lower() in OVERRIDES for name, _ in headers):
         return False
     for name, value in arguments.items():
         own = split(last_part(name))

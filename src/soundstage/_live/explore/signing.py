@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from soundstage._captures.callers import signs
 from soundstage._captures.credentials import CREDENTIAL_HEADERS
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Pairs
@@ -87,4 +88,8 @@ def _is_sendable(name: str, value: str) -> bool:
 
 
 def credentials_among(headers: Pairs) -> Pairs:
-    return [(name, value) for name, value in headers if name in CREDENTIAL_HEADERS or is_secret_name(name)]
+    return [(name, value) for name, value in headers if is_credential(name)]
+
+
+def is_credential(name: str) -> bool:
+    return name in CREDENTIAL_HEADERS or is_secret_name(name) or signs(name)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._captures.exchange import Exchange
-from soundstage._live.explore.forms import Arguments, Form, calls_in, succeeded
+from soundstage._live.explore.answers import succeeded
+from soundstage._live.explore.forms import Arguments, Form, calls_in
 from soundstage._rules.expressions import value_of
 from soundstage._rules.model import Link, Locate
 from soundstage._rules.world import DraftWorld
