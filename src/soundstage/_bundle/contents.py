@@ -15,6 +15,7 @@ from typing import Any
 
 from soundstage._bundle import layout, names
 from soundstage._bundle.package import Package
+from soundstage._pages import archive
 
 # AgentEnv's server provider expects this port and passes no MCP_PORT; its gateway provider passes one.
 # It sends no control token, and scores from the bundle's own files. So without a token, the server holds no tasks.
@@ -26,7 +27,7 @@ RUN python3 -m pip install --no-cache-dir package/{package}
 COPY . .
 ENV ENVIRONMENT_NAME={name} MCP_HOST=0.0.0.0 MCP_PORT=18765
 EXPOSE 18765
-CMD ["sh", "-c", "exec python3 -m soundstage serve . $([ -n \\"$SOUNDSTAGE_CONTROL_TOKEN\\" ] || echo --no-tasks) --name \\"$ENVIRONMENT_NAME\\" --host \\"$MCP_HOST\\" --port \\"$MCP_PORT\\""]
+CMD ["sh", "-c", "exec python3 -m soundstage serve . --trust-code $([ -n \\"$SOUNDSTAGE_CONTROL_TOKEN\\" ] || echo --no-tasks) --name \\"$ENVIRONMENT_NAME\\" --host \\"$MCP_HOST\\" --port \\"$MCP_PORT\\""]
 """  # noqa: E501
 
 _ENV_TOML = """\
@@ -74,6 +75,8 @@ class Parts:
     package: Package
     # The `tool` and `status` of a read that the smoke task can make with no arguments.
     smoke_read: dict[str, Any] | None
+    # The archive of pages and assets. It is not sealed, since a survey adds to it.
+    pages: bytes | None = None
 
 
 def bundle_files(parts: Parts) -> dict[str, bytes]:
@@ -89,6 +92,7 @@ def bundle_files(parts: Parts) -> dict[str, bytes]:
     environment = sealed | {
         layout.INDEX: _index(name, list(recordings), sealed),
         layout.MODEL: parts.model,
+        **({archive.FILE_NAME: parts.pages} if parts.pages else {}),
         "Dockerfile": _DOCKERFILE.format(**words).encode(),
         "env.toml": _ENV_TOML.format(**words).encode(),
     }

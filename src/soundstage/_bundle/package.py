@@ -25,7 +25,13 @@ from soundstage.errors import SoundstageError
 _VERSION = re.compile(r"[0-9][A-Za-z0-9.+]*")  # It becomes part of a file name, in a Dockerfile.
 _METADATA_FIELDS = ("Summary", "License-Expression", "Requires-Python", "Requires-Dist", "Provides-Extra")
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: soundstage\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-_ENTRY_POINTS = b"[console_scripts]\nsoundstage = soundstage._cli.main:main\n"
+_ENTRY_POINTS = b"""\
+[console_scripts]
+soundstage = soundstage._cli.main:main
+
+[pytest11]
+soundstage = soundstage._testing.plugin
+"""
 _NOT_OURS = re.compile(r"__pycache__|^\.|\.py[co]$|~$")
 _UNREADABLE_ARCHIVE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
 _HOW_TO_MAKE = "Give --package-tarball a wheel or sdist of Soundstage, as `python -m build` makes them."

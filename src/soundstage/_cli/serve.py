@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gc
 import json
 import os
 import re
 import secrets
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +18,7 @@ from soundstage._cli import output
 from soundstage._serve import running, sources
 from soundstage._serve.agentenv import CARD_PATH
 from soundstage._serve.app import Settings, environment_app
-from soundstage._serve.episodes import EPISODES_PATH
+from soundstage._serve.episodes import EPISODES_PATH, Episodes
 from soundstage._serve.guard import is_loopback
 from soundstage._serve.seeds import Seeds
 from soundstage._wording import counted
@@ -44,6 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--origin", action="append", default=[], help="a recorded origin to serve; repeat it to join several")
     add("--overrides", metavar="FILE.py", help="Python whose functions, each named after a tool, answer for it")
     add("--vary", action="store_true", help="vary each episode's starting state by its seed")
+    add("--scrub", action=argparse.BooleanOptionalAction, default=True, help="replace a capture's credentials")
+    add("--trust-code", action="store_true", help="run the bundle's Python")
     tasks = parser.add_mutually_exclusive_group().add_argument
     tasks("--tasks", metavar="FILE", help="the tasks that episodes may start from (default: the bundle's)")
     tasks("--no-tasks", action="store_true", help="hold no tasks, so that control needs no token")
@@ -52,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TOKEN",
         help=f"needed to start, reset, read or score episodes (or {_TOKEN_SETTING}; default: a new one, with tasks)",
     )
+    add("--log-refusals", metavar="FILE", help="append each rollout that meets a refusal, for `refine`")
     add("--seed-dir", metavar="DIR", default="/data", help="where data/add may read files (default: %(default)s)")
     add("--fetch-seed-urls", action="store_true", help="let data/add fetch a state from an http(s) URL")
 
@@ -59,12 +64,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     token = _control_token(arguments.control_token)
     # The port comes first: learning a large capture takes a while, and a port in use should not wait for it.
-    with running.bind(arguments.host, arguments.port) as listener:
+    with running.bind(arguments.host, arguments.port) as listener, contextlib.ExitStack() as closing:
         with output.progress("Loading") as advance:
             advance(arguments.source)
             stage = _load(arguments)
         settings = _settings(arguments, stage, token)
-        server = running.Server(environment_app(stage, settings))
+        episodes = closing.enter_context(_episodes(stage, arguments))
+        server = running.Server(environment_app(stage, settings, episodes))
         gc.freeze()  # The model lives as long as we do, so the collector need never walk it.
         with server.capture_signals():  # From before anyone can know of us, so that no signal finds us unready.
             about = _description(stage, settings, running.start_listening(listener))
@@ -80,10 +86,11 @@ def _load(arguments: argparse.Namespace) -> Stage:
     if arguments.evidence is None:
         from soundstage._api.stage import load
 
-        return load(arguments.source, also=arguments.also, origins=arguments.origin, **modes)
+        opening = {"scrub": arguments.scrub, "trust_code": arguments.trust_code}
+        return load(arguments.source, also=arguments.also, origins=arguments.origin, **opening, **modes)
     if arguments.origin:
         raise SoundstageError("A manifest has already chosen its origins.", "Leave out --origin, or serve the capture.")
-    return sources.stage_of_manifest(arguments.source, arguments.evidence, arguments.also, **modes)
+    return sources.stage_of_manifest(arguments.source, arguments.evidence, arguments.also, arguments.scrub, **modes)
 
 
 def _settings(arguments: argparse.Namespace, stage: Stage, token: str | None) -> Settings:
@@ -96,9 +103,25 @@ def _settings(arguments: argparse.Namespace, stage: Stage, token: str | None) ->
         control_token=token or (secrets.token_hex(16) if read_tasks else None),
         vary=arguments.vary,
         seeds=Seeds(Path(arguments.seed_dir), arguments.fetch_seed_urls),
+        pages=sources.pages_of(stage, recordings, arguments.scrub),
         read_tasks=read_tasks or tuple,
         read_page_origins=lambda: sources.page_origins(recordings, stage._world.origins),
     )
+
+
+@contextlib.contextmanager
+def _episodes(stage: Stage, arguments: argparse.Namespace) -> Iterator[Episodes]:
+    default = stage.episode(0, vary=arguments.vary)
+    if arguments.log_refusals is None:
+        yield Episodes(default)
+        return
+    from soundstage._live.refusal_log import Writer
+    from soundstage._serve.rollouts import LoggedRollout
+
+    with contextlib.closing(Writer(Path(arguments.log_refusals))) as writer:
+        episodes = Episodes(default, lambda episode: LoggedRollout(writer, episode))
+        yield episodes
+        episodes.end_all()
 
 
 def _control_token(given: str | None) -> str | None:
@@ -126,6 +149,7 @@ def _description(stage: Stage, settings: Settings, url: str) -> dict[str, Any]:
         "origin": stage.origin,
         "tool_count": len(stage.tools),
         "url": url,
+        "start_url": url + settings.pages.start_path if settings.pages else None,
         "mcp_url": f"{url}/mcp",
         "card_url": url + CARD_PATH,
         "episodes_url": url + EPISODES_PATH,
@@ -141,6 +165,7 @@ def _announce(about: dict[str, Any], as_json: bool) -> None:
     for line in (
         f"Serving {about['name']}: {counted(about['tool_count'], 'tool')}, recorded from {about['origin']}",
         f"  API       {about['url']}",
+        *([f"  Pages     {about['start_url']}"] if about["start_url"] else []),
         f"  MCP       {about['mcp_url']}",
         f"  AgentEnv  {about['card_url']}",
         f"  Episodes  {about['episodes_url']}",

@@ -13,7 +13,7 @@ from soundstage._serve.web import JSON_TYPE, Response, require_method
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
-    from soundstage._runtime.episode import Episode
+    from soundstage._serve.episodes import Held
 
 CARD_PATH = "/.well-known/agent-env.json"
 DATA_PATH = "/agentenv"
@@ -46,28 +46,28 @@ def card(name: str, tools: Sequence[Tool]) -> dict[str, Any]:
     }
 
 
-def respond(episode: Episode, request: Request, seeds: Seeds) -> Response:
+def respond(held: Held, request: Request, seeds: Seeds) -> Response:
     require_method(request, "POST")
     message = None
     try:
         message = jsonrpc.parse(request.body)
         call = jsonrpc.call_of(message)
-        reply = jsonrpc.success(call.id, jsonrpc.encode(_result(episode, call, seeds)))
+        reply = jsonrpc.success(call.id, jsonrpc.encode(_result(held, call, seeds)))
     except RpcError as error:
         reply = jsonrpc.failure(jsonrpc.id_of(message), error)
     return Response(200, [JSON_TYPE], reply)  # AgentEnv's client reads errors only from a 200.
 
 
-def _result(episode: Episode, call: Call, seeds: Seeds) -> dict[str, Any]:
+def _result(held: Held, call: Call, seeds: Seeds) -> dict[str, Any]:
     if call.method not in _OPERATIONS:
         raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {call.method!r}. Use {', '.join(_OPERATIONS)}.")
     try:
         if call.method == "data/get":
-            return {"parts": [{"kind": "data", "data": episode.state()}]}
+            return {"parts": [{"kind": "data", "data": held.episode.state()}]}
         if call.method == "data/add":
-            episode.load_state(seeds.state_in(_only_part(call.params)))
+            held.load_state(seeds.state_in(_only_part(call.params)))
         else:
-            episode.reset()
+            held.reset()
     except SoundstageError as error:
         code = jsonrpc.INVALID_PARAMS if error.code == "invalid_request" else jsonrpc.HANDLER_FAILED
         raise RpcError(code, str(error), error.to_json()) from error

@@ -7,8 +7,6 @@ import re
 import zlib
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from soundstage import _limits
 from soundstage._runtime.messages import Reply, Request
 from soundstage._serve import cookies
@@ -27,12 +25,17 @@ _OURS_TO_SET = re.compile(
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-def respond(held: Held, request: Request, prefix: str) -> Response:
-    """`prefix` is what came before the application's own path."""
+def respond(held: Held, prefix: str, request: Request) -> Response:
+    """`prefix` is what came before the application's own path. Any Origin has been accepted."""
+    origin = request.headers.get("origin")
+    return _answer(held, request, prefix) if origin is None else _answer_page(held, request, prefix, origin)
+
+
+def _answer(held: Held, request: Request, prefix: str) -> Response:
     try:
         if "content-encoding" in request.headers:
             _decompress(request)
-        reply = held.episode._send(request)
+        reply = held.send(request)
     except SoundstageError as error:
         return HttpError(status_for(error), error).response()
     if not 200 <= reply.status <= 599:
@@ -42,15 +45,14 @@ def respond(held: Held, request: Request, prefix: str) -> Response:
             "capability_unavailable",
         )
         return HttpError(501, unfit).response()
-    content = bytes(reply.body) if type(reply.body) is msgspec.Raw else reply.content
     headers = _headers_of(reply)
     if reply.cookies:
         headers += _cookies_of(reply, held, request, prefix)
-    return Response(reply.status, headers, content)
+    return Response(reply.status, headers, reply.content)
 
 
-def respond_to_page(held: Held, request: Request, prefix: str, origin: str) -> Response:
-    """The same, with what a browser needs before it lets a page at `origin`, already accepted, read the answer."""
+def _answer_page(held: Held, request: Request, prefix: str, origin: str) -> Response:
+    """The same, with what a browser needs before it lets a page at `origin` read the answer."""
     if request.method == "OPTIONS" and "access-control-request-method" in request.headers:
         response = Response(204, [])
         allowed = {
@@ -58,17 +60,17 @@ def respond_to_page(held: Held, request: Request, prefix: str, origin: str) -> R
             "headers": request.headers.get("access-control-request-headers", ""),
         }
     else:
-        response, allowed = respond(held, request, prefix), {}
+        response, allowed = _answer(held, request, prefix), {}
         response.headers.append((b"access-control-expose-headers", b", ".join(name for name, _ in response.headers)))
     for name, value in {"origin": origin, "credentials": "true", **allowed}.items():
-        response.headers.append((b"access-control-allow-" + name.encode(), _safe_value(value)))
+        response.headers.append((b"access-control-allow-" + name.encode(), safe_value(value)))
     response.headers.append((b"vary", b"origin"))
     return response
 
 
 def _headers_of(reply: Reply) -> list[Header]:
     return [
-        (wire_name, value.encode() if value.isascii() and value.isprintable() else _safe_value(value))
+        (wire_name, value.encode() if value.isascii() and value.isprintable() else safe_value(value))
         for name, value in reply.headers.items()
         if (wire_name := _wire_name(name))
     ]
@@ -77,7 +79,7 @@ def _headers_of(reply: Reply) -> list[Header]:
 def _cookies_of(reply: Reply, held: Held, request: Request, prefix: str) -> list[Header]:
     is_https = request.headers.get("x-forwarded-proto") == "https"
     scope = cookies.Scope(prefix, is_https, "sec-fetch-site" in request.headers, held.episode._world.clock)
-    values = [_safe_value(cookies.fitted(cookie, scope)) for cookie in reply.cookies]
+    values = [safe_value(cookies.fitted(cookie, scope)) for cookie in reply.cookies]
     for value in values:
         cookies.note(held.cookies, value.decode("latin-1"))
     return [(b"set-cookie", value) for value in values]
@@ -88,7 +90,7 @@ def _wire_name(name: str) -> bytes | None:
     return name.lower().encode() if _TOKEN.fullmatch(name) and not _OURS_TO_SET.fullmatch(name.lower()) else None
 
 
-def _safe_value(value: str) -> bytes:
+def safe_value(value: str) -> bytes:
     """A line break in recorded or client text would start a header of its own, so controls are percent-encoded."""
     return _CONTROL.sub(lambda match: b"%%%02X" % match[0][0], value.encode("utf-8", "replace"))
 

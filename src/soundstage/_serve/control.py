@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from soundstage._runtime.messages import Request
 from soundstage._serve import jsonrpc
-from soundstage._serve.episodes import DEFAULT_ID, EPISODES_PATH, Episodes, Held
+from soundstage._serve.episodes import DEFAULT_ID, EPISODES_PATH, Episodes, Held, own_address
 from soundstage._serve.web import HttpError, Response, json_response, require_method
 from soundstage.errors import SoundstageError
 
@@ -27,7 +27,16 @@ _START_MEMBERS: dict[str, tuple[tuple[type, ...], str]] = {
 
 
 class Control:
-    def __init__(self, stage: Stage, episodes: Episodes, read_tasks: Callable[[], Sequence[Any]], vary: bool) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        episodes: Episodes,
+        read_tasks: Callable[[], Sequence[Any]],
+        vary: bool,
+        start_path: str | None,
+    ) -> None:
+        """`start_path` is that of the first page, if there are pages."""
+        self._start_path = start_path
         self._stage = stage
         self._episodes = episodes
         self._read_tasks = read_tasks
@@ -58,6 +67,9 @@ class Control:
             held.episode.caller = caller
         url = server_url + held.prefix
         about = {"task": held.task.id, "prompt": held.task.prompt} if held.task else {}
+        if self._start_path is not None:
+            about["start_url"] = own_address(held, server_url) + self._start_path
+            about["now"] = held.episode._world.clock
         return json_response({"id": held.id, "url": url, **about}, 201, [(b"location", url.encode())])
 
     def _add(
@@ -76,14 +88,11 @@ class Control:
     def _fork(self, parent: Held, task: Any) -> Held:
         if task is not None and task is not parent.task:
             raise SoundstageError("A fork keeps the task of its parent.", 'Give "fork_of" or "task", not both.')
-        held = self._episodes.add(parent.episode.fork(), parent.task)
-        held.cookies = dict(parent.cookies)
-        return held
+        return self._episodes.fork(parent)
 
     def _caller(self, name: str | None) -> str | None:
-        names = [caller.name for caller in self._stage._world.callers]
-        if name is not None and name not in names:
-            remedy = f"Use one of: {', '.join(names)}." if names else 'Nobody signed in, so leave out "caller".'
+        if name is not None and name not in self._stage.callers:
+            remedy = f"Use one of: {', '.join(self._stage.callers)}."
             raise SoundstageError(f"The recording has no caller {name[:100]!r}.", remedy)
         return name
 
@@ -101,7 +110,7 @@ class Control:
 
 
 def _reset(held: Held, request: Request) -> Any:
-    held.episode.reset()
+    held.reset()
     return {}
 
 
@@ -114,12 +123,12 @@ def _score(held: Held, request: Request) -> Any:
 
 
 def _restore(held: Held, request: Request) -> Any:
-    held.episode.restore(_object_in(request))
+    held.restore(_object_in(request))
     return {}
 
 
 def _load_state(held: Held, request: Request) -> Any:
-    held.episode.load_state(_object_in(request))
+    held.load_state(_object_in(request))
     return {}
 
 

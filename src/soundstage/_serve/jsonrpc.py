@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import math
 from typing import Any, NamedTuple
 
 import msgspec
 
+from soundstage._json import decimal_of, decode_json, dump_json
 from soundstage._limits import NESTING
 
 PARSE_ERROR = -32700
@@ -40,9 +40,9 @@ def decode(content: bytes) -> Any:
     """The JSON value of `content`. Raises ValueError, with a phrase that says what is wrong."""
     try:
         try:
-            value = msgspec.json.decode(content)
+            value = decode_json(content)
         except msgspec.DecodeError:  # msgspec also refuses a byte-order mark and lone surrogates.
-            value = json.loads(content.decode("utf-8-sig"), parse_constant=_finite, parse_float=_finite)
+            value = json.loads(content.decode("utf-8-sig"), parse_constant=decimal_of, parse_float=decimal_of)
     except RecursionError:
         raise ValueError(f"it nests more than {_DEEPEST} levels deep") from None
     if content.count(b"{") + content.count(b"[") > _DEEPEST and _too_deep(value):
@@ -51,10 +51,7 @@ def decode(content: bytes) -> Any:
 
 
 def encode(value: Any) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
-        return json.dumps(value, separators=(",", ":")).encode()
+    return dump_json(value)
 
 
 def parse(content: bytes) -> Any:
@@ -88,12 +85,6 @@ def success(identifier: str | int | None, result: bytes) -> bytes:
 def failure(identifier: str | int | None, error: RpcError) -> bytes:
     shape = {"code": error.code, "message": error.message} | ({} if error.data is None else {"data": error.data})
     return encode({"jsonrpc": "2.0", "id": identifier, "error": shape})
-
-
-def _finite(literal: str) -> float:
-    if not math.isfinite(number := float(literal)):
-        raise ValueError("it holds a number that is not finite")
-    return number
 
 
 def _too_deep(value: Any) -> bool:

@@ -13,8 +13,8 @@ generation, so one `McpServer` can answer for any number of episodes: the caller
 from __future__ import annotations
 
 import base64
-import json
 import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ _CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 _SERVER_KEY = "io.modelcontextprotocol/serverInfo"
 _HEADER_MISMATCH = -32020
 _UNSUPPORTED_VERSION = -32022
+_SURROGATE = re.compile(rb"\\ud[89a-f]")
 _COMPLETE = {"resultType": "complete"}
 # Another environment may be on this port a moment later, so a client must not keep our tool list.
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
@@ -162,10 +163,9 @@ def _check_declared(headers: Mapping[str, str] | None) -> None:
 
 def _members_of(result: ToolResult) -> bytes:
     """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
-    try:
-        value, structured = msgspec.json.encode(result.value), result.structured_error or not result.is_error
-    except UnicodeEncodeError:  # The official clients refuse a whole message that has a lone surrogate, even escaped.
-        value, structured = json.dumps(result.value, default=msgspec.json.decode).encode(), False
+    value, structured = jsonrpc.encode(result.value), result.structured_error or not result.is_error
+    # The official clients refuse a whole message that has a lone surrogate, even escaped. Only then is any escaped.
+    structured = structured and not (b"\\ud" in value and _SURROGATE.search(value.replace(b"\\\\", b"")))
     text, is_error = msgspec.json.encode(value.decode()), b"true" if result.is_error else b"false"
     members = b'"content":[{"type":"text","text":%b}],"isError":%b' % (text, is_error)
     return b'%b,"structuredContent":%b' % (members, value) if structured else members

@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 from collections.abc import Iterator
+from typing import Any, cast
 
 import uvicorn
 
@@ -61,7 +62,8 @@ class Server(uvicorn.Server):
                 app,
                 interface="asgi3",
                 http=HttpProtocol,
-                ws="none",
+                ws=cast("Any", _web_socket),
+                ws_ping_interval=None,
                 lifespan="off",
                 log_config=None,
                 log_level="error",
@@ -90,6 +92,13 @@ class Server(uvicorn.Server):
     def _drop_clients(self) -> None:
         for connection in list(self.server_state.connections):
             connection.transport.abort()
+
+
+def _web_socket(**connection: Any) -> asyncio.Protocol:
+    """Imported on use, since few servers ever meet one."""
+    from uvicorn.protocols.websockets.wsproto_impl import WSProtocol
+
+    return WSProtocol(**connection)
 
 
 def run(app: App, listener: socket.socket) -> signal.Signals | None:

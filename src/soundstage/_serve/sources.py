@@ -1,21 +1,26 @@
-"""The files that `serve` reads besides its model: tasks, overrides, and the recordings themselves when it must."""
+"""What `serve` reads besides its model: tasks, pages, overrides, and the recordings themselves when it must."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from soundstage._api.stage import Stage
 from soundstage._bundle import reading
 from soundstage._captures.exchange import Exchange
+from soundstage._pages.archive import read_site
 from soundstage.errors import SoundstageError
 
+if TYPE_CHECKING:
+    from soundstage._pages.site import Site
+    from soundstage._serve.pages import Pages
 
-def stage_of_manifest(manifest: str, evidence: str, also: Sequence[str], **modes: Any) -> Stage:
+
+def stage_of_manifest(manifest: str, evidence: str, also: Sequence[str], scrub: bool, **modes: Any) -> Stage:
     from soundstage._bundle.inputs import Inputs
 
-    inputs = Inputs.of_manifest(manifest, evidence, also)
+    inputs = Inputs.of_manifest(manifest, evidence, also, scrub)
     recordings = [each.exchanges for each in inputs.recordings]
     return Stage(inputs.learn(inputs.surface["name"]), **modes, _recordings=recordings)
 
@@ -30,6 +35,25 @@ def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Se
         return lambda: tasks
     path = reading.tasks_path(source) if reading.is_bundle(source) else None
     return (lambda: stage.load_tasks(path)) if path else None
+
+
+def pages_of(stage: Stage, sources: Sequence[str], scrub: bool = True) -> Pages | None:
+    """Those of a bundle, or of the captures that `stage` was learned from."""
+    is_bundle = reading.is_bundle(sources[0])
+    site = read_site(reading.environment_folder(sources[0])) if is_bundle else _site_in(sources, stage, scrub)
+    if site is None:
+        return None
+    from soundstage._serve.pages import Pages
+
+    return Pages(site, stage._world)
+
+
+def _site_in(captures: Sequence[str], stage: Stage, scrub: bool) -> Site | None:
+    from soundstage._bundle.inputs import open_recordings
+    from soundstage._pages.collecting import collect
+
+    recordings = open_recordings(captures, scrub=scrub)
+    return collect([exchange for recording in recordings for exchange in recording.exchanges], stage._world)
 
 
 def page_origins(sources: Sequence[str], origins: Sequence[str]) -> set[str]:

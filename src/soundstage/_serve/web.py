@@ -6,18 +6,19 @@ A handler never awaits. Calls therefore run one at a time and whole, which is wh
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, NamedTuple
 
 from soundstage import _limits
 from soundstage._runtime.messages import Request
-from soundstage._serve import jsonrpc
+from soundstage._serve import jsonrpc, streams
+from soundstage._serve.streams import Event as Event
+from soundstage._serve.streams import Header as Header
+from soundstage._serve.streams import Receive as Receive
+from soundstage._serve.streams import Send
 from soundstage.errors import SoundstageError
 
-Event = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Event]]
-App = Callable[[Event, Receive, Callable[[Event], Awaitable[None]]], Awaitable[None]]
-Header = tuple[bytes, bytes]
+App = Callable[[Event, Receive, Send], Awaitable[None]]
 
 JSON_TYPE: Header = (b"content-type", b"application/json")
 # On each of our own errors, so that none can pass for the application's.
@@ -29,6 +30,10 @@ class Response(NamedTuple):
     status: int
     headers: list[Header]  # The edge adds the length, so each response needs a list of its own.
     body: bytes = b""
+
+
+class Stream(Response):
+    """An event stream that stays open after its body, or the consent to a WebSocket."""
 
 
 class HttpError(Exception):
@@ -48,6 +53,10 @@ def status_for(error: SoundstageError) -> int:
     return {"resource_constraint": 413, "access_denied": 403, "execution_failure": 500}.get(error.code, 400)
 
 
+def is_refusal(response: Response) -> bool:
+    return _REFUSED in response.headers
+
+
 def json_response(value: Any, status: int = 200, headers: Iterable[Header] = ()) -> Response:
     return Response(status, [JSON_TYPE, *headers], jsonrpc.encode(value))
 
@@ -62,11 +71,11 @@ def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], 
     """`body_limit` names the limit for a request whose body is not read yet. Only large bodies ask for it."""
     smallest = min(_limits.limit(name) for name in ("request_bytes", "state_bytes", "file_bytes"))
 
-    async def app(scope: Event, receive: Receive, send: Callable[[Event], Awaitable[None]]) -> None:
+    async def app(scope: Event, receive: Receive, send: Send) -> None:
         request = _request_of(scope)
         try:
             declared = int(request.headers.get("content-length", 0))
-            if declared or "transfer-encoding" in request.headers:
+            if (declared or "transfer-encoding" in request.headers) and scope["type"] == "http":
                 most = smallest if 0 < declared <= smallest else _admitted(declared, body_limit(request))
                 event = await receive()
                 body = event.get("body")
@@ -75,13 +84,13 @@ def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], 
                 if body is None:
                     return  # The client left halfway, so nothing is done.
                 request.body = body
-            status, headers, content = handle(request)
-        except HttpError as error:
-            status, headers, content = error.response()
-        except SoundstageError as error:
-            status, headers, content = HttpError(status_for(error), error).response()
-        except Exception:
-            status, headers, content = _fault(request)
+            response = handle(request)
+        except Exception as error:
+            response = failure(error, request)
+        if type(response) is Stream or scope["type"] == "websocket":
+            await _stream(response, scope, receive, send)
+            return
+        status, headers, content = response
         if status in _BODILESS:
             content = b""
         else:
@@ -92,16 +101,25 @@ def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], 
     return app
 
 
+async def _stream(response: Response, scope: Event, receive: Receive, send: Send) -> None:
+    if scope["type"] == "http":
+        await streams.hold_events(response.headers, response.body, receive, send)
+    elif type(response) is Stream:
+        await streams.hold_socket(scope, receive, send)
+    else:
+        await streams.deny_socket(*response, send)
+
+
 def _request_of(scope: Event) -> Request:
     pairs = scope["headers"]
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in pairs}
     if len(headers) != len(pairs):
-        headers = _joined(pairs)
+        headers = joined(pairs)
     path, query = scope["raw_path"].decode("latin-1"), scope["query_string"].decode("utf-8", "replace")
-    return Request(scope["method"], path, query, headers)
+    return Request(scope.get("method", "GET"), path, query, headers)
 
 
-def _joined(pairs: Iterable[Header]) -> dict[str, str]:
+def joined(pairs: Iterable[Header]) -> dict[str, str]:
     """Repeated headers as one value each (RFC 9110, 5.3). A doubled Host or Origin then fails its check."""
     values: dict[str, list[str]] = {}
     for name, value in pairs:
@@ -127,8 +145,13 @@ def _admitted(size: int, limit: _limits.Name) -> int:
     return most
 
 
-def _fault(request: Request) -> Response:
-    logging.getLogger("soundstage").exception("%s %r failed.", request.method, request.path)
+def failure(cause: Exception, request: Request) -> Response:
+    """The answer to a request that ended in an exception."""
+    if isinstance(cause, HttpError):
+        return cause.response()
+    if isinstance(cause, SoundstageError):
+        return HttpError(status_for(cause), cause).response()
+    logging.getLogger("soundstage").error("%s %r failed.", request.method, request.path, exc_info=cause)
     error = SoundstageError(
         "Soundstage failed on this request.", "The server's log has the cause.", "execution_failure"
     )
