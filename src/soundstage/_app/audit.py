@@ -48,7 +48,8 @@ def unrecorded_values(world: AppWorld, runs: Sequence[Run]) -> Iterator[Finding]
     recorded = _Recorded(runs)
     for table, rows in start.items():
         for path, value in leaves(rows) if table[0] != "$" else ():
-            if len(path) > 1 and path[1][:1] != "$" and not recorded.holds(value):
+            is_a_name = world.tables[table].is_hidden and path[1:] and path[1] in world.tables[table].key
+            if path[1:] and path[1][:1] != "$" and not is_a_name and not recorded.holds(value):
                 lacking[table, path[1]].append(value)
     for (table, field), values in lacking.items():
         shown = ", ".join(repr(each)[:40] for each in values[:_MOST_SHOWN])
