@@ -73,8 +73,11 @@ class DraftWorld(World):
         matched = self.router.match(request.method, request.path) or self._graphql_twin(request)
         if matched is None:
             raise unknown_route(f"{request.method} {request.path[:200]}")
-        calls, batch = self.calls_of(request, named=matched[0].named)
-        return [self._routed(request, call, *matched) for call in calls], batch
+        route, values = matched
+        if not (request.query or request.body or route.named):  # Most reads, and nothing to parse.
+            return [self._routed(request, Call("rest", None, {}, {}), route, values)], False
+        calls, batch = self.calls_of(request, named=route.named)
+        return [self._routed(request, call, route, values) for call in calls], batch
 
     def calls_of(self, request: Request, *, named: bool | Naming) -> tuple[list[Call], bool]:
         """The calls of a request, read in this application's dialect."""

@@ -75,10 +75,12 @@ def _trpc_batch(world: World, store: Store, request: Request, seed: int, reached
 
 def _invoke(world: World, store: Store, endpoint: Endpoint, invocation: Invocation) -> Outcome:
     """Each write takes a second, so that what was written later sorts later."""
-    mark, ticks = store.mark(), store.counters.get("clock", 0)
-    invocation.now = world.clock + ticks + endpoint.writes
+    invocation.now = world.clock + store.counters.get("clock", 0) + endpoint.writes
+    if not endpoint.writes:
+        return endpoint.handler(invocation, store)
+    mark = store.mark()
     outcome = endpoint.handler(invocation, store)
-    if endpoint.writes and store.mark() > mark:
+    if store.mark() > mark:
         store.count("clock", store.counters.get("clock", 0) + 1)
     return outcome
 

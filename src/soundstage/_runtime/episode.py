@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from soundstage._json import decimal_of, decode_json, dump_json
 from soundstage._limits import exceeded, limit
 from soundstage._runtime.dispatch import dispatch
 from soundstage._runtime.messages import Reply, Request
@@ -20,6 +21,7 @@ from soundstage._store import states
 from soundstage._store.rows import Rows
 from soundstage._values import ABSENT
 from soundstage._wire.calls import ARGUMENT_HEADERS
+from soundstage._wire.media import charset_of
 
 _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
@@ -92,7 +94,7 @@ class Episode:
     def send(self, request: Request) -> Reply:
         reply = self._send(request)
         if type(reply.body) is msgspec.Raw:
-            reply.body = msgspec.json.decode(reply.body)
+            reply.body = decode_json(reply.body)
         return reply
 
     def _send(self, request: Request) -> Reply:
@@ -149,30 +151,40 @@ class Episode:
         self._seed, self.refusals, self._written = own["seed"], own["refusals"], 0
 
     def _answer(self, request: Request) -> tuple[Reply, str | None]:
-        key = (request.method, request.path, request.query, request.body, self.base_url, self._version)
-        plain = request.headers.keys().isdisjoint(_TELLING_HEADERS) and "+json" not in request.headers.get("accept", "")
-        if plain and (cached := self._world.answers.get(key)):
-            status, headers, content, source, tool = cached
-            return Reply(status, dict(headers), _body_of(content), source), tool
-        reply, operation = dispatch(self._world, self._store, self._inbound(request), self._seed)
+        world, store = self._world, self._store
+        key = self._cache_key(request)
+        if key and (cached := world.answers.get(key)):
+            status, headers, content, source, cookies, prefix, tool = cached
+            return _with_body(Reply(status, dict(headers), None, source, True, cookies, prefix), content), tool
+        reply, operation = dispatch(world, store, self._inbound(request), self._seed)
         if reply.status >= 400:
-            self._store.fail()  # Even an error's own trace id must not move a counter.
-        wrote = self._store.mark() > 0
-        if wrote:
+            store.fail()  # Even an error's own trace id must not move a counter.
+        if wrote := store.mark() > 0:
             self._commit(len(request.body))
         content = self._outbound(reply)
-        is_small = content and len(content) + len(request.body) <= _LARGEST_CACHED
-        if plain and is_small and not wrote and operation and not reply.cookies:
-            self._remember(key, (reply.status, dict(reply.headers), content, reply.source, operation.name), operation)
+        if key and content and operation and not (wrote or operation.writes):
+            self._remember(key, reply, content, operation.name)
         return reply, operation.name if operation else None
 
-    def _remember(self, key: Any, entry: Any, operation: Any) -> None:
+    def _cache_key(self, request: Request) -> tuple[Any, ...] | None:
+        """None when a header may change the answer."""
+        world, headers = self._world, request.headers
+        if world.has_code or world.replay or len(request.body) > _LARGEST_CACHED:
+            return None
+        if headers and (not _TELLING_HEADERS.isdisjoint(headers) or "+json" in headers.get("accept", "")):
+            return None
+        # A content type says how to read the body, and in SOAP 1.2 names the operation.
+        naming = [headers.get(name) for name in world.dialect.naming_headers] if world.dialect.named_by else ()
+        sent = (request.body, headers.get("content-type")) if request.body else None
+        return request.method, request.path, request.query, sent, self.base_url, self._version, *naming
+
+    def _remember(self, key: Any, reply: Reply, content: bytes, tool: str) -> None:
         # One small cache serves all episodes: 10,000 of them cannot each afford their own.
-        world = self._world
-        if not (operation.writes or world.has_code or world.replay):
-            if len(world.answers) >= _MOST_CACHED:
-                world.answers.clear()
-            world.answers[key] = entry
+        answers = self._world.answers
+        if len(answers) >= _MOST_CACHED:
+            answers.clear()
+        if len(content) <= _LARGEST_CACHED:
+            answers[key] = reply.status, dict(reply.headers), content, reply.source, reply.cookies, reply.prefix, tool
 
     def _commit(self, size: int) -> None:
         if self._limits and self._written + size > self._limits[2]:
@@ -208,17 +220,21 @@ class Episode:
         try:
             content = msgspec.json.encode(reply.body)
         except UnicodeEncodeError:
-            content = json.dumps(reply.body).encode()
-            reply.body = json.loads(world.relinked(content, _inside_json(base)) if base else content)
+            content = dump_json(reply.body)
+            content = world.relinked(content, _inside_json(base)) if base else content
+            reply.body = json.loads(content, parse_float=decimal_of)
             return None
         if base and b"://" in content:
             content = world.relinked(content, _inside_json(base))
-        reply.body = _body_of(content)
+        _with_body(reply, content)
         return content
 
 
-def _body_of(content: bytes) -> Any:
-    return msgspec.Raw(content) if content[0] in b"{[" else msgspec.json.decode(content)
+def _with_body(reply: Reply, content: bytes) -> Reply:
+    """JSON stays encoded where those are the very bytes to send."""
+    is_final = content[0] in b"{[" and not reply.prefix and charset_of(reply.headers.get("content-type")) == "utf-8"
+    reply.body = msgspec.Raw(content) if is_final else decode_json(content)
+    return reply
 
 
 @functools.lru_cache(maxsize=1024)

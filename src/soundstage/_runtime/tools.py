@@ -84,18 +84,31 @@ class ToolRequests:
         self._places = {name: (operation.parameters[own].place, own) for own, name in self._names.items()}
         self._usual = "body" if operation.body_type or operation.style != "rest" else "query"
         self._in_path = parameter_names(operation.template)
+        # An item's read sends nothing but its path, and is by far the commonest call.
+        is_bare = operation.style == "rest" and not operation.body_type and not any(each for _, each in self._fixed)
+        self._path_properties = [self._names.get(name) for name in self._in_path] if is_bare else None
 
     def request(self, arguments: Mapping[str, Any], inline: bool = False) -> Request:
         operation = self._operation
         if type(arguments) is not dict and not isinstance(arguments, Mapping):
             raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
+        if self._path_properties is not None and len(arguments) == len(self._path_properties):
+            values = list(map(arguments.get, self._path_properties))  # type: ignore[arg-type]
+            if None not in values and "" not in values:
+                return Request(operation.method, filled(operation.template, list(map(text, values))), "", {})
+        return self._request(self._by_place(arguments), inline)
+
+    def _by_place(self, arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         places: dict[str, dict[str, Any]] = {"path": {}, "query": {}, "body": {}, "header": {}}
         for name, value in arguments.items():
             place, argument = self._places.get(name) or (self._usual, str(name))
             places[place][argument] = value
         for place, always in self._fixed:
             places[place] |= always
-        words = []
+        return places
+
+    def _request(self, places: dict[str, dict[str, Any]], inline: bool) -> Request:
+        operation, words = self._operation, []
         for name in self._in_path:
             if (value := places["path"].get(name)) is None or value == "":
                 raise SoundstageError(f"{operation.name} needs the argument {self._names.get(name, name)}.", "Add it.")

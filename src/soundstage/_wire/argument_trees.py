@@ -19,7 +19,7 @@ def argument_tree(
     if call.is_positional:
         # A place must be filled with something, even where the caller has nothing to say.
         tree = {name: value for name, value in tree.items() if value or name == POSITIONAL or value is False}
-    for name in ARGUMENT_HEADERS:
+    for name in ARGUMENT_HEADERS if headers else ():
         # A cache's validator never obliges a server, so a read may ignore it.
         if headers.get(name) is None or (name == "if-none-match" and method == "GET"):
             continue

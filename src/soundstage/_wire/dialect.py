@@ -64,6 +64,10 @@ class Dialect(_Part, dict=True):
         return matched[0].get(variant) if matched else None
 
     @functools.cached_property
+    def naming_headers(self) -> list[str]:
+        return sorted({name[1:] for names in self.named_by.values() for name in names if name[0] == "@"})
+
+    @functools.cached_property
     def _router(self) -> Router[dict[str | None, Extras]]:
         router: Router[dict[str | None, Extras]] = Router()
         for each in self.extras:

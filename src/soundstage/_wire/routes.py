@@ -64,11 +64,9 @@ def _names_in(template: str) -> tuple[str, ...]:
 
 def filled(template: str, values: list[str]) -> str:
     """The value of a catch-all, `{name:path}`, keeps its slashes."""
-    spelled = [
-        each if each.isascii() and each.isalnum() else quote(each, safe, errors="replace")
-        for each, safe in zip(values, _unescaped(template), strict=False)
-    ]
-    return _as_format(template).format(*spelled)
+    if not ((joined := "".join(values)).isalnum() and joined.isascii()):
+        values = [quote(each, safe, errors="replace") for each, safe in zip(values, _unescaped(template), strict=False)]
+    return _as_format(template).format(*values)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -86,6 +84,8 @@ class Router(Generic[Target]):
 
     def __init__(self) -> None:
         self._literals: dict[Piece, Router[Target]] = {}
+        # The literals that follow a slash, by their word alone.
+        self._segments: dict[str, Router[Target]] = {}
         self._parameters: dict[str, Router[Target]] = {}
         self._targets: dict[str, Target] = {}
 
@@ -96,7 +96,8 @@ class Router(Generic[Target]):
             if is_placeholder(word):
                 node = node._parameters.setdefault(delimiter, Router())
             else:
-                node = node._literals.setdefault((delimiter, unquote(word)), Router())
+                parent, node = node, node._literals.setdefault((delimiter, unquote(word)), Router())
+                parent._segments |= {unquote(word): node} if delimiter == "/" else {}
         return node._targets.setdefault(method, target)
 
     def match(self, method: str, path: str) -> tuple[Target, list[str]] | None:
@@ -117,10 +118,10 @@ class Router(Generic[Target]):
         """What `_ends` would find first, if it needs no step back. Nearly every call ends here."""
         node, values = self, []
         for word in path.rstrip("/").split("/")[1:]:
-            if literal := node._literals.get(("/", word)):
-                node = literal
-            elif word and (parameter := node._parameters.get("/")):
-                node = parameter
+            if word in node._segments:
+                node = node._segments[word]
+            elif word and "/" in node._parameters:
+                node = node._parameters["/"]
                 values.append(word)
             else:
                 return None
