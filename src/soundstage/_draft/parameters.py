@@ -6,20 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from soundstage._draft.descriptions import description_of, spoken
 from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.tool_arguments import add_spelling, drop_refused
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.model import Effect, Role
 from soundstage._runtime.endpoints import Parameter
-from soundstage._values import is_empty, kind_of, listed, text
+from soundstage._values import is_empty, kind_of, text
 from soundstage._wire.arguments import BODY
 from soundstage._wire.calls import POSITIONAL
-from soundstage._wire.multipart import MULTIPART, UPLOAD_SCHEMA, is_upload
-from soundstage._wire.persisted import QUERY_MEMBERS
 from soundstage._wire.routes import parameter_names
 from soundstage._wire.selections import Pick, Selection
-from soundstage._wire.trpc import INPUT
-from soundstage._wire.words import plural
 
 Schema = dict[str, Any]
 _PAGING = {
@@ -47,8 +44,9 @@ def describe_operations(study: Study) -> None:
     for op in study.ops:
         with study.locally():
             _add_parameters(study, op)
-            _add_spelling(op)
-            op.operation.description = _description(op)
+            add_spelling(op)
+            drop_refused(op)
+            op.operation.description = description_of(op)
             if op.operation.style == "graphql":
                 op.operation.selection = _printed(_merged([seen.call.selection for seen in op.examples or op.calls]))
 
@@ -97,38 +95,6 @@ def _add_parameters(study: Study, op: Op) -> None:
             _place(op, f"{BODY}.0.{name}", schema)
         elif not is_patch or name in operation.parameters:
             _place(op, name.removesuffix(".eq"), schema)
-
-
-def _add_spelling(op: Op) -> None:
-    """What a tool call needs so that it is sent as the application's own clients send it."""
-    parameters = op.operation.parameters
-    for seen in (op.examples or op.calls)[:200]:
-        for name, typing in seen.call.typing().items():
-            if name in parameters:
-                enums = sorted(
-                    {*parameters[name].schema.get("x-graphql-enums", ()), *typing.get("x-graphql-enums", ())}
-                )
-                parameters[name].schema |= typing | ({"x-graphql-enums": enums} if enums else {})
-        if seen.call.wrapping.get("is_whole") and INPUT in parameters:
-            parameters[INPUT].schema["x-whole-body"] = True
-        for name, value in seen.call.body.items() if op.operation.body_type == MULTIPART else ():
-            if name in parameters and any(map(is_upload, listed(value))):
-                _take_files(op, name, many=isinstance(value, list))
-    naming = op.calls[0].call.naming if op.calls else {}
-    if op.operation.style == "persisted":
-        naming = {QUERY_MEMBERS: ("body", {name: value for name, (_, value) in naming.items()})}
-    for name, (place, value) in naming.items():
-        parameters[name] = Parameter(place, {"x-fixed": value})  # type: ignore[arg-type]
-
-
-def _take_files(op: Op, name: str, *, many: bool) -> None:
-    operation = op.operation
-    operation.parameters[name].schema = {"type": "array", "items": UPLOAD_SCHEMA} if many else dict(UPLOAD_SCHEMA)
-    claimed = claimed_by(operation)
-    # A file that is stored under its name is kept, and not read: what it holds changes no answer of ours.
-    if f"{name}.filename" in claimed and operation.ignores.get(f"{name}.filename", []) is not None:
-        parts = (f"{name}.{each}" for each in ("content", "base64", "size", "content_type"))
-        operation.ignores |= {each: None for each in parts if each not in claimed}
 
 
 def _as_sent(seen: Seen) -> dict[str, Any]:
@@ -184,7 +150,7 @@ def _learned_arguments(study: Study, op: Op) -> list[tuple[str, Schema]]:
                     f.replace("$key", "key") for each in locate.by for f, n in each.items() if n in by.values()
                 )
             )
-            found += [(name, {"description": f"The {_spoken(locate.type)}'s {fields}."}) for name in by.values()]
+            found += [(name, {"description": f"The {spoken(locate.type)}'s {fields}."}) for name in by.values()]
     for name, role in operation.listing.roles.items() if operation.listing else ():
         is_number = role.kind in ("limit", "offset", "end", "page") and not role.cases
         examples = _examples(op, name) if role.kind in ("sort", "direction", "expression", "table") else []
@@ -208,7 +174,7 @@ def _examples(op: Op, name: str) -> list[str]:
 
 
 def _role_description(role: Role) -> str:
-    fields = " or ".join(" ".join(_spoken(step) for step in path) for path in role.paths)
+    fields = " or ".join(" ".join(spoken(step) for step in path) for path in role.paths)
     if role.kind == "filter":
         return f"Only those whose {fields} {_COMPARISONS.get(role.operator, 'matches')} this."
     return f"Text to look for in {fields}." if role.kind == "search" else _PAGING.get(role.kind, "A filter.")
@@ -221,7 +187,7 @@ def _stored_schema(study: Study, effect: Effect, fields: dict[str, Any]) -> Sche
     finder = next((part for part in parts_of(expr) if part[0] == "find"), None)
     if finder:
         ways = " or ".join(finder[2]["by"])
-        return {"description": f"Names {'each' if kind == 'array' else 'a'} {_spoken(finder[1])} by its {ways}."}
+        return {"description": f"Names {'each' if kind == 'array' else 'a'} {spoken(finder[1])} by its {ways}."}
     held = [
         value
         for each in study.entities(effect.type)
@@ -246,40 +212,6 @@ def _place(op: Op, name: str, schema: Schema) -> None:
         node = node.setdefault("items", {}) if step == "0" else node.setdefault("properties", {}).setdefault(step, {})
     for key, value in schema.items():
         node.setdefault(key, value)
-
-
-def _spoken(name: str) -> str:
-    return name.strip("$<").partition("@")[0].replace("_", " ").replace(":", " ").rstrip(" 0123456789")
-
-
-def _description(op: Op) -> str:
-    operation = op.operation
-    call = operation.variant or f"{operation.method} {operation.template}"
-    effects = [program.effects for program in operation.programs if program.effects]
-    subject = _spoken(operation.locate[-1].type) if operation.locate else ""
-    if operation.listing and not op.writes:
-        said = f"{'List' if op.site else 'Count'} {plural(_spoken(operation.listing.type))}" + (
-            f" of a {subject}" if subject else ""
-        )
-    elif effects and not operation.withheld:
-        main = next((each for each in effects[0] if each.kind == "delete"), effects[0][0])
-        verb = {"create": "Create", "delete": "Delete"}.get(main.kind, "Change")
-        fields = [
-            _spoken(f) for f in (*main.sets, *(f for each in main.takes.values() for f in each)) if "updat" not in f
-        ]
-        detail = (
-            f": its {', '.join(dict.fromkeys(fields))}" if main.kind == "update" and 0 < len(set(fields)) <= 3 else ""
-        )
-        said = f"{verb} a {_spoken(main.type)}{detail}" + (
-            f" in a {subject}" if main.kind == "create" and subject not in ("", _spoken(main.type)) else ""
-        )
-    elif op.site and op.site.type and not op.writes:
-        said = f"Get a {_spoken(op.site.type)}"
-    else:
-        return f"{call}."
-    for vowel in "aeio":
-        said = said.replace(f" a {vowel}", f" an {vowel}")
-    return f"{said} ({call})."
 
 
 def _merged(selections: Sequence[Selection | None]) -> Selection | None:

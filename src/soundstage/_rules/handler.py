@@ -28,6 +28,12 @@ class LearnedHandler:
     operation: Operation
     fill_gaps: bool
 
+    @property
+    def never_succeeds(self) -> bool:
+        """Its tool says so, to spare an agent the call."""
+        operation = self.operation
+        return bool(operation.withheld) and not any(each.status < 400 for each in operation.recordings)
+
     def __call__(self, invocation: Invocation, store: Store) -> Outcome:
         operation = self.operation
         mark, call, tree = store.mark(), invocation.call, tree_of(operation, invocation)

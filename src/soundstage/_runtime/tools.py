@@ -47,15 +47,17 @@ def fixed_in(operation: Declared) -> dict[str, dict[str, Any]]:
 def tool_of(operation: Declared) -> Tool:
     names = property_names(operation)
     shown = {name: each for name, each in operation.parameters.items() if "x-fixed" not in each.schema}
+    description = operation.description
+    if getattr(getattr(operation, "handler", None), "never_succeeds", False):
+        shown = {name: each for name, each in shown.items() if each.place == "path"}
+        description += " Not available: no call of it succeeds in this environment."
     schema: dict[str, Any] = {
         "type": "object",
         "properties": {names[name]: _described(name, each) for name, each in shown.items()},
     }
     if required := [names[name] for name, each in shown.items() if each.required]:
         schema["required"] = required
-    return Tool(
-        operation.name, operation.description, schema, operation.method, operation.template, not operation.writes
-    )
+    return Tool(operation.name, description, schema, operation.method, operation.template, not operation.writes)
 
 
 def _described(name: str, parameter: Parameter) -> dict[str, Any]:
