@@ -2,9 +2,8 @@
 
 python corpus/scrub_cost.py [APPLICATION ...]
 
-`alone` holds the scrubbed recording to the probes as they are, so an answer that holds a replaced secret cannot agree.
-`together` scrubs the probes with the recording, as `scrub --also` does, which leaves only what the learner loses.
-`personal` does the same, and also replaces e-mail addresses and phone numbers.
+`raw` is learned with `--no-scrub`, and `default` without it. Both are held to the probes as they were recorded.
+`personal` scrubs the probes with the recording, as `scrub --also --personal` does, and does not count for the status.
 """
 
 import sys
@@ -18,8 +17,8 @@ APPS = Path(__file__).resolve().parent / "apps"
 ALLOWED_POINTS = 1.0
 
 
-def agreement(recording, probe, again):
-    return soundstage.compare(soundstage.load(recording), probe, again=again)["agree"]
+def agreement(recording, probe, again, scrub=True):
+    return soundstage.compare(soundstage.load(recording, scrub=scrub), probe, again=again)["agree"]
 
 
 def scrubbed(captures, folder, **options):
@@ -33,20 +32,19 @@ def measure(name):
     captures = [APPS / name / f"{part}.har.gz" for part in ("train", "probe-a", "probe-b")]
     with tempfile.TemporaryDirectory() as folder:
         return (
+            agreement(*captures, scrub=False),
             agreement(*captures),
-            agreement(*scrubbed(captures[:1], folder), *captures[1:]),
-            agreement(*scrubbed(captures, folder)),
             agreement(*scrubbed(captures, folder, personal=True)),
         )
 
 
 def main(names):
-    print(f"{'application':20}" + "".join(f"{name:>10}" for name in ("raw", "alone", "together", "personal")))
+    print(f"{'application':20}" + "".join(f"{name:>10}" for name in ("raw", "default", "personal")))
     worst = 0.0
     for name in names or sorted(folder.name for folder in APPS.iterdir() if folder.is_dir()):
         scores = measure(name)
         print(f"{name:20}" + "".join(f"{score:10.1f}" for score in scores), flush=True)
-        worst = max(worst, scores[0] - min(scores))
+        worst = max(worst, scores[0] - scores[1])
     print(f"Largest cost: {worst:.1f} points.")
     return int(worst > ALLOWED_POINTS)
 

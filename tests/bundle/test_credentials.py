@@ -8,6 +8,7 @@ from support.har import call, label_calls, write_har
 from support.served import LABELS, NEW
 
 import soundstage
+from soundstage._bundle.inputs import Inputs
 from soundstage._evidence.envelope import seal
 
 SECRET = "q7Zp2LmX9vKd4RtW8bNs"
@@ -110,6 +111,18 @@ def test_scrub_leaves_no_credential_and_the_environment_still_works(cli, tmp_pat
     assert not [path for path, content in files.items() for text in (SECRET, SECRET[::-1]) if text.encode() in content]
     assert str(tmp_path).encode() not in files["envs/shop-example/evidence.json"]
     assert soundstage.load("out").episode().request("POST", LABELS, json=NEW).status == 201
+
+
+def test_an_operation_on_which_the_learner_failed_is_named(labels_har, monkeypatch):
+    learn = Inputs.learn
+
+    def failing(inputs, name):
+        model = learn(inputs, name)
+        model.operations[0].withheld = "learner-failed"
+        return model
+
+    monkeypatch.setattr(Inputs, "learn", failing)
+    assert warning(labels_har, "learner-failed")["pointers"] == [soundstage.load(labels_har).tools[0].name]
 
 
 def test_a_later_recording_of_another_origin_is_pointed_out(labels_har, tmp_path):

@@ -146,6 +146,13 @@ def test_what_an_environment_needs_is_left_alone(scrub):
     assert result.report["replaced"] == result.report["caveats"] == []
 
 
+def test_data_that_a_cookie_repeats_stays_data(scrub):
+    user = {"id": str(uuid.UUID(int=7**40)), "email": "ada1984@shop.example", "home": "/projects/12/issues"}
+    cookie = f"user_id={user['id']}; email={user['email']}; back={user['home']}"
+    result = scrub([call("GET", user["home"], user, headers={"Cookie": cookie})])
+    assert (result.exchanges[0].path, result.answer()) == (user["home"], user)
+
+
 def test_dummies_keep_their_form_and_owe_nothing_to_the_value(scrub):
     jwt = f"{b64url({'alg': 'HS256'})}.{b64url({'sub': 'FAKE-ada', 'exp': 1900000000})}.FAKEsignature0123"
     secrets = {"token": str(uuid.uuid4()), "api_key": "0123456789abcdef" * 2, "otp": 493817, "jwt": jwt}

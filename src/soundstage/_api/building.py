@@ -113,6 +113,7 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
     directory = order.directory or _vacant(name)
     on_stage("learning")
     model = inputs.learn(name)
+    notices += warnings.learner_failures(model)
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()

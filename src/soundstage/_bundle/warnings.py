@@ -17,6 +17,7 @@ from soundstage._captures.records import Record, member, objects
 from soundstage._captures.scrub.named import named_places
 from soundstage._captures.scrub.scrubber import CAVEATS
 from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
+from soundstage._rules.model import Model
 
 Notice = dict[str, Any]
 
@@ -35,6 +36,12 @@ def unused(recordings: Sequence[Recording], origins: Sequence[str]) -> Iterator[
                 f"{recording.path} has no call to {', '.join(origins)}, so it adds nothing. --origin joins origins."
             )
             yield {"code": "recording-unused", "message": message, "pointers": []}
+
+
+def learner_failures(model: Model) -> Iterator[Notice]:
+    if failed := [each.name for each in model.operations if each.withheld == "learner-failed"]:
+        advice = "They answer only as recorded, or not at all. This is a bug in Soundstage: please report it."
+        yield at_places("learner-failed", "Operations on which the learner failed", failed, advice)
 
 
 def credentials(recordings: Sequence[Recording]) -> Iterator[Notice]:

@@ -26,6 +26,9 @@ _SCHEME = re.compile(r"(?s)\s*(?:([A-Za-z][\w-]{1,30}) +)?(.*)")
 _SCHEMED = re.compile(r"(?i)(?:basic|bearer|token) \S{8,}")
 # A password with an unescaped / ? or #, in a URL that is therefore unusable.
 _BROKEN_USERINFO = re.compile(r"://[^/?#:\[]*:(?![0-9]*[/?#])([^@]+)@")
+# What a cookie holds that is the application's data: a path or a URL, an address, words, a date.
+_PLAIN_DATA = re.compile(r"^/[a-z]{2,}[\w-]*(?:[/?]|$)|://|[@\s]|^\d{4}-\d\d-\d\d")
+_ID_COOKIE = re.compile(r"(?i:user|account|tenant|org|organization|project|workspace|team|site)[_-]?(?i:id)?$")
 _EMPTY = frozenset({"", "deleted", "redacted"})
 
 
@@ -44,6 +47,8 @@ class Finding:
         """Whether the same text elsewhere is surely the same secret. `admin` and `123456` turn up by chance."""
         value = self.value
         has_digit, has_letter = (any(map(test, value)) for test in (str.isdigit, str.isalpha))
+        if not self.telling and _PLAIN_DATA.search(value):
+            return False
         if not self.telling:
             return (
                 is_opaque(value)
@@ -134,6 +139,8 @@ def _in_cookies(text: str, *, alone: bool = False) -> Iterator[Finding]:
     for cookie in [text] if alone else text.split(";"):
         name, equals, value = cookie.strip().partition("=")
         value = unquote((value if equals else name).strip().strip('"'))
+        if _ID_COOKIE.search(name) and is_id(value) and name_strength(name) == "none":
+            continue
         context = _after(name) if equals and not alone else ""
         yield Finding(value, "cookie", context, telling=name_strength(name) != "none")
         yield from _in_pieces(value)
