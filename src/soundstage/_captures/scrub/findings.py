@@ -95,7 +95,7 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
                 in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose)
             )
         case "body":
-            yield from map(_from_hit, in_string(text, answered=True) if _may_hold_text(place) else ())
+            yield from map(_from_hit, in_string(text, answered=True) if may_hold_text(place) else ())
         case _:
             # Some producers leave a parameter's value percent-encoded here.
             yield from map(_from_hit, in_header(place.name, unquote(text) if place.kind != "other" else text))
@@ -185,5 +185,5 @@ def _after(name: str) -> str:
     return f"{WORD_START}{any_spelling(name)}{WORD_END}(?s:.{{0,300}}?)"
 
 
-def _may_hold_text(place: Field) -> bool:
+def may_hold_text(place: Field) -> bool:
     return not (place.media_type or "").startswith(("image/", "font/", "audio/", "video/"))

@@ -32,7 +32,6 @@ from soundstage._evidence.envelope import Evidence, evidence_id, evidence_pieces
 from soundstage._limits import exceeded, limit
 
 _NOTE = "This Evidence is scrubbed: each secret in it is a dummy, and its digest and size are those of its records."
-_PICTURES = ("image/", "font/", "audio/", "video/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,9 +149,8 @@ class _Capture:
     def _suspects(self) -> Iterator[tuple[int, bytearray]]:
         may_match = self._scrubber.replacer.may_match
         for index, (kept, text) in enumerate(zip(self._kept, self._records(), strict=True)):
-            for each in kept.surveyed.binary:
-                if not (each.media_type or "").startswith(_PICTURES):
-                    self._caveats["binary-body"].append(f"record {kept.read.ordinal} {each.where}")
+            for where in kept.surveyed.binary:
+                self._caveats["binary-body"].append(f"record {kept.read.ordinal} {where}")
             # As Latin-1, which is quick: only ASCII is looked for.
             if kept.surveyed.shows_secret or any(map(may_match, (text.decode("latin-1"), *kept.surveyed.hidden))):
                 yield index, text

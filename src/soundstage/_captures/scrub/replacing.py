@@ -30,7 +30,7 @@ _URL_SAFE = str.maketrans("-_", "+/")
 _ANCHOR = 8
 _LONG = 16
 _LONGEST_WORD = 64
-_FEW_ANCHORS = 64
+_FEW_ANCHORS = 128
 _DEEPEST_BASE64 = 3
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 

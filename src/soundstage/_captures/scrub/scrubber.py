@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from soundstage._captures.records import member
 from soundstage._captures.scrub.dummies import Dummies
 from soundstage._captures.scrub.fields import Field, fields_of, loose_field
-from soundstage._captures.scrub.findings import Finding, findings_in
+from soundstage._captures.scrub.findings import Finding, findings_in, may_hold_text
 from soundstage._captures.scrub.personal import named_phones, other_number, replace_personal
 from soundstage._captures.scrub.replacing import WORD_END, WORD_START, Replacer, Swap, any_spelling, through_base64
 from soundstage._captures.scrub.survey import Survey
@@ -29,8 +29,8 @@ class Surveyed(NamedTuple):
     shows_secret: bool
     # Text that the entry holds in base64 or compressed.
     hidden: tuple[str, ...]
-    # Its binary bodies, which cannot be vouched for.
-    binary: tuple[Field, ...]
+    # Where it has binary bodies, other than pictures and the like. They cannot be vouched for.
+    binary: tuple[str, ...]
 
 
 class Rewritten(NamedTuple):
@@ -77,11 +77,11 @@ class Scrubber:
             if not field.is_transport:
                 shown = shown or bool(searched.findings)
                 hidden += searched.hidden
-                binary += [field] * field.binary
+                binary += [field.where] * (field.binary and may_hold_text(field))
         for field in fields_of(entry) if self._personal else ():
             for number in named_phones(field.text):
                 self._spread(number, other_number(number, self.dummies))
-        return Surveyed(shown, tuple(hidden), tuple(binary)) if shown or hidden else _CLEAN
+        return Surveyed(shown, tuple(hidden), tuple(binary)) if shown or hidden or binary else _CLEAN
 
     def rewrite(self, entry: Any) -> list[Rewritten]:
         """Put the dummies in, in place. Gives the fields that changed, or that cannot be vouched for."""
