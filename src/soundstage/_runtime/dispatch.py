@@ -28,9 +28,8 @@ def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[R
             reached.append(world.route(request)[0][0][0])
             return world.replay(reached[0].name, request) or unknown_route(reached[0].name).reply(), reached[0]
         if world.dialect.trpc and trpc.is_batch(request.query) and trpc.mount_of(request.path) in world.dialect.trpc:
-            outcome = _trpc_batch(world, store, request, seed, reached)
-        else:
-            outcome = _outcome(world, store, request, seed, reached)
+            return _reply(_trpc_batch(world, store, request, seed, reached), ""), reached[-1]
+        outcome = _outcome(world, store, request, seed, reached)
         return _reply(outcome, _prefix(world.dialect, request, reached[-1], outcome)), reached[-1]
     except RefusalError as refusal:
         store.roll_back(mark)

@@ -1,0 +1,65 @@
+"""An app's handlers get the recorded application's dialect without asking for it."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from support.har import call, write_har
+from support.shelf import rest
+
+import soundstage
+
+APP = """
+from soundstage import App
+
+app = App()
+
+@app.get("/api/books/{id}")
+def get_book(call, store):
+    return {"id": int(call.path["id"])}
+
+@app.get("/api/books")
+def raw(call, store):
+    return 200, b"[]", {"content-type": "application/json"}
+
+@app.get("/api/box{box}.d/{rest:path}")
+def read_file(call, store):
+    return {"name": call.path["rest"]}
+
+@app.get("/trpc/shelf.size")
+def size(call, store):
+    return {"result": {"data": 4}}
+
+@app.get("/trpc/shelf.owner")
+def owner(call, store):
+    return 403, {"error": {"code": -32003}}
+"""
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dialect")
+    calls = rest(
+        lambda at: f"?api_key=k9f8e7d6c5b4a392&_={1767600000000 + at}", spell=lambda body: "for(;;);" + json.dumps(body)
+    )
+    calls.append(call("GET", "/trpc/shelf.size?batch=1", [{"result": {"data": 4}}]))
+    soundstage.build(write_har(folder / "shop.har", calls), folder / "shop", name="shop")
+    (folder / "shop/envs/shop/app").mkdir()
+    (folder / "shop/envs/shop/app/main.py").write_text(APP)
+    return soundstage.load(folder / "shop", trust_code=True)
+
+
+def test_a_handler_need_not_read_credentials_and_its_json_gets_the_prefix(stage):
+    assert stage.episode().request("GET", "/api/books/7?api_key=mine&_=1").content == b'for(;;);{"id":7}'
+    assert stage.episode().request("GET", "/api/books").content == b"[]"
+
+
+def test_plain_handlers_answer_a_trpc_batch(stage):
+    reply = stage.episode().request("GET", f"/trpc/shelf.size,shelf.owner?batch=1&input={quote('{}')}")
+    assert (reply.status, json.loads(reply.content)) == (207, [{"result": {"data": 4}}, {"error": {"code": -32003}}])
+
+
+def test_a_catch_all_keeps_its_slashes_in_a_tool_call(stage):
+    episode = stage.episode()
+    assert episode.call("read_file", {"box": 3, "rest": "a b/c"}).body == {"name": "a b/c"}
+    assert episode.trajectory()[0]["target"] == "/api/box3.d/a%20b/c"
