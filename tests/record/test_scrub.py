@@ -155,11 +155,18 @@ def test_data_that_a_cookie_repeats_stays_data(scrub):
 
 def test_dummies_keep_their_form_and_owe_nothing_to_the_value(scrub):
     jwt = f"{b64url({'alg': 'HS256'})}.{b64url({'sub': 'FAKE-ada', 'exp': 1900000000})}.FAKEsignature0123"
-    secrets = {"token": str(uuid.uuid4()), "api_key": "0123456789abcdef" * 2, "otp": 493817, "jwt": jwt}
+    secrets = {
+        "token": str(uuid.uuid4()),
+        "api_key": "0123456789abcdef" * 2,
+        "otp": 493817,
+        "password": "$6$rounds=5000$" + "xB1" * 9,
+        "jwt": jwt,
+    }
     calls = [call("GET", "/keys", secrets | {"note": "ghp_" + "xB1" * 12})]
     first = scrub(calls).answer()
     assert uuid.UUID(first["token"]).version == 4
     assert re.fullmatch("[0-9a-f]{32}", first["api_key"])
+    assert re.fullmatch(r"\$6\$rounds=5000\$\w{27}", first["password"])
     assert 100_000 <= first["otp"] <= 999_999
     assert re.fullmatch(r"ghp_\w{36}", first["note"])
     claims = json.loads(base64.urlsafe_b64decode(first["jwt"].split(".")[1] + "=="))

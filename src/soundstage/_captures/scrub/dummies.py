@@ -20,6 +20,10 @@ from soundstage._captures.scrub.rules import looks_secret
 
 _CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 _ISSUER = re.compile(r"A[KS]IA|AIza|ya29\.|SG\.|\$2.\$\d\d\$|sk-|xox.-|glpat-|[a-z]{2,6}_(?:(?:live|test|pat|v1)_)?|")
+# How a stored password was hashed, as crypt, Django and LDAP spell it. That is no secret, and is part of its form.
+_HASH_SCHEME = re.compile(
+    r"(?:\$\w{1,8}\$(?:rounds=\d+\$|\d\d\$)?|pbkdf2_\w+\$\d+\$|\{[A-Z0-9-]{3,16}\})(?=[!-~]{24,}$)"
+)
 _JWT = re.compile(r"(eyJ[\w-]+)\.(eyJ[\w-]+)\.([\w-]*)")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # A value may have been found in its escaped form, and a scrambled escape would no longer parse.
@@ -59,6 +63,8 @@ class Dummies:
             return base64.b64encode(f"{user}:{password}".encode()).decode()
         if value.isascii() and value.isdigit():
             return _like(value, dice)
+        if scheme := _HASH_SCHEME.match(value):
+            return scheme[0] + _like_token(value[scheme.end() :], dice)
         # A password's pattern of punctuation would narrow a search for it.
         if kind == "password" or not value.isascii() or not re.search("[A-Za-z0-9]", value):
             return _plain(len(value), dice)
