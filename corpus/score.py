@@ -2,7 +2,7 @@
 
 python corpus/score.py
 python corpus/score.py --only gitea --explain
-python corpus/score.py --update          write scores.json, which the tests hold every change to
+python corpus/score.py --update          write the means to scores.json, which the tests hold every change to
 """
 
 import argparse
@@ -25,7 +25,7 @@ CRASHED = {"calls": 0, "agree": 0.0, "near": 0.0, "refused": 0.0, "wrong": 100.0
 def scored(folder, arguments):
     """One row of the table. An application that crashes the learner scores as all wrong."""
     about = json.loads((folder / "about.json").read_text("utf-8"))
-    row = {"group": about["group"], "tasks": len(about["tasks"])}
+    row = {"part": folder.parent.name, "group": about["group"], "tasks": len(about["tasks"])}
     try:
         stage = soundstage.load(folder / "train.har.gz", fill_gaps=arguments.fill_gaps)
         again = None if arguments.one_run else folder / "probe-b.har.gz"
@@ -83,9 +83,10 @@ def print_table(rows, arguments):
 
 
 def update(rows):
-    scores = json.loads(SCORES.read_text("utf-8")) if SCORES.exists() else {}
-    scores |= {name: {verdict: row[verdict] for verdict in VERDICTS} for name, row in rows.items()}
-    lines = [f" {json.dumps(name)}: {json.dumps(scores[name])}" for name in sorted(scores)]
+    parts = sorted({row["part"] for row in rows.values()})
+    means = {part: mean_of([row for row in rows.values() if row["part"] == part]) for part in parts}
+    scores = {part: {verdict: round(mean[verdict], 1) for verdict in VERDICTS} for part, mean in means.items()}
+    lines = [f" {json.dumps(part)}: {json.dumps(own)}" for part, own in scores.items()]
     SCORES.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
@@ -96,13 +97,13 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", action="append", choices=choices, metavar="NAME", help="an application or a group")
     parser.add_argument("--explain", action="store_true", help="print each call that does not agree, and why")
-    parser.add_argument("--update", action="store_true", help="write the scores to scores.json")
+    parser.add_argument("--update", action="store_true", help="write the means to scores.json")
     parser.add_argument("--fill-gaps", action="store_true", help="estimate answers instead of refusing")
     parser.add_argument("--one-run", action="store_true", help="leave out the probe's second run")
     parser.add_argument("--no-tasks", action="store_true", help="leave out the probe's task boundaries")
     arguments = parser.parse_args(argv)
-    if arguments.update and (arguments.fill_gaps or arguments.one_run or arguments.no_tasks):
-        parser.error("scores.json holds the plain measure: --update takes only --only and --explain")
+    if arguments.update and (arguments.only or arguments.fill_gaps or arguments.one_run or arguments.no_tasks):
+        parser.error("scores.json holds the plain measure of all: --update takes only --explain")
     chosen = [folder for folder in folders if not arguments.only or {folder.name, groups[folder]} & {*arguments.only}]
     rows = {folder.name: scored(folder, arguments) for folder in chosen}
     print_table(rows, arguments)

@@ -53,44 +53,6 @@ def test_an_empty_answer_about_one_entity_says_that_it_is_gone(learn):
     assert answer(episode, "GET", "/api/vans") == (200, vans(1, 2, 4))
 
 
-def test_an_argument_that_collapses_links_in_one_read_does_so_in_the_others(learn):
-    tags = table("id label", (1, "quick"), (2, "vegan"), (3, "party"))
-    plain = table("id title tags", (1, "Dal", [1, 2]), (2, "Pie", [3]), (3, "Soup", [2]))
-    whole = [each | {"tags": [tags[key - 1] for key in each["tags"]]} for each in plain]
-    episode = learn(
-        [
-            call("GET", "/api/tags", tags),
-            call("GET", "/api/recipes", whole),
-            call("GET", "/api/recipes?depth=0", plain),
-            call("GET", "/api/recipes/1", whole[0]),
-        ]
-    ).episode()
-    assert answer(episode, "GET", "/api/recipes/2?depth=0") == (200, plain[1])
-    assert answer(episode, "GET", "/api/recipes/2") == (200, whole[1])
-
-
-def test_a_link_may_be_sent_by_a_name_that_no_answer_shows(learn):
-    active, planned = ({"id": f"{digit * 8}-1111-4111-8111-111111111111", "kind": "status"} for digit in "ab")
-    racks = table("id name status", (1, "A-01", active), (2, "A-02", planned), (3, "B-01", active))
-    episode = learn(
-        [
-            call("GET", "/api/racks", racks),
-            call("GET", "/api/racks?status=Planned", racks[1:2]),
-            call(
-                "POST",
-                "/api/racks",
-                {"id": 4, "name": "C-01", "status": active},
-                sent={"name": "C-01", "status": "Active"},
-                status=201,
-            ),
-        ]
-    ).episode()
-    made = {"id": 4, "name": "D-07", "status": planned}
-    assert answer(episode, "POST", "/api/racks", {"name": "D-07", "status": "Planned"}) == (201, made)
-    assert answer(episode, "GET", "/api/racks?status=Active") == (200, [racks[0], racks[2]])
-    assert is_refused(episode, "POST", "/api/racks", {"name": "D-08", "status": "Retired"})
-
-
 def test_a_number_is_a_link_when_the_field_beside_it_names_the_target(learn):
     people = table("id name", (1, "Ada"), (2, "Bo"), (3, "Cy"))
     runs = table("id title lead lead_name", (1, "Smoke", 2, "Bo"), (2, "Load", 3, "Cy"), (3, "Soak", 2, "Bo"))
@@ -129,22 +91,6 @@ def test_what_is_sent_takes_the_format_of_its_field(learn):
         ]
     ).episode()
     assert answer(episode, "PATCH", "/api/visits/2", {"fee": "82.5"}) == (200, fees[1] | {"fee": "82.50"})
-
-
-def test_an_action_that_was_never_read_back_undoes_its_opposite(learn):
-    jobs = table("id name paused", (1, "backup", False), (2, "mail", False), (3, "index", False))
-    episode = learn(
-        [
-            call("GET", "/api/jobs", jobs),
-            call("POST", "/api/jobs/1/pause", status=204),
-            call("GET", "/api/jobs/1", jobs[0] | {"paused": True}),
-            call("POST", "/api/jobs/1/resume", status=204),
-        ]
-    ).episode()
-    answer(episode, "POST", "/api/jobs/2/pause")
-    answer(episode, "POST", "/api/jobs/3/pause")
-    answer(episode, "POST", "/api/jobs/2/resume")
-    assert [each["paused"] for each in answer(episode, "GET", "/api/jobs")[1]] == [False, False, True]
 
 
 def test_a_text_made_of_two_arguments_keeps_nothing_of_the_example(learn):

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from support.answers import answer, table
+from support.answers import answer, is_refused, table
 from support.har import call
 
 JOBS = table(
@@ -139,7 +139,7 @@ PEOPLE = table("id name", (11, "Ada"), (12, "Bo"), (13, "Cy"))
 BOOKS = table("id title author editor", (1, "Dunes", 11, 12), (2, "Tides", 12, 13), (3, "Peaks", 13, 11))
 
 
-def test_an_include_that_was_recorded_for_one_link_embeds_another(learn):
+def test_an_include_that_was_recorded_for_one_link_embeds_only_that(learn):
     episode = learn(
         [
             call("GET", "/api/users", PEOPLE),
@@ -150,23 +150,7 @@ def test_an_include_that_was_recorded_for_one_link_embeds_another(learn):
         ]
     ).episode()
     assert answer(episode, "GET", "/api/books/3?include=author") == (200, BOOKS[2] | {"author": PEOPLE[2]})
-    assert answer(episode, "GET", "/api/books/3?include=editor") == (200, BOOKS[2] | {"editor": PEOPLE[0]})
-
-
-def test_an_include_that_was_recorded_for_one_type_works_for_another(learn):
-    reviews = table("id stars user", (31, 4, 12), (32, 5, 13), (33, 2, 11))
-    episode = learn(
-        [
-            call("GET", "/api/users", PEOPLE),
-            call("GET", "/api/books", BOOKS),
-            call("GET", "/api/books/1?include=author", BOOKS[0] | {"author": PEOPLE[0]}),
-            call("GET", "/api/books/2", BOOKS[1]),
-            call("GET", "/api/reviews", reviews),
-            call("GET", "/api/reviews/31", reviews[0]),
-        ]
-    ).episode()
-    assert answer(episode, "GET", "/api/books/3?include=author") == (200, BOOKS[2] | {"author": PEOPLE[2]})
-    assert answer(episode, "GET", "/api/reviews/32?include=user") == (200, reviews[1] | {"user": PEOPLE[2]})
+    assert is_refused(episode, "GET", "/api/books/3?include=editor")
 
 
 def found(count, *ids):
@@ -257,7 +241,7 @@ def test_an_accept_header_chooses_the_envelope(learn):
     assert answer(episode, "GET", "/api/jobs?queue=slow", accept="application/json") == (200, jobs(1, 3, 5, 7))
 
 
-def test_an_if_match_that_one_write_checks_is_checked_by_another(learn):
+def test_an_if_match_that_one_write_checks_is_refused_by_another(learn):
     def tagged(method, note, **more):
         return call(method, f"/api/notes/{note['id']}", note, answer_headers={"ETag": f'"{note["version"]}"'}, **more)
 
@@ -279,8 +263,7 @@ def test_an_if_match_that_one_write_checks_is_checked_by_another(learn):
         ]
     ).episode()
     assert answer(episode, "PATCH", "/api/notes/3", {"text": "nuts"}, if_match='"1"') == (412, stale)
-    assert answer(episode, "DELETE", "/api/notes/3", if_match='"1"') == (412, stale)
-    assert answer(episode, "DELETE", "/api/notes/3", if_match='"2"') == (204, None)
+    assert episode.request("DELETE", "/api/notes/3", headers={"If-Match": '"1"'}).status == 501
 
 
 def test_a_delete_answers_with_the_children_that_went_with_it(learn):

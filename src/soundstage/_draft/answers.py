@@ -14,11 +14,11 @@ from soundstage._draft.navigation import link_header, page_link
 from soundstage._draft.optional import when_sent
 from soundstage._draft.page_facts import page_columns, page_fact
 from soundstage._draft.placement import Placer
-from soundstage._draft.samples import stated_total
 from soundstage._draft.sightings import ABOUT_THE_ANSWER
 from soundstage._draft.sites import ELEMENT
 from soundstage._draft.study import INCLUDED, Op, Seen, Study
 from soundstage._draft.timeline import Timeline
+from soundstage._draft.totals import stated_total
 from soundstage._draft.writes import NEW, Plan
 from soundstage._rules.criteria import PAGING_KINDS, criteria_of
 from soundstage._rules.expressions import evaluate, parts_of
@@ -284,7 +284,9 @@ class _Answerer:
         if is_wrapped and (inside or (self._facts and "://" in text(values[0]) and type(values[0][0]) is dict)):
             element = self._value((*path, ELEMENT), [each[0] if type(each) is list else each for each in wanted])
             return ["or", ["list", element], ["absent"]] if ABSENT in wanted and not inside else ["list", element]
-        return self._leaf(path, wanted)
+        rule = self._leaf(path, wanted)
+        is_drawn = any(part[0] == "token" for part in parts_of(rule))
+        return ["unknown"] if is_drawn and path and self._recurs(path[-1]) else rule
 
     def _picked(self, wanted: list[Any]) -> Expr | None:
         """An object with a member for each field that is shown."""
@@ -336,6 +338,7 @@ class _Answerer:
                 counts = {
                     w: ["count-all"] if has_two and "total" in words(w) else ["page", "total"] for w in sorted(said)
                 }
+                counts |= {word: ["unknown"] for word in counts if not words(word)}  # A wildcard names no count.
                 members = {w: ["cases", ["asks", name, w], {"true": rule}, ["absent"]] for w, rule in counts.items()}
                 whole = ["cases", ["sent", name], {"true": ["object", members]}, ["absent"]]
                 return whole if gives(whole, self._scopes, wanted) else None
@@ -398,6 +401,12 @@ class _Answerer:
             expr = expr or when_sent(self._op, self._scopes, wanted, partial(_unexplained, is_exact))
         return expr or ["unknown"]
 
+    def _recurs(self, name: str) -> bool:
+        """A token that two reads share is computed, as a digest is, so one drawn at random would be wrong."""
+        bodies = (seen.body for seen in self._study.calls if seen.ok and not seen.op.writes)
+        given = [each[name] for each in bodies if isinstance(each, dict) and type(each.get(name)) is str]
+        return not self._op.writes and len(set(given)) < len(given)
+
     def _is_about_parent(self, rule: Expr, values: list[Any]) -> bool:
         """A word that a list's envelope shares with every entity of its parent's type is no copy."""
         entity = self._scopes[0].found.get(rule[1])
@@ -431,7 +440,7 @@ class _Answerer:
             entity = (
                 self._scopes[0].found.get(column.expr[1]) if column.expr[0] == "of" and len(column.expr) == 3 else None
             )
-            if entity and is_version(name) and affinity(name, column.name) == 1:
+            if entity and is_version(name) and affinity(name, column.name) == 1 and not self._op.operation.listing:
                 return column.expr
             if entity and column.expr[2] in self._study.model.types[entity.type].key:
                 is_named = column.expr[1] == NEW or affinity(name, column.name) >= 0.5 or name == column.expr[2]

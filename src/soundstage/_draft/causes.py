@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from soundstage._draft.links import Values, is_natural_key
 from soundstage._draft.study import Op, Seen, Study
@@ -44,7 +45,7 @@ class Context:
                     field = max(fields, key=lambda each: closeness(name, each))
                     yield name, effect, field, fields[field]
 
-    def held(self, type_name: str, field: str) -> list[object]:
+    def held(self, type_name: str, field: str) -> list[Any]:
         return [
             v for each in self.study.entities(type_name)[:300] for _, v in self.study.facts[each].get(field, ())[:6]
         ]

@@ -89,10 +89,13 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
 
 
 def drop_contradicted(study: Study, timeline: Timeline) -> None:
-    """A guard that was lent or feared goes if it would have stopped a call that succeeded."""
+    """A guard that was only feared goes if it would have stopped a call that succeeded."""
     for op in study.ops:
         with study.locally():
-            passed = [_located(op, timeline, seen)[0] for seen in op.examples[:40]] if op.operation.guards else []
+            # A success with another status, as when a create finds its entity there already, is not the program's.
+            statuses = {program.answer.status for program in op.operation.programs}
+            usual = [seen for seen in op.examples if seen.status in statuses] if op.operation.guards else []
+            passed = [_located(op, timeline, seen)[0] for seen in usual[:40]]
             op.operation.guards = [g for g in op.operation.guards if not any(holds(scope, g) for scope in passed)]
 
 

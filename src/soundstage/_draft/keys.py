@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
@@ -144,7 +145,23 @@ def _identifies(site: Site) -> bool:
             places[key_by_sample.get(id(sample), "")].add(tuple(path_values(seen)))
         if all(len(each) < 2 for each in places.values()):
             return True
+        if _differs_by_parent(site):
+            return False
     return clashes < 2 or 5 * clashes < 2 * len(recurring) if len(recurring) > 2 else not clashes or site.holder is None
+
+
+def _differs_by_parent(site: Site) -> bool:
+    """Whether lists under two parents hold things with one key that have nothing else in common."""
+    first: dict[str | None, dict[tuple[str, ...], dict[str, Any]]] = defaultdict(dict)
+    for seen, sample in site.samples if site.in_list else ():
+        first[site.key_of(seen, sample)].setdefault(tuple(path_values(seen)), site.inner(sample))
+    pairs = (pair for key, own in first.items() if key is not None for pair in itertools.pairwise(own.values()))
+    return any(_share_nothing(a, b, site.key) for a, b in pairs)
+
+
+def _share_nothing(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
+    others = [[name for name in each if name not in key] for each in (a, b)]
+    return min(map(len, others)) > 1 and not any(name in b and a[name] == b[name] for name in others[0])
 
 
 def _differ(a: dict[str, Any], b: dict[str, Any]) -> bool:

@@ -150,7 +150,6 @@ def _complete(
                 and (is_general or own in sent)
             ):
                 effect.takes[own] = usable
-    is_plain = sum(_is_by_name(name, fields, head) for _, head, takes in lent for name, fields in takes.items()) >= 2
     taken = {field for fields in effect.takes.values() for field in fields} | {
         f for f in entity_type.fields if is_version(f)
     }
@@ -162,12 +161,7 @@ def _complete(
     for field in keys + _writable(study, effect, lent):
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
-        if (
-            field not in taken
-            and name not in effect.takes
-            and (name not in tried or field in keys)
-            and ((is_general and is_plain) or name in sent)
-        ):
+        if field not in taken and name not in effect.takes and (name not in tried or field in keys) and name in sent:
             effect.takes[name] = {field: _plain_take(study, name, field, link)}
     for other, _, _ in lent if effect.kind == "update" else ():
         for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
@@ -223,10 +217,6 @@ def _may_lend(study: Study, effect: Effect, name: str, field: str, expr: Expr, l
         return False
     is_alike = lender.main is not None and lender.main.kind == effect.kind
     return is_alike or (closeness(name, field) >= 0.7 and field not in entity_type.key and field[:1] != "$")
-
-
-def _is_by_name(name: str, fields: dict[str, Expr], envelope: str) -> bool:
-    return name.removeprefix(envelope) in fields
 
 
 def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> list[str]:

@@ -12,6 +12,7 @@ from soundstage._draft.samples import Sample, samples_of
 from soundstage._draft.sightings import values_at
 from soundstage._draft.study import Op, Study
 from soundstage._draft.timeline import Timeline
+from soundstage._draft.totals import may_be_first_page, tells_of_more
 from soundstage._rules.criteria import PAGING_KINDS, criteria_of
 from soundstage._rules.model import Listing, Role
 from soundstage._rules.paging import OWN_CURSOR
@@ -19,6 +20,8 @@ from soundstage._rules.paths import link_at, readings
 from soundstage._rules.predicates import passes, tests_in
 from soundstage._values import Predicate, leaves, text
 from soundstage._wire.words import folded, words
+
+_FIELDS_OF_A_PATTERN = 3
 
 
 def find_memberships(study: Study, timeline: Timeline) -> bool:
@@ -50,6 +53,9 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
             if listing := op.operation.listing:
                 listing.first_page = first_page
                 windows.find_windows(listing, own)
+                if listing.first_page != first_page:
+                    listing.first_page = first_page
+                    windows.mark_whole(listing, own)
                 sorts.find_sort_roles(listing, own)
                 implied.from_named_filters(study, timeline, listing, own)
                 filters.find_filters(study, listing, own)
@@ -91,7 +97,14 @@ def _first_page(study: Study, samples: dict[Op, list[Sample]]) -> int:
     for listing, own in trials:
         with study.locally():
             windows.find_windows(listing, own)
+    if any(_starts_at_one(listing, each) for listing, own in trials for each in own):
+        return 1
     return min((listing.first_page for listing, _ in trials), default=1)
+
+
+def _starts_at_one(listing: Listing, sample: Sample) -> bool:
+    """A second page comes after a full one, so a page 1 that shows all that there is must be the first."""
+    return windows.paging_of(listing, sample).get("page") == "1" and 0 < len(sample.shown) == len(sample.pool)
 
 
 def _listing_of(op: Op, type_name: str) -> Listing:
@@ -105,21 +118,26 @@ def _listing_of(op: Op, type_name: str) -> Listing:
 
 def _lend(study: Study, samples: dict[Op, list[Sample]]) -> None:
     listings = [(op, op.operation.listing) for op in samples if op.operation.listing and not op.writes]
-    patterns = set()
-    for _, listing in listings:
-        for name, role in listing.roles.items():
-            for pattern, path, operator in readings(study.model, listing.type, name) if role.kind == "filter" else ():
-                if [path] == role.paths and role.operator in (operator, "spelled"):
-                    patterns |= {pattern, *([f"{pattern}=op"] if role.operator == "spelled" else [])}
-                elif [path] == role.paths and operator == "eq" and role.operator == "contains" and pattern != "{}":
-                    patterns.add(f"{pattern}=contains")
     originals = {op: copy.deepcopy(listing) for op, listing in listings}
     for op, listing in listings:
-        listing.patterns = sorted(patterns)
+        listing.patterns = _patterns_of(study, listing)
         sent = {name for each in samples[op] for name in each.arguments}
         for other in sorted(originals, key=lambda each: (originals[each].type != listing.type, -len(samples[each]))):
             if other is not op and other.operation.method == op.operation.method:
                 _borrow(study, listing, originals[other], sent, samples[op])
+
+
+def _patterns_of(study: Study, listing: Listing) -> list[str]:
+    """Spellings by which this list was seen to filter on so many fields that it likely does on any."""
+    fields: dict[str, set[str]] = defaultdict(set)
+    for name, role in listing.roles.items():
+        for pattern, path, operator in readings(study.model, listing.type, name) if role.kind == "filter" else ():
+            if [path] == role.paths and role.operator in (operator, "spelled"):
+                for each in {pattern, f"{pattern}=op" if role.operator == "spelled" else pattern}:
+                    fields[each].add(path[0])
+            elif [path] == role.paths and operator == "eq" and role.operator == "contains" and pattern != "{}":
+                fields[f"{pattern}=contains"].add(path[0])
+    return sorted(pattern for pattern, own in fields.items() if len(own) >= _FIELDS_OF_A_PATTERN)
 
 
 def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
@@ -128,7 +146,7 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
         is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
         is_taken = role.kind in PAGING_KINDS and any(each.kind == role.kind for each in listing.roles.values())
         is_taken = is_taken or any(each.startswith(f"{name}.") for each in listing.roles)
-        if name not in sent and name not in listing.roles and (is_kin or is_general) and not is_taken:
+        if name not in sent and name not in listing.roles and is_general and not is_taken:
             listing.roles[name] = copy.deepcopy(role)
             if not is_kin and role.kind == "sort":
                 listing.roles[name].cases = {}
@@ -140,10 +158,6 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
             and not listing.cursors
         ):
             listing.roles[name].operator = role.operator
-        elif role.kind == "search" and name not in sent and name not in listing.roles:
-            likely = filters.searchable(study, listing.type)
-            if likely:
-                listing.roles[name] = Role("search", [[likely[0]]], [[each] for each in likely[1:]], role.operator)
         elif (is_kin or role.kind == "limit") and name in listing.roles and role.kind == listing.roles[name].kind:
             listing.roles[name].cases = role.cases | listing.roles[name].cases
     longest = max((len(each.shown) for each in samples if not windows.paging_of(listing, each)), default=0)
@@ -190,7 +204,8 @@ def _note_complete(study: Study, op: Op, samples: list[Sample]) -> None:
 
 def _saw_all(listing: Listing, sample: Sample, run: list[Sample], tests: list[Predicate]) -> bool:
     if sample.is_whole:
-        return True
+        is_sized = listing.page_size or windows.paging_of(listing, sample)
+        return not tells_of_more(sample.seen) and bool(is_sized or not may_be_first_page(sample.seen))
     if sample.total is not None and sample.total > len(sample.shown):
         return (
             sum(passes(sample.scope.rows, each, ["and", *tests]) is not False for each in sample.pool) >= sample.total

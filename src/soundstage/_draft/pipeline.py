@@ -12,7 +12,6 @@ from soundstage._draft import (
     calls,
     deaths,
     derived,
-    expansions,
     facets,
     facts,
     guards,
@@ -22,10 +21,7 @@ from soundstage._draft import (
     links,
     lists,
     locators,
-    nicknames,
-    opposites,
     parameters,
-    precedents,
     proof,
     reaching,
     relations,
@@ -36,11 +32,14 @@ from soundstage._draft import (
     sweeps,
     switches,
     tallies,
+    transient,
     typing,
+    unseen_errors,
+    validation,
     views,
     writes,
 )
-from soundstage._draft.study import Study
+from soundstage._draft.study import Study, report_failure
 from soundstage._draft.timeline import Timeline
 from soundstage._rules.model import FORMAT_VERSION, Model
 from soundstage._store.tables import row_for_file
@@ -84,6 +83,7 @@ def _run(study: Study) -> None:
     except Exception:
         if study.strict:
             raise
+        report_failure("the whole recording, so only its first reads are replayed")
         proof.keep_only_recordings(study)
 
 
@@ -100,6 +100,9 @@ def _run_passes(study: Study) -> None:
     start.set_counters(study)
     tables = start.starting_rows(study, timeline)
     proof.run_through(study, timeline, tables)
+    with study.locally():
+        transient.find_transient(study)
+        transient.forget_at_start(study, tables)
     study.model.entities = {name: {key: row_for_file(row) for key, row in own.items()} for name, own in tables.items()}
 
 
@@ -115,8 +118,6 @@ def _learn_schema(study: Study) -> links.Values:
     values = links.Values(study)
     with study.locally():
         links.find_links(study, values)
-    with study.locally():
-        expansions.lend_expansions(study)
     return values
 
 
@@ -126,8 +127,6 @@ def _learn_history(study: Study, values: links.Values) -> None:
     with study.locally():
         births.note_receipts(study)
         deaths.find_renames(study, values)
-    with study.locally():
-        nicknames.find_nicknames(study, values)
     relations.find_relations(study)
     facets.find_facets(study)
     with study.locally():
@@ -144,10 +143,9 @@ def _learn_programs(study: Study, timeline: Timeline, values: links.Values) -> N
     plans = writes.find_writes(study, timeline, values)
     joining.find_joinings(study, plans)
     lending.lend(study, plans)
-    with study.locally():
-        opposites.lend_opposites(plans)
     derived.fill_constants(study, timeline)
     answers.find_answers(study, timeline, plans)
     guards.find_guards(study, timeline, values)
-    precedents.share_errors(study, values)
+    unseen_errors.refuse_unseen_errors(study)
+    validation.refuse_unusual_writes(study, timeline, values, plans)
     guards.drop_contradicted(study, timeline)

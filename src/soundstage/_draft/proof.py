@@ -6,6 +6,7 @@ import base64
 from collections import defaultdict
 from typing import Any
 
+from soundstage._draft.contradictions import refuse_contradicted
 from soundstage._draft.links import Values, noun_affinity
 from soundstage._draft.replay import Replayer, Verdict
 from soundstage._draft.start import Tables
@@ -38,12 +39,14 @@ def prove(study: Study, timeline: Timeline, values: Values) -> None:
     """Each call runs on the state that it really met, so that one operation's fault is not put down to another."""
     replayer = Replayer(study, timeline)
     timeline.memo.clear()
-    for op in study.ops:
+    verdicts: dict[Seen, Verdict] = {}
+    for op in sorted(study.ops, key=lambda each: not each.writes):
         with study.locally(op):
             _withhold_unlearned(op)
             calls = op.calls[: _MOST_PROVED // 2] + op.calls[_MOST_PROVED // 2 :][-_MOST_PROVED // 2 :]
-            verdicts = {seen: replayer.verdict(Store(timeline.before(seen)), seen) for seen in calls}
-            _judge(op, verdicts)
+            verdicts |= {seen: replayer.verdict(Store(timeline.before(seen)), seen) for seen in calls}
+            refuse_contradicted(study, op, verdicts)
+    for op in study.ops:
         with study.locally():
             _keep_recordings(study, timeline, values, op, replayer)
 
@@ -87,34 +90,6 @@ def _withhold_unlearned(op: Op) -> None:
         elif not {"show", "items", "linked", "of", "page", "page-keys"} & set(parts):
             operation.withheld = "no-identity"
         operation.programs = [] if operation.withheld == "no-identity" else operation.programs
-
-
-def _judge(op: Op, verdicts: dict[Seen, Verdict]) -> None:
-    operation = op.operation
-    wrong = [seen for seen, verdict in verdicts.items() if verdict == "wrong" and seen.ok]
-    right = [seen for seen, verdict in verdicts.items() if verdict in ("agree", "near") and seen.ok]
-    if not wrong:
-        return
-    operation.contradicted_by = wrong[0].ordinal
-    roles = operation.listing.roles if operation.listing else {}
-    for name in [*roles, *operation.ignores]:
-        own = [seen for seen in wrong if name in seen.arguments]
-        values = {text(seen.arguments[name]) for seen in own} - {
-            text(s.arguments[name]) for s in right if name in s.arguments
-        }
-        is_alone = bool(values) and any(name not in seen.arguments for seen in right)
-        if is_alone and name in roles and roles[name].kind in ("filter", "table", "search", "sort", "expression"):
-            if not any(name in seen.arguments for seen in right) and len(values) > 1:
-                del roles[name]
-            else:
-                roles[name].cases |= dict.fromkeys(sorted(values))
-        elif is_alone and not op.writes and operation.ignores.get(name):
-            operation.ignores[name] = [each for each in operation.ignores[name] or () if each not in values]
-        else:
-            continue
-        wrong = [seen for seen in wrong if text(seen.arguments.get(name)) not in values]
-    if len(wrong) > len(right):
-        operation.withheld = "contradicted" if op.writes else "list-differs" if operation.listing else "fields-differ"
 
 
 def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, replayer: Replayer) -> None:

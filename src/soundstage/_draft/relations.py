@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from soundstage._draft.locators import Prefix, is_about_one, prefixes_of, route_of
 from soundstage._draft.study import Id, Op, Relation, Seen, Study
+from soundstage._draft.totals import may_be_first_page, stated_total, tells_of_more
 from soundstage._rules.model import Inverse, Link
 from soundstage._values import ABSENT, UNKNOWN, is_empty, listed, text
 from soundstage._wire.words import affinity, words
@@ -210,12 +211,28 @@ def _note_members(study: Study, name: str, lists: list[Op]) -> None:
         plainest = min((len(seen.call.query) for seen in op.examples), default=0)
         for seen in op.examples:
             parent = seen.found.get(op.operation.locate[-1].name)
-            if len(seen.call.query) == plainest and parent:
+            if len(seen.call.query) == plainest and parent and (members := _all_members(study, seen)) is not None:
                 link = study.model.types[parent[0]].links[name]
-                held = [study.latest(each, link.by, seen.at) if link.by else _held(study, each) for each in seen.shown]
+                held = [study.latest(each, link.by, seen.at) if link.by else _held(study, each) for each in members]
                 before = study.latest(parent, name, seen.at)
                 is_same = before is not UNKNOWN and sorted(map(text, listed(before))) == sorted(map(text, held))
                 study.note(parent, name, seen.at, before if is_same else held)
+
+
+def _all_members(study: Study, first: Seen) -> list[Id] | None:
+    """Those of a list and of the pages that were read right after it. None if the last was not among them."""
+    members = dict.fromkeys(first.shown)
+    if not tells_of_more(first):
+        return None if may_be_first_page(first) else list(members)
+    for seen in study.calls[first.at + 1 :]:
+        if not (
+            seen.ok and seen.op is first.op and seen.found == first.found and members.keys().isdisjoint(seen.shown)
+        ):
+            break
+        members |= dict.fromkeys(seen.shown)
+        if len(members) == stated_total(first) or not tells_of_more(seen):
+            return list(members)
+    return None
 
 
 def _held(study: Study, entity: Id) -> object:

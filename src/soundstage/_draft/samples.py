@@ -8,6 +8,7 @@ from typing import Any
 
 from soundstage._draft.study import Op, Seen
 from soundstage._draft.timeline import Timeline
+from soundstage._draft.totals import stated_total
 from soundstage._rules.criteria import criteria_of
 from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.listing import candidates
@@ -15,27 +16,12 @@ from soundstage._rules.model import Listing
 from soundstage._rules.paths import resolve
 from soundstage._rules.predicates import passes, tests_in
 from soundstage._rules.scope import Entity, Scope
-from soundstage._values import UNKNOWN, Predicate, leaves, text
+from soundstage._values import UNKNOWN, Predicate, text
 from soundstage._wire import conventions
 from soundstage._wire.arguments import BODY, unclaimed
 from soundstage._wire.filters import UnreadableFilterError, read_filter
 from soundstage._wire.operators import connective_named
-from soundstage._wire.words import folded, last_part, words
-
-_PLAIN_TOTALS = {
-    "total",
-    "count",
-    "item",
-    "result",
-    "element",
-    "size",
-    "x",
-    "meta",
-    "pagination",
-    "page",
-    "data",
-    "record",
-}
+from soundstage._wire.words import folded, last_part
 
 
 @dataclass(eq=False)
@@ -146,31 +132,3 @@ def _holds_options(value: Any) -> bool:
     """As LoopBack's `filter` holds `where`, `order` and `limit`."""
     options = {"where", "limit", "filter", "ordering", "skip", "page", "pagesize", "ordercolumn"}
     return isinstance(value, dict) and any(folded(name) in options for name in value)
-
-
-def stated_total(seen: Seen) -> int | None:
-    site, found = seen.op.site, []
-    numbers: list[tuple[str, Any]] = [(name, value.rpartition("/")[2]) for name, value in seen.headers.items()]
-    if isinstance(seen.body, dict):
-        outside = _without(seen.body, site.path if site else ())
-        numbers += [(" ".join(map(str, path[-2:])), value) for path, value in leaves(outside)]
-    for name, value in numbers:
-        own = set(words(name))
-        is_named = (
-            own & {"total", "count", "hit", "found", "range"}
-            and not own & {"per", "limit"}
-            and ("total" in own or "size" not in own)
-        )
-        is_of_pages = "page" in words(name.split()[-1] if name else "") or "totalpage" in own
-        if is_named and not is_of_pages and type(value) is not bool and text(value).isdecimal():
-            found.append(
-                ("total" in own or "filter" in own, 2 * ("filter" in own) + (own <= _PLAIN_TOTALS), int(text(value)))
-            )
-    total = max(found, default=(False, 0, -1))[2]
-    return total if total >= len(seen.shown) else None
-
-
-def _without(body: Any, path: tuple[str, ...]) -> Any:
-    if not path or not isinstance(body, dict) or path[0] not in body:
-        return {} if not isinstance(body, dict) or path[:1] == ("{}",) else body
-    return {**body, path[0]: _without(body[path[0]], path[1:])}

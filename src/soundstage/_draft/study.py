@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -280,8 +281,14 @@ class Study:
         except Exception:
             if self.strict:
                 raise
+            report_failure(f"the operation {op.operation.name}, which is withheld" if op else "part of the model")
             if op is not None:
                 op.operation.withheld = "learner-failed"
+
+
+def report_failure(what: str) -> None:
+    message = "The learner failed on %s. This is a fault in Soundstage; SOUNDSTAGE_DEBUG=1 shows where."
+    logging.getLogger("soundstage").warning(message, what)
 
 
 def changes_in(history: list[tuple[int, Any]], since: int = -1) -> list[tuple[int, Any]]:

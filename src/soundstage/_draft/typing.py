@@ -11,7 +11,7 @@ from typing import Any
 
 from soundstage._draft.keyless import KIN, find_keyless
 from soundstage._draft.sites import ELEMENT, SCOPE, SHELLS, Site
-from soundstage._draft.study import Op, Study
+from soundstage._draft.study import Op, Seen, Study
 from soundstage._rules.model import EntityType
 from soundstage._values import is_scalar, text
 from soundstage._wire import clocks, conventions, tokens
@@ -292,8 +292,11 @@ def _contradict(a: _Group, b: _Group) -> bool:
         return True
     for name in KIND_MEMBERS:
         kinds = a.constant(name), b.constant(name)
-        if all(kinds) and kinds[0] != kinds[1] and not agreeing and _noun_affinity(a, b) < 0.9:
+        is_apart = name == "__typename" or _are_read_apart(a, b) or (not agreeing and _noun_affinity(a, b) < 0.9)
+        if all(kinds) and kinds[0] != kinds[1] and is_apart:
             return True
+    if _are_read_apart(a, b) and _are_seen_to_differ(a, b):
+        return True
     if (
         _are_read_apart(a, b)
         and (a.members != b.members or clashing)
@@ -309,6 +312,63 @@ def _are_read_apart(a: _Group, b: _Group) -> bool:
         {s.nouns[0] for s in each.sites if s.holder is None and s.nouns and not s.op.writes} for each in (a, b)
     )
     return bool(left and right) and not left & right and _noun_affinity(a, b) < 0.7
+
+
+def _are_seen_to_differ(a: _Group, b: _Group) -> bool:
+    """Whether each made an entity under one key, or they showed one key with two names, or listed other keys."""
+    tops = [[site for site in each.sites if site.holder is None] for each in (a, b)]
+    left, right = ({key for site in own for key in _keys_made(site)} for own in tops)
+    return bool(left & right) or _show_other_labels(tops) or _list_other_keys(tops)
+
+
+def _keys_made(site: Site) -> list[str | None]:
+    return [site.key_of(seen, each) for seen, each in site.samples if seen.status == 201]
+
+
+def _show_other_labels(tops: list[list[Site]]) -> bool:
+    """A label that goes back and forth between the two was not simply renamed."""
+    shown: dict[tuple[str | None, str], list[tuple[int, int, str]]] = defaultdict(list)
+    for side, own in enumerate(tops):
+        for site in own:
+            for seen, sample in site.samples[:2000]:
+                for name, value in site.inner(sample).items():
+                    if type(value) is str and folded(name) in conventions.LABELS:
+                        shown[site.key_of(seen, sample), name].append((seen.at, side, value))
+    return any(_was_not_renamed(sorted(each)) for each in shown.values())
+
+
+def _was_not_renamed(shown: list[tuple[int, int, str]]) -> bool:
+    """Whether one side went on showing a label after the other had shown its own, and never showed that."""
+    labels = [{label for _, side, label in shown if side == own} for own in (0, 1)]
+    turns = [next(run) for _, run in itertools.groupby(shown, key=lambda each: each[2])]
+    return any(
+        first[2] == third[2] and second[2] not in labels[third[1]]
+        for first, second, third in zip(turns, turns[1:], turns[2:], strict=False)
+    )
+
+
+def _list_other_keys(tops: list[list[Site]]) -> bool:
+    """Each has a route for its items, and one lists keys that the other does not, then or later."""
+    if not all(
+        any(not site.in_list and site.op.operation.template.rstrip("/")[-1:] == "}" for site in own) for own in tops
+    ):
+        return False
+    lists = [
+        [(seen.at, keys) for site in own if site.in_list for seen, keys in _bare_lists(site).items()] for own in tops
+    ]
+    return any(
+        any(when > at for when, _ in lists[side]) and not any(keys <= other for _, other in lists[side])
+        for side in (0, 1)
+        for at, keys in lists[1 - side]
+    )
+
+
+def _bare_lists(site: Site) -> dict[Seen, set[str | None]]:
+    lists: dict[Seen, set[str | None]] = defaultdict(set)
+    for seen, sample in site.samples:
+        if not seen.tree and not seen.op.writes:
+            lists[seen].add(site.key_of(seen, sample))
+    return lists
 
 
 def _belongs_to(child: _Group, parent: _Group) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence, Set
 
 from soundstage._draft.samples import Sample
+from soundstage._draft.totals import USUAL_SIZES
 from soundstage._rules.criteria import PAGING_KINDS
 from soundstage._rules.model import Listing, Role
 from soundstage._rules.paging import OWN_CURSOR, decoded_cursor
@@ -14,7 +15,6 @@ from soundstage._values import leaves, listed, text
 from soundstage._wire import clocks, conventions
 from soundstage._wire.words import folded, last_part
 
-_USUAL_SIZES = (10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000)
 _NAMES = {
     "limit": conventions.LIMIT,
     "page": conventions.PAGE,
@@ -33,6 +33,10 @@ def find_windows(listing: Listing, samples: Sequence[Sample]) -> None:
     _find_unusual_values(listing, samples)
     _find_sizes(listing, samples)
     _find_cursor_style(listing, samples)
+    mark_whole(listing, samples)
+
+
+def mark_whole(listing: Listing, samples: Sequence[Sample]) -> None:
     for sample in samples:
         sample.is_whole = _is_whole(listing, sample)
 
@@ -142,10 +146,10 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
             continue
         unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
         has_more = (
-            len(sample.pool) > count and count in _USUAL_SIZES and count == max(unlimited) and sample.total is None
+            len(sample.pool) > count and count in USUAL_SIZES and count == max(unlimited) and sample.total is None
         )
         is_middle = (
-            count in _USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
+            count in USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
         )
         if count and (is_cut or has_more or is_middle):
             listing.paged_size = count if "page" in paging else listing.paged_size
@@ -157,7 +161,7 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
         asked, told = paging_of(listing, sample).get("limit", ""), _told_size(sample)
         listing.largest_page = (
             told
-            if asked.isdecimal() and told and told < int(asked) and told in _USUAL_SIZES and told > len(sample.shown)
+            if asked.isdecimal() and told and told < int(asked) and told in USUAL_SIZES and told > len(sample.shown)
             else listing.largest_page
         )
     later = [each for each in samples if paging_of(listing, each).keys() == {"page"} and each.total is not None]

@@ -128,7 +128,9 @@ class _Survey:
                 yield _gap(operation, trial.arguments | unused, "error", why, _FAILING_SHARE)
         # A wrong type is rare, and each argument has such a guard.
         unseen = [
-            guard for guard in operation.guards if guard.answer is None and guard.kind not in ("form", "rejected")
+            guard
+            for guard in operation.guards
+            if guard.answer is None and guard.kind not in ("form", "sign", "null", "rejected")
         ]
         if cases := list(dict.fromkeys(f"{guard.subject} ({guard.kind})" for guard in unseen))[:_MOST_CHOICES]:
             why = f"How it rejects these is unknown, so send each once: {', '.join(cases)}."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from soundstage._rules.model import Member, Model, Operation
+from soundstage._values import is_scalar, text
 
 
 def faults(model: Model) -> Iterator[str]:
@@ -17,8 +18,17 @@ def faults(model: Model) -> Iterator[str]:
         yield from _unknown_types(model, [view.type], f"view {name}")
         yield from _member_faults(model, view.members, name)
     yield from _unknown_types(model, list(model.entities), "entities")
+    yield from _key_faults(model)
     for operation in model.operations:
         yield from _operation_faults(model, operation)
+
+
+def _key_faults(model: Model) -> Iterator[str]:
+    for name, entity_type in model.types.items():
+        for key, row in model.entities.get(name, {}).items():
+            values = [row.get(field) for field in entity_type.key]
+            if all(map(is_scalar, values)) and key != (own := "/".join(map(text, values))):
+                yield f"the {name} listed under {key[:80]!r} has the key {own[:80]!r} in its fields"
 
 
 def _member_faults(model: Model, members: list[Member], view: str) -> Iterator[str]:

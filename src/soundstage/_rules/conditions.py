@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from soundstage._rules import patterns
 from soundstage._rules.expressions import (
     OPERATORS,
     evaluate,
@@ -28,7 +29,7 @@ from soundstage._wire.sorting import read_sort
 from soundstage._wire.words import folded
 
 _FORMS = {
-    "email": re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+"),
+    "email": re.compile(r"[^@\s]+@[^@\s][^@\s.]*\.[^@\s]+"),
     "url": re.compile(r"[a-z][a-z0-9+.-]*://\S+"),
     "color": re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"),
     "numeral": re.compile(r"-?\d+(\.\d+)?"),
@@ -46,6 +47,10 @@ def form_of(value: Any) -> str:
 
 
 def fits_form(value: Any, form: str) -> bool:
+    if form[:1] == "^":
+        return type(value) is str and patterns.matches(form, value)
+    if form == "integer":
+        return is_number(value) and value == int(value)
     if form in _FORMS and type(value) is str:
         return _FORMS[form].fullmatch(value) is not None
     return (form == "string" and type(value) is str) or form_of(value) == form

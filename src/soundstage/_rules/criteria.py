@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from soundstage._rules import patterns
 from soundstage._rules.expressions import keys_with, link_value, linked
 from soundstage._rules.model import Listing, Role, SortKey
 from soundstage._rules.ordering import ARRIVAL
 from soundstage._rules.paths import Path, link_at, readings, resolve, values_at
-from soundstage._rules.predicates import PLAIN_REGEX, conjuncts, tests_in
+from soundstage._rules.predicates import conjuncts, tests_in
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity, Scope
 from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown_value
@@ -24,6 +25,7 @@ from soundstage._wire.words import folded, last_part
 
 PAGING_KINDS = ("limit", "offset", "end", "page", "cursor", "last", "before")
 _SEVERAL = ("in", "nin", "all", "between")
+_STEPS_TO_READ_A_NAME = 500
 
 
 @dataclass(slots=True)
@@ -111,6 +113,8 @@ def _add_test(criteria: Criteria, rows: Rows, listing: Listing, name: str, role:
 
 
 def _patterned(rows: Rows, listing: Listing, name: str, value: Any) -> Role | None:
+    if rows.budget:
+        rows.budget.spend(_STEPS_TO_READ_A_NAME)
     for pattern, path, operator in readings(rows.model, listing.type, name):
         if f"{pattern}=op" in listing.patterns and operator == "eq":
             return Role("filter", [path], operator="spelled")
@@ -201,7 +205,7 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     if operator == "like" and isinstance(value, str) and "%" not in value and (value[:1] == "^" or value[-1:] == "$"):
         operator = "regex"
     well_formed = len(value if isinstance(value, dict | list) else ()) == 2 if operator == "between" else True
-    if not well_formed or (operator == "regex" and not _is_plain_regex(text(value))):
+    if not well_formed or not patterns.is_understood(operator, text(value)):
         raise unknown_value(name, text(value))
     link = link_at(rows.model, type_name, path)
     values = [each for each in listed(value) if each not in ("", 0, "0", "null")]
@@ -217,16 +221,6 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     if all(text(each).isdigit() or re.search(r"\d.*\d", text(each)) for each in values):
         return ["test", path, operator, value]
     raise unknown_value(name, text(value))
-
-
-def _is_plain_regex(pattern: str) -> bool:
-    if not PLAIN_REGEX.fullmatch(pattern) or pattern.count(".*") > 3:
-        return False
-    try:
-        re.compile(re.sub(r"\\Q.*?\\E", "", pattern))
-    except re.error:
-        return False
-    return True
 
 
 def _occurs(rows: Rows, type_name: str, path: Path, value: Any) -> bool:

@@ -35,6 +35,14 @@ def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> N
             scope.found[name] = Entity(entity.type, entity.key, row)
 
 
+def forget_transient(scope: Scope, store: Store) -> None:
+    """Once a write has answered, nobody knows whether the job that it began is still pending."""
+    for type_name, key, _ in (*scope.found.values(), *(scope.results or ())):
+        for field, states in store.model.types[type_name].transient.items():
+            if (row := store.row(type_name, key)) and text(row.get(field)) in states:
+                store.put(type_name, key, {name: value for name, value in row.items() if name != field})
+
+
 @operator("create")
 def _create_named(scope: Scope, type_name: str, fields: dict[str, Expr], element: Any) -> Entity:
     """Make the entity that an argument names, for applications that make it on first mention."""

@@ -60,7 +60,10 @@ def value_of(rows: Rows, type_name: str, row: Row, field: str) -> Any:
 
 def keys_with(rows: Rows, type_name: str, field: str, spelled: str) -> list[str]:
     if field not in rows.model.types[type_name].derived:
-        return rows.having(type_name, field, spelled)
+        keys = rows.having(type_name, field, spelled)
+        if rows.budget:
+            rows.budget.spend(1 + len(keys) // 8)
+        return keys
 
     def holding(candidates: Iterable[tuple[str, Row | None]]) -> list[str]:
         values = ((key, value_of(rows, type_name, row, field)) for key, row in candidates if row is not None)

@@ -13,6 +13,7 @@ from soundstage._rules.paths import link_at, values_at
 from soundstage._rules.predicates import passes
 from soundstage._rules.rows import Rows, Store
 from soundstage._rules.scope import Entity, Scope
+from soundstage._runtime.refusals import unknown_field, unknown_value
 from soundstage._values import ABSENT, UNKNOWN, Row, is_number, listed, same, text
 
 
@@ -31,6 +32,8 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
     """Set fields of an entity, making it if it is new. UNKNOWN forgets a field."""
     entity_type, old = store.model.types[type_name], store.row(type_name, key)
     dependents = _dependents(store, type_name)
+    if store.budget:
+        store.budget.write(changes)
     if list in map(type, changes.values()):
         changes = {name: _tidied(scope, type_name, name, value) for name, value in changes.items()}
     moved = [name for name, value in changes.items() if old is None or not same(old.get(name, UNKNOWN), value)]
@@ -42,6 +45,9 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
             if other not in changes:
                 row[other] = evaluate(Scope(store, entity=Entity(type_name, key, row), old=old, now=scope.now), rule)
     row = {name: value for name, value in row.items() if value is not UNKNOWN}
+    for name in entity_type.key if old else ():
+        if name not in row and name in (old or ()):
+            raise unknown_field(type_name, key, name)
     shares = _shares(store, dependents, Entity(type_name, key, old)) if old else None
     store.put(type_name, key, row)
     _ripple(scope, store, Entity(type_name, key, row), old, shares)
@@ -81,6 +87,8 @@ def _tidied(scope: Scope, type_name: str, name: str, value: Any) -> Any:
     if not value:
         return evaluate(scope, entity_type.when_empty[name]) if name in entity_type.when_empty else value
     link = entity_type.links.get(name)
+    if link and list in map(type, value):
+        raise unknown_value(name, text(value))
     if link is None or not link.order:
         return value
     ends = {end.key: (end, each) for each in value if (end := linked(scope.rows, link, each))}

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from soundstage._rules import conditions, effects, locating
+from soundstage._rules.budget import RUN
 from soundstage._rules.criteria import criteria_of
 from soundstage._rules.expressions import evaluate, parts_of
 from soundstage._rules.listing import matches
-from soundstage._rules.model import Answer, Effect, Listing, Operation, Program
+from soundstage._rules.model import Answer, Effect, Guard, Listing, Operation, Program
 from soundstage._rules.paging import page_of
 from soundstage._rules.reasons import hint
 from soundstage._rules.rendering import projected, shaped
@@ -27,6 +28,9 @@ from soundstage._wire.words import folded
 
 __all__ = ["conditions", "run"]
 
+# Text of this length costs nothing to read.
+_SHORT = 100
+
 
 class _FailedError(Exception):
     """The application's own error."""
@@ -37,7 +41,15 @@ class _FailedError(Exception):
 
 def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None) -> Outcome:
     """A call that the application would fail changes nothing. After a refusal, it is the caller that rolls back."""
+    with store.metered():
+        return _run(scope, store, operation, tree, selection)
+
+
+def _run(
+    scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None
+) -> Outcome:
     scope.arguments, mark = named_nodes(tree), store.mark()
+    _charge(store, operation, scope.arguments)
     try:
         if operation.switches or operation.selects or operation.embeds:
             _read_switches(scope, operation)
@@ -54,10 +66,25 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         outcome = _outcome(scope, operation, program.answer, selection)
         for effect in _parting(operation, program):
             effects.apply(scope, store, effect, {})
+        if operation.writes:
+            effects.forget_transient(scope, store)
         return outcome
     except _FailedError as failure:
         store.roll_back(mark)
         return _outcome(scope, operation, failure.answer, selection)
+
+
+def _charge(store: Store, operation: Operation, arguments: dict[str, Any]) -> None:
+    """For the run itself, and for reading its arguments. What a write only stores is not read."""
+    if store.budget is None:
+        return
+    store.budget.spend(RUN + len(arguments))
+    is_stored = operation.writes and not operation.listing
+    options = (*operation.selects, *operation.switches, *operation.embeds, operation.omits)
+    for name, value in arguments.items():
+        is_read = not is_stored or name[:1] == "{" or name in options or name in operation.ignores
+        if len(name) > _SHORT or (is_read and (type(value) is not str or len(value) > _SHORT)):
+            store.budget.read([name, value if is_read else None])
 
 
 def _run_for_each(
@@ -69,6 +96,7 @@ def _run_for_each(
     for element in elements:
         single = for_element(tree, name, element)
         scope.arguments, scope.found = named_nodes(single), {}
+        _charge(store, operation, scope.arguments)
         program = _run_once(scope, store, operation, single)
         results += [scope.found[effect.target] for effect in program.effects[:1] if effect.target in scope.found]
     scope.arguments, scope.results = scope.arguments | whole, results
@@ -181,13 +209,19 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
             return _FailedError(guard.answer)
         # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
         if verdict is not False and not (verdict is UNKNOWN and guard.kind == "hidden"):
-            unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
-            remedy = f"Record a call with such a value of {guard.subject}."
-            if guard.kind == "rejected":
-                unknown = f"The application once rejected such a call for {guard.subject}, by a rule that is not known."
-                remedy = "Give the model a guard for it."
-            scope.gap(RefusalError("error", unknown, remedy))
+            scope.gap(_refusal_by(guard))
     return None
+
+
+def _refusal_by(guard: Guard) -> RefusalError:
+    if guard.kind == "rejected":
+        unknown = f"The application once rejected such a call for {guard.subject}, by a rule that is not known."
+        return RefusalError("error", unknown, "Give the model a guard for it.")
+    if guard.kind == "contradicted":
+        unknown = f"What was learned gets a recorded call with such a value of {guard.subject} wrong."
+        return RefusalError("argument", unknown, hint("contradicted"))
+    unknown = f"The application may reject this call ({guard.kind}: {guard.subject}), and was not seen to."
+    return RefusalError("error", unknown, f"Record a call with such a value of {guard.subject}.")
 
 
 def _chosen(scope: Scope, operation: Operation) -> Program:
@@ -285,6 +319,8 @@ def _outcome(scope: Scope, operation: Operation, answer: Answer, selection: Sele
 
 
 def selected_data(scope: Scope, body: Any, selection: Selection | None) -> Any:
+    if scope.rows.budget and selection is None:
+        scope.rows.budget.show(body)
     if selection is None or not isinstance(body, dict) or "data" not in body:
         return body
     return {**body, "data": projected(scope, body["data"], selection)}

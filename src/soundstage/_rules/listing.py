@@ -19,7 +19,7 @@ from soundstage._values import UNKNOWN, Predicate, listed, text
 
 def matches(scope: Scope, listing: Listing, criteria: Criteria) -> list[Entity]:
     rows = scope.rows
-    if listing.source is None and not is_complete(rows, listing.type, criteria.tests):
+    if rows.is_tainted(listing.type) if listing.source else not is_complete(rows, listing.type, criteria.tests):
         scope.gap(partial_collection(listing.type))
     whole, found = ["and", *criteria.tests], []
     for entity in candidates(scope, listing):
@@ -81,6 +81,8 @@ def is_complete(rows: Rows, type_name: str, tests: list[Predicate]) -> bool:
     """Whether every entity that passes the tests is known."""
     if rows.is_tainted(type_name):
         return False
+    if rows.budget:
+        rows.budget.spend(len(tests) + len(rows.model.types[type_name].complete))
     entity_type = rows.model.types[type_name]
     if any(all(_implied(need, tests) for need in clause) for clause in entity_type.complete):
         return True

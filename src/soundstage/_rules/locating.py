@@ -70,6 +70,8 @@ def is_surely_missing(scope: Scope, locate: Locate) -> bool:
     rows, entity_type = scope.rows, scope.rows.model.types[locate.type]
     if any(_is_route_word(rows, each) for wanted in named_by(scope, locate) for each in wanted.values()):
         return False
+    if all(_is_unlike_keys(rows, locate.type, *each) for wanted in named_by(scope, locate) for each in wanted.items()):
+        return False
     if locate.has_other_names and not any(
         _was_known(rows, locate.type, *each) or looks_random(each[1]) or each[1].isdecimal()
         for wanted in named_by(scope, locate)
@@ -112,6 +114,23 @@ def cannot_be_key(rows: Rows, type_name: str, spelled: str, field: str | None = 
         return False
     is_beyond = [field] == entity_type.key and int(spelled[:30]) >= (entity_type.key_ceiling or 10**31)
     return (is_beyond and not rows.is_tainted(type_name)) or (highest > 0 and int(spelled[:30]) > 4 * highest + 500)
+
+
+def _is_unlike_keys(rows: Rows, type_name: str, field: str, spelled: str) -> bool:
+    """A word where all ids are numbers or tokens may be a route, an alias or a malformed id."""
+    if ("key forms", type_name, field) not in rows.memo:
+        start = rows.start if isinstance(rows, Store) else rows
+        rows.memo["key forms", type_name, field] = {
+            _form(text(row[field])) for _, row in start.items(type_name) if field in row
+        }
+    forms: set[str] = rows.memo["key forms", type_name, field]
+    is_own = _was_known(rows, type_name, field, spelled)
+    return not is_own and "word" not in forms and _form(spelled) not in (forms or {"number", "token"})
+
+
+def _form(key: str) -> str:
+    is_token = looks_random(key) or (len(key) >= 8 and any(map(str.isdigit, key)))
+    return "number" if key.isdecimal() and len(key) < 16 else "token" if is_token else "word"
 
 
 def _is_listed_in_full(scope: Scope, locate: Locate, tests: list[Predicate]) -> bool:

@@ -16,7 +16,7 @@ from soundstage._values import Expr, Predicate
 from soundstage._wire.calls import Style
 from soundstage._wire.dialect import Dialect
 
-# Version 2 added `callers` and `dialect`.
+# Version 2 added `callers`, `dialect` and `transient`.
 FORMAT_VERSION = 2
 
 
@@ -76,6 +76,8 @@ class EntityType(_Part):
     inverses: dict[str, Inverse] = {}
     # Lists that the application leaves out, or nulls, when they are empty.
     when_empty: dict[str, Expr] = {}
+    # For a field, the values that the application leaves by itself. Only the write that sets one shows it.
+    transient: dict[str, list[str]] = {}
     # Every entity that passes all the tests of one of these lists is known. An empty list is the whole type.
     complete: list[list[Predicate]] = []
     # No entity of the starting state has a key this high.

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from soundstage._rules.budget import size_of
 from soundstage._rules.model import Model, SortKey
 from soundstage._rules.paths import values_at
 from soundstage._rules.scope import Entity, Scope
@@ -21,9 +22,18 @@ ARRIVAL = "$arrival"
 def sorted_by(scope: Scope, entities: list[Entity], keys: Sequence[SortKey]) -> list[Entity]:
     """Stable, so that entities that tie stay as they were given."""
     for key in reversed(keys) if len(entities) > 1 else ():
-        ranks = [rank_of(scope, entity, key) for entity in entities]
+        if scope.rows.budget:
+            scope.rows.budget.spend(len(entities))
+        ranks = _ranks(scope, entities, key)
         entities = [entities[at] for at in sorted(range(len(ranks)), key=ranks.__getitem__, reverse=key.descending)]
     return entities
+
+
+def _ranks(scope: Scope, entities: list[Entity], key: SortKey) -> list[tuple[int, Any]]:
+    if key.path != [ARRIVAL]:
+        return [rank_of(scope, entity, key) for entity in entities]
+    places = {own: at for at, (own, _) in enumerate(scope.rows.items(entities[0].type))}
+    return [(1, places[entity.key]) for entity in entities]
 
 
 def rank_of(scope: Scope, entity: Entity, key: SortKey) -> tuple[int, Any]:
@@ -33,6 +43,8 @@ def rank_of(scope: Scope, entity: Entity, key: SortKey) -> tuple[int, Any]:
     value = values[0] if values else None
     if value is UNKNOWN:
         scope.gap(unknown_field(entity.type, entity.key, ".".join(key.path)))
+    if scope.rows.budget and type(value) in (str, list, dict):
+        scope.rows.budget.spend(size_of(value) // 4)
     model = scope.rows.model
     if value is None or value is UNKNOWN:
         # A member of a free-form value comes last whichever way the sort runs, as after an outer join.

@@ -20,6 +20,7 @@ from soundstage._wire.words import ID_WORDS, folded, last_part, stem
 
 Path = list[str]
 _MOST_PARTS = 8
+_STEPS_TO_RESOLVE = 200
 
 
 def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
@@ -27,6 +28,8 @@ def values_at(rows: Rows, entity: Entity, path: Path) -> list[Any]:
     if len(path) == 1 and (stored := entity.row.get(path[0], UNKNOWN)) is not UNKNOWN:
         return stored if type(stored) is list else [] if stored is ABSENT else [stored]
     step, rest = path[0], path[1:]
+    if rows.budget:
+        rows.budget.spend(1)
     if is_backwards(rows.model, step):
         holder, field = step[1:].split(":", 1)
         own = link_value(rows, entity, rows.model.types[holder].links[field].by)
@@ -63,6 +66,8 @@ def link_at(model: Model, type_name: str, path: Path) -> Link | None:
 def resolve(rows: Rows, type_name: str, name: str) -> Path | None:
     """The field that a name means, allowing for case, plurals, `_id` and leading words such as `attributes.`."""
     if ("path", type_name, name) not in rows.memo:
+        if rows.budget:
+            rows.budget.spend(_STEPS_TO_RESOLVE)
         parts = _parts(name)
         skips = range(min(len(parts), 3)) if len(parts) <= _MOST_PARTS else ()
         exact = next(

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from operator import ge, gt, le, lt
 from typing import Any
 
+from soundstage._rules import patterns
+from soundstage._rules.budget import size_of
 from soundstage._rules.paths import values_at
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity
@@ -17,18 +19,20 @@ _NUMERAL = re.compile(r"-?\d{1,30}(\.\d+)?([eE][+-]?\d{1,2})?")
 _TRUTHS = {"true": True, "1": True, "yes": True, "": True, "false": False, "0": False, "no": False}
 _NEGATIONS = {"ne": "eq", "nin": "in", "lacks": "contains", "present": "null"}
 _ORDERS = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
-# Patterns beyond this could take time without bound, so they are refused.
-PLAIN_REGEX = re.compile(r"(?:\(\?i\))?(?:[^(){}*+?\\]|\\[QE\W]|\.\*){0,200}")
 
 
 def passes(rows: Rows, entity: Entity, predicate: Predicate) -> Any:
     kind = predicate[0]
     if kind == "test":
         values = values_at(rows, entity, predicate[1])
+        if rows.budget:
+            rows.budget.spend(_steps_to_compare(values, predicate[3]))
         if UNKNOWN not in values:
             return compare(values, predicate[2], predicate[3])
         known = [each for each in values if each is not UNKNOWN]
         return True if predicate[2] in ("eq", "in") and known and compare(known, *predicate[2:]) else UNKNOWN
+    if rows.budget and len(predicate) != 2:
+        rows.budget.spend(len(predicate) // 4)
     if kind == "not":
         result = passes(rows, entity, predicate[1])
         return UNKNOWN if result is UNKNOWN else not result
@@ -39,6 +43,13 @@ def passes(rows: Rows, entity: Entity, predicate: Predicate) -> Any:
             return deciding
         result = UNKNOWN if verdict is UNKNOWN else result
     return result
+
+
+def _steps_to_compare(values: list[Any], operand: Any) -> int:
+    """Each value meets each operand, and long texts take longer."""
+    operands = operand if type(operand) is list else (operand,)
+    size = sum(map(size_of, values)) * len(operands) + sum(map(size_of, operands)) * len(values)
+    return max(len(values), 1) * max(len(operands), 1) + size // 4
 
 
 def tests_in(predicate: Predicate) -> Iterator[Predicate]:
@@ -100,30 +111,16 @@ def _comparable(value: Any, operand: Any, *, numerals: bool = True) -> tuple[Any
 
 
 def _like(value: Any, operand: Any) -> bool:
-    spelled, (first, *rest) = text(value).casefold(), re.split(r"[%*]", text(operand).casefold())
-    if not rest:
-        return first in spelled
-    at = len(first)
-    for part in rest[:-1]:
-        if (at := spelled.find(part, at)) < 0:
-            return False
-        at += len(part)
-    return spelled.startswith(first) and spelled[at:].endswith(rest[-1])
-
-
-def _regex(value: Any, operand: Any) -> bool:
-    pattern = re.sub(r"\\Q(.*?)\\E", lambda match: re.escape(match[1]), text(operand).removeprefix("(?i)"))
-    pattern = re.sub(r"(\.\*)+", ".*", pattern).removeprefix(".*").removesuffix(".*")
-    return re.search(pattern, text(value)[:10_000], re.I) is not None
+    return patterns.is_like(text(operand), text(value))
 
 
 _MATCHERS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": _equal,
     "ieq": lambda value, operand: text(value).casefold() == text(operand).casefold(),
     "contains": lambda value, operand: _like(value, operand) if "%" in text(operand) else _contains(value, operand),
-    "word": lambda value, operand: bool(re.search(r"\b" + re.escape(text(operand).casefold()), text(value).casefold())),
+    "word": lambda value, operand: patterns.starts_a_word(text(operand), text(value)),
     "like": _like,
-    "regex": _regex,
+    "regex": lambda value, operand: patterns.matches(f"(?i){text(operand)}", text(value)),
     "starts": lambda value, operand: text(value).casefold().startswith(text(operand).casefold()),
     "ends": lambda value, operand: text(value).casefold().endswith(text(operand).casefold()),
 }

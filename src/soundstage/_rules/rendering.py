@@ -26,6 +26,8 @@ def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
     kind = expr[0]
     if kind == "object":
         members = expr[1]
+        if selection and scope.rows.budget:
+            scope.rows.budget.show(expr, _copies(selection))
         picks = selection.picks.items() if selection else ((name, Pick(name)) for name in members)
         result = {}
         for alias, pick in picks:
@@ -109,6 +111,10 @@ def _items(scope: Scope, view: str, keyed_by: str | None = None, selection: Sele
 def render(scope: Scope, view: str, entity: Entity, selection: Selection | None, depth: int = 0) -> dict[str, Any]:
     if depth > _DEEPEST:
         raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
+    if budget := scope.rows.budget:
+        budget.show(entity.row, _copies(selection) if selection else 1)
+        if selection or scope.omitted:
+            budget.spend((len(selection.picks if selection else ()) + len(scope.omitted)) // 4)
     result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
     for name in scope.omitted if depth == 0 else ():
         result.pop(name, None)
@@ -121,6 +127,11 @@ def render(scope: Scope, view: str, entity: Entity, selection: Selection | None,
     return result
 
 
+def _copies(selection: Selection) -> int:
+    """How often aliases ask for the same member, at most."""
+    return 1 + len(selection.picks) - len({pick.name for pick in selection.picks.values()})
+
+
 def projected(scope: Scope, value: Any, selection: Selection | None) -> Any:
     if selection is None:
         return value
@@ -128,6 +139,9 @@ def projected(scope: Scope, value: Any, selection: Selection | None) -> Any:
         return [projected(scope, each, selection) for each in value]
     if not isinstance(value, dict):
         return value
+    if budget := scope.rows.budget:
+        budget.show(value, _copies(selection))
+        budget.spend(len(selection.picks) // 4)
     result = {}
     for alias, pick in selection.picks.items():
         if pick.name in value:
@@ -185,6 +199,8 @@ def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int)
 
 
 def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
+    if selection and scope.rows.budget and member.members is not None and (copies := _copies(selection)) > 1:
+        scope.rows.budget.show(entity.row, copies)
     if member.field is None:
         inner = _members(scope, member.members or [], entity, selection, depth)
         return ABSENT if member.when and not inner else inner
@@ -214,6 +230,8 @@ def _reached_view(scope: Scope, entity: Entity, field: str) -> str | None:
 
 def _unstored(scope: Scope, member: Member, entity: Entity, field: str) -> Any:
     if field == CURSOR and scope.page:
+        if scope.rows.budget:
+            scope.rows.budget.spend(len(scope.page.items) // 100)
         return cursor_at(scope, scope.page, scope.page.offset + scope.page.items.index(entity) + 1)
     value = value_of(scope.rows, entity.type, entity.row, field)
     if value is UNKNOWN:

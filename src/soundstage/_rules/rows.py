@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from soundstage._rules.budget import Budget
 from soundstage._rules.model import Model
 from soundstage._store import rows as plain
 from soundstage._values import Row
 
 
 class Rows(plain.Rows):
+    # Set while a call is being answered.
+    budget: Budget | None = None
+
     def __init__(
         self, model: Model, tables: Mapping[str, Mapping[str, Row]], counters: dict[str, int] | None = None
     ) -> None:
@@ -62,6 +67,20 @@ class Store(plain.Store, Rows):
     def __init__(self, start: Rows) -> None:
         plain.Store.__init__(self, start)
         self.model = start.model
+
+    def items(self, table: str) -> Iterable[tuple[str, Row]]:
+        if self.budget:
+            self.budget.spend((len(self.start.tables.get(table, ())) + len(self.changed.get(table, ()))) // 8)
+        return plain.Store.items(self, table)
+
+    @contextlib.contextmanager
+    def metered(self) -> Iterator[None]:
+        """All that is done inside shares one budget, also where this is entered again."""
+        outer, self.budget = self.budget, self.budget or Budget()
+        try:
+            yield
+        finally:
+            self.budget = outer
 
     def is_as_at_start(self, types_read: set[str]) -> bool:
         """Whether all that a `Watched` start was asked would get the same answers here."""

@@ -52,7 +52,7 @@ def _texts(value: dict[str, Any]) -> dict[str, str]:
 
 
 def _paragraphs(value: str) -> str:
-    return "".join(f"<p>{each.strip()}</p>\n" for each in re.split(r"\n\s*\n", value) if each.strip())
+    return "".join(f"<p>{each.strip()}</p>\n" for each in re.split(r"\n[^\S\n]*+\n\s*+", value) if each.strip())
 
 
 def _bumped(value: Any) -> Any:
@@ -95,7 +95,7 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "without-dashes": lambda value: value.replace("-", ""),
     "escape-html": lambda value: html.escape(value, quote=False),
     "escape-html-quotes": lambda value: html.escape(value).replace("&#x27;", "&#39;"),
-    "without-markup": lambda value: html.unescape(re.sub(r"<[^>]*>", "", value.replace("</p><p>", "\n\n"))).strip(),
+    "without-markup": lambda value: html.unescape(re.sub(r"<[^<>]*>", "", value.replace("</p><p>", "\n\n"))).strip(),
     "paragraphs": _paragraphs,
     "percent-encode": lambda value: quote(value, safe=""),
     "bare-tag": lambda value: value.removeprefix("W/").strip('"'),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
@@ -84,7 +85,7 @@ def _reading(kind: str) -> Iterator[None]:
 @_reading("state")
 def store_from_state(start: Rows, state: Mapping[str, Any], owner: Owner) -> Store:
     state = _opened(state, "state", STATE_VERSION, owner.model_id)
-    tables = _tables(owner.tables, state, "entities", may_delete=False)
+    tables = _tables(owner.tables, start, state, "entities", may_delete=False)
     store = start.overlay()
     for type_name in owner.tables:
         rows, old = tables.get(type_name, {}), dict(start.items(type_name))
@@ -103,8 +104,8 @@ def store_from_snapshot(owner: Owner, snapshot: Mapping[str, Any]) -> tuple[Stor
     for name in ("seed", "refusals"):
         if type(snapshot.get(name)) is not int:
             raise _UnfitError(f"/{name}", "must be a whole number")
-    changes = _tables(owner.tables, snapshot, "changes", may_delete=True)
-    store = (owner.varied(snapshot["seed"]) if snapshot.get("varied") is True else owner.start).overlay()
+    start = owner.varied(snapshot["seed"]) if snapshot.get("varied") is True else owner.start
+    changes, store = _tables(owner.tables, start, snapshot, "changes", may_delete=True), start.overlay()
     store.changed, store.counters = changes, _counters(snapshot)
     return store, snapshot
 
@@ -135,27 +136,42 @@ def _opened(document: Any, kind: str, version: int, model_id: str) -> dict[str, 
 
 
 def _tables(
-    known: Mapping[str, Table], document: dict[str, Any], member: str, *, may_delete: bool
+    known: Mapping[str, Table], start: Rows, document: dict[str, Any], member: str, *, may_delete: bool
 ) -> dict[str, dict[str, Any]]:
     tables: dict[str, dict[str, Any]] = {}
     for type_name, rows in _object(document.get(member), f"/{member}").items():
         at = child(f"/{member}", type_name)
         if type_name not in known:
             raise _UnfitError(at, f"is not one of the model's types ({', '.join(list(known)[:20])})")
+        table = _with_start_fields(known[type_name], start)
         tables[type_name] = {
-            key: None if row is None and may_delete else _row(known[type_name], key, row, child(at, key))
+            key: None
+            if row is None and may_delete
+            else _row(table, key, row, start.row(type_name, key), child(at, key))
             for key, row in _object(rows, at).items()
         }
     return tables
 
 
-def _row(table: Table, key: str, stored: Any, at: str) -> Row:
+def _with_start_fields(table: Table, start: Rows) -> Table:
+    """A model may hold fields that it does not declare."""
+    if table.fields is None:
+        return table
+    held = {field for _, row in start.items(table.name) for field in row}
+    return dataclasses.replace(table, fields={*table.fields, *table.key, *held})
+
+
+def _row(table: Table, key: str, stored: Any, first: Row | None, at: str) -> Row:
+    """`first` is the row as it starts. Whatever is odd about that is no fault of the document."""
     marks = UNKNOWN_FIELDS if table.is_written else ABSENT_FIELDS
     marked = _object(stored, at).get(marks, [])
     if not isinstance(marked, list) or not all(isinstance(each, str) for each in marked):
         raise _UnfitError(f"{at}/{marks}", "must be a list of field names")
     row = table.from_file(stored)
+    is_old, first = first is not None, first or {}
     for field, value in () if table.is_written else row.items():
+        if field in first and value == first[field]:
+            continue
         if field == "$rest":
             _object(value, f"{at}/$rest")
         elif table.fields is not None and field not in table.fields:
@@ -164,7 +180,7 @@ def _row(table: Table, key: str, stored: Any, at: str) -> Row:
             raise _UnfitError(child(at, field), f"must hold the key of a {table.links[field]}")
     for field in table.key:
         # Of any type, since an application that lets clients choose keys may have let a call store it.
-        if field not in row:
+        if field not in row and (table.is_written or not is_old or field in first):
             raise _UnfitError(child(at, field), "is the key, and is missing")
     if table.is_written and (own := written_key([row[field] for field in table.key])) != key:
         raise _UnfitError(at, f"has the key {own[:80]!r} in its fields, and must be listed under that")

@@ -56,7 +56,9 @@ class Write:
     def slots(self) -> list[Slot]:
         """Those that were recorded. The learner infers others, which the real application may well ignore."""
         sent = self.operation.sent
-        return [slot for slot in self.every_slot if not sent or slot.argument in sent]
+        fixed = {guard.subject for guard in self.operation.guards if guard.kind == "unchanged"}
+        fixed = fixed if self.effect.kind == "update" else set()
+        return [slot for slot in self.every_slot if (not sent or slot.argument in sent) and slot.argument not in fixed]
 
     def slots_for(self, field: str) -> list[Slot]:
         """Also those that set the field along with their own, as `title` sets `title.raw` and `title.rendered`."""
@@ -216,7 +218,8 @@ def _preconditions(write: Write) -> list[str]:
 
 
 def _compared(write: Write) -> list[tuple[str, Expr]]:
-    tests = (part for guard in write.operation.guards for part in parts_of(guard.when) if part[0] == "equal")
+    guards = [each for each in write.operation.guards if each.kind != "unchanged"]
+    tests = (part for guard in guards for part in parts_of(guard.when) if part[0] == "equal")
     # What both sides go through, as when an ETag loses its quotes, makes no difference.
     pairs = ((a[2], b[2]) if a[0] == "apply" and a[:2] == b[:2] else (a, b) for _, a, b in tests)
     sides = ({side[0]: side for side in pair} for pair in pairs)

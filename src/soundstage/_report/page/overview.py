@@ -44,9 +44,7 @@ def _fidelity(comparison: Mapping[str, Any] | None) -> Element:
         if kinds.get(kind, {}).get("calls")
     ]
     shown = {each: percent(comparison.get(each, 0)) for each in VERDICTS if each != "near" or comparison.get(each)}
-    legend = (
-        h(f"li.{verdict}", h("b", percent(comparison.get(verdict, 0))), f" {VERDICTS[verdict]}") for verdict in shown
-    )
+    legend = (h(f"li.{verdict}", h("b", share), f" {VERDICTS[verdict]}") for verdict, share in shown.items())
     figure = h("p.figure", h("b", percent(comparison["agree"])), h("span", claim))
     return h("div.card", h("h2", "Fidelity, measured"), figure, h("div.bars", rows), h("ul.legend", legend))
 

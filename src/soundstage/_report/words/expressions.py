@@ -246,7 +246,13 @@ def _token(say: Wording, form: dict[str, Any]) -> str:
 
 
 def _forms(forms: list[str]) -> str:
-    return series((_FORMS.get(form) or a(noun(form.replace("numeral", "number"))) for form in listed(forms)), "or")
+    return series(map(_form, listed(forms)), "or")
+
+
+def _form(form: str) -> str:
+    if form.startswith("^"):
+        return "in the format of the recorded values"
+    return _FORMS.get(form) or a(noun(form.replace("numeral", "number")))
 
 
 _WORDINGS: dict[str, Callable[..., str]] = {

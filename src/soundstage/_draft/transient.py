@@ -1,0 +1,53 @@
+"""States that pass by themselves, as a job's `pending` does. When they pass is not known, so they cannot be read."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from soundstage._draft.start import Tables
+from soundstage._draft.study import Id, Study
+from soundstage._values import text
+
+
+def find_transient(study: Study) -> None:
+    for entity, fields in study.facts.items():
+        entity_type = study.model.types[entity[0]]
+        for name in [each for each in fields if each not in entity_type.links and each[:1] != "$"]:
+            if states := {*_left_unprompted(study, entity, name), *entity_type.transient.get(name, ())}:
+                entity_type.transient[name] = sorted(states)
+
+
+def _left_unprompted(study: Study, entity: Id, name: str) -> Iterator[str]:
+    for (first, was), (last, now) in itertools.pairwise(study.facts[entity][name]):
+        if was != now and _is_state(was) and _is_state(now) and _is_unprompted(study, entity, first, last):
+            yield text(was)
+
+
+def _is_state(value: object) -> bool:
+    is_word = type(value) is str and 0 < len(value) < 30 and value.replace("_", "").replace("-", "").isalpha()
+    return type(value) is bool or is_word
+
+
+def _is_unprompted(study: Study, entity: Id, first: int, last: int) -> bool:
+    """Whether one operation showed both values, with no write between that could have been about this entity."""
+    before, after = study.calls[first], study.calls[last]
+    between = [seen for seen in study.calls[first + 1 : last + 1] if seen.op.writes]
+    if first == last or before.session != after.session or not (before.op is after.op or before.op.writes):
+        return False
+    if not between or not _is_as_made(study, entity, first):
+        return not between
+    linked = {text(study.latest(entity, name, first)) for name in study.model.types[entity[0]].links}
+    return not any(entity in seen.targets or seen.spellings & {entity[1], *linked} for seen in between)
+
+
+def _is_as_made(study: Study, entity: Id, at: int) -> bool:
+    about = [seen for seen in study.writes if seen.at <= at and (entity in seen.targets or entity[1] in seen.spellings)]
+    return bool(about) and (about[-1].at, True) in study.events.get(entity, ())
+
+
+def forget_at_start(study: Study, tables: Tables) -> None:
+    for type_name, entity_type in study.model.types.items():
+        for row, (name, states) in itertools.product(tables[type_name].values(), entity_type.transient.items()):
+            if text(row.get(name)) in states:
+                del row[name]

@@ -1,0 +1,72 @@
+"""One call cannot make work out of proportion to its size."""
+
+import pytest
+from support.answers import answer, table
+from support.har import call
+
+AUTHORS = table("id name", ("1", "Ann"), ("2", "Bob"), ("3", "Cy"))
+BOOKS = [{"id": str(key), "title": f"Book {chr(64 + key)}"} for key in range(1, 19)]
+NOTES = table("id text", (1, "milk"), (2, "eggs"), (3, "rice"), (4, "salt"))
+
+
+def is_too_much(reply):
+    return reply.status == 501 and "SOUNDSTAGE_MAX_CALL_WORK" in reply.body["unknown"]
+
+
+@pytest.fixture(autouse=True)
+def little_work(monkeypatch):
+    monkeypatch.setenv("SOUNDSTAGE_MAX_CALL_WORK", "20000")
+
+
+@pytest.fixture(scope="module")
+def graph(learn):
+    def query(text, data):
+        return call("POST", "/graphql", {"data": data}, sent={"query": text})
+
+    authors = [each | {"books": BOOKS[at::3]} for at, each in enumerate(AUTHORS)]
+    books = [each | {"author": AUTHORS[at % 3]} for at, each in enumerate(BOOKS)]
+    return learn(
+        [
+            query("{ authors { id name books { id title } } }", {"authors": authors}),
+            query("{ books { id title author { id name } } }", {"books": books}),
+        ]
+    )
+
+
+@pytest.fixture(scope="module")
+def notes(learn):
+    return learn(
+        [
+            call("GET", "/notes", NOTES),
+            call("GET", "/notes?text_like=i", NOTES[::2]),
+            call("GET", "/notes?sort=text", [NOTES[at] for at in (1, 0, 2, 3)]),
+            call("PATCH", "/notes/1", {"id": 1, "text": "oats"}, sent={"text": "oats"}),
+        ]
+    )
+
+
+def test_graphql_fan_out_is_refused_and_the_next_call_is_served(graph):
+    def nested(depth):
+        return {"query": "{ authors { " + "books { author { " * depth + "id" + " } }" * depth + " } }"}
+
+    episode = graph.episode()
+    assert is_too_much(episode.request("POST", "/graphql", json=nested(12)))
+    assert answer(episode, "POST", "/graphql", nested(2))[0] == 200
+
+
+def test_aliases_count_as_copies(graph):
+    aliases = " ".join(f"a{number}: title" for number in range(2000))
+    assert is_too_much(graph.episode().request("POST", "/graphql", json={"query": f"{{ books {{ {aliases} }} }}"}))
+
+
+def test_a_long_sort_is_refused_before_it_is_read(notes):
+    assert is_too_much(notes.episode().request("GET", "/notes?sort=" + "text," * 20_000))
+
+
+@pytest.mark.parametrize("pattern", ["e.*e.*e.*e.*e.*zz$", "%25e%25e%25e%25e%25e%25zz"])
+def test_a_pattern_does_not_backtrack(notes, pattern):
+    episode = notes.episode()
+    answer(episode, "PATCH", "/notes/2", {"text": "e" * 50_000})
+    assert answer(episode, "GET", f"/notes?text_like={pattern}") == (200, [])
+    answer(episode, "PATCH", "/notes/2", {"text": "e" * 50_000 + "zz"})
+    assert [each["id"] for each in answer(episode, "GET", f"/notes?text_like={pattern}")[1]] == [2]
