@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import math
 from typing import Any
 
 from soundstage._api.comparing import compare
-from soundstage._cli.output import print_json, print_line, print_note, print_table, progress
+from soundstage._cli.output import print_json, print_line, print_table, progress
+from soundstage._cli.thresholds import add_thresholds, exit_status
 from soundstage._judge.outcomes import VERDICTS
 from soundstage._serve.sources import read_overrides
 from soundstage._wording import counted
@@ -23,11 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--again", metavar="CAPTURE", help="a second run of the probe, which shows what the application generates")
     add("--tasks", metavar="FILE", help='the probe\'s independent parts: [{"first": 0, "last": 11}, ...]')
     add("--explain", action="store_true", help="list every miss, with each of its differences")
-    add("--min-agree", type=_percent, default=0, metavar="PERCENT", help="fail when fewer calls agree")
-    add("--max-wrong", type=_percent, default=100, metavar="PERCENT", help="fail when more calls are wrong")
+    add_thresholds(parser)
     add("--also", action="append", default=[], metavar="CAPTURE", help="a later recording to learn from; repeatable")
     add("--origin", action="append", default=[], help="an origin to learn; repeat it to join several")
     add("--overrides", metavar="FILE.py", help="Python whose functions, each named after a tool, answer for it")
+    add("--trust-code", action="store_true", help="run the bundle's Python")
+    add("--scrub", action=argparse.BooleanOptionalAction, default=True, help="replace a capture's credentials")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--fill-gaps", action="store_true", help="estimate answers instead of refusing")
     mode("--replay-only", action="store_true", help="only replay recorded answers")
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
             overrides=None if arguments.overrides is None else read_overrides(arguments.overrides),
             fill_gaps=arguments.fill_gaps,
             replay_only=arguments.replay_only,
+            scrub=arguments.scrub,
+            trust_code=arguments.trust_code,
         )
     if arguments.json:
         print_json(result)
@@ -53,29 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         _print_operations(result)
         _print_misses(result["misses"], arguments.explain)
         _print_totals(result)
-    shortfalls = _shortfalls(result, arguments)
-    for shortfall in shortfalls:
-        print_note(f"soundstage: {shortfall}")
-    return 1 if shortfalls else 0
-
-
-def _percent(text: str) -> float:
-    try:
-        value = float(text.removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= 100:
-        raise argparse.ArgumentTypeError("give a percentage from 0 to 100")
-    return value
-
-
-def _shortfalls(result: dict[str, Any], arguments: argparse.Namespace) -> list[str]:
-    shortfalls = []
-    if result["agree"] < arguments.min_agree:
-        shortfalls.append(f"{result['agree']}% of calls agree, under --min-agree {arguments.min_agree:g}.")
-    if result["wrong"] > arguments.max_wrong:
-        shortfalls.append(f"{result['wrong']}% of calls are wrong, over --max-wrong {arguments.max_wrong:g}.")
-    return shortfalls
+    return exit_status(result, arguments)
 
 
 def _print_operations(result: dict[str, Any]) -> None:

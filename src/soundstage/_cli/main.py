@@ -41,6 +41,7 @@ COMMANDS = {
     "digest": Command("digest", "Show a bundle's recordings by operation, and what is unknown."),
     "send": Command("send", "Send calls to the live instance and the stand-in, and compare."),
     "sweep": Command("sweep", "Try operations with bad and edge input, on both sides."),
+    "verify": Command("verify", "Compare a bundle with the live application, on fresh calls."),
     "report": Command("report", "Write a self-contained HTML page about an environment."),
     "openapi": Command("openapi", "Describe the learned API as OpenAPI 3.1."),
     "scrub": Command("scrub", "Copy a capture without its secrets."),

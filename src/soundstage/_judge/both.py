@@ -28,6 +28,10 @@ _PLACEHOLDER = re.compile(r"(?:\{\{|%7B%7B)(\d{1,6}(?:\.[^{}\s\"]+?)?)(?:\}\}|%7
 _IN_JSON = re.compile(rf'(?<!\\)"{_PLACEHOLDER.pattern}"|{_PLACEHOLDER.pattern}')
 
 
+class PlaceholderError(SoundstageError):
+    """A placeholder names no value of an earlier answer."""
+
+
 def both(
     world: World, live: Target, script: Iterable[Request], *, runs: Sequence[Run] = (), follows: str | None = None
 ) -> Iterator[Outcome]:
@@ -49,11 +53,10 @@ def live_call(world: World, live: Target, request: Request, ordinal: int) -> Cal
     started = time.time()
     answer = Answer.of(live.send(request))
     caller = next((each for each in world.callers if request.caller in {None, each.name}), None)
-    credentials = (
-        {name: value for name, value in caller.headers.items() if name not in request.headers} if caller else {}
-    )
-    signed = replace(request, headers={**request.headers, **credentials}, caller=caller.name if caller else None)
-    return Call(ordinal, signed, answer, tuple(credentials), started, time.time())
+    if caller is None:
+        return Call(ordinal, request, answer, (), started, time.time())
+    signed = replace(request, headers={**caller.headers, **request.headers}, caller=caller.name)
+    return Call(ordinal, signed, answer, tuple(caller.headers), started, time.time())
 
 
 def filled(request: Request, answers: Sequence[Answer]) -> Request:
@@ -88,7 +91,7 @@ def _value(reference: str, answers: Sequence[Answer]) -> Any:
     step, *names = unquote(reference).split(".")
     if not 1 <= int(step) <= len(answers):
         message = f"{{{{{reference}}}}} names step {step}, but {counted(len(answers), 'step')} came before it."
-        raise SoundstageError(message, "Count steps from 1, and name an earlier one.")
+        raise PlaceholderError(message, "Count steps from 1, and name an earlier one.")
     answer = answers[int(step) - 1]
     value = answer.body
     if names[:1] == ["headers"] and not (isinstance(value, dict) and "headers" in value):
@@ -97,7 +100,7 @@ def _value(reference: str, answers: Sequence[Answer]) -> Any:
         members = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
         if not isinstance(members, dict) or name not in members:
             held = ", ".join(list(members)[:12]) if isinstance(members, dict) and members else "nothing"
-            raise SoundstageError(
+            raise PlaceholderError(
                 f"{{{{{reference}}}}} names nothing: real answer {step} (status {answer.status}) has no {name!r}.",
                 f"At that place it has {held}.",
             )

@@ -65,6 +65,9 @@ class Counterparts:
             return
         for trail, *values in side_by_side(one.body, other.body, ours.body, only_unlike=True):
             self._note_value(trail[-1] if trail else "", *values)
+            # A run that was recorded once may follow this one, and name what this one made.
+            if values[0] != values[1] and is_token(values[0]) and _is_new(values[0], first, other):
+                self.single.setdefault(values[0], str(values[2]))
         if first.request.method == "POST" and one.status < 300 and isinstance(one.body, dict):
             self._note_serial_numbers(first.request.path.rstrip("/"), one.body, other.body, ours.body)
 
@@ -85,7 +88,7 @@ class Counterparts:
     def of_text(self, first: str, second: str) -> str | None:
         """Our spelling of a text whose two real spellings differ only in generated tokens; None for any other."""
         levelled = ours = first
-        for one, other in self._tokens:
+        for one, other in self._tokens if first != second else ():
             if one != levelled and one in levelled and other in second:
                 levelled = levelled.replace(one, other)
                 ours = ours.replace(one, str(self._known[one, other]))
@@ -126,7 +129,6 @@ class Counterparts:
         self._words.add(max(words_in(key[0]), key=len, default=""))
         if is_token(key[0]) and first != second:
             self._tokens[key] = None
-            self.single[key[0]] = str(ours)
 
     def _note_value(self, name: str, first: Any, second: Any, ours: Any) -> None:
         if first == second != ours and isinstance(first, str) and masked(name, first) == masked(name, ours):
@@ -162,6 +164,10 @@ class Counterparts:
                 within = path if trail[-1] in _NUMBERED_WITHIN_PARENT else None
                 self._renumberings[real] = [*self._renumberings.get(real, ()), _Renumbering(own, nouns, within)]
                 self._words.add(real)
+
+
+def _is_new(token: str, first: Call, other: Answer) -> bool:
+    return first.request.method != "GET" and token.encode() not in other.content and first.writes
 
 
 def _cursors(link: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ from soundstage._judge.alignment import aligned
 from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.guess import Guess
 from soundstage._judge.values import form_of, identical, is_clock, is_container, is_token
+from soundstage._judge.varying import Varying, have_same_items
 
 Kind = Literal["status", "length", "shape", "missing", "extra", "value"]
 
@@ -54,6 +55,7 @@ class Comparer:
     calendar: Calendar | None
     # Only for a call that was recorded once. Its second answer is then its first.
     guess: Guess | None = None
+    varying: Varying | None = None
 
     def differences(
         self, first: Any, second: Any, ours: Any, steps: tuple[str | int, ...] = ()
@@ -89,7 +91,7 @@ class Comparer:
     def _in_lists(
         self, first: list[Any], second: list[Any], ours: list[Any], steps: tuple[str | int, ...]
     ) -> Iterator[Difference]:
-        if len(first) != len(second):
+        if len(first) != len(second) or self._is_any_order(first, second, ours, steps):
             return
         if len(ours) != len(first):
             yield Difference("length", steps, len(first), len(ours))
@@ -97,6 +99,12 @@ class Comparer:
         for index, (one, other, own) in enumerate(zip(first, second, ours, strict=True)):
             if not self._is_settled(one, other, own):
                 yield from self.differences(one, other, own, (*steps, index))
+
+    def _is_any_order(self, first: list[Any], second: list[Any], ours: list[Any], steps: tuple[str | int, ...]) -> bool:
+        if self.varying is None:
+            return False
+        is_set = bool(steps) and steps[-1] in self.varying.sets
+        return (is_set or (first != second and have_same_items(first, second))) and have_same_items(first, ours)
 
     def _is_settled(self, first: Any, second: Any, ours: Any) -> bool:
         """Most of an answer is the same on all sides."""
@@ -115,6 +123,7 @@ class Comparer:
             (self.guess is not None and self.guess.explains(first, ours, name))
             or self.counterparts.only_renumbered(first, ours, name)
             or self.counterparts.only_disguised(first, ours, name)
+            or (self.varying is not None and name in self.varying.timings and form_of(first) == form_of(ours))
             or self._both_say_today(first, ours)
         )
 

@@ -11,7 +11,7 @@ import base64
 import binascii
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from soundstage._judge.counterparts import Counterparts
@@ -39,7 +39,7 @@ _CLOCK_SKEW = 60
 
 
 class Guess:
-    def __init__(self, counterparts: Counterparts, starting: Callable[[], frozenset[str]], clock: float) -> None:
+    def __init__(self, counterparts: Counterparts, starting: Callable[[], Container[str]], clock: float) -> None:
         """`starting` gives the pieces of the starting state, on first need. `clock` is when an episode starts."""
         self._counterparts, self._starting, self._clock = counterparts, starting, clock
         self._sent: set[str] = set()

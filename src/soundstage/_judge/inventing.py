@@ -35,7 +35,7 @@ def new_text(like: str, rng: random.Random) -> str:
     word = rng.choice(_WORDS) + "".join(rng.choices(string.ascii_lowercase, k=2))
     if "://" in like or not like:
         return like
-    if UUID.fullmatch(like) or looks_random(like) or not re.search(r"[^\W\d]", like):
+    if UUID.fullmatch(like) or (looks_random(like) and not is_invented(like)) or not re.search(r"[^\W\d]", like):
         return _scrambled(like, rng)
     if " " in like:
         kept = like.split(" ")[: rng.randint(1, 3)]
@@ -43,6 +43,11 @@ def new_text(like: str, rng: random.Random) -> str:
     # Only its first word changes, so that a domain, an extension or a separator stays.
     cased = word.upper() if like.isupper() else word.capitalize() if like[0].isupper() else word
     return re.sub(r"[^\W\d_]+", cased, like, count=1)
+
+
+def is_invented(text: str) -> bool:
+    """Whether `new_text` may have made it."""
+    return bool(re.search(f"(?:{'|'.join(_WORDS)})[a-z]{{2}}", text, re.IGNORECASE))
 
 
 def missing_id(like: Any, rng: random.Random) -> Any:

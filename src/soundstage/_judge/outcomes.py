@@ -46,6 +46,11 @@ class Outcome:
         return self.call.answer
 
     @property
+    def is_routed(self) -> bool:
+        """Whether `operation` is an endpoint's name."""
+        return " " not in self.operation
+
+    @property
     def is_clean(self) -> bool:
         """Whether it leaves an author nothing to do."""
         return self.verdict == "agree" and not self.header_differences

@@ -17,6 +17,7 @@ from soundstage._judge.outcomes import Outcome
 from soundstage._judge.probe import Answer, Call, Calls, decoded, outline
 from soundstage._judge.requests import respelled
 from soundstage._judge.values import scalars
+from soundstage._judge.varying import Varying
 from soundstage._judge.verdicts import header_differences, judged
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Request
@@ -29,8 +30,9 @@ _CRASHED = Answer(500, {}, b"")
 
 
 class Session:
-    def __init__(self, world: World, episode: Episode | None = None) -> None:
+    def __init__(self, world: World, episode: Episode | None = None, varying: Varying | None = None) -> None:
         self.world, self.episode = world, episode or Episode(world)
+        self.varying = varying
         self._counterparts = Counterparts()
         self._guess = Guess(self._counterparts, functools.partial(_starting_pieces, world), world.clock)
         self._blame = Blame()
@@ -69,6 +71,12 @@ class Session:
             self._blame.note(outcome)
         return outcome
 
+    def would_refuse(self, request: Request) -> bool:
+        """Whether the stand-in would refuse a call of the real application's, or crash on it. Nothing changes."""
+        call, trial = Call(0, request, _CRASHED), copy.copy(self)
+        trial.episode = self.episode.fork()
+        return bool(trial._sent("", call, respelled(call, call, self._counterparts)).words)
+
     def _sent(self, run: str, call: Call, request: Request) -> Outcome:
         try:
             reply = self.episode._send(request)  # Its body is still encoded, which is all that most verdicts need.
@@ -87,7 +95,7 @@ class Session:
         second = again or call
         self._counterparts.note(call, second, ours)
         calendar = _calendar(int(call.started // 60), self.world.clock) if call.started else None
-        comparer = Comparer(self._counterparts, calendar, None if again else self._guess)
+        comparer = Comparer(self._counterparts, calendar, None if again else self._guess, self.varying)
         outcome.verdict, outcome.differences = judged(comparer, call.answer, second.answer, ours, self._written)
         if ours.status == call.answer.status:
             outcome.header_differences = list(header_differences(comparer, call.answer, second.answer, ours))
