@@ -69,6 +69,7 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         ("POST", "/api/user/repos", {"name": "x"}),
         ("DELETE", "/api/projects/web/tickets/1"),
         ("DELETE", "/api/accounts/1"),
+        ("DELETE", "/api/runs/b8fa4114-0302-4519-a8b3-ce19f3b12648"),
         ("DELETE", "/api/groups/red/users", {"users": ["bob"]}),
         ("PATCH", "/api/projects/web/tickets/1", {"user_id": 1}),
         graphql("mutation { updateUser(input: {id: 2}) { id } }"),

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+from email.utils import formatdate
 from urllib.parse import parse_qsl
 
 import httpx
@@ -142,8 +143,8 @@ def test_redirects_and_links_to_another_origin_are_not_followed(app, glance, exp
             return (200, app.listed(), link) if target == "/api/issues" else None
 
         app.trouble = elsewhere
-        report = explore(glance)
         assert "no request to the origin" in explore(glance, url=other.url, status=1)["message"]
+        report = explore(glance)
         assert not other.seen
     assert "/api/issues?page=2" in targets(app) and "redirects" in report["warnings"][0]
     assert sum(each.endswith("/comments") for each in targets(app)) < 6
@@ -303,3 +304,57 @@ def test_children_are_asked_of_their_own_parent_in_the_recorded_form(app, tmp_pa
     items = {each["target"] for each in planned if each["purpose"] == "item"}
     assert items == {f"/api/shops/{till['shop_id']}/tills/{till['id']}" for till in tills[2:]}
     assert '{"shop_ids": ["shop-east"]}' in [each["body"] for each in planned]
+
+
+def test_a_child_that_no_field_links_to_its_parent_is_asked_where_it_was_listed(app, tmp_path, explore):
+    shelves = {"north": {"jam": ["fig", "plum"], "tea": ["mint", "sage"]}, "south": {"oil": ["nut", "seed"]}}
+    api = f"{app.url}/api/shops"
+    calls = [call("GET", api, [{"id": shop, "open": True} for shop in shelves])]
+    for shop, own in shelves.items():
+        calls += [call("GET", f"{api}/{shop}/shelves", [{"id": shelf, "width": 1} for shelf in own])]
+        for shelf, jars in own.items():
+            calls += [call("GET", f"{api}/{shop}/shelves/{shelf}/jars", [{"id": jar, "size": 1} for jar in jars])]
+            calls += [call("GET", f"{api}/{shop}/shelves/{shelf}/jars/{jars[0]}", {"id": jars[0], "size": 1, "n": 2})]
+    planned = explore(write_har(tmp_path / "shops.har", calls), "--dry-run")["planned"]
+    assert {each["target"].removeprefix("/api/shops/") for each in planned if each["purpose"] != "missing item"} == {
+        f"{shop}/shelves/{shelf}/jars/{jars[1]}" for shop, own in shelves.items() for shelf, jars in own.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "answer"),
+    [
+        ("/api/orders/{}/ship", lambda order: order | {"ship": True}),
+        ("/api/orders/{}/frobnicate", lambda order: {"ok": True, "errors": []}),
+        ("/api/orders/{}/dispatch", lambda order: {"id": 900 + order["id"], "order_id": order["id"]}),
+        ("/api/orders/{}/bump", lambda order: [order]),
+        ("/api/ship/{}", lambda order: order | {"shipped": True}),
+        ("/api/orders/{}?expedite=1", lambda order: order | {"fast": True}),
+    ],
+)
+def test_only_what_the_recording_shows_to_be_a_read_is_repeated(app, tmp_path, explore, target, answer):
+    orders = [{"id": key, "subject": f"Order {key}"} for key in range(1, 6)]
+    calls = [call("GET", f"{app.url}/api/orders", orders)]
+    calls += [call("GET", f"{app.url}/api/orders/{each['id']}", each) for each in orders[:2]]
+    calls += [call("GET", app.url + target.format(each["id"]), answer(each)) for each in orders[:2]]
+    capture = write_har(tmp_path / "orders.har", calls)
+    planned = {each["target"] for each in explore(capture, "--dry-run")["planned"]}
+    assert "/api/orders/4" in planned and planned.isdisjoint(map(target.format, range(1, 6)))
+
+
+def test_a_doubted_get_is_listed_and_can_be_vouched_for(app, tmp_path, explore):
+    orders = [{"id": key, "subject": f"Order {key}"} for key in range(1, 6)]
+    calls = [call("GET", f"{app.url}/api/orders", orders)]
+    calls += [call("GET", f"{app.url}/api/orders/{key}/invoice", {"sum": key}) for key in (1, 2)]
+    capture = write_har(tmp_path / "orders.har", calls)
+    (left,) = explore(capture, "--dry-run")["left_alone"]
+    planned = explore(capture, "--dry-run", "--read", left["tool"])["planned"]
+    assert "/api/orders/4/invoice" in [each["target"] for each in planned]
+
+
+@pytest.mark.parametrize("spell", [lambda at: time.asctime(time.gmtime(at)), lambda at: formatdate(at, usegmt=True)])
+def test_a_date_to_retry_after_is_in_utc(app, glance, tmp_path, spell):
+    app.trouble = lambda *_: (429, {}, {"Retry-After": spell(time.time() - 60)}) if len(app.seen) == 1 else None
+    words = ["record", app.url, "--explore", "--from", glance, "-o", tmp_path / "more.har", "--budget", 3]
+    run_cli(*words, env={"TZ": "WEST+8"})
+    assert len(app.seen) == 3

@@ -70,5 +70,5 @@ def _is_map(value: Any) -> bool:
 def _distinct(items: list[Any]) -> frozenset[str]:
     if len(items) < 2 or not all(isinstance(each, dict) for each in items):
         return frozenset()
-    named = (name for name in items[0] if all(is_scalar(each.get(name)) for each in items))
+    named = (name for name in items[0] if name != "rel" and all(is_scalar(each.get(name)) for each in items))
     return frozenset(name for name in named if len({each[name] for each in items}) == len(items))

@@ -100,6 +100,8 @@ class Subject:
         """The plainest call for each entity that it needs, and each of `also`."""
         for binding in self.population.bindings([*self.needed, *also]):
             named = {name: self.form.spelled(name, key) for name, key in binding.items()}
+            if not self.population.parents.allows(self.form.operation.template, named):
+                continue
             for setting, like in itertools.product(self.settings, self.selections):
                 yield Read(self.form, setting | named | (changes or {}), like)
 

@@ -10,6 +10,7 @@ from typing import Any
 from soundstage._captures.exchange import Exchange
 from soundstage._live.explore.answers import succeeded
 from soundstage._live.explore.forms import Arguments, Form, calls_in
+from soundstage._live.explore.parents import Parents
 from soundstage._rules.expressions import value_of
 from soundstage._rules.model import Link, Locate
 from soundstage._rules.world import DraftWorld
@@ -47,6 +48,7 @@ class Population:
                 if made and succeeded(exchange.status, answer) and (row := self._made(made, answer)):
                     self._rows[made].append(row)
         self._add_referenced()
+        self.parents = Parents(exchanges)
 
     def rows(self, type_name: str) -> list[Row]:
         return self._rows[type_name]

@@ -58,7 +58,7 @@ class Accounts:
 
     def _why_not_route(self, method: str, route: list[str], call: Call) -> str | None:
         for at, word in enumerate(route):
-            noun, rest = (words(word) or ("",))[-1], route[at + 1 :]
+            noun, rest = (_words(word) or ("",))[-1], route[at + 1 :]
             if word.lower().lstrip("@~") in SELF or (noun in USERS | MAYBE_USERS and self._leads_to_own(noun, rest)):
                 return _ACCOUNT if _is_part(method, rest[word.lower().lstrip("@~") not in SELF :]) else None
             if noun in self._nouns and word.lower() != "admin" and rest and not _is_verb_or_part(rest[0]):
@@ -67,8 +67,8 @@ class Accounts:
 
     def _why_not_unkeyed(self, method: str, route: list[str], call: Call) -> str | None:
         """The path names no account, so the arguments do, or else it is the caller's."""
-        named, last = self._named_in(call), words(route[-1]) if route else ()
-        before = words(route[-2]) if len(route) > 1 else ()
+        named, last = self._named_in(call), _words(route[-1]) if route else ()
+        before = _words(route[-2]) if len(route) > 1 else ()
         is_own = any(self._is_own("user", key) for key in named)
         if _PASSWORDS.intersection([*last, *before * _is_verb_or_part(route[-1] if route else "")]):
             return _CREDENTIAL if is_own or not named else None
@@ -81,7 +81,7 @@ class Accounts:
 
     def _why_not_credential(self, method: str, route: list[str]) -> str | None:
         at = next((at for at, word in enumerate(route) if _is_credential(word, route[:at])), None)
-        if at is None or (method == "POST" and not _REPLACING.intersection(words(" ".join(route[at:])))):
+        if at is None or (method in ("GET", "POST") and not _REPLACING.intersection(words(" ".join(route[at:])))):
             return None
         return None if route[at + 1 :] and self._identity.was_made(route[at + 1]) else _CREDENTIAL
 
@@ -102,6 +102,11 @@ class Accounts:
         return self._identity.is_in_use(key.strip())
 
 
+def _words(word: str) -> tuple[str, ...]:
+    """A key has none, though its letters may spell one."""
+    return () if len(re.findall(r"\d", word)) > 1 else words(word)
+
+
 def _is_credential(word: str, above: list[str]) -> bool:
     """A bare `key` or `session` is often data: a store's keys, a conference's sessions."""
     own = words(word)
@@ -115,7 +120,7 @@ def _is_part(method: str, rest: list[str]) -> bool:
     """Whether a call of this route below an account changes the account itself."""
     if not rest:
         return True
-    own = words(rest[0])
+    own = _words(rest[0])
     if method == "POST" and len(rest) == 1 and own[-1:] and own[-1] in CREDENTIALS and split(rest[0]) != own:
         return False  # One more token leaves the others as they are.
     is_field = len(rest) == 1 and all(singular(word) == word for word in split(rest[0]))
