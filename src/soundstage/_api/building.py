@@ -15,7 +15,7 @@ from soundstage._bundle.contents import Parts, bundle_files
 from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
-from soundstage._bundle.writing import require_vacant, write_bundle
+from soundstage._bundle.writing import require_vacant, with_recordings, write_bundle
 from soundstage._captures.collector import collector_paused
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._inspector.coverage import coverage_of
@@ -117,7 +117,7 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()
-    recordings = [recording.to_bytes() for recording in inputs.recordings]
+    recordings = [b""] * len(inputs.recordings)
     parts = Parts(name, dump_model(model), evidence_bytes(inputs.manifest), recordings, carried, _smoke_read(stage))
     files = bundle_files(parts)
     if order.tasks:
@@ -126,6 +126,7 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
 
         files |= bundling.bundle_files(model, order.tasks, name)
         notices = [*notices, *bundling.notices(model, order.tasks, name, files)]
+    whole = with_recordings(files, name, [recording.content() for recording in inputs.recordings])
     report = {
         "status": "planned" if order.dry_run else "built",
         "directory": str(directory),
@@ -133,14 +134,14 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
         **_sources_report(inputs),
         **_model_report(model, stage),
         "package_source": carried.to_json(),
-        "files": [{"path": path, "bytes": len(files[path])} for path in sorted(files)],
+        "files": [{"path": path, "bytes": len(whole[path])} for path in sorted(whole)],
         "warnings": [*about_name, *warnings.unused(inputs.recordings, [model.origin, *model.other_origins]), *notices],
         "next": command_line(["soundstage", "serve", str(directory)]),
     }
     if not order.dry_run:
         on_stage("writing")
         with signals_held(directory):
-            write_bundle(directory, files, private=not inputs.recordings[0].scrubbed)
+            write_bundle(directory, whole, private=not inputs.recordings[0].scrubbed)
     return report
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from soundstage._captures.jsonfiles import read_json_file
 from soundstage._captures.records import member
 from soundstage._captures.scrub.recordings import Scrubbed, scrub_recordings
 from soundstage._captures.sources import open_evidence
-from soundstage._evidence.envelope import Evidence, authenticate, evidence_bytes
+from soundstage._captures.spool import Spool
+from soundstage._evidence.envelope import Evidence, authenticate, evidence_pieces
 from soundstage._inspector import parents
 from soundstage._inspector.kinds import checked_view
 from soundstage._inspector.registry import project
@@ -35,7 +37,7 @@ _NEEDED = (("name", str), ("origin", str), ("tools", list), ("excluded", list))
 
 @dataclass(frozen=True)
 class Recording:
-    # Once it is scrubbed, this lists no records: they are in `exchanges`, and in `to_bytes`.
+    # Once it is scrubbed, this lists no records: they are in `exchanges`, and in `content`.
     evidence: Evidence
     # The file that the user named, or "" for Evidence in memory.
     path: str
@@ -51,8 +53,11 @@ class Recording:
         parents.require_http(evidence)
         return cls(evidence, _path_of(source), None, hashed)
 
-    def to_bytes(self) -> bytes:
-        return self.scrubbed.content if self.scrubbed else evidence_bytes(self.evidence, self._hashed or None)
+    def content(self) -> Spool:
+        """Its Evidence file."""
+        if self.scrubbed:
+            return self.scrubbed.content
+        return Spool(itertools.chain(evidence_pieces(self.evidence, self._hashed or None), [b"\n"]))
 
     @property
     def capture_path(self) -> str:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import json
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from soundstage._bundle import layout
+from soundstage._captures.spool import Spool
 from soundstage._files import create
 from soundstage.errors import SoundstageError
 
@@ -32,7 +34,17 @@ def require_vacant(directory: Path) -> None:
         raise SoundstageError(f"You may not write in {existing}.", "Name another directory.", "access_denied")
 
 
-def write_bundle(directory: Path, files: Mapping[str, bytes], *, private: bool = False) -> None:
+def with_recordings(files: Mapping[str, bytes], name: str, recordings: Sequence[Spool]) -> dict[str, bytes | Spool]:
+    """Fill in and seal the recordings that `files` left empty. They can be too large to hold beside the learner."""
+    home, whole = f"{layout.ENVS}/{name}", dict[str, bytes | Spool](files)
+    index = json.loads(files[f"{home}/{layout.INDEX}"])
+    for path, content in zip(index["recordings"], recordings, strict=True):
+        whole[f"{home}/{path}"] = content
+        index["sealed"][path] = {"bytes": len(content), "sha256": content.sha256}
+    return whole | {f"{home}/{layout.INDEX}": json.dumps(index, indent=2).encode() + b"\n"}
+
+
+def write_bundle(directory: Path, files: Mapping[str, bytes | Spool], *, private: bool = False) -> None:
     """A `private` bundle holds secrets, so only its owner may read its files."""
     require_vacant(directory)
     target = directory.resolve()
@@ -62,7 +74,7 @@ def _must_keep(target: Path) -> bool:
     return target.samefile(os.curdir) or os.path.ismount(target) or not os.access(target.parent, os.W_OK)
 
 
-def _fill(folder: Path, files: Mapping[str, bytes], private: bool) -> None:
+def _fill(folder: Path, files: Mapping[str, bytes | Spool], private: bool) -> None:
     for name, content in files.items():
         relative = PurePosixPath(name)
         if relative.is_absolute() or ".." in relative.parts or "\\" in name:
@@ -70,7 +82,7 @@ def _fill(folder: Path, files: Mapping[str, bytes], private: bool) -> None:
         path = folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         with create(path, private=private) as file:
-            file.write(content)
+            file.writelines(content if isinstance(content, Spool) else [content])
             file.flush()
             os.fsync(file.fileno())
 

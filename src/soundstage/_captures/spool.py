@@ -7,9 +7,11 @@ kept somewhere. They are already rid of credentials and declared values when the
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -20,6 +22,30 @@ from soundstage._evidence.envelope import Evidence, evidence_id, evidence_pieces
 from soundstage.errors import SoundstageError
 
 _BLOCK = 256 * 1024
+_MOST_IN_MEMORY = 64 * 1024 * 1024
+
+
+class Spool:
+    """Bytes that wait to be saved: in memory while they are few, and otherwise in a nameless file of this user's."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._file, digest = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY), hashlib.sha256()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        try:
+            for view in map(memoryview, pieces):
+                digest.update(view)
+                for start in range(0, len(view), _BLOCK):
+                    self._file.write(view[start : start + _BLOCK])
+        except OSError as error:
+            raise _no_room(error) from error
+        self._size, self.sha256 = self._file.tell(), digest.hexdigest()
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        return iter(lambda: self._file.read(_BLOCK), b"")
 
 
 class _Records:
@@ -38,11 +64,7 @@ class _Records:
             self._file.write(self._latest)
             self._file.flush()
         except OSError as error:
-            raise SoundstageError(
-                f"Cannot write a temporary file: {error.strerror}.",
-                "Free some space, or set TMPDIR to a folder that has room for the Evidence.",
-                "resource_constraint",
-            ) from error
+            raise _no_room(error) from error
         self._latest.clear()
 
     def blocks(self) -> Iterator[bytes]:
@@ -80,3 +102,11 @@ def spool_capture(
         head = read_capture(path, options, keep)
         head["evidence_id"] = evidence_id(head, records.blocks())
         yield Spooled(head, records)
+
+
+def _no_room(error: OSError) -> SoundstageError:
+    return SoundstageError(
+        f"Cannot write a temporary file: {error.strerror}.",
+        "Free some space, or set TMPDIR to a folder that has room for the Evidence.",
+        "resource_constraint",
+    )

@@ -27,6 +27,7 @@ from soundstage._captures.scrub.loading import Source
 from soundstage._captures.scrub.reading import read_records
 from soundstage._captures.scrub.scrubber import Scrubber, Surveyed
 from soundstage._captures.scrub.sessions import Pairs, Party, Sessions, caller_of, signing_headers
+from soundstage._captures.spool import Spool
 from soundstage._evidence.canonical import canonical_bytes
 from soundstage._evidence.envelope import Evidence, evidence_id, evidence_pieces
 from soundstage._limits import exceeded, limit
@@ -39,7 +40,7 @@ class Scrubbed:
     # The Evidence with its true id, but an empty list of records.
     head: Evidence
     # The whole Evidence as a file holds it, or nothing if that was not asked for.
-    content: bytes
+    content: Spool
     read: list[Exchange | Skipped]
     # What the records note of themselves.
     limitations: list[str]
@@ -125,7 +126,7 @@ class _Capture:
             for number in sorted(made.keys() - {0})
         ]
         head = self._envelope(text, listed)
-        content = b"".join([*evidence_pieces(head, [text]), b"\n"]) if to_save else b""
+        content = Spool([*evidence_pieces(head, [text]), b"\n"] if to_save else ())
         self._kept, self._text = [], _Text()
         limitations = sorted(map(self._scrubber.shown, self._limitations))
         return Scrubbed(head, content, read, limitations, callers, dict(self._caveats))
