@@ -53,6 +53,9 @@ class Recording:
         parents.require_http(evidence)
         return cls(evidence, _path_of(source), None, hashed)
 
+    def to_bytes(self) -> bytes:
+        return b"".join(self.content())
+
     def content(self) -> Spool:
         """Its Evidence file."""
         if self.scrubbed:

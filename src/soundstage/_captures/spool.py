@@ -32,8 +32,8 @@ class Spool:
         self._file, digest = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY), hashlib.sha256()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         try:
-            for view in map(memoryview, pieces):
-                digest.update(view)
+            for piece in pieces:
+                digest.update(view := memoryview(piece))
                 for start in range(0, len(view), _BLOCK):
                     self._file.write(view[start : start + _BLOCK])
         except OSError as error:
