@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._api.stage import Stage
-from soundstage._bundle import names, package, warnings
+from soundstage._bundle import names, package, pages, warnings
 from soundstage._bundle.contents import Parts, bundle_files
 from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
@@ -117,21 +117,22 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
     stage = Stage(model)
     on_stage("packing")
     carried = order.package or package.installed()
-    recordings = [b""] * len(inputs.recordings)
-    parts = Parts(name, dump_model(model), evidence_bytes(inputs.manifest), recordings, carried, _smoke_read(stage))
-    files = bundle_files(parts)
+    stored, archive, about_pages = pages.pack(inputs, stage._world)
+    recordings, manifest = [b""] * len(stored.recordings), evidence_bytes(stored.manifest)
+    files = bundle_files(Parts(name, dump_model(model), manifest, recordings, carried, _smoke_read(stage), archive))
+    notices += about_pages
     if order.tasks:
         on_stage("proving tasks")
         from soundstage._tasks import bundling
 
         files |= bundling.bundle_files(model, order.tasks, name)
         notices = [*notices, *bundling.notices(model, order.tasks, name, files)]
-    whole = with_recordings(files, name, [recording.content() for recording in inputs.recordings])
+    whole = with_recordings(files, name, [recording.content() for recording in stored.recordings])
     report = {
         "status": "planned" if order.dry_run else "built",
         "directory": str(directory),
         "name": name,
-        **_sources_report(inputs),
+        **_sources_report(stored),
         **_model_report(model, stage),
         "package_source": carried.to_json(),
         "files": [{"path": path, "bytes": len(whole[path])} for path in sorted(whole)],

@@ -16,8 +16,9 @@ from soundstage._rules.world import DraftWorld
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.refusals import SOURCE_HEADER
 from soundstage._values import ABSENT, UNKNOWN, text
-from soundstage._wire.bodies import answer_body, recorded_calls
-from soundstage._wire.calls import Call, calls_in
+from soundstage._wire.bodies import answer_body, answer_prefix, recorded_calls
+from soundstage._wire.calls import Call, calls_in, naming_of, set_aside
+from soundstage._wire.dialect import Dialect
 
 EXACT_HEADER = "x-soundstage-exact"
 
@@ -32,7 +33,7 @@ class _Recorded(NamedTuple):
 class Replay:
     def __init__(self, model: Model, recordings: Sequence[Sequence[Exchange]]) -> None:
         world, origins = DraftWorld(model), (model.origin, *model.other_origins)
-        self._operations = world.operations
+        self._operations, self._dialect = world.operations, world.dialect
         self._recorded: dict[str, list[_Recorded]] = defaultdict(list)
         for exchange in without_credentials([each for recording in recordings for each in recording]):
             matched = world.router.match(exchange.method, exchange.path) if exchange.origin in origins else None
@@ -41,13 +42,14 @@ class Replay:
             calls, _ = recorded_calls(exchange, named=matched[0].named)
             if calls and calls[0].variant in matched[0].operations:
                 operation = matched[0].operations[calls[0].variant][0]
-                entry = _Recorded(exchange, calls, _place(exchange.path), _asked(operation, calls))
+                entry = _Recorded(exchange, calls, _place(exchange.path), _asked(operation, calls, self._dialect))
                 self._recorded[operation.name].append(entry)
 
     def __call__(self, tool: str, request: Request) -> Reply | None:
         operation = self._operations[tool]
-        calls, _ = calls_in(request.query, request.headers, request.body, named=operation.style != "rest")
-        path, asked = _place(request.path), _asked(operation, calls)
+        named = naming_of(self._dialect, operation.template, operation.style)
+        calls, _ = calls_in(request.query, request.headers, request.body, named=named, path=request.path)
+        path, asked = _place(request.path), _asked(operation, calls, self._dialect)
 
         def distance(each: _Recorded) -> tuple[bool, ...]:
             return (each.path, each.asked) != (path, asked), (each.exchange.status or 0) >= 400, each.path != path
@@ -61,10 +63,10 @@ def _place(path: str) -> str:
     return unquote(path).rstrip("/")
 
 
-def _asked(operation: Operation, calls: list[Call]) -> str:
+def _asked(operation: Operation, calls: list[Call], dialect: Dialect) -> str:
     parts = (
         [call.variant, signature(operation, call.query | call.body), call.wrapping.get("alias"), repr(call.selection)]
-        for call in calls
+        for call in (set_aside(each, dialect) for each in calls)
     )
     return text(list(parts))
 
@@ -84,7 +86,9 @@ def _reply(operation: Operation, recorded: _Recorded, calls: list[Call], *, exac
     if operation.style == "jsonrpc":
         _renumber(body, recorded.calls, calls)
     headers |= {SOURCE_HEADER: "recording"} | ({} if exact else {EXACT_HEADER: "false"})
-    return Reply(recorded.exchange.status or 200, headers, body, "recording", exact)
+    return Reply(
+        recorded.exchange.status or 200, headers, body, "recording", exact, prefix=answer_prefix(response) or ""
+    )
 
 
 def _renumber(body: Any, recorded: list[Call], sent: list[Call]) -> None:

@@ -23,6 +23,7 @@ from soundstage._captures.har import exchange as har
 from soundstage._captures.har.reader import add_sidecars
 from soundstage._captures.messages import Skipped
 from soundstage._captures.records import Record, member
+from soundstage._captures.scrub.cookies import emptied_cookies, put_cookies
 from soundstage._captures.scrub.loading import Source
 from soundstage._captures.scrub.reading import read_records
 from soundstage._captures.scrub.scrubber import Scrubber, Surveyed
@@ -98,9 +99,11 @@ class _Capture:
     def survey(self, entry: Any, ordinal: int | None, *, scrubbed: bool = False) -> None:
         self._surveyed = self._scrubber.survey(entry, ordinal, scrubbed=scrubbed)
         self._signed: tuple[Pairs, list[str]] = signing_headers(entry)
+        self._cookies = emptied_cookies(entry) if self._signed[1] else []
 
     def keep(self, record: Record, caller: Caller | None = None) -> None:
         """The record of the entry that was just surveyed. `caller` is who an earlier scrubbing said it was."""
+        put_cookies(record["reported"], self._cookies)
         read, party = har.exchange(record, self._headers), None
         text = canonical_bytes(record, plain_floats=not record["numeric_literals"])
         if isinstance(read, Exchange):
