@@ -8,8 +8,8 @@ from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.scrub import rules
 from soundstage._captures.scrub.fields import loose_field
 from soundstage._captures.scrub.findings import findings_in
+from soundstage._captures.scrub.scan import SCAN_BYTES, find_secrets, is_secret_name, looks_secret, unscanned_bodies
 from soundstage._captures.scrub.sieve import Sieve
-from soundstage._captures.secrets import SCAN_BYTES, find_secrets, is_secret_name, looks_secret, unscanned_bodies
 
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJGQUtFIn0.RkFLRS1zaWduYXR1cmU"
 

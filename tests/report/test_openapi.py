@@ -12,8 +12,8 @@ from support.openapi import assert_valid, misfits, operation_for, operations
 
 import soundstage
 from soundstage._bundle.inputs import Recording
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._cli.main import main
-from soundstage._report.hiding import Hider
 from soundstage._report.openapi.document import as_json, document_of
 from soundstage._report.subject import Subject
 

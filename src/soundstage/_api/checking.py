@@ -13,7 +13,7 @@ from typing import Any
 from soundstage._api.stage import Stage
 from soundstage._bundle import reading
 from soundstage._captures.runs import Run
-from soundstage._captures.secrets import find_secrets
+from soundstage._captures.scrub.scan import find_secrets
 from soundstage._judge.outcomes import VERDICTS
 from soundstage._judge.replay import replay
 from soundstage._judge.summary import Hider, miss_of

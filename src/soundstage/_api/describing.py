@@ -12,8 +12,8 @@ from soundstage._api.comparing import compare
 from soundstage._api.stage import Stage
 from soundstage._bundle import names, reading
 from soundstage._bundle.inputs import Inputs, Recording, Source, open_recordings
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._captures.sources import open_evidence
-from soundstage._report.hiding import Hider
 from soundstage._report.openapi.document import document_of
 from soundstage._report.page.page import Extras, page_of
 from soundstage._report.subject import Subject

@@ -15,8 +15,8 @@ from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.har import exchange as har
 from soundstage._captures.records import Record, member, objects
 from soundstage._captures.scrub.named import named_places
+from soundstage._captures.scrub.scan import SCAN_BYTES, find_secrets, unscanned_bodies
 from soundstage._captures.scrub.scrubber import CAVEATS
-from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
 from soundstage._rules.model import Model
 
 Notice = dict[str, Any]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.secrets import find_secrets
+from soundstage._captures.scrub.scan import find_secrets
 from soundstage._judge.fallout import Span, excused
 from soundstage._judge.probe import Calls, api_calls, check_same_calls
 from soundstage._judge.session import Session

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._judge.differences import Difference
 from soundstage._judge.fallout import Span
 from soundstage._judge.outcomes import VERDICTS, Outcome

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, unquote
 
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Pairs
+from soundstage._captures.scrub.scan import find_secrets
 from soundstage._captures.scrub.sessions import Sessions, signing_headers
-from soundstage._captures.secrets import find_secrets
 from soundstage._live.explore.capture import Capture
 from soundstage._live.explore.signing import credentials_among, sendable
 from soundstage._live.guards.names import is_sign_in

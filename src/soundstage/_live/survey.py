@@ -10,7 +10,7 @@ from typing import Any
 
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.runs import Run
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.crawl.asking import Asker
 from soundstage._live.crawl.crawler import Crawler
 from soundstage._live.errors import BudgetSpentError

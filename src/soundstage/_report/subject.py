@@ -10,7 +10,7 @@ from typing import Any
 
 from soundstage._bundle.inputs import Recording
 from soundstage._captures.exchange import Exchange
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._rules.model import Model, Operation
 from soundstage._rules.world import DraftWorld
 from soundstage._values import Expr

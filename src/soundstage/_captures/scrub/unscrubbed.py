@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from urllib.parse import quote, quote_plus
 
 from soundstage._captures.exchange import Exchange, Message
-from soundstage._captures.secrets import Secret, find_secrets
+from soundstage._captures.scrub.scan import Secret, find_secrets
 
 # Shorter values occur by chance in other text.
 _SHORTEST = 6

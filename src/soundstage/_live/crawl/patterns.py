@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore.forms import STYLES, Arguments, Example, Form, Place, placed_arguments
 from soundstage._live.explore.nodes import is_key_name
 from soundstage._live.explore.questions import Subject, includes, widened

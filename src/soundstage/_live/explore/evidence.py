@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore.answers import items_in
 from soundstage._live.explore.nodes import is_key_name
 from soundstage._live.explore.templates import Observed

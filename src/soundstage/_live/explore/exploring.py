@@ -13,7 +13,7 @@ from urllib.parse import quote, quote_plus
 
 from soundstage._captures.exchange import Message
 from soundstage._captures.live_calls import Pairs
-from soundstage._captures.secrets import find_secrets
+from soundstage._captures.scrub.scan import find_secrets
 from soundstage._generation.gaps import Gap, gaps_of, grouped
 from soundstage._live.client import Client
 from soundstage._live.errors import BudgetSpentError

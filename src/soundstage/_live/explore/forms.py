@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore import safety
 from soundstage._live.explore.answers import items_in, succeeded
 from soundstage._live.explore.evidence import NO_EVIDENCE, Evidence

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore.forms import Arguments, Example, Form
 from soundstage._live.explore.reads import Read
 from soundstage._live.explore.slots import Population, Slot, slots_of

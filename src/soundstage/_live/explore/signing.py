@@ -9,7 +9,7 @@ from soundstage._captures.callers import signs
 from soundstage._captures.credentials import CREDENTIAL_HEADERS
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Pairs
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore.capture import Capture
 from soundstage.errors import SoundstageError
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._report.openapi.endpoints import Endpoint, endpoints_of
 from soundstage._report.openapi.entities import Schemas
 from soundstage._report.openapi.links import links_of

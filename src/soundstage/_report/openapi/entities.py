@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.openapi.shapes import Shape, likeness
 from soundstage._report.words.phrases import a, markdown, noun, sentence
 from soundstage._report.words.types import field_rule

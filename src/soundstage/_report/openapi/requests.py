@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.openapi.endpoints import Endpoint
 from soundstage._report.openapi.shapes import Shape
 from soundstage._report.subject import Record

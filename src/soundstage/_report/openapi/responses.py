@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.messages import media_type
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.openapi.endpoints import Endpoint
 from soundstage._report.openapi.entities import Schemas
 from soundstage._report.openapi.shapes import Shape

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._values import kind_of
 from soundstage._wire.tokens import UUID, looks_random
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from soundstage._captures.exchange import Message
-from soundstage._captures.secrets import body_text
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
+from soundstage._captures.scrub.scan import body_text
 from soundstage._report.subject import Record, Subject
 
 # In characters. A page should fit in an e-mail, however long the recording.

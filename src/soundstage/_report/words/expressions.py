@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.words.phrases import a, code, noun, nouns, series
 from soundstage._rules import interpreter  # noqa: F401  (its modules register the rest of the operators)
 from soundstage._rules.expressions import OPERATORS, parts_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.subject import view_of
 from soundstage._report.words.arguments import meanings
 from soundstage._report.words.expressions import Wording, argument, field_name, order, path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from soundstage._report.hiding import Hider
+from soundstage._captures.scrub.hiding import Hider
 from soundstage._report.words.expressions import Wording, path
 from soundstage._report.words.phrases import a, noun, nouns, sentence
 from soundstage._rules.model import Model
