@@ -114,4 +114,4 @@ def _all(folder: Path, world: DraftWorld, operations: Sequence[Operation], runs:
         yield from digest.overview(operation)
     if tables := list(digest.state_lines(world)):
         yield from ("", "Starting state:", *(f"  {line}" for line in tables))
-    yield from described.lines(folder, runs)
+    yield from described.lines(folder, reading.read_model(folder), runs)

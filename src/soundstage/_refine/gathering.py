@@ -1,0 +1,73 @@
+"""What `refine` learns from the live instance before an author begins."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from soundstage._bundle import reading
+from soundstage._judge.probe import Answer, Call
+from soundstage._judge.shrinking import script_of
+from soundstage._live.descriptions import descriptions
+from soundstage._live.instance import LiveInstance
+from soundstage._live.refusal_log import Rollout
+from soundstage._live.survey import survey
+from soundstage._refine import described
+from soundstage._refine.experiments import Experiment
+from soundstage._rules.model import Model
+from soundstage._runtime.episode import Episode
+from soundstage._runtime.world import World
+from soundstage._wording import counted
+from soundstage.errors import SoundstageError
+
+_Say = Callable[[str], None]
+# Each may cost a reset.
+_MOST_ROLLOUTS = 20
+
+
+def survey_once(folder: Path, model: Model, live: LiveInstance, say: _Say, *, again: bool) -> None:
+    runs = reading.read_runs(folder)
+    if again or live.unfinished_survey or all(run.kind != "survey" for run in runs):
+        say(f"Surveying {live.origin}...")
+        result = survey(live, model, runs)
+        same = " It begins as the recording did." if result.starts_as_recorded else ""
+        say(f"Read the starting state in {counted(result.calls, 'call')}.{same}")
+        for warning in result.warnings():
+            say(f"Warning: {warning}")
+
+
+def describe(folder: Path, model: Model, live: LiveInstance | None, files: Sequence[str], say: _Say) -> None:
+    if files or not described.files_in(folder):
+        found = descriptions(live, model, reading.read_runs(folder), files)
+        described.keep(folder, found, is_scrubbed=not files)
+        for each in found:
+            unrecorded = counted(len(each.unrecorded), "operation")
+            say(f"{each.description.source} describes {unrecorded} that nobody recorded; `digest` lists them.")
+
+
+def run_rollouts(folder: Path, world: World, live: LiveInstance, rollouts: Sequence[Rollout], say: _Say) -> None:
+    """One rollout for each kind of refusal, the commonest kinds first. `check` puts their misses first."""
+    kinds: dict[frozenset[str], list[Rollout]] = {}
+    for rollout in (each for each in rollouts if each.from_start):
+        kind = frozenset(re.sub(r"[\w-]*\d[\w-]*", "", words) for words in rollout.refused.values())
+        kinds.setdefault(kind, []).append(rollout)
+    chosen = [min(own, key=lambda each: len(each.requests)) for own in sorted(kinds.values(), key=len, reverse=True)]
+    experiment, unsent = Experiment(world, live, reading.read_runs(folder), "rollout"), 0
+    for rollout in chosen[:_MOST_ROLLOUTS]:
+        experiment.begin(fresh=True)
+        unsent += sum(step.outcome is None for step in experiment.steps(script_of(_played(world, rollout))))
+    ran = f"Ran {len(chosen[:_MOST_ROLLOUTS])} of {counted(len(rollouts), 'logged rollout')}, one for each kind of refusal."
+    say(ran + (f" {counted(unsent, 'call')} could not be sent within the limits." if unsent else ""))
+
+
+def _played(world: World, rollout: Rollout) -> list[Call]:
+    """The stand-in's answers show which of a request's values it generated, and the instance has others for those."""
+    episode, calls = Episode(world, rollout.seed), []
+    for ordinal, request in enumerate(rollout.requests[: max(rollout.refused, default=0) + 10]):
+        try:
+            answer = Answer.of(episode.send(request))
+        except SoundstageError as error:
+            answer = Answer(500, {}, error.message.encode())
+        calls.append(Call(ordinal, request, answer))
+    return calls
