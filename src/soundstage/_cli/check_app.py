@@ -11,7 +11,7 @@ from typing import Any
 from soundstage._app.routes import Function
 from soundstage._captures.collector import collector_paused
 from soundstage._cli import output
-from soundstage._judge.causes import Cause, cause_lines, outcome_lines
+from soundstage._judge.causes import cause_lines, outcome_lines
 from soundstage._judge.outcomes import Outcome
 from soundstage._judge.summary import Hider, miss_of
 from soundstage._refine import digest
@@ -53,7 +53,8 @@ def _lines(result: Replayed, arguments: argparse.Namespace) -> Iterator[str]:
     if arguments.show:
         yield from _one_call(result.outcomes, arguments.show)
         return
-    yield from cause_lines([each for each in result.causes if _fits(each, arguments.only)], arguments.most)
+    chosen = dataclasses.replace(result, outcomes=[each for each in result.outcomes if _fits(each, arguments.only)])
+    yield from cause_lines(chosen.causes, arguments.most)
     notes = [each for each in result.findings if each.kind not in FAILING]
     yield from (f"Fault, {each.place}: {each.message}" for each in result.findings if each.kind in FAILING)
     yield from (f"Note, {each.place}: {each.message}" for each in notes[:_NOTES_SHOWN])
@@ -66,10 +67,11 @@ def _lines(result: Replayed, arguments: argparse.Namespace) -> Iterator[str]:
     yield f"{result.world.name} reproduces {counts['agree']:,} of {calls}: {rest}{later}."
 
 
-def _fits(cause: Cause, words: str | None) -> bool:
-    first = cause.outcomes[0]
-    about = f"{cause.operation} {first.run} {first.call.request.method} {first.call.target}".lower()
-    return all(word in about for word in (words or "").lower().split())
+def _fits(outcome: Outcome, words: str | None) -> bool:
+    if not words:
+        return True
+    about = f"{outcome.operation} {outcome.run} {outcome.call.request.method} {outcome.call.target}".lower()
+    return all(word in about for word in words.lower().split())
 
 
 def _one_call(outcomes: Sequence[Outcome], place: str) -> Iterator[str]:

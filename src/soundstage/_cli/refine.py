@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from soundstage._bundle import layout, reading, verified
 from soundstage._api.stage import load
 from soundstage._api.verifying import verify
-from soundstage._live.refusal_log import read_rollouts
+from soundstage._bundle import layout, reading, verified
 from soundstage._cli import desk, output
 from soundstage._cli.live_options import add_live_options, open_live
 from soundstage._live.instance import LiveInstance
+from soundstage._live.refusal_log import read_rollouts
 from soundstage._refine import described, gathering, preparing
 from soundstage._refine.rounds import Measured, Rounds
 from soundstage.errors import SoundstageError
@@ -83,7 +83,9 @@ def _access(live: LiveInstance | None) -> str:
 
 
 def _notes(folder: Path) -> list[str]:
-    notes = [f"`{described.FOLDER}/{each.name}` is the application's own description." for each in described.files_in(folder)]
+    notes = [
+        f"`{described.FOLDER}/{each.name}` is the application's own description." for each in described.files_in(folder)
+    ]
     if any(folder.glob(f"{layout.RUNS}/*rollout*")):
         notes.append("Agents met refusals in the runs named `rollout`. `check` shows those first: mend them first.")
     return notes
@@ -96,7 +98,9 @@ def _verified(folder: Path, live: LiveInstance, target: float) -> Measured:
     return Measured(result["agree"] >= target, verified.sentence(result, world.model_id))
 
 
-def _run_rounds(folder: Path, live: LiveInstance | None, arguments: argparse.Namespace, say: Callable[[str], None]) -> dict[str, Any]:
+def _run_rounds(
+    folder: Path, live: LiveInstance | None, arguments: argparse.Namespace, say: Callable[[str], None]
+) -> dict[str, Any]:
     measure = functools.partial(_verified, folder, live, arguments.target) if live else None
     rounds = Rounds(folder, arguments.agent, 60 * arguments.round_minutes, say, measure)
     is_met = rounds.run(arguments.rounds)

@@ -57,13 +57,14 @@ def run_rollouts(folder: Path, world: World, live: LiveInstance, rollouts: Seque
     for rollout in chosen[:_MOST_ROLLOUTS]:
         experiment.begin(fresh=True)
         unsent += sum(step.outcome is None for step in experiment.steps(script_of(_played(world, rollout))))
-    ran = f"Ran {len(chosen[:_MOST_ROLLOUTS])} of {counted(len(rollouts), 'logged rollout')}, one for each kind of refusal."
+    logged = counted(len(rollouts), "logged rollout")
+    ran = f"Ran {len(chosen[:_MOST_ROLLOUTS])} of {logged}, one for each kind of refusal."
     say(ran + (f" {counted(unsent, 'call')} could not be sent within the limits." if unsent else ""))
 
 
 def _played(world: World, rollout: Rollout) -> list[Call]:
     """The stand-in's answers show which of a request's values it generated, and the instance has others for those."""
-    episode, calls = Episode(world, rollout.seed), []
+    episode, calls = Episode(world), []
     for ordinal, request in enumerate(rollout.requests[: max(rollout.refused, default=0) + 10]):
         try:
             answer = Answer.of(episode.send(request))

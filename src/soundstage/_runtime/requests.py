@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from soundstage._json import strict_json
 from soundstage._runtime.messages import Request
 from soundstage._values import ABSENT
 from soundstage._wire.arguments import pairs_of_tree
@@ -39,6 +39,6 @@ def request_of(
 
 def _encoded(value: Any) -> bytes:
     try:
-        return json.dumps(value, allow_nan=False).encode()
+        return strict_json(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise SoundstageError(f"The body is not JSON: {error}.", "Send objects, lists, text and numbers.") from error
