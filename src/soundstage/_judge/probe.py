@@ -13,6 +13,7 @@ from typing import Any
 from soundstage._captures.callers import Caller
 from soundstage._captures.exchange import Exchange
 from soundstage._runtime.messages import Reply, Request
+from soundstage._wire.media import prefix_of
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
@@ -99,7 +100,7 @@ def decoded(content: bytes) -> Any:
     """A body as JSON when it is that, whatever its label says, and otherwise as text."""
     text = content.decode("utf-8", "replace")
     try:
-        return json.loads(text) if text else text
+        return json.loads(text[len(prefix_of(content)) :]) if text else text
     except (ValueError, RecursionError):
         return text
 

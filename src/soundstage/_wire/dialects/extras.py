@@ -14,7 +14,6 @@ from soundstage._wire.dialect import Dialect, Extras
 # Method, template and variant.
 Place = tuple[str, str, str | None]
 _COOKIE_NAME = re.compile(r"\s*([!#$%&'*+.^_`|~0-9A-Za-z-]+)=")  # RFC 6265, 4.1.1
-_REMOVED = re.compile(r";\s*(max-age=(0|-\d+)\s*(;|$)|expires=[^;]*\b19[67]\d\b)", re.I)
 
 
 def find_extras(dialect: Dialect, operations: Mapping[Place, Sequence[Exchange]]) -> None:
@@ -53,8 +52,8 @@ def _cookies(exchanges: Sequence[Exchange]) -> list[str]:
 
 def _dummy_cookie(name: str, line: str) -> str:
     """For every path of any host, over plain HTTP, since that is where a stand-in is served."""
-    flags = "; HttpOnly" if re.search(r";\s*httponly", line, re.I) else ""
+    flags = "; HttpOnly" if "; HttpOnly" in line else ""
     flags += "; Secure" if name.lower().startswith(("__host-", "__secure-")) else ""
-    if _REMOVED.search(line):
+    if "Max-Age=0" in line:
         return f"{name}=; Path=/; Max-Age=0{flags}"
     return f"{name}={hashlib.sha256(name.encode()).hexdigest()[:32]}; Path=/{flags}"
