@@ -8,12 +8,12 @@ import functools
 import hashlib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
 
-from soundstage._app import coverage
+from soundstage._app import coverage, deadline
 from soundstage._app.app import App, Service
 from soundstage._app.handler import Guarded, Override, WrittenHandler
 from soundstage._app.loading import Package
@@ -21,11 +21,12 @@ from soundstage._app.program import Program, StartData, ToolData
 from soundstage._app.routes import Function, Route, Tree, placeholders
 from soundstage._app.services import invalid_endpoint, schema_for
 from soundstage._json import json_text
+from soundstage._limits import limit
 from soundstage._rules.files import model_id
 from soundstage._rules.model import Model
-from soundstage._rules.rows import Settled
+from soundstage._rules.rows import Settled, Store
 from soundstage._rules.world import DraftWorld
-from soundstage._runtime.endpoints import Endpoint, Parameter
+from soundstage._runtime.endpoints import Endpoint, Outcome, Parameter
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import Routed
@@ -100,6 +101,13 @@ class AppWorld(DraftWorld):
             operation = None if endpoint in self.routes.values() else self.operations[name]
             endpoint.handler = Override(self, self.app, name, function, replaced=endpoint.handler, operation=operation)
             endpoint.is_written = True
+
+    def bounded(self, store: Store, work: Callable[[], Outcome]) -> Outcome:
+        try:
+            with store.metered():
+                return deadline.within(limit("handler_seconds"), work)
+        except deadline.OvertimeError as error:
+            raise RefusalError("argument", "The calls of this request take too long.", "Send fewer at once.") from error
 
     def has_route(self, method: str, path: str) -> bool:
         own = (each for targets, _ in self._tree.matches(path) for each in targets)

@@ -20,7 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "bundle", nargs="?", default=".", metavar="BUNDLE", help="a folder that `soundstage build` wrote"
     )
     parser.add_argument("--overrides", metavar="FILE.py", help="check these functions too, as `serve` would run them")
-    parser.add_argument("--only", metavar="WORDS", help="of an app: show only the calls whose tool, run or path has these")
+    parser.add_argument(
+        "--only", metavar="WORDS", help="of an app: show only the calls whose tool, run or path has these"
+    )
     parser.add_argument("--most", type=int, default=20, metavar="N", help="of an app: causes to show (default: 20)")
     parser.add_argument("--show", metavar="RUN#N", help="of an app: show one call and both answers whole")
     desk.add_trust_option(parser)

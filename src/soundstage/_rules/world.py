@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import cast
 
 from soundstage._rules.files import model_id
 from soundstage._rules.handler import LearnedHandler
 from soundstage._rules.model import EntityType, Model, Operation
-from soundstage._rules.rows import Rows, Settled
-from soundstage._runtime.endpoints import Endpoint
+from soundstage._rules.rows import Rows, Settled, Store
+from soundstage._runtime.endpoints import Endpoint, Outcome
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import DocumentWantedError, RefusalError, unknown_route
 from soundstage._runtime.tools import fixed_in
@@ -65,6 +66,10 @@ class DraftWorld(World):
 
     def varied(self, seed: int) -> Rows:
         return cast("Rows", super().varied(seed))
+
+    def bounded(self, store: Store, work: Callable[[], Outcome]) -> Outcome:
+        with store.metered():
+            return work()
 
     def has_route(self, method: str, path: str) -> bool:
         return self.router.match(method, path) is not None

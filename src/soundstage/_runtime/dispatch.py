@@ -9,7 +9,7 @@ from msgspec import Raw
 from soundstage._runtime.endpoints import Endpoint, Invocation, Outcome
 from soundstage._runtime.messages import Reply, Request, Source
 from soundstage._runtime.refusals import SOURCE_HEADER, RefusalError, unknown_route
-from soundstage._runtime.world import World
+from soundstage._runtime.world import Routed, World
 from soundstage._store.rows import Store
 from soundstage._values import ABSENT
 from soundstage._wire import media, trpc, wrapping
@@ -28,7 +28,8 @@ def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[R
             reached.append(world.route(request)[0][0][0])
             return world.replay(reached[0].name, request) or unknown_route(reached[0].name).reply(), reached[0]
         if world.dialect.trpc and trpc.is_batch(request.query) and trpc.mount_of(request.path) in world.dialect.trpc:
-            return _reply(_trpc_batch(world, store, request, seed, reached), ""), reached[-1]
+            batch = world.bounded(store, lambda: _trpc_batch(world, store, request, seed, reached))
+            return _reply(batch, ""), reached[-1]
         outcome = _outcome(world, store, request, seed, reached)
         return _reply(outcome, _prefix(world.dialect, request, reached[-1], outcome)), reached[-1]
     except RefusalError as refusal:
@@ -41,8 +42,14 @@ def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[R
 
 def _outcome(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint]) -> Outcome:
     """Adds each endpoint to `reached` before it runs, so that a refusal can be put down to it."""
-    routed, batch = world.route(request)
-    outcomes = []
+    routed = world.route(request)
+    if len(routed[0]) == 1:
+        return _run(world, store, request, seed, reached, routed)
+    return world.bounded(store, lambda: _run(world, store, request, seed, reached, routed))
+
+
+def _run(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint], calls: Routed) -> Outcome:
+    (routed, batch), outcomes = calls, []
     for endpoint, path, call in routed:
         reached.append(endpoint)
         outcomes.append(outcome := _invoke(world, store, endpoint, Invocation(request, path, call, seed)))

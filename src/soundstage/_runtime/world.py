@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from soundstage._captures.callers import Caller
-from soundstage._runtime.endpoints import Endpoint
+from soundstage._runtime.endpoints import Endpoint, Outcome
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.tools import ToolRequests
 from soundstage._store.rows import Rows
@@ -62,6 +62,10 @@ class World(abc.ABC):
 
     @abc.abstractmethod
     def has_route(self, method: str, path: str) -> bool: ...
+
+    @abc.abstractmethod
+    def bounded(self, store: Any, work: Callable[[], Outcome]) -> Outcome:
+        """Run the calls of one request within the bounds of a single call, so that a batch cannot multiply them."""
 
     def varied(self, seed: int) -> Rows:
         """The rollouts of one group share a seed, and so one varied starting state."""
