@@ -154,7 +154,7 @@ def test_one_key_under_two_parents_may_be_two_things(learn):
     assert answer(episode, "GET", "/api/shelves/2/items/kale") == (200, prices[0])
 
 
-@pytest.mark.parametrize(("field", "before", "after"), [("status", "queued", "done"), ("ready", False, True)])
+@pytest.mark.parametrize(("field", "before", "after"), [("status", "in progress", "done"), ("ready", False, True)])
 def test_a_job_that_was_seen_to_finish_is_not_pending_for_ever(learn, field, before, after):
     calls = []
     for key, kind in enumerate(["csv", "pdf"], 1):

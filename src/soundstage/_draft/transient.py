@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 
 from soundstage._draft.start import Tables
@@ -25,8 +26,8 @@ def _left_unprompted(study: Study, entity: Id, name: str) -> Iterator[str]:
 
 
 def _is_state(value: object) -> bool:
-    is_word = type(value) is str and 0 < len(value) < 30 and value.replace("_", "").replace("-", "").isalpha()
-    return type(value) is bool or is_word
+    is_word = type(value) is str and 0 < len(value) < 30 and re.fullmatch(r"[A-Za-z_ -]+", value)
+    return type(value) is bool or bool(is_word)
 
 
 def _is_unprompted(study: Study, entity: Id, first: int, last: int) -> bool:
