@@ -114,3 +114,13 @@ def test_an_instance_that_is_not_running(desk):
     desk.app.server_close()
     with desk.reading() as live, pytest.raises(SoundstageError, match=r"Cannot reach.*is running"):
         live.send(READ)
+
+
+def test_an_instance_that_went_down_between_commands_is_reset_by_the_next(desk):
+    with desk.writing() as live:
+        live.send(READ)
+    desk.app.is_down = True
+    with desk.open() as live, pytest.raises(SoundstageError, match="Cannot reach"):
+        live.send(READ)
+    with desk.open() as live:
+        assert live.send(READ).status == 200

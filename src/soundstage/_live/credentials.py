@@ -130,7 +130,8 @@ class _Tracer:
             for at, exchange in enumerate(self._exchanges[:end]):
                 if issued := self._issued(token, exchange):
                     self._add_step(at, steps).issues.append(issued)
-                    self._add_sign_in(token, at, end, steps)
+                    if not _signed_in(exchange):
+                        self._add_sign_in(token, at, end, steps)
                     break
 
     def _add_sign_in(self, token: str, start: int, end: int, steps: dict[int, Step]) -> None:

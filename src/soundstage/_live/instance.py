@@ -12,6 +12,8 @@ import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Call
 from soundstage._captures.runs import Run
@@ -55,6 +57,7 @@ class LiveInstance:
         self._held: Remembered | None = None
         self._file: RunFile | None = None
         self._kind, self._number = "experiment", 0
+        self._has_unsaved_write = False
         # The latest call, if it is of a kind that can bring an application down after it has answered.
         self._suspect: Request | None = None
 
@@ -141,8 +144,10 @@ class LiveInstance:
         return remembered
 
     def _remember(self) -> None:
-        if self._held:
-            self._memory.write(self._held)
+        """If this command is killed, the next must not build on a write that no saved run holds."""
+        if held := self._held:
+            progress = replace(held.progress, is_known=held.progress.is_known and not self._has_unsaved_write)
+            self._memory.write(replace(held, progress=progress))
 
     def _begin(self, kind: str, *, fresh: bool, repeats: str | None = None) -> RunFile:
         self._finish_run()
@@ -171,6 +176,7 @@ class LiveInstance:
         file, self._file = self._file, None
         if file:
             file.save()
+        self._has_unsaved_write = False
 
     def _restore(self, progress: Progress) -> None:
         progress.is_known, progress.resets, self._suspect = False, progress.resets + 1, None
@@ -181,10 +187,10 @@ class LiveInstance:
 
     def _exchange(self, request: Request) -> Exchange:
         progress, writes = self._progress, not self.is_read(request)
-        self._application.prepare(request)
+        self._prepare(request)
         was_known, was_written = progress.is_known, progress.is_written
-        if writes:  # If this command is killed now, the next must not build on a write that no run holds.
-            progress.is_written, progress.is_known = True, False
+        if writes:  # The state is unknown until it has been answered.
+            progress.is_written, progress.is_known, self._has_unsaved_write = True, False, True
             self._remember()
         call, exchange = self._application.send(request)
         if call.status is None or (call.status >= 500 and not self._application.is_up()):
@@ -194,6 +200,17 @@ class LiveInstance:
             progress.is_written = was_written  # It was only doubted, and it did nothing.
         self._suspect = request if writes or call.status >= 500 else None
         return exchange
+
+    def _prepare(self, request: Request) -> None:
+        try:
+            self._application.prepare(request)
+        except SoundstageError as error:
+            if error.code == "target_unavailable":  # A reset may bring it back.
+                self._progress.is_known = False
+                self._finish_run()
+            raise
+        if not self.calls_left:
+            raise BudgetSpentError(self.calls)
 
     def _failure(self, request: Request, call: Call) -> SoundstageError:
         culprit, progress = request if call.connected else self._suspect, self._progress

@@ -70,16 +70,20 @@ class Crawler:
                 heapq.heappop(self._queue)[2]()
 
     def unlisted(self) -> list[str]:
-        unsourced = (each for each in self.patterns if each.holes and not self.sources[each.subject])
+        unsourced = (each for each in self.patterns if each.holes and not self._is_listed(each))
         return list(dict.fromkeys(each.route[1] or each.route[0] for each in unsourced))
+
+    def _is_listed(self, pattern: Pattern) -> bool:
+        """An item's own answer holds its key too, and leads to no other."""
+        own = {each.route for each in self._subjects[pattern.subject]}
+        return any(each.route not in own for each in self.sources[pattern.subject])
 
     def _find_sources(self) -> None:
         index = Index([*self._recorded, *self._shown])
         for subject, patterns in self._subjects.items():
-            if patterns[0].holes and not self.sources[subject]:
-                self.sources[subject] = index.sources(self._examples(subject), patterns[0].noun) or self._parents(
-                    subject
-                )
+            if (pattern := patterns[0]).holes and not self._is_listed(pattern):
+                self.sources[subject] = index.sources(self._examples(subject), pattern.noun)
+                self.sources[subject] += [] if self._is_listed(pattern) else self._parents(subject)
                 for shown in self._shown:
                     self._follow(subject, shown)
 

@@ -62,9 +62,11 @@ def _is_map(value: Any) -> bool:
     """An object that holds things under their own keys."""
     if not isinstance(value, dict):
         return False
-    return all(
-        isinstance(each, dict) and key in map(text, filter(is_scalar, each.values())) for key, each in value.items()
-    )
+    return all(isinstance(each, dict) and key in _plain_values(each) for key, each in value.items())
+
+
+def _plain_values(members: dict[str, Any]) -> Iterator[str]:
+    return (text(each) for each in members.values() if type(each) in (str, int))
 
 
 def _distinct(items: list[Any]) -> frozenset[str]:

@@ -31,12 +31,13 @@ class Identity:
         self._accounts: set[frozenset[str]] = set()
         self._privileged = {"1", *_ADMINISTRATORS}
         self._made: set[str] = set()
+        self._is_shown = False
 
     def is_in_use(self, key: str) -> bool:
-        """Where nothing says who is signed in, it may be any administrator."""
+        """Until an answer has shown the caller's account, it may be any administrator's."""
         self._catch_up()
         key = key.lower()
-        return key in self._keys if self._keys else key in self._privileged and key not in self._made
+        return key in self._keys or (not self._is_shown and key in self._privileged and key not in self._made)
 
     def is_account(self, key: str) -> bool:
         return self.is_in_use(key) or any(key.lower() in keys for keys in self._accounts)
@@ -51,7 +52,7 @@ class Identity:
             self._note(exchange)
         for keys in self._accounts:
             if any(key in self._keys and not key.isdecimal() for key in keys):
-                self._keys |= keys
+                self._keys, self._is_shown = self._keys | keys, True
 
     def _note(self, exchange: Exchange) -> None:
         calls, _ = recorded_calls(exchange, named=True)
@@ -66,7 +67,8 @@ class Identity:
             place = [each for each in node.place if each != "*" and folded(each) not in conventions.GENERIC - SELF]
             about = list(words(place[-1])) if place else route
             if _is_self(exchange, node, about, signs_in=signs_in):
-                self._keys |= _keys_of(node)
+                self._keys |= (keys := _keys_of(node))
+                self._is_shown = self._is_shown or bool(keys)
             elif (USERS | MAYBE_USERS).intersection(about):
                 self._accounts.add(keys := _keys_of(node))
                 self._privileged |= keys if _is_privileged(node, keys) else set()

@@ -13,7 +13,7 @@ from soundstage._wire.words import split
 
 _PROCEDURE = re.compile(rb'(?s).{0,400}?(?:mutation[^{]*\{\s*(?:\w+\s*:\s*)?|"method"\s*:\s*")([\w.]+)')
 _SIGN_IN = re.compile(r"(?:^| )(?:log ?[io]n|sign ?in|authenticate|auth|auth with \w+|sessions?|jwt|jwt create)$")
-_TOKEN = re.compile(r"(?:^| )(?:token|token refresh|auth refresh|auth local|token create)$")
+_TOKEN = re.compile(r"(?:^| )(?:token|auth tokens|token refresh|auth refresh|auth local|token create)$")
 
 
 def is_sign_in(method: str, path: str, body: bytes | None) -> bool:
