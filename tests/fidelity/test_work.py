@@ -54,6 +54,15 @@ def test_graphql_fan_out_is_refused_and_the_next_call_is_served(graph):
     assert answer(episode, "POST", "/graphql", nested(2))[0] == 200
 
 
+def test_the_root_fields_of_a_request_share_one_budget(graph):
+    def roots(count):
+        field = "authors { books { author { books { author { id } } } } }"
+        return {"query": "{ " + " ".join(f"a{number}: {field}" for number in range(count)) + " }"}
+
+    assert answer(graph.episode(), "POST", "/graphql", roots(2))[0] == 200
+    assert is_too_much(graph.episode().request("POST", "/graphql", json=roots(100)))
+
+
 def test_aliases_count_as_copies(graph):
     aliases = " ".join(f"a{number}: title" for number in range(2000))
     assert is_too_much(graph.episode().request("POST", "/graphql", json={"query": f"{{ books {{ {aliases} }} }}"}))

@@ -1,4 +1,4 @@
-"""The work that one call may cause. It is counted, never timed, so the same call is always refused or never.
+"""The work that one request may cause. It is counted, never timed, so the same one is always refused or never.
 
 A step is about one test of one entity.
 """
@@ -33,7 +33,7 @@ class Budget:
         if self._left < 0:
             raise RefusalError(
                 "argument",
-                f"This call takes more than {limit('call_work'):,} steps of work ({setting('call_work')}).",
+                f"This request takes more than {limit('call_work'):,} steps of work ({setting('call_work')}).",
                 "Ask for fewer levels, fields or entities, or send fewer values at once.",
             )
 
