@@ -1,19 +1,15 @@
-"""The least that an ASGI application can do, on the server that `serve` uses: `python -m benchmarks.bare PORT`."""
+"""The least that an ASGI application can do, on the server of `serve`: `python -m benchmarks.bare PORT SIZE`."""
 
 import contextlib
-import json
 import sys
 
 from support.cli import free_port, listening
 
-_BODY = json.dumps({"id": 1, "name": "x" * 150}).encode()
-_HEADERS = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(_BODY))]
-
 
 @contextlib.contextmanager
-def bare_server():
+def bare_server(size=171):
     port = free_port()
-    with listening([sys.executable, "-m", __name__, str(port)], port) as server:
+    with listening([sys.executable, "-m", __name__, str(port), str(size)], port) as server:
         yield server
 
 
@@ -25,6 +21,8 @@ async def _app(scope, receive, send):
 if __name__ == "__main__":
     from soundstage._serve import running
 
+    _BODY = b"x" * int(sys.argv[2])
+    _HEADERS = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(_BODY))]
     with running.bind("127.0.0.1", int(sys.argv[1])) as listener:
         running.start_listening(listener)
         running.run(_app, listener)

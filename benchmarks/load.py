@@ -49,7 +49,7 @@ def seconds_a_call(server, requests, check=lambda body: True):
 
 class _Answer:
     def __init__(self):
-        self._body, self._whole = b"", False
+        self._body, self._whole = bytearray(), False
 
     def read(self, line, sent):
         parser = httptools.HttpResponseParser(self)
@@ -59,7 +59,7 @@ class _Answer:
             parser.feed_data(chunk)
         if parser.get_status_code() >= 300:
             raise BenchmarkError(f"{sent[:200]!r} got status {parser.get_status_code()}: {self._body[:500]!r}")
-        return self._body
+        return bytes(self._body)
 
     def on_body(self, chunk):
         self._body += chunk

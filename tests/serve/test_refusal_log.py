@@ -7,7 +7,7 @@ import pytest
 from support.cli import run_cli, serving
 from support.front_end import OPENED, page
 from support.har import label_calls, write_har
-from support.served import LABELS, NEW, call_tool, client, create, new_episode
+from support.served import LABELS, NEW, call_tool, client, create, message, new_episode, raw
 
 from soundstage import SoundstageError
 from soundstage._live.refusal_log import read_rollouts
@@ -45,6 +45,19 @@ def test_each_rollout_with_a_refusal_is_logged_whole_and_scrubbed(tmp_path):
     assert (first.from_start, varied.from_start, first.requests[0].caller) == (True, False, "caller-1")
     assert not any(each in log.read_text() for each in (SECRET, SECRET[::-1], "hunter2", episode.id, "authorization"))
     assert os.name != "posix" or log.stat().st_mode & 0o777 == 0o600
+
+
+def test_odd_requests_are_logged_and_read_back(labels_har, tmp_path):
+    heads = [b"OPTIONS *", b"GET //a/../%ff?x=%&&#", b"GET http://localhost/a", b"GET /a?b=\\{|"]
+    with serving(labels_har, "--log-refusals", tmp_path / "log") as server, client(server.url) as http:
+        for head in heads:
+            sent = head + b" HTTP/1.1\r\nHost: localhost\r\nX-Odd: \xff\r\nConnection: close\r\n\r\n"
+            assert b" 501 " in raw(server.port, sent), head
+        arguments = {"label_id": "\ud800", "other": "\ud800"}
+        http.post("/mcp", content=json.dumps(message("tools/call", name="get_labels_by_id", arguments=arguments)))
+        http.post("/api/x", content=b'{"password": "\\ud800abcdefgh"}', headers={"Content-Type": "application/json"})
+    (rollout,) = read_rollouts(tmp_path / "log")
+    assert len(rollout.refused) > len(heads) and "Traceback" not in server.output()
 
 
 def test_a_file_of_another_kind_is_not_added_to(labels_har):

@@ -19,10 +19,11 @@ const send = (url, method, body) =>
 async function draw() {
   const id = location.pathname.split("/")[2];
   const shown = await (await fetch(id ? `${api}/${id}` : api)).json();
-  app.innerHTML = '<ul></ul><input aria-label="Name"><button>Add</button><img src="/static/logo.gif">';
+  app.innerHTML = '<ul></ul><input aria-label="Name"><input aria-label="Color" value="336699">' +
+    '<button>Add</button><img src="/static/logo.gif">';
   for (const label of [shown].flat()) app.firstChild.appendChild(document.createElement("li")).innerText = label.name;
-  const [input, button] = app.querySelectorAll("input, button");
-  button.onclick = () => send(api, "POST", {name: input.value, color: "336699"});
+  const [name, color, button] = app.querySelectorAll("input, button");
+  button.onclick = () => send(api, "POST", {name: name.value, color: color.value});
 }
 window.socket = new WebSocket("wss://shop.example/live", ["updates"]);
 window.events = new EventSource("/events");

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from soundstage._captures.exchange import Exchange
 from soundstage._pages.kinds import Classifier, Visit
-from soundstage._pages.site import ASSET_PATH, Entry, Kind, Site
+from soundstage._pages.site import API_PATHS, ASSET_PATH, Entry, Kind, Site
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
@@ -19,7 +19,8 @@ _ASSET_TYPE = re.compile(
 )
 _ASSET_DESTINATIONS = ("script", "style", "font", "image", "manifest", "worker", "sharedworker")
 _REDIRECTS = (301, 302, 303, 307, 308)
-_SIGN_IN = re.compile(rb"passw(or)?d", re.IGNORECASE)
+_PASSWORD = re.compile(rb"passw(or)?d", re.IGNORECASE)
+_SIGN_IN = re.compile(r"log.?[io]n|sign.?in|auth(?!or)|session|token", re.IGNORECASE)
 _MARK_BYTES = 3  # A recorder drops the byte-order mark that Content-Length counted.
 
 
@@ -41,7 +42,7 @@ def is_page(exchange: Exchange) -> bool:
     request = exchange.request
     destination, accept = request.header("sec-fetch-dest"), request.header("accept")
     is_opened = destination in ("document", "iframe") if destination else "text/html" in (accept or "")
-    if exchange.method != "GET" or exchange.status is None:
+    if exchange.method != "GET" or exchange.status is None or exchange.path.startswith(API_PATHS):
         return False
     if exchange.status in _REDIRECTS:
         return is_opened
@@ -116,7 +117,7 @@ def _visits(exchanges: Sequence[Exchange], world: World) -> Iterator[Visit]:
 
 def _is_call(exchange: Exchange, world: World) -> bool:
     """A route with a placeholder at its start, such as /{collection}/{id}, fits /static/app.js by chance."""
-    is_file = ASSET_PATH.search(exchange.path) and not exchange.path.startswith(("/api/", "/apis/"))
+    is_file = ASSET_PATH.search(exchange.path) and not exchange.path.startswith(API_PATHS)
     return exchange.origin in world.origins and not is_file and world.has_route(exchange.method, exchange.path)
 
 
@@ -125,7 +126,7 @@ def _writes(exchange: Exchange, world: World) -> bool:
     body = exchange.request.body or b""
     if exchange.method in ("GET", "HEAD", "OPTIONS") or exchange.origin not in world.origins:
         return False
-    if (exchange.status or 0) >= 400 or (_SIGN_IN.search(body) and not exchange.request.header("authorization")):
+    if (exchange.status or 0) >= 400 or (_PASSWORD.search(body) and _SIGN_IN.search(exchange.path)):
         return False
     headers = {name: value for name, value in exchange.request.headers if value is not None}
     try:

@@ -6,7 +6,7 @@ import functools
 from itertools import takewhile
 
 from soundstage._pages.documents import read_document, telling_strings
-from soundstage._pages.site import ASSET_PATH, Entry, Site
+from soundstage._pages.site import API_PATHS, ASSET_PATH, Entry, Site
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.world import World
 
@@ -37,7 +37,7 @@ class Documents:
 
     def shell_for(self, path: str) -> Entry | None:
         """The shell that was recorded nearest to a path which nobody opened."""
-        if ASSET_PATH.search(path) or path.startswith(("/api/", "/apis/")) or _shape(path) in self._rendered:
+        if ASSET_PATH.search(path) or path.startswith(API_PATHS) or _shape(path) in self._rendered:
             return None
         shells = [page for page in self._shells if not self._is_late(page)]
         return max(shells, key=lambda page: _shared_segments(page.path, path), default=None)

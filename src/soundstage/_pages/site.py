@@ -16,6 +16,7 @@ from msgspec import Struct
 # rendered: a page, or a redirect, that the server made from its data.
 Kind = Literal["asset", "shell", "static", "rendered"]
 
+API_PATHS = ("/api/", "/apis/")
 EXTENSIONS = "[cm]?js|css|wasm|ico|png|jpe?g|gif|svg|webp|avif|woff2?|[ot]tf|eot|mp[34]|webm|ogg|wav|webmanifest"
 ASSET_PATH = re.compile(rf"\.(?:{EXTENSIONS}|map)$", re.IGNORECASE)
 

@@ -73,9 +73,10 @@ class Pages:
         return None
 
     def _open(self, held: Held, request: Request, call: Call) -> Response:
-        held.sign_in()
         base_url, documents = held.episode.base_url or "", self._documents
         page = documents.recorded(request.path, request.query)
+        if page or browsers.is_browser(request.headers):
+            held.sign_in()
         if self._has_handler(request) or (page is None and self._endpoint(request)):
             return self._for_browser(call(request), request, base_url)
         shell = None if page and page.kind == "rendered" else documents.shell_for(request.path)

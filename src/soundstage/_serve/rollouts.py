@@ -77,7 +77,7 @@ class LoggedRollout:
 
 
 def _scrubbed(request: Request, scrubber: LiveScrubber) -> Request:
-    url = f"http://localhost{request.path}?{request.query}"
+    url = f"http://localhost/{request.path.removeprefix('/')}?{request.query}"
     sent = [(name, value) for name, value in request.headers.items() if name not in _OURS]
     exchange = scrubber.scrub(Call(request.method, url, sent, request.body))
     headers = {name: value for name, value in exchange.request.headers if value is not None and not signs(name)}
