@@ -56,8 +56,9 @@ def test_odd_requests_are_logged_and_read_back(labels_har, tmp_path):
         arguments = {"label_id": "\ud800", "other": "\ud800"}
         http.post("/mcp", content=json.dumps(message("tools/call", name="get_labels_by_id", arguments=arguments)))
         http.post("/api/x", content=b'{"password": "\\ud800abcdefgh"}', headers={"Content-Type": "application/json"})
+        assert "Traceback" not in server.output()
     (rollout,) = read_rollouts(tmp_path / "log")
-    assert len(rollout.refused) > len(heads) and "Traceback" not in server.output()
+    assert len(rollout.refused) > len(heads)
 
 
 def test_a_file_of_another_kind_is_not_added_to(labels_har):
