@@ -5,24 +5,29 @@ from __future__ import annotations
 import itertools
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from soundstage._rules.world import DraftWorld
-from soundstage._tasks.advice import shortfall
+from soundstage._runtime.world import World
+from soundstage._tasks import proof
 from soundstage._tasks.files import documents_in, malformed
-from soundstage._tasks.generating import KINDS, Generator
 from soundstage._tasks.loading import task_from
-from soundstage._tasks.proof import faults as faults_in
 from soundstage._tasks.task import Task
-from soundstage._tasks.workshop import Workshop
 from soundstage.errors import SoundstageError
+
+if TYPE_CHECKING:
+    from soundstage._captures.runs import Run
+    from soundstage._tasks.drawing import Drawing
 
 _Path = str | os.PathLike[str]
 
 
 class HasWorld(Protocol):
-    _world: DraftWorld
+    @property
+    def _world(self) -> World: ...
+
+    @property
+    def _read_runs(self) -> Callable[[], Sequence[Run]]: ...
 
 
 class Verdict(NamedTuple):
@@ -33,20 +38,15 @@ class Verdict(NamedTuple):
     faults: list[str]
 
 
-def generate(
-    stage: HasWorld,
-    count: int = 50,
-    seed: int = 0,
-    *,
-    kinds: Sequence[str] | None = None,
-    split: str | None = None,
-    vary: bool = False,
-) -> list[Task]:
-    """The same model and arguments give the same tasks, and a larger `count` only adds to them."""
+def generate(stage: HasWorld, count: int = 50, seed: int = 0, **options: Any) -> list[Task]:
+    """The same environment, recordings and arguments give the same tasks, and a larger `count` only adds to them."""
     count = checked_count(count)
-    tasks = list(itertools.islice(stream(stage._world, seed, kinds=kinds, split=split, vary=vary), min(count, 10**9)))
+    drawing, drawn = stream(stage, seed, **options)
+    tasks = list(itertools.islice(drawn, min(count, 10**9)))
+    for failure in drawing.failures.values():
+        warnings.warn(str(failure), stacklevel=3)
     if len(tasks) < count:
-        warnings.warn(shortfall(stage._world, len(tasks), count), stacklevel=3)
+        warnings.warn(drawing.shortfall(len(tasks), count), stacklevel=3)
     return tasks
 
 
@@ -57,23 +57,26 @@ def checked_count(count: Any) -> int:
 
 
 def stream(
-    world: DraftWorld,
+    stage: HasWorld,
     seed: int = 0,
     *,
     kinds: Sequence[str] | None = None,
     split: str | None = None,
     vary: bool = False,
-) -> Iterator[Task]:
-    kinds = KINDS if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
+    split_families: bool = False,
+) -> tuple[Drawing, Iterator[Task]]:
+    """The drawing collects the families' failures while the tasks are read."""
+    from soundstage._tasks.drawing import Drawing  # Serving a task file needs no generator.
+    from soundstage._tasks.proposals import Start
+
     if type(seed) is not int:
         raise SoundstageError(f"The seed {seed!r} is not a whole number.", "Give one, such as 0.")
-    for kind in (each for each in kinds or [""] if each not in KINDS):
-        raise SoundstageError(f"There is no kind of task called {kind!r}.", f"Choose from: {', '.join(KINDS)}.")
     if split not in (None, "train", "test"):
         raise SoundstageError(f"There is no split called {split!r}.", "Choose train or test.")
-    _require_state(world)
-    tasks = Generator(Workshop(world, seed, bool(vary)), kinds).tasks()
-    return (task for task in tasks if split in (None, task.split))
+    _require_state(stage._world)
+    drawing = Drawing(Start(stage._world, seed, bool(vary)), stage._read_runs, bool(split_families))
+    tasks = drawing.tasks(None if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds))
+    return drawing, (task for task in tasks if split in (None, task.split))
 
 
 def from_json(stage: HasWorld, document: Any) -> Task:
@@ -103,7 +106,7 @@ def check(stage: HasWorld, path: _Path, *, adopt: bool = False) -> list[Verdict]
         except SoundstageError as error:
             verdicts.append(Verdict(where, None, [str(error)]))
             continue
-        faults = faults_in(task) + ["An earlier task has the same id."] * (task.id in ids)
+        faults = proof.faults(task) + ["An earlier task has the same id."] * (task.id in ids)
         shared = [target for target in task.targets if splits.setdefault(target, task.split) != task.split]
         faults += [f"A task of the other split is about {target} too." for target in shared]
         ids.add(task.id)
@@ -111,6 +114,6 @@ def check(stage: HasWorld, path: _Path, *, adopt: bool = False) -> list[Verdict]
     return verdicts
 
 
-def _require_state(world: DraftWorld) -> None:
+def _require_state(world: World) -> None:
     if world.replay is not None:
         raise SoundstageError("Replaying alone has no state, so no task can be scored.", "Leave out replay-only.")

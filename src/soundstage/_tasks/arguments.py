@@ -27,19 +27,26 @@ def argument_fault(world: World, step: Step) -> str | None:
 
 
 def fitted(world: World, step: Step) -> Step:
-    """The same request, with each value of the URL in the type that the schema gives it."""
+    """The same request, with each value of the URL or a form in the type that the schema gives it."""
     endpoint, properties = world.endpoints[step.tool], schema_of(world, step.tool)["properties"]
-    arguments = dict(step.arguments)
+    arguments, is_json = dict(step.arguments), "urlencoded" not in (endpoint.body_type or "")
     for own, name in property_names(endpoint).items():
-        if name in arguments and name in properties and endpoint.parameters[own].place != "body":
-            forms = _forms(arguments[name])
-            arguments[name] = next((each for each in forms if _fits(each, properties[name])), arguments[name])
+        if name in arguments and name in properties and not (endpoint.parameters[own].place == "body" and is_json):
+            arguments[name] = _fitted(arguments[name], properties[name])
     return Step(step.tool, arguments)
+
+
+def _fitted(value: Any, schema: Mapping[str, Any]) -> Any:
+    if isinstance(value, dict):
+        return {name: _fitted(each, schema.get("properties", {}).get(name, {})) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_fitted(each, schema.get("items", {})) for each in value]
+    return next((each for each in _forms(value) if _fits(each, schema)), value)
 
 
 def _forms(value: Any) -> list[Any]:
     if not isinstance(value, str):
-        return [value, [value]] if isinstance(value, list | dict) else [value, text(value), [value]]
+        return [value, text(value), [value]]
     is_whole_number = value.isascii() and value.isdecimal() and len(value) < 19 and str(int(value)) == value
     return [value, int(value) if is_whole_number else {"true": True, "false": False}.get(value, value), [value]]
 

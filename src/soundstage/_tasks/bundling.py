@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from importlib import resources
 from itertools import islice
 from typing import Any
 
-from soundstage._rules.model import Model
-from soundstage._rules.world import DraftWorld
 from soundstage._tasks import files
-from soundstage._tasks.advice import shortfall
-from soundstage._tasks.api import stream
+from soundstage._tasks.api import HasWorld, stream
 from soundstage._tasks.task import Task
 
 _NO_CHECKS = 'json.loads("[]")'
@@ -21,24 +18,21 @@ _NO_CHECKS = 'json.loads("[]")'
 _AGENT = "claude-code"
 
 
-def bundle_files(model: Model, count: int, env_name: str) -> dict[str, bytes]:
-    """Each file's content, by its path from the bundle's root."""
-    tasks = list(islice(stream(DraftWorld(model)), min(count, 10**9)))
-    made = {_task_file(env_name): files.dump(tasks)} if tasks else {}
+def bundled(stage: HasWorld, count: int, env_name: str) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
+    """Each file's content by its path from the bundle's root, and a warning if there are too few tasks."""
+    drawing, drawn = stream(stage)
+    tasks = list(islice(drawn, min(count, 10**9)))
+    made = {f"envs/{env_name}/tasks.jsonl": files.dump(tasks)} if tasks else {}
     for task in tasks:
         made[f"tasks/{task.id}.json"] = json.dumps(_steps(task, env_name), indent=2).encode() + b"\n"
         made[f"artifacts/verify_{task.id}/verify.py"] = verifier_source(task).encode()
-    for split in ("train", "test"):
-        if ids := [task.id for task in tasks if task.split == split]:
-            made[f"evals/{split}.toml"] = f"tasks = {json.dumps(ids, indent=4)}\n".encode()
-    return made
+    warning = {"code": "too-few-tasks", "message": drawing.shortfall(len(tasks), count), "pointers": []}
+    return made | evals(tasks), [warning] * (len(tasks) < count)
 
 
-def notices(model: Model, count: int | None, env_name: str, made: Mapping[str, bytes]) -> Iterator[dict[str, Any]]:
-    """The build's warning, when it holds fewer tasks than were asked for."""
-    given = made.get(_task_file(env_name), b"").count(b"\n")
-    if count and given < count:
-        yield {"code": "too-few-tasks", "message": shortfall(DraftWorld(model), given, count), "pointers": []}
+def evals(tasks: Sequence[Task]) -> dict[str, bytes]:
+    splits = {split: [task.id for task in tasks if task.split == split] for split in ("train", "test")}
+    return {f"evals/{name}.toml": f"tasks = {json.dumps(ids, indent=4)}\n".encode() for name, ids in splits.items() if ids}
 
 
 def verifier_source(task: Task) -> str:
@@ -52,10 +46,6 @@ def verifier_source(task: Task) -> str:
         f'"""The verifier of the task {task.id}, written by Soundstage. CHECKS, near the end, is what it tests."""\n\n'
     )
     return head + source.replace(_NO_CHECKS, f"json.loads({json.dumps(task.checks)!a})")
-
-
-def _task_file(env_name: str) -> str:
-    return f"envs/{env_name}/tasks.jsonl"
 
 
 def _steps(task: Task, env_name: str) -> list[dict[str, Any]]:

@@ -41,7 +41,7 @@ def task_from(world: World, document: Any, where: str, *, any_model: bool = Fals
         id=stored.id or id_for(stored.kind, stored.prompt),
         prompt=stored.prompt,
         kind=stored.kind,
-        difficulty=stored.difficulty or difficulty_of(stored.kind, steps),
+        difficulty=stored.difficulty or difficulty_of(world, steps, is_inferred=is_number(stored.answer)),
         split=stored.split or split_of(targets[0] if targets else stored.prompt),
         tools=tools,
         solution=steps,

@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+from soundstage._runtime.world import World
 from soundstage._tasks.task import Step
 
 # One target in this many is kept for testing.
@@ -21,8 +22,10 @@ def id_for(kind: str, prompt: str) -> str:
     return f"{kind}-{_digest(prompt)}"
 
 
-def difficulty_of(kind: str, steps: Sequence[Step]) -> str:
-    effort = len(steps) + {"chain": 3, "count": 2, "compare": 2}.get(kind, 0)
+def difficulty_of(world: World, steps: Sequence[Step], *, is_inferred: bool) -> str:
+    """A call counts one, each write after the first one more, and an outcome that must be worked out three."""
+    writes = sum(world.endpoints[step.tool].writes for step in steps)
+    effort = len(steps) + max(writes - 1, 0) + 3 * is_inferred
     return "easy" if effort <= 3 else "medium" if effort <= 5 else "hard"
 
 

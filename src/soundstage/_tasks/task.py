@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from soundstage._runtime.episode import Episode
+from soundstage._runtime.world import World
 from soundstage._tasks.judging import judge
 from soundstage.errors import SoundstageError
 
@@ -72,7 +73,7 @@ class Task:
     family: str = field(default="", repr=False)
     # Its solution has had the same effect and answers on the real application.
     verified: bool = field(default=False, repr=False)
-    _world: Any = field(repr=False, compare=False)
+    _world: World = field(repr=False, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.id)
