@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from soundstage._runtime.episode import Episode as Episode
     from soundstage._runtime.messages import Reply as Reply
     from soundstage._runtime.messages import Tool as Tool
+    from soundstage._tasks.authoring import Ask as Ask
+    from soundstage._tasks.authoring import Decline as Decline
+    from soundstage._tasks.authoring import family as family
+    from soundstage._tasks.authoring import look_alike as look_alike
+    from soundstage._tasks.authoring import variation as variation
     from soundstage._tasks.task import Score as Score
     from soundstage._tasks.task import Task as Task
     from soundstage._values import UNKNOWN as UNKNOWN
@@ -32,7 +37,9 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that `--help` and a served bundle load only what they need.
 _HOMES = {
     "App": "_app.app",
+    "Ask": "_tasks.authoring",
     "Call": "_app.call",
+    "Decline": "_tasks.authoring",
     "Entity": "_app.entities",
     "Episode": "_runtime.episode",
     "Fail": "_app.signals",
@@ -47,8 +54,11 @@ _HOMES = {
     "UNKNOWN": "_values",
     "build": "_api.building",
     "compare": "_api.comparing",
+    "family": "_tasks.authoring",
     "inspect": "_api.inspecting",
     "load": "_api.stage",
+    "look_alike": "_tasks.authoring",
+    "variation": "_tasks.authoring",
     "view": "_api.viewing",
 }
 __all__ = list(_HOMES)

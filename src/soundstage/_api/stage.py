@@ -19,6 +19,7 @@ from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
     from soundstage._app.program import Program
+    from soundstage._app.world import AppWorld
     from soundstage._captures.exchange import Exchange
     from soundstage._captures.runs import Run
     from soundstage._tasks.task import Task
@@ -54,6 +55,7 @@ def load(
         from soundstage._bundle.inputs import learn_from
 
         model, recordings = learn_from([path, *also], origins, scrub=scrub)
+        modes["_read_runs"] = functools.partial(runs_of, recordings)
     elif also or origins:
         raise SoundstageError(
             "A bundle has already been learned, so no recording or origin can be added to it.",
@@ -61,9 +63,11 @@ def load(
         )
     else:
         model, recordings = reading.read_model(path), reading.read_recordings(path) if replay_only else []
-        if not replay_only and apps.files_of(folder := reading.environment_folder(path)):
+        folder = reading.environment_folder(path).absolute()
+        modes["_read_runs"] = functools.partial(reading.read_runs, folder)
+        if not replay_only and apps.files_of(folder):
             trust.require_trust(folder, trust_code=trust_code)
-            modes |= {"_program": apps.read_program(folder), "_read_runs": lambda: reading.read_runs(folder)}
+            modes["_program"] = apps.read_program(folder)
     return Stage(model, **modes, _recordings=recordings)
 
 
@@ -85,7 +89,7 @@ class Stage:
             raise SoundstageError(
                 "Replaying alone has no state, so it can neither fill gaps nor run overrides.", "Choose one mode."
             )
-        self._model = model
+        self._model, self._read_runs = model, _read_runs
         if _program is None and overrides is None:
             self._world = DraftWorld(model, fill_gaps=fill_gaps)
         else:
@@ -97,7 +101,7 @@ class Stage:
             from soundstage._api.replaying import Replay
 
             self._world.replay = Replay(model, _recordings)
-        self._world.vary = _varied_start
+        self._world.vary = _varied_draft if _program is None else _varied_app
 
     def __repr__(self) -> str:
         return f"<Stage {self.name}: {counted(len(self.tools), 'tool')}, recorded from {self.origin}>"
@@ -149,11 +153,15 @@ class Stage:
         kinds: Sequence[str] | None = None,
         split: str | None = None,
         vary: bool = False,
+        split_families: bool = False,
     ) -> list[Task]:
-        """Generate tasks, each proved against this model. A thin recording gives fewer than `count`, and a warning."""
+        """Proved tasks, from the app's families and the generator. Too few, or a family that fails, gives a warning.
+
+        With `split_families`, the splits share no family either.
+        """
         from soundstage._tasks.api import generate
 
-        return generate(self, count, seed, kinds=kinds, split=split, vary=vary)
+        return generate(self, count, seed, kinds=kinds, split=split, vary=vary, split_families=split_families)
 
     def load_tasks(self, path: _Path) -> list[Task]:
         """The tasks in a JSONL file that was written for this model."""
@@ -162,7 +170,21 @@ class Stage:
         return api.load(self, path)
 
 
-def _varied_start(world: DraftWorld, seed: int) -> Rows:
+def runs_of(recordings: Sequence[Sequence[Exchange]]) -> list[Run]:
+    """Each recording follows the one before."""
+    from soundstage._captures.runs import Run
+
+    names = [None, *(f"recording-{number}" for number in range(1, len(recordings) + 1))]
+    return [Run(str(names[at + 1]), "recording", each, names[at]) for at, each in enumerate(recordings)]
+
+
+def _varied_app(world: AppWorld, seed: int) -> Rows:
+    from soundstage._tasks.variation import varied_start
+
+    return varied_start(world, seed)
+
+
+def _varied_draft(world: DraftWorld, seed: int) -> Rows:
     from soundstage._generation.variation import varied_start
 
     return varied_start(world, seed)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +18,7 @@ from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
     from soundstage._api.stage import Stage
+    from soundstage._tasks.drawing import Drawing
     from soundstage._tasks.task import Task
 
 _USAGE = """\
@@ -25,10 +28,10 @@ _USAGE = """\
 # The flags that each action has no use for.
 _UNUSED = {
     "generate": ("adopt",),
-    "list": ("count", "seed", "vary", "adopt"),
-    "check": ("count", "seed", "vary", "kind", "split"),
+    "list": ("count", "seed", "vary", "adopt", "split_families"),
+    "check": ("count", "seed", "vary", "kind", "split", "split_families"),
 }
-_DEFAULT_COUNT = 50
+_DEFAULT_COUNT, _MOST_FAILURES = 50, 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,8 +48,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-n", "--count", type=int, metavar="N", help=f"how many to generate (default: {_DEFAULT_COUNT})")
     add("--seed", type=int, metavar="N", help="another seed gives other tasks (default: 0)")
     add("--vary", action="store_true", default=None, help="start the tasks from the seed's varied state")
-    add("--kind", action="append", help="lookup, count, compare, create, change, link, delete or chain; repeatable")
+    add("--kind", action="append", help="lookup, count, compare, create, change, link, delete, chain or a family")
     add("--split", choices=("train", "test"), help="only the tasks of this split")
+    add("--split-families", action="store_true", default=None, help="keep each family in one split too")
+    add("--trust-code", action="store_true", help="run the bundle's Python")
     add("--adopt", action="store_true", default=None, help="with check: also prove tasks written for another model")
     add("--also", action="append", default=[], metavar="CAPTURE", help="a later recording to learn from; repeatable")
     add("--origin", action="append", default=[], help="an origin to learn; repeat it to join several")
@@ -64,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     with output.progress("Opening") as advance:
         advance(source)
-        stage = load(source, also=arguments.also, origins=arguments.origin)
+        stage = load(source, also=arguments.also, origins=arguments.origin, trust_code=arguments.trust_code)
     if action == "generate":
         return _generate(stage, arguments, path)
     return (_list if action == "list" else _check)(stage, file or _own_tasks(source), arguments, path)
@@ -76,7 +81,9 @@ def _parsed(arguments: argparse.Namespace) -> tuple[str, str, str | None]:
         wanted = "one SOURCE, and -o for the file to write" if action == "generate" else "a SOURCE, and perhaps a FILE"
         raise SoundstageError(f"To {action} tasks, give {wanted}.", "See `soundstage tasks --help`.")
     for flag in (each for each in _UNUSED[action] if getattr(arguments, each) is not None):
-        raise SoundstageError(f"--{flag} has no meaning when you {action} tasks.", "See `soundstage tasks --help`.")
+        raise SoundstageError(
+            f"--{flag.replace('_', '-')} has no meaning when you {action} tasks.", "See `soundstage tasks --help`."
+        )
     if names[0].endswith(".jsonl") and len(names) == 1:
         message = f"Tasks are read against their model, and {names[0]} looks like the tasks alone."
         raise SoundstageError(message, "Name the bundle or the capture first: `soundstage tasks list SOURCE FILE`.")
@@ -95,22 +102,44 @@ def _own_tasks(source: str) -> str:
 
 
 def _generate(stage: Stage, arguments: argparse.Namespace, path: Path | None) -> int:
-    from soundstage._tasks import advice, api
+    from soundstage._tasks import api
 
     count = api.checked_count(_DEFAULT_COUNT if arguments.count is None else arguments.count)
-    options = {"kinds": arguments.kind, "split": arguments.split, "vary": arguments.vary}
+    options = {name: getattr(arguments, name) for name in ("split", "vary", "split_families")}
+    drawing, drawn = api.stream(stage, arguments.seed or 0, kinds=arguments.kind, **options)
     tasks: list[Task] = []
     with output.progress("Proving tasks") as advance:
-        for _, task in zip(range(count), api.stream(stage._world, arguments.seed or 0, **options), strict=False):
+        for _, task in zip(range(count), drawn, strict=False):
             tasks.append(task)
             advance(len(tasks), count)
-    note = advice.shortfall(stage._world, len(tasks), count) if len(tasks) < count else None
-    if not tasks and note:
-        raise SoundstageError(note, "Then build again, or add the new recording with --also.", "unsupported_target")
-    _show(stage, tasks, arguments, path, {"asked": count, "shortfall": note})
+    note = drawing.shortfall(len(tasks), count) if len(tasks) < count else None
+    failures = list(drawing.failures.values())
+    if not tasks and not failures:
+        raise SoundstageError(
+            note or "", "Then build again, or add the new recording with --also.", "unsupported_target"
+        )
+    more = {"asked": count, "shortfall": note, "failures": [dataclasses.asdict(each) for each in failures]}
+    _show(stage, tasks, arguments, path if tasks else None, more)
+    if not arguments.json:
+        _show_families(drawing, tasks)
     if note and not arguments.json:
         output.print_note(note)
-    return 0
+    return 0 if tasks else 1
+
+
+def _show_families(drawing: Drawing, tasks: Sequence[Task]) -> None:
+    for name in drawing.written:
+        own = [each for each in tasks if each.family == name]
+        hard = sum(each.difficulty == "hard" for each in own)
+        failed = sum(each.count for each in drawing.failures.values() if each.family == name)
+        output.print_line(
+            f"family {name}: {counted(len(own), 'task')}, {hard:,} hard" + f", {failed:,} failed" * bool(failed)
+        )
+    by_family = itertools.groupby(
+        sorted(drawing.failures.values(), key=lambda each: each.family), lambda each: each.family
+    )
+    for failure in (each for _, own in by_family for each in itertools.islice(own, _MOST_FAILURES)):
+        output.print_line(str(failure))
 
 
 def _list(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | None) -> int:
@@ -155,18 +184,23 @@ def _show(
 
     kinds, splits = Counter(each.kind for each in tasks), Counter(each.split for each in tasks)
     changing = sum(any(check["kind"] in ("created", "changed", "deleted") for check in each.checks) for each in tasks)
+    hard, verified = sum(each.difficulty == "hard" for each in tasks), sum(each.verified for each in tasks)
     if path:
         write_whole(path, files.dump(tasks))
     if arguments.json:
         counts = {"count": len(tasks), "changing_state": changing, "kinds": kinds, "splits": splits}
+        counts |= {"hard": hard, "verified": verified}
         where = {"path": str(path)} if path else {"tasks": [each.to_json() for each in tasks]}
         output.print_json({"model": stage.model_id, **counts, **more, **where})
         return
     if not path:
         for task in tasks:
-            output.print_line(f"{task.id:<19}{task.split:<7}{task.difficulty:<8}{task.prompt}")
+            mark = ("verified  " if task.verified else " " * 10) * bool(verified)
+            output.print_line(f"{task.id:<18} {task.split:<7}{task.difficulty:<8}{mark}{task.prompt}")
         output.print_line()
     by_kind = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
     total = counted(len(tasks), "task")
     output.print_line(f"Wrote {total} to {path}: {by_kind}." if path else f"{total}: {by_kind}.")
-    output.print_line(f"changing state: {changing:,}   train: {splits['train']:,}   test: {splits['test']:,}")
+    figures = {"changing state": changing, "train": splits["train"], "test": splits["test"]}
+    figures |= {"hard": hard, "verified": verified}
+    output.print_line("   ".join(f"{name}: {count:,}" for name, count in figures.items()))

@@ -32,7 +32,9 @@ def bundled(stage: HasWorld, count: int, env_name: str) -> tuple[dict[str, bytes
 
 def evals(tasks: Sequence[Task]) -> dict[str, bytes]:
     splits = {split: [task.id for task in tasks if task.split == split] for split in ("train", "test")}
-    return {f"evals/{name}.toml": f"tasks = {json.dumps(ids, indent=4)}\n".encode() for name, ids in splits.items() if ids}
+    return {
+        f"evals/{name}.toml": f"tasks = {json.dumps(ids, indent=4)}\n".encode() for name, ids in splits.items() if ids
+    }
 
 
 def verifier_source(task: Task) -> str:

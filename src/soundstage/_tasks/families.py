@@ -55,6 +55,9 @@ def proposals_of(start: Start, name: str, family: Family, complain: Complain) ->
             proposals.append(proposal)
         else:
             complain(proposal.place, proposal.prompt, "Its prompt is ambiguous: it is yielded with several outcomes.")
+    has_rule = any(isinstance(each.answer, Decline) for each in proposals)
+    for proposal in proposals:
+        proposal.is_inferred = has_rule
     Random(f"order {name} {start.seed}").shuffle(proposals)
     return proposals
 

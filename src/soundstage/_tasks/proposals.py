@@ -22,7 +22,9 @@ from soundstage._tasks.task import Step, Task
 from soundstage._values import Row, is_number, is_scalar, leaves, listed, text
 
 # With one of these, a prompt may tell two entities of one name apart without quoting a value.
-_COMPARING = r"\b(?:(?:old|new|lat|earli|high|low|larg|small)e(?:r|st)|first|last|most|fewest|duplicates?|no|not|without)\b"
+_COMPARING = (
+    r"\b(?:(?:old|new|lat|earli|high|low|larg|small)e(?:r|st)|first|last|most|fewest|duplicates?|no|not|without)\b"
+)
 
 
 class UnsoundError(Exception):
@@ -56,6 +58,8 @@ class Proposal:
     checks: Sequence[Check] = ()
     # The author's line, if it has one.
     place: str = ""
+    # Its maker knows that the outcome hangs on a condition.
+    is_inferred: bool = False
 
 
 def proved(start: Start, proposal: Proposal, kind: str, family: str) -> Task:
@@ -66,7 +70,10 @@ def proved(start: Start, proposal: Proposal, kind: str, family: str) -> Task:
     later = play_later(first)
     effects = numbered(list(proposal.checks)) or checks_of(first, later, proposal.free)
     checks = [*_reply_checks(start, proposal, effects), *effects]
-    target, is_inferred = proposal.target or _target(checks, proposal.prompt), _is_inferred(start, proposal, checks)
+    target, is_inferred = (
+        proposal.target or _target(checks, proposal.prompt),
+        proposal.is_inferred or _is_inferred(start, proposal, checks),
+    )
     task = Task(
         id=id_for(kind, proposal.prompt),
         prompt=proposal.prompt,

@@ -72,7 +72,9 @@ def _add_look_alikes(episode: Episode, table: Table, random: Random) -> None:
 
 def _copies(endpoint: Endpoint, table: Table, row: Row, name: str) -> Iterator[Step]:
     fields = {field: value for field, value in row.items() if type(field) is str and is_scalar(value)}
-    path = {each: fields.get(each, table.name) for each in (own.strip("{}") for own in parameter_names(endpoint.template))}
+    path = {
+        each: fields.get(each, table.name) for each in (own.strip("{}") for own in parameter_names(endpoint.template))
+    }
     label = {table.label or "": name}
     links = {field: value for field, value in fields.items() if field in table.links}
     for body in (links | label, label, {f: v for f, v in fields.items() if f not in table.key} | label):

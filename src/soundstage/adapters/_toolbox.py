@@ -10,12 +10,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from soundstage import _limits
-from soundstage._rules.world import DraftWorld
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Tool
 from soundstage._runtime.tools import tool_of
 from soundstage._serve import jsonrpc
 from soundstage._serve.tools import result_of
+from soundstage._runtime.world import World
 from soundstage._tasks.task import Task
 from soundstage._wording import counted
 from soundstage.adapters._checks import positive
@@ -29,7 +29,7 @@ SUBMIT = "submit_answer"
 _RESERVED = frozenset({"reset", "step", "state", "close", "submit", SUBMIT})
 
 Arguments = Mapping[str, Any] | str | None
-_catalogues: weakref.WeakKeyDictionary[DraftWorld, dict[str, Tool]] = weakref.WeakKeyDictionary()
+_catalogues: weakref.WeakKeyDictionary[World, dict[str, Tool]] = weakref.WeakKeyDictionary()
 
 
 class Result(NamedTuple):
@@ -40,7 +40,7 @@ class Result(NamedTuple):
 
 
 class Toolbox:
-    def __init__(self, world: DraftWorld, operations: Iterable[str], max_output_chars: int | None = None) -> None:
+    def __init__(self, world: World, operations: Iterable[str], max_output_chars: int | None = None) -> None:
         known = catalogue(world)
         self.operations = list(operations)
         self.tools = [known[name] for name in self.operations]
@@ -77,10 +77,10 @@ def parsed(arguments: Arguments) -> Mapping[str, Any]:
     return arguments or {}
 
 
-def catalogue(world: DraftWorld) -> dict[str, Tool]:
+def catalogue(world: World) -> dict[str, Tool]:
     """Every tool, by the name of its operation."""
     if (found := _catalogues.get(world)) is None:
-        tools = {name: tool_of(operation) for name, operation in world.operations.items()}
+        tools = {name: tool_of(operation) for name, operation in world.endpoints.items() if operation.is_tool}
         found = _catalogues[world] = {name: _legal(tool) for name, tool in tools.items()}
     return found
 

@@ -17,6 +17,7 @@ from soundstage._app.world import AppWorld
 from soundstage._bundle import apps, package, writing
 from soundstage._rules.files import dump_model
 from soundstage._rules.world import DraftWorld
+from soundstage._runtime.world import World
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks, _sidecar
@@ -127,7 +128,8 @@ def _name(task: Task) -> str:
     return plain if plain and plain == task.id else f"{plain or 'task'}-{mark}"
 
 
-def _environment_files(world: DraftWorld) -> dict[str, bytes]:
+def _environment_files(world: World) -> dict[str, bytes]:
+    assert isinstance(world, DraftWorld)
     app = world if isinstance(world, AppWorld) else None
     if (app and app.overrides) or world.replay:
         raise SoundstageError(

@@ -17,14 +17,15 @@ from soundstage._tasks.solutions import Path, answered, typed_as
 from soundstage._tasks.task import Step
 from soundstage._values import is_scalar, leaves, listed, text
 from soundstage._wire import clocks
-from soundstage._wire.words import singular, split
+from soundstage._wire.conventions import NATURAL_KEYS
+from soundstage._wire.words import folded, last_part, singular, split
 
 # In an action's words, it stands for the entity that is acted on.
 IT = "{it}"
-_VERBS = frozenset(
+_VERBS = split(
     "accept activate approve archive cancel close complete confirm deactivate disable enable finish lock pause pin "
     "publish reject reopen resolve restore resume retire ship star start stop submit suspend unarchive unlock unpin "
-    "unpublish".split()
+    "unpublish"
 )
 _MOST_MENTIONED = 7
 
@@ -58,7 +59,9 @@ class Action:
         need(answered(state.episode, step))
         changes = changes_between(before, State(state.episode))
         own = [each for each in changes if (each.kind, each.item.type) == (write.change.kind, write.type)]
-        need(len(own) == 1 and shape_of(changes) <= write.shape and (not own[0].old or own[0].item.key == need(item).key))
+        need(
+            len(own) == 1 and shape_of(changes) <= write.shape and (not own[0].old or own[0].item.key == need(item).key)
+        )
         return [*steps, step], self._words(own[0], before, State(state.episode))
 
     def _given(self, value: Any, route: tuple[str, ...]) -> Any:
@@ -82,8 +85,9 @@ class Action:
         for path, (read, place) in self.write.copied.items():
             steps.append(need(read.about(before, item)))
             sent[path] = told(need(answered(before.episode.fork(), steps[-1]))).get(place)
-        repeats = sum(place_of(world, self.write.step.tool, path) != "path" for path in self.write.kept) > 1
-        return steps or list(filter(None, [repeats and self.subjects.reads.reading(item)]))
+        repeats = any(place_of(world, self.write.step.tool, path) != "path" for path in self.write.kept)
+        own = self.subjects.reads.reading(item) if repeats and not steps else None
+        return [own] if own else steps
 
     def _words(self, change: Change, before: State, after: State) -> str:
         need(set(change.fields) <= {name for each in self.write.alike for name in each.change.fields})
@@ -107,10 +111,23 @@ class Action:
 
     def _creation(self) -> str:
         need(len(self.values) <= _MOST_MENTIONED)
-        noun, label = wording.with_article(wording.noun(self.write.type)), self.subjects.state.tables[self.write.type].label
+        noun, label = (
+            wording.with_article(wording.noun(self.write.type)),
+            self.subjects.state.tables[self.write.type].label,
+        )
         head = f"create {noun}" + (f" called {self._said(self.values[label])}" if label in self.values else "")
         head += f" for {IT}" * bool(self.parent)
-        others = [f"{self._name(name)} set to {self._said(each)}" for name, each in self.values.items() if name != label]
+        homes = {
+            name: each
+            for name, each in self.values.items()
+            if isinstance(each, Item) and sort_of(each.type) == "place" and self._name(name) == wording.noun(each.type)
+        }
+        head += "".join(f" {self.subjects.within(each)}" for each in homes.values())
+        others = [
+            f"{self._name(name)} set to {self._said(each)}"
+            for name, each in self.values.items()
+            if name not in (label, *homes)
+        ]
         return head + (f", with its {wording.series(others)}" if others else "")
 
     def _setting(self, change: Change, field: str, before: State, after: State) -> str:
@@ -123,6 +140,7 @@ class Action:
         was, now = ({each.key for each in own.linked(item, field)} for own, item in ((before, old), (after, new)))
         if not isinstance(new.fields[field], list):
             return f"set the {name} of {IT} to {said}" if need(now == {value.key}) else ""
+        need(name != wording.noun(value.type))
         if was ^ now == {value.key}:
             return f"add {said} to the {name} of {IT}" if now > was else f"remove {said} from the {name} of {IT}"
         return f"make {said} the only {singular(name)} of {IT}" if need(now == {value.key}) else ""
@@ -151,7 +169,9 @@ def action_for(subjects: Subjects, write: Write, like: Item | None, parent: str 
             continue
         if len(route) > 1:
             action.values[route[0]] = _end(subjects, example, route[0], need(like))
-        elif place_of(subjects.state.episode._world, write.step.tool, path) == "path" and not _is_own_key(subjects, write, route[0]):
+        elif place_of(subjects.state.episode._world, write.step.tool, path) == "path" and not _is_own_key(
+            subjects, write, route[0]
+        ):
             action.values[route[0]] = need(like).fields.get(route[0])
         else:
             action.values[route[0]] = _value(subjects, write.type, route[0], sent[path])
@@ -169,7 +189,9 @@ def _end(subjects: Subjects, example: Write, link: str, like: Item) -> Item:
     if old is None or len(listed(need(new).fields.get(link))) < len(listed(old.fields.get(link))):
         return subjects.pick(state.linked(like, link))
     scopes = [route for route in example.kept.values() if len(route) > 1]
-    scopes += [(name,) for name, end in state.tables[like.type].links.items() if sort_of(end) == "place" and name != link]
+    scopes += [
+        (name,) for name, end in state.tables[like.type].links.items() if sort_of(end) == "place" and name != link
+    ]
     beside = [each for each in state.all(like.type) if all(state.at(each, r) == state.at(like, r) for r in scopes)]
     held = [like, *state.linked(like, link)]
     need(state.tables[like.type].links[link] != like.type)  # It could close a circle.
@@ -179,14 +201,19 @@ def _end(subjects: Subjects, example: Write, link: str, like: Item) -> Item:
 def _value(subjects: Subjects, table: str, field: str, recorded: Any) -> Any:
     """The recorded value, unless it is a name or prose: then a new one of its form."""
     declared, random = subjects.state.tables[table], subjects.random
-    held = [text(each.fields[field]).casefold() for each in subjects.state.all(table) if is_scalar(each.fields.get(field))]
+    held = [
+        text(each.fields[field]).casefold() for each in subjects.state.all(table) if is_scalar(each.fields.get(field))
+    ]
     is_name = field in (declared.label, *declared.key) or (len(set(held)) == len(held) > 2 and "@" in text(recorded))
-    if not isinstance(recorded, str) or not (is_name or recorded.count(" ") > 1) or clocks.read(recorded):
+    if not isinstance(recorded, str) or clocks.read(recorded):
         return recorded
+    if not is_name and recorded.count(" ") < 2:
+        is_code = folded(last_part(field)) in NATURAL_KEYS and len(set(held)) == len(held)
+        return f"{recorded}{random.randint(2, 999)}" if is_code else recorded
     if not is_name:
         return sentence_for(sort_of(table), random) if re.fullmatch(r"[^\W\d_][^{}<>=*]*", recorded) else recorded
     name = name_for(sort_of(table), random)
-    if " " not in recorded:
+    if " " not in recorded and not (field == declared.label and any(" " in each for each in held)):
         joint = next((each for each in "-_." if each in recorded.partition("@")[0]), "")
         name = joint.join(re.findall(r"[A-Za-z]+", name)) + "".join(recorded.partition("@")[1:])
         name = name.upper() if recorded.isupper() else name

@@ -24,10 +24,13 @@ from soundstage._tasks.naming import split_of
 from soundstage._tasks.proposals import Proposal, Start
 from soundstage._tasks.task import Step
 from soundstage._values import is_empty, is_number, text
+from soundstage._wire.conventions import NATURAL_KEYS
+from soundstage._wire.words import folded, last_part
 
 KINDS = ("lookup", "count", "compare", "create", "change", "link", "delete", "chain")
 # A recipe is spent after this many draws in a row that do not fit or are not new.
 _PATIENCE = 80
+_INFERRED = ("compare", "policy", "conditional", "described", "for-each", "for-many")
 _MOST_WRITES, _MOST_STEPS, _FEW = 20, 70, 5
 
 
@@ -65,7 +68,7 @@ class Generator:
         ]
 
     def proposals(self, recipe: Recipe) -> Iterator[Proposal]:
-        seen, misses = set(), 0
+        seen, misses = set[object](), 0
         while misses < _PATIENCE:
             misses, proposal = misses + 1, None
             with contextlib.suppress(NoFitError, RefusalError):
@@ -74,7 +77,9 @@ class Generator:
             gist = proposal and (proposal.target, proposal.steps[-1].tool, sum(map(ord, proposal.prompt)) % 3)
             if proposal and seen.isdisjoint((gist, proposal.prompt)) and len(proposal.steps) <= _MOST_STEPS:
                 seen |= {gist, proposal.prompt}
-                misses = 0
+                misses, endpoints = 0, self._start.world.endpoints
+                proposal.steps.sort(key=lambda step: endpoints[step.tool].writes)
+                proposal.is_inferred = recipe.name in _INFERRED
                 yield proposal
 
     def hints(self) -> Iterator[str]:
@@ -99,17 +104,35 @@ class Generator:
     def _lookup(self) -> Proposal:
         subjects, item = self._subjects, self._pick(self._reads.found(self._type()))
         field = self._pick(subjects.fields(item.type))
-        about, steps = f"the {subjects.spoken(item.type, field)} of {subjects.called(item)}", subjects.showing(item, field)
+        about, steps = (
+            f"the {subjects.spoken(item.type, field)} of {subjects.called(item)}",
+            subjects.showing(item, field),
+        )
         holder = item
         if (ends := self._state.linked(item, field)) and subjects.fields(ends[0].type) and self._pick([True, False]):
             holder, field = ends[0], self._pick(subjects.fields(ends[0].type))
-            about, steps = f"the {subjects.spoken(holder.type, field)} of {about}", steps + subjects.showing(holder, field)
+            about, steps = (
+                f"the {subjects.spoken(holder.type, field)} of {about}",
+                steps + subjects.showing(holder, field),
+            )
         value = subjects.value(holder, field)
         need(not is_empty(value) and wording.is_quotable(value))
-        form = "true or false" if type(value) is bool else "the number" if is_number(value) else "the value"
-        form = "its name" if field in self._state.tables[holder.type].links else form
-        answer = text(value) if type(value) is bool else value
-        return _proposal(f"What is {about}? Reply with just {form}.", steps, item.name, answer)
+        if type(value) is bool:
+            flag, _, owner = about.removeprefix("the ").partition(" of ")
+            return _proposal(
+                f"Is the flag “{flag}” set on {owner}? Reply with just yes or no.",
+                steps,
+                item.name,
+                "yes" if value else "no",
+            )
+        form = (
+            "its name"
+            if field in self._state.tables[holder.type].links
+            else "the number"
+            if is_number(value)
+            else "the value"
+        )
+        return _proposal(f"What is {about}? Reply with just {form}.", steps, item.name, value)
 
     def _count(self) -> Proposal:
         group = self._subjects.group(table := self._type(), self._pick([0, 1, 1, 2]))
@@ -145,7 +168,11 @@ class Generator:
         table, options = items[0].type, list[tuple[Write, str | None]]()
         for write in self._writes:
             links = {route[0] for route in write.given.values() if len(route) > 1}
-            if write.change.kind == "create" and len(links) == 1 and self._state.tables[write.type].links[min(links)] == table:
+            if (
+                write.change.kind == "create"
+                and len(links) == 1
+                and self._state.tables[write.type].links[min(links)] == table
+            ):
                 options.append((write, min(links)))
             elif write.type == table and write.change.kind != "create" and (deletes or write.change.kind == "change"):
                 options.append((write, None))
@@ -154,7 +181,12 @@ class Generator:
         declared = self._state.tables[write.type]
         # Most applications want names to differ.
         names = (*declared.key, declared.label)
-        need(len(items) == 1 or not any(name in names or "@" in text(each) for name, each in action.values.items() if not isinstance(each, Item)))
+        need(
+            len(items) == 1
+            or not any(
+                name in names or folded(last_part(name)) in NATURAL_KEYS or "@" in text(each) for name, each in action.values.items() if not isinstance(each, Item)
+            )
+        )
         return action
 
     def _applied(self, action: Action, items: list[Item], state: State | None = None) -> tuple[list[Step], str]:
@@ -188,6 +220,7 @@ class Generator:
         item, field = self._pick(items), self._pick(subjects.fields(items[0].type))
         own, value = subjects.value(item, field), subjects.value(self._pick([item, self._pick(items)]), field)
         need(isinstance(value, str) and isinstance(own, str) and len(value) < 30 and wording.is_quotable(value))
+        need(sum(subjects.value(each, field) == value for each in items) > 1)
         holds = text(own).casefold() == text(value).casefold()
         return item, subjects.spoken(item.type, field), value, holds, subjects.showing(item, field)
 
@@ -213,7 +246,10 @@ class Generator:
         elif self._pick([True, False, False, False]):
             listing, _ = self._pick([each for each in self._subjects.sets(item.type) if item in each[1]])
             missing = look_alike(text(item.label), self._subjects.random)
-            need(missing not in self._reads.sightings.named and (listing.parent is None or " “" in called.partition("”")[2]))
+            need(
+                missing not in self._reads.sightings.named
+                and (listing.parent is None or " “" in called.partition("”")[2])
+            )
             called, reads = called.replace(f"“{item.label}”", f"“{missing}”", 1), listing.steps
             rule += " Act only on an exact name."
             answer = Decline(f"There is no “{missing}”.", [missing, "exact", "no such"])
@@ -222,11 +258,15 @@ class Generator:
 
     def _several(self) -> Proposal:
         """A list of errands, each about an entity of the first one's split."""
-        state, parts, steps, items = self._fresh(), [], [], list[Item]()
+        state, parts, steps, items = self._fresh(), list[str](), list[Step](), list[Item]()
         for _ in range(3 * (wanted := self._pick(range(_FEW, 9)))):
             with contextlib.suppress(NoFitError):
                 item, trial = self._pick(self._reads.found(self._type())), State(state.episode.fork())
-                need(len(items) < wanted and item not in items and split_of(item.name) == split_of((items or [item])[0].name))
+                need(
+                    len(items) < wanted
+                    and item not in items
+                    and split_of(item.name) == split_of((items or [item])[0].name)
+                )
                 action = self._action([item], deletes=False)
                 # No errand may rename what another names, or give a name twice.
                 need(self._state.tables[item.type].label not in action.values)

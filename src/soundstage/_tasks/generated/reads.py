@@ -72,7 +72,7 @@ class Reads:
             if field is None or self.sightings.shows(item, node, field):
                 return listing.steps[:count]
         own = self.reading(item, field) if places else None
-        return own and [*places[0].steps[: places[0].shown[item][0]], own] or None
+        return [*places[0].steps[: places[0].shown[item][0]], own] if own else None
 
     def reading(self, item: Item, field: str | None = None) -> Step | None:
         for step in filter(None, (read.about(self.state, item) for read in self.single[item.type])):
@@ -105,7 +105,11 @@ class Reads:
             forms[form := repr((step.tool, item.type, with_values(step.arguments, dict(read.routes))))] += 1
             if forms[form] == 1 and item in shown and len(self.single[item.type]) < _MOST_FORMS:
                 self.single[item.type].append(read)
-            if forms[form] == 1 and is_parent and sum(each.step.tool == step.tool for each in self.nested) < _MOST_FORMS:
+            if (
+                forms[form] == 1
+                and is_parent
+                and sum(each.step.tool == step.tool for each in self.nested) < _MOST_FORMS
+            ):
                 self.nested.append(read)
         if shown and is_address and not is_general:
             self._list(None, step)

@@ -36,11 +36,15 @@ class State:
 
     def item(self, table: str, key: str) -> Item | None:
         if (table, key) not in self._items:
-            row = self.episode._store.row(table, key)
-            fields = {} if row is None else dict(flat(self.store._kind(table).entity(table, key, row).known()))
-            label = fields.get(self.tables[table].label or "")
-            self._items[table, key] = row and Item(table, key, fields, label if isinstance(label, str) else None) or None
+            self._items[table, key] = self._read(table, key)
         return self._items[table, key]
+
+    def _read(self, table: str, key: str) -> Item | None:
+        if (row := self.episode._store.row(table, key)) is None:
+            return None
+        fields = dict(flat(self.store._kind(table).entity(table, key, row).known()))
+        label = fields.get(self.tables[table].label or "")
+        return Item(table, key, fields, label if isinstance(label, str) else None)
 
     def all(self, table: str) -> list[Item]:
         if table not in self._all:

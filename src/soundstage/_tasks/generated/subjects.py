@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, TypeVar
 
+from soundstage._generation.drafting.vocabulary import sort_of
 from soundstage._tasks.effects import is_bookkeeping
 from soundstage._tasks.generated import wording
 from soundstage._tasks.generated.reads import Listing, Reads
@@ -59,20 +60,34 @@ class Subjects:
         need(item.label and wording.is_quotable(item.label) and not looks_random(item.label) and depth < 3)
         own = f"the {wording.noun(item.type)} “{item.label}”"
         label = text(item.label).casefold()
-        twins = [each for each in self.state.all(item.type) if each is not item and text(each.label).casefold() == label]
+        twins = [
+            each for each in self.state.all(item.type) if each is not item and text(each.label).casefold() == label
+        ]
         listings = [each for each in self.reads.listings if item in each.shown]
-        if not twins and any(each.parent is None for each in listings):
+        parents = [each.parent for each in listings if each.parent and self._is_home(item, each.parent)]
+        if not twins and (len(parents) < len(listings) or not parents):
             return own
-        for parent in (each.parent for each in listings if each.parent and self.reads.belongs(item, each.parent)):
-            if not any(self.reads.belongs(each, parent) for each in twins):
-                return f"{own} {self.within(parent, depth + 1)}"
-        return need(not twins and listings and own) or own
+        parent = need([each for each in parents if not any(self.reads.belongs(twin, each) for twin in twins)])[0]
+        return f"{own} {self.within(parent, depth + 1)}"
+
+    def _is_home(self, item: Item, parent: Item) -> bool:
+        """Whether it lies in the parent, and does not only have it as its status or assignee."""
+        links = [name for name in self.state.tables[item.type].links if parent in self.state.linked(item, name)]
+        is_named = all(self.spoken(item.type, name) in (wording.noun(parent.type), "owner") for name in links)
+        is_single = not any(isinstance(item.fields[name], list) for name in links)
+        is_container = sort_of(parent.type) != "thing" or not any(
+            each.parent is None and item in each.shown for each in self.reads.listings
+        )
+        return self.reads.belongs(item, parent) and is_named and is_single and is_container
 
     def within(self, parent: Item, depth: int = 0) -> str:
         return f"{'of' if wording.is_person(parent.type) else 'in'} {self.called(parent, depth)}"
 
     def spoken(self, table: str, field: str) -> str:
-        return wording.field_name(table, field, is_link=field in self.state.tables[table].links)
+        is_link = field in self.state.tables[table].links
+        name = wording.field_name(table, field, is_link=is_link)
+        is_count = not is_link and all(type(each.fields.get(field)) is int for each in self.state.all(table)[:5])
+        return f"number of {name}" if is_count and singular(name) != name else name
 
     def value(self, item: Item, field: str) -> Any:
         """What a person would say that the field holds: for a link, the label at its end."""
@@ -113,14 +128,14 @@ class Subjects:
             links = [name for name, end in self.state.tables[table].links.items() if parent and end == parent.type]
             if len(items) > 1 and all(each in listing.shown for each in items) and len(links) <= 1:
                 part = {name: items[0].fields.get(name) for name in links}
-                if self.state.store.is_whole(table, part) and not any(type(each) is list for each in part.values()):
+                if (parent is None or self._is_home(items[0], parent)) and self.state.store.is_whole(table, part):
                     whole.setdefault(parent, (listing, items))
         return list(whole.values())
 
     def group(self, table: str, conditions: int, shown: str | None = None) -> Chosen:
         """`shown` is a field that the reads must show too."""
         listing, items = self.pick(self.sets(table))
-        steps, clauses = list(listing.steps), []
+        steps, clauses = list(listing.steps), list[str]()
         fields = [each for each in self.fields(table) if each != shown]
         for field in self.random.sample(fields, conditions) if len(fields) >= conditions else need(()):
             steps += self._opening(listing, items, field)
@@ -138,8 +153,7 @@ class Subjects:
         need(len(group.items) > 2 and all(is_number(each.fields.get(field)) for each in group.items))
         first, second, *_ = sorted(group.items, key=lambda each: each.fields[field], reverse=end == "highest")
         need(first.fields[field] != second.fields[field])
-        name = self.spoken(table, field)
-        return group, Chosen([first], f"the {end} {'number of ' * (singular(name) != name)}{name}", group.steps)
+        return group, Chosen([first], f"the {end} {self.spoken(table, field)}", group.steps)
 
     def _opening(self, listing: Listing, items: list[Item], field: str) -> list[Step]:
         """The reads of those entities whose field the listing does not show."""
@@ -170,7 +184,9 @@ class Subjects:
         if not is_empty(value) and all(field in each.fields and self.reads.finding(each, field) for each in ends):
             fitting = [each for each in ends if text(self.value(each, field)).casefold() == text(value).casefold()]
             own = [each for each in items if any(other in fitting for other in self.state.linked(each, link))]
-            said = f"whose {self.spoken(items[0].type, link)} has the {self.spoken(end.type, field)} {wording.said(value)}"
+            said = (
+                f"whose {self.spoken(items[0].type, link)} has the {self.spoken(end.type, field)} {wording.said(value)}"
+            )
             if len(own) < len(items):
                 yield Chosen(own, said, [step for each in ends for step in self.showing(each, field)])
 

@@ -91,7 +91,9 @@ def shape_of(changes: Sequence[Change]) -> set[tuple[str, str]]:
 
 
 def referrers_of(state: State, item: Item) -> set[str]:
-    links = [(name, link) for name, each in state.tables.items() for link, end in each.links.items() if end == item.type]
+    links = [
+        (name, link) for name, each in state.tables.items() for link, end in each.links.items() if end == item.type
+    ]
     having = state.episode._store.having
     return {name for name, link in links if having(name, link, item.key) or having(name, link, item.label or item.key)}
 
@@ -105,19 +107,32 @@ def _write(reads: Reads, step: Step, episode: Episode, others: list[Step]) -> Wr
     changes = changes_between(before, after) if answered(after.episode, step) else []
     own = [each for each in changes if not is_history(each.item.type)]
     writes = [_explained(Write(step, each, shape_of(changes)), before, after) for each in own[:8]]
-    write = max(writes, key=lambda each: (2 * len(each.given) + len(each.kept), each.change.kind != "change"), default=None)
-    if write is None or not (write.kept or write.given) or {("create", write.type), ("delete", write.type)} <= write.shape:
+    write = max(writes, key=_likelihood, default=None)
+    if (
+        write is None
+        or not (write.kept or write.given)
+        or {("create", write.type), ("delete", write.type)} <= write.shape
+    ):
         return None
     write.referrers = referrers_of(before, write.change.item)
     for path, value in leaves(step.arguments):
         if path in write.kept or path in write.given or is_empty(value):
             continue
-        is_constant = len(text(value)) <= _LONGEST_CONSTANT and all((path, value) in leaves(o.arguments) for o in others)
+        is_constant = len(text(value)) <= _LONGEST_CONSTANT and all(
+            (path, value) in leaves(o.arguments) for o in others
+        )
         if source := _copied(reads, before, write.change.old, value):
             write.copied[path] = source
         elif not is_constant and place_of(episode._world, step.tool, path) != "path":
             return None
     return write
+
+
+def _likelihood(write: Write) -> float:
+    """That the call was about this entity, and did not only change it on the side."""
+    if write.change.kind == "change":
+        return len(write.kept) + 1.5 * len(write.given)
+    return 2 * (len(write.kept) + len(write.given))
 
 
 def _explained(write: Write, before: State, after: State) -> Write:
@@ -127,9 +142,9 @@ def _explained(write: Write, before: State, after: State) -> Write:
         if is_empty(value):
             continue
         route = new and after.route_to(new, name, value, is_address=place == "path" and not old)
-        if route and (not old or (route[0] in write.change.fields and place != "header")):
-            write.given[path] = route
-        elif old and new and place != "header" and (route := _moved_link(write.change, before, after, name, value)):
+        if old and not (route and route[0] in write.change.fields):
+            route = new and _moved_link(write.change, before, after, name, value)
+        if route and place != "header":
             write.given[path] = route
         elif old and (route := before.route_to(old, name, value, is_address=place == "path")):
             write.kept[path] = route

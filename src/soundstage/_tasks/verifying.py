@@ -1,0 +1,267 @@
+"""Running solutions on the real application, beside an episode, to see that they have the same effect and answers.
+
+Resets are slow, so tasks that touch different entities share a run. One that fails there is tried again alone, since
+another's write may have stood in its way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from soundstage._captures.runs import Run
+from soundstage._judge.both import live_call
+from soundstage._judge.differences import Difference
+from soundstage._judge.outcomes import Outcome
+from soundstage._judge.session import Session
+from soundstage._live.errors import CrashError, ForbiddenCallError
+from soundstage._runtime.episode import Episode
+from soundstage._runtime.messages import Reply, Target
+from soundstage._runtime.world import World
+from soundstage._tasks.effects import is_bookkeeping
+from soundstage._tasks.generated.examples import examples_of
+from soundstage._tasks.generated.reads import Reads
+from soundstage._tasks.generated.state import State
+from soundstage._tasks.generated.writes import changes_between
+from soundstage._tasks.solutions import Path, Played, SolutionError, answered, moved_values, play, play_later, swapped
+from soundstage._tasks.task import Step, Task
+from soundstage._values import leaves, text
+
+_MOST_READ_BACK = 25
+
+
+class Live(Target, Protocol):
+    can_reset: bool
+    can_write: bool
+
+    def begin(self, kind: str, *, fresh: bool) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A task is verified if it was tried, and there is no reason against it."""
+
+    task: Task
+    reason: str | None = None
+    was_tried: bool = True
+    # The real application took every call of the solution.
+    was_accepted: bool = True
+
+
+class _UntrueError(Exception):
+    """Its arguments are the reason, and whether the real application had accepted the calls."""
+
+
+def verified(
+    world: World, tasks: Sequence[Task], live: Live, runs: Sequence[Run], said: Callable[[Finding], None]
+) -> list[Finding]:
+    """A finding for each task, in their order. `said` hears of each as soon as it is final."""
+    findings: dict[str, Finding] = {}
+    for finding in _Verifier(world, live, runs).findings(tasks):
+        findings[finding.task.id] = finding
+        said(finding)
+    return [findings[task.id] for task in tasks]
+
+
+class _Verifier:
+    def __init__(self, world: World, live: Live, runs: Sequence[Run]) -> None:
+        self._world, self._live, self._session, self._calls = world, live, Session(world), 0
+        self._reads = Reads(State(Episode(world)), [each.step for each in examples_of(world, runs) if not each.before])
+        # Reads of the starting state, which many tasks share.
+        self._at_start: dict[str, Outcome] = {}
+
+    def findings(self, tasks: Sequence[Task]) -> Iterator[Finding]:
+        self._begin()
+        waiting = []
+        for task in tasks:
+            finding = self._by_reading(task)
+            waiting += [task] * (finding is None)
+            yield from [finding] if finding else []
+        alone: list[Task] = []
+        while waiting:
+            waiting = yield from self._shared_run(waiting, alone)
+            if waiting and not self._live.can_reset:
+                yield from (
+                    Finding(each, "It needs the starting state again: give --reset.", False) for each in waiting
+                )
+                return
+            if waiting:
+                self._begin()
+        for task in alone:
+            self._begin()
+            yield self._tried(task)
+
+    def _begin(self) -> None:
+        self._live.begin("task", fresh=True)
+        self._session, self._calls = Session(self._world), 0
+
+    def _by_reading(self, task: Task) -> Finding | None:
+        """Judges the reads before the first write. None if those hold, and there are writes to try."""
+        first_write = next((at for at, step in enumerate(task.solution) if self._writes(step)), None)
+        if task.vary or (first_write is not None and not self._live.can_write):
+            why = "It starts from a varied state." if task.vary else "It writes: give --reset or --disposable."
+            return Finding(task, why, was_tried=False)
+        try:
+            play(task.episode(), task.solution)
+            for step in task.solution[:first_write]:
+                outcome = self._at_start.get(repr(step)) or self._at_start.setdefault(repr(step), self._send(step))
+                _require_same(step, outcome)
+        except SolutionError as error:
+            return Finding(task, str(error))
+        except _UntrueError as error:
+            return Finding(task, error.args[0], was_accepted=error.args[1])
+        return Finding(task) if first_write is None else None
+
+    def _shared_run(self, tasks: list[Task], alone: list[Task]) -> Generator[Finding, None, list[Task]]:
+        """Gives back the tasks that must wait for another run."""
+        waiting, taken, is_first = [], set[Any](), True
+        for task in tasks:
+            first = play(task.episode(), task.solution)
+            own = _claims(task)
+            if not is_first and (taken & own or not self._has_same_effect(first)):
+                waiting.append(task)
+                continue
+            finding = self._tried(task)
+            if finding.reason and finding.was_tried and not is_first and self._live.can_reset:
+                alone.append(task)
+            else:
+                yield finding
+            taken, is_first = taken | own, False
+        return waiting
+
+    def _has_same_effect(self, first: Played) -> bool:
+        trial, before = self._session.episode.fork(), State(self._session.episode)
+        is_answered = all(_replayed(first, lambda step: answered(trial, step)))
+        alone = changes_between(State(Episode(self._world)), State(first.episode))
+        return is_answered and _outline(changes_between(before, State(trial))) == _outline(alone)
+
+    def _tried(self, task: Task) -> Finding:
+        first = play(task.episode(), task.solution)
+        try:
+            reads = self._telling_reads(first)
+            known = {_kind(each) for step in reads for each in self._differences(step)}
+            for _ in _replayed(first, self._step):
+                pass
+            if not reads:
+                return Finding(task, "No read shows its effect, so that cannot be compared. Record one.", False)
+            for step in reads:
+                for difference in (each for each in self._differences(step) if _kind(each) not in known):
+                    raise _UntrueError(f"Afterwards, {_called(step)} {_worded(difference)}", True)
+        except _UntrueError as error:
+            return Finding(task, error.args[0], was_accepted=error.args[1])
+        except ForbiddenCallError as error:
+            return Finding(task, error.message, was_tried=False)
+        except CrashError as error:
+            self._begin()
+            return Finding(task, error.message, was_accepted=False)
+        return Finding(task)
+
+    def _telling_reads(self, first: Played) -> list[Step]:
+        """Reads whose answers the solution changes. None names a new entity, whose real id is not known yet."""
+        state, diff, start = self._reads.state, first.episode.diff(), Episode(self._world)
+        items = [
+            item for each in (*diff["changed"], *diff["deleted"]) if (item := state.item(each["type"], each["key"]))
+        ]
+        steps = [step for item in items for step in [self._reads.reading(item)] if step]
+        steps += [step for step in first.steps if not self._writes(step)]
+        types = {each["type"] for entries in diff.values() for each in entries}
+        listings = [each for each in self._reads.listings if not each.shown or any(i.type in types for i in each.shown)]
+        steps += [step for each in listings for step in each.steps]
+        telling = []
+        for step in {repr(each): each for each in steps}.values():
+            before = answered(start.fork(), step)
+            after = before and first.episode.fork().call(step.tool, step.arguments)
+            if (
+                before
+                and after
+                and after.source != "refused"
+                and (after.status, after.body) != (before.status, before.body)
+            ):
+                telling.append(step)
+            if len(telling) >= min(len(items) + 3, _MOST_READ_BACK):
+                break
+        return telling
+
+    def _step(self, step: Step) -> Reply:
+        outcome = self._send(step)
+        _require_accepted(step, outcome)
+        if self._writes(step) and outcome.verdict == "refused":
+            raise _UntrueError(f"Beside the real application, {_called(step)} is refused: {outcome.words}", True)
+        # What a write answers is its effect too, and all that shows of an entity that no list has.
+        sent = {text(value) for _, value in leaves(step.arguments)}
+        for each in (each for each in outcome.differences if self._writes(step) and text(each.ours) in sent):
+            raise _UntrueError(f"{_called(step)} {_worded(each)}", True)
+        return Reply(outcome.real.status, outcome.real.headers, outcome.real.body, "state")
+
+    def _differences(self, step: Step) -> Sequence[Difference]:
+        outcome = self._send(step)
+        is_gone = outcome.real.failed and outcome.ours.status == outcome.real.status
+        return () if is_gone or outcome.verdict in ("agree", "refused") else outcome.differences
+
+    def _send(self, step: Step) -> Outcome:
+        self._calls += 1
+        request = self._world.request_for(step.tool, step.arguments)
+        return self._session.step("task", live_call(self._world, self._live, request, self._calls))
+
+    def _writes(self, step: Step) -> bool:
+        return self._world.endpoints[step.tool].writes
+
+
+def _replayed(first: Played, send: Callable[[Step], Reply | None]) -> Iterator[bool]:
+    """Sends the steps elsewhere, each with that side's own ids and ETags. Says of each whether it was answered."""
+    later, moved = play_later(first), dict[str, Any]()
+    for at, (step, reply) in enumerate(zip(first.steps, first.replies, strict=True)):
+        paths: list[Path] = [*(later.references[at] if later else ())]
+        paths += [path for path, value in leaves(step.arguments) if _is_validator(path, value)]
+        other = send(Step(step.tool, swapped(step.arguments, moved, paths)))
+        yield other is not None
+        if other:
+            # In a list, another task's entity may stand where this one's did, so what a write said comes first.
+            told, is_write = moved_values(reply, other), first.episode._world.endpoints[step.tool].writes
+            moved = moved | {k: v for k, v in told.items() if is_write or not (k.isdecimal() and k in moved)}
+
+
+def _is_validator(path: Path, value: Any) -> bool:
+    return isinstance(path[-1], str) and (is_bookkeeping(path[-1], value) or "match" in path[-1].lower())
+
+
+def _claims(task: Task) -> set[Any]:
+    """What no other task of its run may touch: the entities that it changes, and the texts of those that it creates."""
+    made = [each for each in task.checks if each["kind"] == "created"]
+    tables = task._world.tables
+    names = {
+        (each["type"], text(each["fields"].get(tables[each["type"]].label, task.id)))
+        for each in made
+        if "fields" in each
+    }
+    return names | {(each["type"], str(each["key"])) for each in task.checks if "key" in each and not made}
+
+
+def _outline(changes: Sequence[Any]) -> list[tuple[str, str, str, list[str]]]:
+    return sorted((each.kind, each.item.type, each.old.key if each.old else "", each.fields) for each in changes)
+
+
+def _require_accepted(step: Step, outcome: Outcome) -> None:
+    if outcome.real.failed:
+        words = text(outcome.real.body)[:200]
+        raise _UntrueError(f"The real application rejects {_called(step)} with {outcome.real.status}: {words}", False)
+
+
+def _require_same(step: Step, outcome: Outcome) -> None:
+    _require_accepted(step, outcome)
+    if outcome.verdict not in ("agree", "near"):
+        how = _worded(outcome.differences[0]) if outcome.differences else f"is not answered alike: {outcome.words}"
+        raise _UntrueError(f"{_called(step)} {how}", True)
+
+
+def _kind(difference: Difference) -> tuple[str, str]:
+    return difference.kind, difference.name
+
+
+def _called(step: Step) -> str:
+    return f"{step.tool}({text(step.arguments)[1:-1][:120]})"
+
+
+def _worded(each: Difference) -> str:
+    return f"differs at {each.pointer or '/'} ({each.kind}): real {text(each.real)[:80]}, ours {text(each.ours)[:80]}."
