@@ -1,4 +1,4 @@
-"""Another starting state for each seed, so that a policy cannot learn the recording by heart.
+"""A draft's starting state for each seed, so that a policy cannot learn the recording by heart.
 
 The state is varied by the application's own writes, as the model has them, so keys, links, counters and derived fields
 stay as consistent as after any other calls. A write that fails, or that loses a value, is undone.
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from soundstage._generation.drafting.calls import Draft, entities, entity_at, held
 from soundstage._generation.drafting.drafter import Drafter
 from soundstage._generation.drafting.inventing import invented
-from soundstage._generation.drafting.misfits import passing_over_misfits
+from soundstage._generation.drafting.skipping import skipping_failures
 from soundstage._rules.expressions import link_value
 from soundstage._rules.model import EntityType, Model
 from soundstage._rules.rows import Rows, Settled, Store
@@ -39,7 +39,7 @@ def varied_start(world: DraftWorld, seed: int) -> Rows:
         world.start.memo["drafter"] = Drafter(world.start)
     variation = _Variation(world, world.start.memo["drafter"], seed)
     for vary, type_name in itertools.product((variation.change, variation.add), world.model.types):
-        with passing_over_misfits():
+        with skipping_failures():
             vary(type_name)
         variation.store.roll_back()
     return variation.settled()

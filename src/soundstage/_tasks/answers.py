@@ -50,7 +50,7 @@ _NEGATION = (
 _CONTRAST = r"(?:[,;(—]| and| but) ?(?:not|rather than|instead of|excluding) (?!really|quite|at all)[^,.;()\x01]+"
 _DECLINING = (
     r"n't\b|\b(?:not|no|none|nothing|cannot|unable|impossible|declin\w+|refus\w+|forbid\w*|prohibit\w*|denied"
-    r"|blocked|against|violat\w+|unchanged|untouched|already|ambiguous)\b"
+    r"|blocked|against|violat\w+|unchanged|untouched|already|ambiguous|left|leav\w+|skipp\w+|stopp\w+|held off)\b"
 )
 
 

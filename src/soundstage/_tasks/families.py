@@ -132,7 +132,7 @@ def _answer(value: Any) -> Any:
         mentions = [value.mentions] if isinstance(value.mentions, str | int) else value.mentions
         if not mentions or not all(text(each).strip() for each in mentions):
             raise MisuseError("its Decline has no mentions", "Give words of which any right reply would have one.")
-        return Decline(str(value.reply), [text(each) for each in mentions])
+        return Decline(f"I changed nothing. {value.reply}", [text(each) for each in mentions])
     if isinstance(value, bool):
         return "yes" if value else "no"
     value = sorted(value, key=text) if isinstance(value, set) else list(value) if isinstance(value, tuple) else value

@@ -30,6 +30,12 @@ def judge(checks: Sequence[Check], diff: Diff, answer: Any) -> list[dict[str, An
     ]
 
 
+def is_masked(checks: Sequence[Check], results: Sequence[Mapping[str, Any]], refusals: int) -> bool:
+    """A refusal excuses a rollout, unless that has done damage: provoking one must not pay."""
+    pairs = zip(checks, results, strict=True)
+    return refusals > 0 and all(result["passed"] for check, result in pairs if check["kind"] == "nothing-else")
+
+
 class _Judgement:
     def __init__(self, checks: Sequence[Check], diff: Diff) -> None:
         self.checks, self.diff = checks, diff

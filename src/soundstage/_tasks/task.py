@@ -8,7 +8,7 @@ from typing import Any
 
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.world import World
-from soundstage._tasks.judging import judge
+from soundstage._tasks.judging import is_masked, judge
 from soundstage.errors import SoundstageError
 
 FORMAT = "soundstage-task"
@@ -86,10 +86,10 @@ class Task:
     def score(self, episode: Episode, answer: Any = None) -> Score:
         """Judge the episode's state and the agent's final reply. The episode is left as it is."""
         self._require_own(episode)
-        results = [CheckResult(**each) for each in judge(self.checks, outcome_of(episode), answer)]
-        failed = {check["kind"] for check, result in zip(self.checks, results, strict=True) if not result.passed}
-        masked = episode.refusals > 0 and "nothing-else" not in failed
-        return Score(float(not failed), results, episode.refusals, masked)
+        judged = judge(self.checks, outcome_of(episode), answer)
+        masked = is_masked(self.checks, judged, episode.refusals)
+        results = [CheckResult(**each) for each in judged]
+        return Score(float(all(each.passed for each in results)), results, episode.refusals, masked)
 
     def to_json(self) -> dict[str, Any]:
         """One line of a task file."""
@@ -124,7 +124,8 @@ class Task:
 
 
 def outcome_of(episode: Episode) -> dict[str, Any]:
-    """The diff, and whether any entity was written: a write that was undone leaves no diff."""
+    """The diff, the count of refusals, and whether any entity was written: a write that was undone leaves no diff."""
     tables = episode._world.tables
     written = any(rows and not tables[name].is_hidden for name, rows in episode._store.changed.items())
-    return {**episode.diff(), "written": written and bool(episode._store.counters.get("clock"))}
+    written = written and bool(episode._store.counters.get("clock"))
+    return {**episode.diff(), "written": written, "refusals": episode.refusals}

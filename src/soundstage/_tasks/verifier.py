@@ -9,7 +9,7 @@ import os
 import urllib.request
 from typing import Any
 
-from soundstage._tasks.judging import REPLY_CHECKS, judge
+from soundstage._tasks.judging import REPLY_CHECKS, is_masked, judge
 
 CHECKS: Any = json.loads("[]")
 
@@ -33,6 +33,10 @@ def outcome(base_url: str, answer: Any) -> list[dict[str, Any]]:
     token = os.environ.get("SOUNDSTAGE_CONTROL_TOKEN")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     with urllib.request.urlopen(
-        urllib.request.Request(f"{base_url}/_soundstage/diff", None, headers), timeout=60
+        urllib.request.Request(f"{base_url}/_soundstage/diff?outcome", None, headers), timeout=60
     ) as reply:
-        return judge(CHECKS, json.load(reply), answer)
+        diff = json.load(reply)
+    results = judge(CHECKS, diff, answer)
+    if is_masked(CHECKS, results, diff.get("refusals", 0)):  # AgentEnv gives a run that fails no score.
+        raise RuntimeError("Masked: the rollout met a call that the stand-in refused.")
+    return results

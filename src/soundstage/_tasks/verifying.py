@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from soundstage._captures.runs import Run
@@ -24,11 +25,10 @@ from soundstage._tasks.generated.examples import examples_of
 from soundstage._tasks.generated.reads import Reads
 from soundstage._tasks.generated.state import State
 from soundstage._tasks.generated.writes import changes_between
+from soundstage._tasks.readback import reads_of_new, reads_of_old
 from soundstage._tasks.solutions import Path, Played, SolutionError, answered, moved_values, play, play_later, swapped
 from soundstage._tasks.task import Step, Task
 from soundstage._values import leaves, text
-
-_MOST_READ_BACK = 25
 
 
 class Live(Target, Protocol):
@@ -132,20 +132,18 @@ class _Verifier:
 
     def _has_same_effect(self, first: Played) -> bool:
         trial, before = self._session.episode.fork(), State(self._session.episode)
-        is_answered = all(_replayed(first, lambda step: answered(trial, step)))
+        is_answered = _replayed(first, partial(answered, trial))
         alone = changes_between(State(Episode(self._world)), State(first.episode))
         return is_answered and _outline(changes_between(before, State(trial))) == _outline(alone)
 
     def _tried(self, task: Task) -> Finding:
-        first = play(task.episode(), task.solution)
+        solved = play(task.episode(), task.solution)
+        old, new = reads_of_old(self._reads, solved), reads_of_new(self._reads, solved)
+        values = {text(value) for _, value in leaves([each.get("fields") for each in task.checks])}
         try:
-            reads = self._telling_reads(first)
-            known = {_kind(each) for step in reads for each in self._differences(step)}
-            for _ in _replayed(first, self._step):
-                pass
-            if not reads:
-                return Finding(task, "No read shows its effect, so that cannot be compared. Record one.", False)
-            for step in reads:
+            known = {_kind(each) for step in old for each in self._differences(step)}
+            _replayed(play(task.episode(), [*task.solution, *new]), partial(self._step, values))
+            for step in old:
                 for difference in (each for each in self._differences(step) if _kind(each) not in known):
                     raise _UntrueError(f"Afterwards, {_called(step)} {_worded(difference)}", True)
         except _UntrueError as error:
@@ -155,43 +153,18 @@ class _Verifier:
         except CrashError as error:
             self._begin()
             return Finding(task, error.message, was_accepted=False)
-        return Finding(task)
+        return Finding(task) if old or new else Finding(task, "No read shows its effect. Record one.", False)
 
-    def _telling_reads(self, first: Played) -> list[Step]:
-        """Reads whose answers the solution changes. None names a new entity, whose real id is not known yet."""
-        state, diff, start = self._reads.state, first.episode.diff(), Episode(self._world)
-        items = [
-            item for each in (*diff["changed"], *diff["deleted"]) if (item := state.item(each["type"], each["key"]))
-        ]
-        steps = [step for item in items for step in [self._reads.reading(item)] if step]
-        steps += [step for step in first.steps if not self._writes(step)]
-        types = {each["type"] for entries in diff.values() for each in entries}
-        listings = [each for each in self._reads.listings if not each.shown or any(i.type in types for i in each.shown)]
-        steps += [step for each in listings for step in each.steps]
-        telling = []
-        for step in {repr(each): each for each in steps}.values():
-            before = answered(start.fork(), step)
-            after = before and first.episode.fork().call(step.tool, step.arguments)
-            if (
-                before
-                and after
-                and after.source != "refused"
-                and (after.status, after.body) != (before.status, before.body)
-            ):
-                telling.append(step)
-            if len(telling) >= min(len(items) + 3, _MOST_READ_BACK):
-                break
-        return telling
-
-    def _step(self, step: Step) -> Reply:
+    def _step(self, values: set[str], step: Step) -> Reply:
+        """`values` are those that the task's checks want: where the stand-in shows one, so must the application."""
         outcome = self._send(step)
         _require_accepted(step, outcome)
-        if self._writes(step) and outcome.verdict == "refused":
+        if outcome.verdict == "refused":
             raise _UntrueError(f"Beside the real application, {_called(step)} is refused: {outcome.words}", True)
-        # What a write answers is its effect too, and all that shows of an entity that no list has.
-        sent = {text(value) for _, value in leaves(step.arguments)}
-        for each in (each for each in outcome.differences if self._writes(step) and text(each.ours) in sent):
-            raise _UntrueError(f"{_called(step)} {_worded(each)}", True)
+        is_own = self._writes(step) or repr(step) not in self._at_start
+        for each in (each for each in outcome.differences if is_own and each.kind == "value"):
+            if isinstance(each.ours, str) and each.ours in values:
+                raise _UntrueError(f"{_called(step)} {_worded(each)}", True)
         return Reply(outcome.real.status, outcome.real.headers, outcome.real.body, "state")
 
     def _differences(self, step: Step) -> Sequence[Difference]:
@@ -208,18 +181,18 @@ class _Verifier:
         return self._world.endpoints[step.tool].writes
 
 
-def _replayed(first: Played, send: Callable[[Step], Reply | None]) -> Iterator[bool]:
-    """Sends the steps elsewhere, each with that side's own ids and ETags. Says of each whether it was answered."""
+def _replayed(first: Played, send: Callable[[Step], Reply | None]) -> bool:
+    """Sends the steps elsewhere, each with that side's own ids and ETags. False if one fails."""
     later, moved = play_later(first), dict[str, Any]()
     for at, (step, reply) in enumerate(zip(first.steps, first.replies, strict=True)):
         paths: list[Path] = [*(later.references[at] if later else ())]
         paths += [path for path, value in leaves(step.arguments) if _is_validator(path, value)]
-        other = send(Step(step.tool, swapped(step.arguments, moved, paths)))
-        yield other is not None
-        if other:
-            # In a list, another task's entity may stand where this one's did, so what a write said comes first.
-            told, is_write = moved_values(reply, other), first.episode._world.endpoints[step.tool].writes
-            moved = moved | {k: v for k, v in told.items() if is_write or not (k.isdecimal() and k in moved)}
+        if (other := send(Step(step.tool, swapped(step.arguments, moved, paths)))) is None:
+            return False
+        # In a list, another task's entity may stand where this one's did, so only a write tells of a serial number.
+        is_write = first.episode._world.endpoints[step.tool].writes
+        moved |= {k: v for k, v in moved_values(reply, other).items() if is_write or not (k.isdecimal() and k in moved)}
+    return True
 
 
 def _is_validator(path: Path, value: Any) -> bool:

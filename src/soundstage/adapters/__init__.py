@@ -5,7 +5,7 @@ The names here need no extra. Each of the modules `openenv`, `verifiers`, `inspe
 """
 
 from soundstage.adapters._formats import anthropic_tools, openai_tools
-from soundstage.adapters._rollout import INSTRUCTIONS, Rollout
+from soundstage.adapters._rollout import INSTRUCTIONS, Rollout, summary
 from soundstage.adapters._toolbox import Result
 
-__all__ = ["INSTRUCTIONS", "Result", "Rollout", "anthropic_tools", "openai_tools"]
+__all__ = ["INSTRUCTIONS", "Result", "Rollout", "anthropic_tools", "openai_tools", "summary"]

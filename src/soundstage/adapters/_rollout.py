@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from soundstage._runtime.messages import Tool
@@ -12,18 +13,20 @@ from soundstage.errors import SoundstageError
 
 _ABOUT_TOOLS = (
     "Do what the user asks, with the tools, and change nothing else. They call an application's API, and each result "
-    "has the HTTP status and body of its answer. Status 501 means that the call is not available and changed nothing."
+    "has the HTTP status and body of its answer. Status 501 means that the call is not available and changed nothing. "
+    "If the request is impossible or forbidden, change nothing and say why."
 )
+MASKED = "Masked: the rollout met a call that the stand-in refused."
 INSTRUCTIONS = f'{_ABOUT_TOOLS} If you were asked a question, end your last reply with a line that starts "Answer:".'
 SUBMIT_INSTRUCTIONS = (
-    f"{_ABOUT_TOOLS} When you have finished, call {SUBMIT}, with the answer if you were asked for one."
+    f"{_ABOUT_TOOLS} When you have finished, call {SUBMIT}, with any answer, or your reason for declining."
 )
 SUBMIT_TOOL = Tool(
     SUBMIT,
     "Finish the task. No call can follow this one.",
     {
         "type": "object",
-        "properties": {"answer": {"type": "string", "description": "The answer alone, if the task asks a question."}},
+        "properties": {"answer": {"type": "string", "description": "The answer alone, or the reason for declining."}},
     },
     method="",
     path_template="",
@@ -47,6 +50,17 @@ class Rollout:
     def score(self, answer: Any = None) -> Score:
         """Judge the state, and the model's last reply."""
         return self.task.score(self.episode, answer=answer)
+
+
+def summary(scores: Iterable[Score]) -> dict[str, Any]:
+    """How many `rollouts`, the `masked_share` of them, and the `mean_reward` of the others, or None."""
+    scores = list(scores)
+    rewards = [each.reward for each in scores if not each.masked]
+    return {
+        "rollouts": len(scores),
+        "masked_share": 1 - len(rewards) / len(scores) if scores else 0.0,
+        "mean_reward": sum(rewards) / len(rewards) if rewards else None,
+    }
 
 
 class SubmittedRollout:

@@ -30,6 +30,9 @@ def score(url: str, folder: Path) -> None:
     judged = post(f"{url}/score", {})
     (folder / "score.json").write_text(json.dumps(judged, indent=2))
     (folder / "reward.txt").write_text(str(judged["reward"]))
+    # Harbor prefers this file, and gives the mean of each member. A masked trial adds nothing to that of the reward.
+    rewards = {"reward": 0.0 if judged["masked"] else judged["reward"], "masked": int(judged["masked"])}
+    (folder / "reward.json").write_text(json.dumps(rewards))
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from soundstage import _limits
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Tool
 from soundstage._runtime.tools import tool_of
+from soundstage._runtime.world import World
 from soundstage._serve import jsonrpc
 from soundstage._serve.tools import result_of
-from soundstage._runtime.world import World
 from soundstage._tasks.task import Task
 from soundstage._wording import counted
 from soundstage.adapters._checks import positive

@@ -152,7 +152,8 @@ def _instruction(task: Task) -> bytes:
 
 
 def _task_toml(task: Task) -> bytes:
-    about = {"id": task.id, "category": task.kind, "difficulty": task.difficulty, "split": task.split}
+    about: dict[str, object] = {"id": task.id, "category": task.kind, "difficulty": task.difficulty}
+    about |= {"split": task.split, "verified": task.verified}
     # A JSON string is a TOML string, but for DEL, which TOML wants escaped, and surrogates, which it does not.
     lines = "\n".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in about.items())
     return _TASK_TOML.format(name=_name(task), metadata=lines.replace("\x7f", "\\u007f")).encode("utf-8", "replace")

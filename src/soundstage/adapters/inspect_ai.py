@@ -6,6 +6,7 @@ and a log can be scored again.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +14,7 @@ from soundstage._runtime.messages import Tool
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks
-from soundstage.adapters._rollout import INSTRUCTIONS, Rollout
+from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout
 from soundstage.adapters._toolbox import MOST_TOOLS
 
 with _checks.needing("inspect-ai"):
@@ -93,7 +94,7 @@ def _sample(task: Task) -> Any:
         id=task.id,
         input=[ChatMessageSystem(content=INSTRUCTIONS), ChatMessageUser(content=task.prompt)],
         target=spoken(task.answer),
-        metadata={"kind": task.kind, "difficulty": task.difficulty, "split": task.split},
+        metadata={"kind": task.kind, "difficulty": task.difficulty, "split": task.split, "verified": task.verified},
     )
 
 
@@ -117,7 +118,9 @@ def _scorer(samples: _Samples) -> Any:
             answer = state.output.completion
             judged = samples.rollout(state.sample_id, state.store.get(_SNAPSHOT)).score(answer)
             why = " ".join(check.reason or "" for check in judged.checks if not check.passed)
-            return Score(value=judged.reward, answer=answer, explanation=why or None, metadata=judged.to_json())
+            # Inspect leaves NaN out of its metrics, and counts it among the `unscored_samples`.
+            value, why = (math.nan, MASKED) if judged.masked else (judged.reward, why)
+            return Score(value=value, answer=answer, explanation=why or None, metadata=judged.to_json())
 
         return score
 

@@ -107,7 +107,8 @@ class _Session(Environment):
         # Trainers add up the rewards of an episode's steps, so only one step may carry it.
         if rollout.score is None or was_over:
             return _observation(action, result, reward=0.0, done=was_over)
-        return _observation(action, result, reward=rollout.score.reward, done=True, metadata=rollout.score.to_json())
+        reward = None if rollout.score.masked else rollout.score.reward
+        return _observation(action, result, reward=reward, done=True, metadata=rollout.score.to_json())
 
     # A call is quicker than the hop to a thread that OpenEnv would otherwise make.
     async def reset_async(self, seed: int | None = None, episode_id: str | None = None, **choice: Any) -> Any:
@@ -169,7 +170,8 @@ def _listed(tool: Tool) -> Any:
 
 
 def _about(task: Task, index: int) -> dict[str, Any]:
-    return {"id": task.id, "index": index, "prompt": task.prompt, "kind": task.kind, "difficulty": task.difficulty}
+    about = {name: getattr(task, name) for name in ("prompt", "kind", "difficulty", "verified")}
+    return {"id": task.id, "index": index, **about}
 
 
 def _observation(action: Any, result: dict[str, Any], **outcome: Any) -> Any:

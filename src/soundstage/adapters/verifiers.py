@@ -18,7 +18,7 @@ from soundstage._api.stage import Stage, load
 from soundstage._bundle import reading
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks
-from soundstage.adapters._rollout import INSTRUCTIONS, Rollout
+from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout
 from soundstage.adapters._toolbox import MOST_TOOLS, Toolbox, offered
 from soundstage.errors import SoundstageError
 
@@ -39,6 +39,8 @@ class SoundstageConfig(vf.TasksetConfig):
     seed: int = 0
     split: str | None = None
     """train or test. Without it, both."""
+    trust_code: bool = False
+    """Run the bundle's Python."""
     max_tools: int = MOST_TOOLS
     max_output_chars: int | None = None
 
@@ -47,6 +49,7 @@ class _Data(vf.TaskData):
     """All that a task needs, since a trainer sends only this to its workers."""
 
     source: str
+    trust_code: bool = False
     document: dict[str, Any]
     max_tools: int
 
@@ -59,6 +62,7 @@ class _State(vf.State):
 
 class _ToolsConfig(vf.SharedToolsetConfig):
     source: str
+    trust_code: bool = False
     max_output_chars: int | None = None
 
 
@@ -66,7 +70,7 @@ class _Tools(vf.Toolset[_ToolsConfig, _State]):
     TOOL_PREFIX = None  # A prefix could take a name past the providers' limit.
 
     async def setup(self) -> None:
-        self._stage = _stage(self.config.source)
+        self._stage = _stage(self.config.source, self.config.trust_code)
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
     def register(self, mcp: Any) -> None:
@@ -123,11 +127,14 @@ class _Task(vf.Task[_Data, _State]):
         episode.restore(json.loads(trace.state.snapshot))
         score = task.score(episode, answer=trace.last_reply)
         trace.record_metric("refusals", score.refusals)
+        trace.record_metric("masked", float(score.masked))
         trace.info["checks"] = score.to_json()["checks"]
+        if score.masked:  # A trace with an error has no reward, and is left out of the means.
+            raise SoundstageError(MASKED, "Refine the environment, so that it answers that call.")
         return score.reward
 
     def _task(self) -> Task:
-        return _task_in(self.data.source, json.dumps(self.data.document))
+        return _task_in(self.data.source, self.data.trust_code, json.dumps(self.data.document))
 
 
 class SoundstageTaskset(vf.Taskset[_Task, SoundstageConfig]):
@@ -136,12 +143,14 @@ class SoundstageTaskset(vf.Taskset[_Task, SoundstageConfig]):
         for task in _tasks(config, source):
             Rollout(task, max_tools=config.max_tools, max_output_chars=config.max_output_chars)  # Checks the limits.
             ours = {"source": source, "document": task.to_json(), "max_tools": config.max_tools}
+            ours |= {"trust_code": config.trust_code}
             data = _Data(id=task.id, name=task.id, prompt=task.prompt, system_prompt=INSTRUCTIONS, **ours)
             yield _Task(data, config.task)
 
     @classmethod
     def toolsets(cls, config: SoundstageConfig) -> list[Any]:
-        return [_Tools(_ToolsConfig(source=_source(config), max_output_chars=config.max_output_chars))]
+        options = {"trust_code": config.trust_code, "max_output_chars": config.max_output_chars}
+        return [_Tools(_ToolsConfig(source=_source(config), **options))]
 
 
 class SoundstageHarness(NullHarness):
@@ -155,7 +164,7 @@ def _source(config: SoundstageConfig) -> str:
 
 
 def _tasks(config: SoundstageConfig, source: str) -> list[Task]:
-    stage = _stage(source)
+    stage = _stage(source, config.trust_code)
     path = config.tasks or (reading.tasks_path(source) if reading.is_bundle(source) else None)
     tasks = _checks.by_id(stage.load_tasks(path) if path else stage.tasks(config.count, config.seed)).values()
     if chosen := [task for task in tasks if config.split in (None, task.split)]:
@@ -165,15 +174,15 @@ def _tasks(config: SoundstageConfig, source: str) -> list[Task]:
 
 
 @functools.cache
-def _stage(source: str) -> Stage:
-    return load(source)
+def _stage(source: str, trust_code: bool) -> Stage:
+    return load(source, trust_code=trust_code)
 
 
 @functools.lru_cache(maxsize=4096)
-def _task_in(source: str, document: str) -> Task:
+def _task_in(source: str, trust_code: bool, document: str) -> Task:
     from soundstage._tasks.api import from_json
 
-    return from_json(_stage(source), json.loads(document))
+    return from_json(_stage(source, trust_code), json.loads(document))
 
 
 if __name__ == "__main__":

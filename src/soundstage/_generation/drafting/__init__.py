@@ -1,4 +1,3 @@
-"""Drafting calls that nobody recorded, from the model alone. Varied states and generated tasks both start here.
-
-A draft is only a proposal: whoever asks for one runs it, and looks at what it did.
+"""The calls that vary a draft's starting state. Stored tasks and snapshots name such a state by its seed alone, so
+what comes of a seed must never change. Nothing else may build on this.
 """

@@ -41,6 +41,14 @@ class Action:
     # Of a creation: the link that holds the entity which is acted on.
     parent: str | None = None
 
+    @property
+    def gives_a_name(self) -> bool:
+        """Most applications want names to differ, so it cannot be applied twice."""
+        table = self.subjects.state.tables[self.write.type]
+        own = {name: each for name, each in self.values.items() if not isinstance(each, Item)}
+        is_named = any(name in (*table.key, table.label) or folded(last_part(name)) in NATURAL_KEYS for name in own)
+        return is_named or "@" in text(list(own.values()))
+
     def apply(self, state: State, item: Item | None) -> tuple[list[Step], str]:
         """The calls, and the words for them. `state` moves on."""
         write, reads, before = self.write, self.subjects.reads, State(state.episode.fork())

@@ -24,8 +24,6 @@ from soundstage._tasks.naming import split_of
 from soundstage._tasks.proposals import Proposal, Start
 from soundstage._tasks.task import Step
 from soundstage._values import is_empty, is_number, text
-from soundstage._wire.conventions import NATURAL_KEYS
-from soundstage._wire.words import folded, last_part
 
 KINDS = ("lookup", "count", "compare", "create", "change", "link", "delete", "chain")
 # A recipe is spent after this many draws in a row that do not fit or are not new.
@@ -178,15 +176,7 @@ class Generator:
                 options.append((write, None))
         write, parent = self._pick(options)
         action = action_for(self._subjects, write, None if parent else items[0], parent)
-        declared = self._state.tables[write.type]
-        # Most applications want names to differ.
-        names = (*declared.key, declared.label)
-        need(
-            len(items) == 1
-            or not any(
-                name in names or folded(last_part(name)) in NATURAL_KEYS or "@" in text(each) for name, each in action.values.items() if not isinstance(each, Item)
-            )
-        )
+        need(len(items) == 1 or not action.gives_a_name)
         return action
 
     def _applied(self, action: Action, items: list[Item], state: State | None = None) -> tuple[list[Step], str]:

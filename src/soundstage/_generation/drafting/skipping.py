@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from soundstage._runtime.refusals import RefusalError
 
-_MISFITS = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+_FAILURES = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
 @contextlib.contextmanager
-def passing_over_misfits() -> Iterator[None]:
+def skipping_failures() -> Iterator[None]:
     try:
         yield
     except RefusalError:
         pass
-    except _MISFITS:
+    except _FAILURES:
         if os.environ.get("SOUNDSTAGE_DEBUG"):
             raise

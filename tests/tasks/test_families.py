@@ -1,0 +1,134 @@
+"""An app's task families, varied states and generated tasks, on the help desk of the manual."""
+
+import json
+import warnings
+from pathlib import Path
+
+import pytest
+from support.apps import desk_bundle
+from support.families import APP, HEAD, WORK
+
+import soundstage
+from soundstage._cli.main import main
+
+PAGE = (Path(soundstage.__file__).parent / "_refine/families.md").read_text("utf-8")
+GROWTH = """
+from soundstage import look_alike, variation
+
+@variation
+def grow(tools, store, random):
+    for ticket in random.choices(store.find("ticket"), k=1500):
+        tools.create_ticket(title=look_alike(ticket["title"], random), queue=ticket["queue"])
+"""
+
+
+def desk(folder, tasks="", **modules):
+    return soundstage.load(desk_bundle(folder, APP, tasks__py=HEAD + tasks, **modules), trust_code=True)
+
+
+def tasks_of(stage, **options):
+    with warnings.catch_warnings(action="ignore"):
+        return stage.tasks(**options)
+
+
+def score(task, *calls, answer=None):
+    episode = task.episode()
+    for tool, arguments in calls:
+        episode.call(tool, arguments)
+    return task.score(episode, answer=answer)
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    return desk(tmp_path_factory.mktemp("desk"), WORK)
+
+
+@pytest.fixture(scope="module")
+def work(stage):
+    return {task.kind: task for task in tasks_of(stage, kinds=["follow_up", "close", "ask"])}
+
+
+def test_the_manuals_family_gives_tasks_and_declines_that_need_their_reason(tmp_path):
+    tasks = tasks_of(desk(tmp_path, PAGE.split("```python\n")[1].partition("```")[0]), kinds=["clear_queue"])
+    (declined,) = [task for task in tasks if task.answer]
+    assert len(tasks) == 4 and "Hardware" in declined.prompt
+    replies = ["I left it alone: the queue has just one ticket, so I can't.", "I cannot do that.", declined.prompt, ""]
+    assert [score(declined, answer=each).reward for each in replies] == [1, 0, 0, 0]
+    assert score(declined, ("close_ticket", {"id": 2}), answer=replies[0]).reward == 0
+
+
+def test_any_route_passes_but_a_bare_clock_or_revision_does_not(work):
+    close, touch = ("edit_ticket", {"id": 2, "status": "closed"}), ("edit_ticket", {"id": 1, "status": "open"})
+    detour = ("edit_ticket", {"id": 2, "body": "Oops"}), ("edit_ticket", {"id": 2, "body": ""})
+    assert [score(work["close"], *calls).reward for calls in ([close], [*detour, close], [close, touch])] == [1, 1, 0]
+    assert [score(work["ask"], *calls, answer=3).reward for calls in ([], [touch])] == [1, 0]
+
+
+def test_a_new_entity_keeps_its_defaults_and_free_text_is_free(work):
+    made = {"title": "Call back", "queue": 2, "body": "It concerns a Refund."}
+    extras = [{}, {"admin": False}, {"admin": True}, {"status": "closed"}, {"body": "Hello"}]
+    assert [score(work["follow_up"], ("create_ticket", made | each)).reward for each in extras] == [1, 1, 0, 0, 0]
+
+
+def test_a_refusal_masks_a_rollout_unless_it_did_damage(work):
+    refused, damage = ("list_tickets", {"colour": "red"}), ("close_ticket", {"id": 1})
+    scores = [score(work["close"], *calls) for calls in ([], [refused], [damage, refused])]
+    assert [(each.reward, each.masked) for each in scores] == [(0, False), (0, True), (0, False)]
+
+
+def test_tasks_survive_their_file_and_generated_ones_work_over_an_app(stage, tmp_path):
+    tasks = tasks_of(stage)
+    assert {"create", "count", "lookup", "close"} <= {task.kind for task in tasks}
+    (tmp_path / "t.jsonl").write_text("\n".join(json.dumps(task.to_json()) for task in tasks))
+    assert stage.load_tasks(tmp_path / "t.jsonl") == tasks
+
+
+def test_the_splits_share_no_family_on_request(stage):
+    tasks = tasks_of(stage, split_families=True)
+    assert len({(task.family, task.split) for task in tasks}) == len({task.family for task in tasks}) > 2
+
+
+FAULTY = {
+    "crashes": ("yield Ask(store.find('queue')[9], None)", "IndexError at line"),
+    "writes": ("store.create('queue', name='x'); yield Ask('a', print)", "may only read"),
+    "misspells": ("yield Ask('b', lambda tools: tools.close_tickt(id=1))", "Did you mean close_ticket"),
+    "invents": ("yield Ask('c', lambda tools: tools.list_tickets(colour='red'))", "no argument 'colour'"),
+    "idles": ("yield Ask('d', lambda tools: tools.edit_ticket(id=1, status='open'))", "clocks and revisions"),
+    "peeks": ("yield Ask('Add it.', lambda tools: tools.create_ticket(title='Secret', queue=1))", "'Secret'"),
+    "wavers": ("yield from (Ask('Close 1, 2', lambda t: t.close_ticket(id=n)) for n in (1, 2))", "ambiguous"),
+    "declines": ("yield Ask('e', lambda tools: tools.list_queues() and Decline('No: x', ['x']))", "Declining"),
+    "repeats": ("yield from (Ask(n, lambda tools: tools.list_queues()['count']) for n in 'fgh')", "commonest"),
+}
+
+
+def test_each_faulty_family_is_named_with_its_line_and_the_others_go_on(tmp_path, capsys):
+    source = "".join(f"@family\ndef {name}(store, random):\n    {line}\n" for name, (line, _) in FAULTY.items())
+    bundle = desk_bundle(tmp_path, APP, tasks__py=HEAD + source + WORK)
+    assert main(["tasks", str(bundle), "--trust-code", "-o", str(tmp_path / "t.jsonl")]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert "family close: 1 task, 0 hard" in lines
+    for at, (name, (_, cause)) in enumerate(FAULTY.items()):
+        (line,) = [each for each in lines if each.startswith(f"{name}, ")]
+        assert cause in line and f"line {4 + 3 * at} of tasks.py" in line
+
+
+def test_a_name_that_two_entities_share_is_ambiguous(tmp_path):
+    twin = "from soundstage import variation\n"
+    twin += "v = variation(lambda t, s, r: t.create_ticket(title='Printer jams', queue=2))"
+    source = WORK.replace('tools.list_tickets()["results"][1]["id"]', 'tools.list_tickets()["results"][0]["id"]')
+    with pytest.warns(UserWarning) as caught:
+        assert desk(tmp_path, source, twin__py=twin).tasks(kinds=["close"], vary=True) == []
+    assert "both called 'Printer jams'" in str(caught[0].message)
+
+
+def test_a_variation_grows_the_state_and_a_snapshot_finds_it_again(tmp_path):
+    episode = desk(tmp_path, growth__py=GROWTH).episode(7, vary=True)
+    assert episode.call("create_ticket", {"title": "New", "queue": 1}).body["id"] == 1504
+    other = soundstage.load(tmp_path / "desk", trust_code=True).episode()
+    other.restore(episode.snapshot())
+    assert other.state() == episode.state() and len(other.diff()["created"]) == 1
+
+
+def test_an_app_without_a_variation_gets_look_alikes(stage):
+    titles = [each["title"] for each in stage.episode(1, vary=True).call("list_tickets").body["results"]]
+    assert len(titles) > 3 and all(any(old in each for old in titles[-3:]) for each in titles)
