@@ -37,12 +37,10 @@ def verify_tasks(
         dataclasses.replace(each, verified=each.verified or each.id in true) for each in tasks if each.id not in untrue
     ]
     _write(folder, kept, list(untrue.values()))
-    tried = [each for each in findings if each.was_tried]
     return {
         "tasks": len(tasks),
         "verified": sum(each.verified for each in kept),
-        "tried": len(tried),
-        "accepted": sum(each.was_accepted for each in tried),
+        "rejected": sum(not each.was_accepted for each in findings),
         "set_aside": [_listed(each) for each in untrue.values()],
         "not_tried": [_listed(each) for each in findings if not each.was_tried],
         "set_aside_path": str(folder / SET_ASIDE) if untrue else None,

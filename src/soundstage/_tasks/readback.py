@@ -31,7 +31,7 @@ def reads_of_old(reads: Reads, solved: Played) -> list[Step]:
 
 def reads_of_new(reads: Reads, solved: Played) -> list[Step]:
     """One read of each entity that it created."""
-    state, steps = State(solved.episode), []
+    state, steps = State(solved.episode), list[Step]()
     for entry in solved.episode.diff()["created"]:
         item = state.item(entry["type"], entry["key"])
         own = (read.about(state, item) for read in reads.single[entry["type"]] if item)

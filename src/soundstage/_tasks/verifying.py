@@ -45,7 +45,7 @@ class Finding:
     task: Task
     reason: str | None = None
     was_tried: bool = True
-    # The real application took every call of the solution.
+    # The real application rejected none of the calls that it was sent.
     was_accepted: bool = True
 
 
@@ -67,7 +67,10 @@ def verified(
 class _Verifier:
     def __init__(self, world: World, live: Live, runs: Sequence[Run]) -> None:
         self._world, self._live, self._session, self._calls = world, live, Session(world), 0
-        self._reads = Reads(State(Episode(world)), [each.step for each in examples_of(world, runs) if not each.before])
+        examples = examples_of(world, runs)
+        self._reads = Reads(State(Episode(world)), [each.step for each in examples if not each.before])
+        # A tool stands for the call as it was recorded, and some applications answer by what their client accepts.
+        self._accepts = {each.step.tool: {"accept": each.accept} for each in reversed(examples) if each.accept}
         # Reads of the starting state, which many tasks share.
         self._at_start: dict[str, Outcome] = {}
 
@@ -175,6 +178,7 @@ class _Verifier:
     def _send(self, step: Step) -> Outcome:
         self._calls += 1
         request = self._world.request_for(step.tool, step.arguments)
+        request.headers = {**self._accepts.get(step.tool, {}), **request.headers}
         return self._session.step("task", live_call(self._world, self._live, request, self._calls))
 
     def _writes(self, step: Step) -> bool:

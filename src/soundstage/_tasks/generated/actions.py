@@ -70,6 +70,7 @@ class Action:
         need(
             len(own) == 1 and shape_of(changes) <= write.shape and (not own[0].old or own[0].item.key == need(item).key)
         )
+        need(self._is_usual(own[0], before))
         return [*steps, step], self._words(own[0], before, State(state.episode))
 
     def _given(self, value: Any, route: tuple[str, ...]) -> Any:
@@ -86,6 +87,21 @@ class Action:
             states = [name for name in write.change.fields if not clocks.read(need(write.change.new).fields[name])]
             olds = [each.change.item.fields for each in write.alike]
             need(any(all(item.fields.get(name) == old.get(name) for name in states) for old in olds))
+
+    def _is_usual(self, change: Change, state: State) -> bool:
+        """Where each folder has a schema of its own, only the entities beside this one show which fields it may have."""
+        write, world, item = self.write, state.episode._world, change.item
+        routes = (write.given | write.kept).items()
+        places = {route[0] for path, route in routes if place_of(world, write.step.tool, path) == "path"}
+        places -= {*state.tables[item.type].key[-1:], state.tables[item.type].label}
+        if all(item.fields.get(name) == write.change.item.fields.get(name) for name in places):
+            return True
+        everything = self.subjects.state.all(item.type)
+        beside = [each for each in everything if all(each.fields.get(name) == item.fields.get(name) for name in places)]
+        return all(
+            any(name in each.fields for each in beside) if beside else all(name in each.fields for each in everything)
+            for name in self.values
+        )
 
     def _looking(self, before: State, item: Item, sent: dict[Path, Any]) -> list[Step]:
         """The reads of what the call repeats. Adds the copied arguments to `sent`."""
@@ -216,7 +232,7 @@ def _value(subjects: Subjects, table: str, field: str, recorded: Any) -> Any:
     if not isinstance(recorded, str) or clocks.read(recorded):
         return recorded
     if not is_name and recorded.count(" ") < 2:
-        is_code = folded(last_part(field)) in NATURAL_KEYS and len(set(held)) == len(held)
+        is_code = " " not in recorded and folded(last_part(field)) in NATURAL_KEYS and len(set(held)) == len(held)
         return f"{recorded}{random.randint(2, 999)}" if is_code else recorded
     if not is_name:
         return sentence_for(sort_of(table), random) if re.fullmatch(r"[^\W\d_][^{}<>=*]*", recorded) else recorded

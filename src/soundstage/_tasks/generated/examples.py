@@ -29,6 +29,8 @@ class Example:
     step: Step
     # The state before a write. None for a read.
     before: Episode | None
+    # The media type that its client asked for.
+    accept: str | None
 
 
 def examples_of(world: World, runs: Sequence[Run]) -> list[Example]:
@@ -50,7 +52,8 @@ def _examples(world: World, runs: Sequence[Run]) -> Iterator[Example]:
             is_true = outcome.verdict in ("agree", "near") and not outcome.real.failed
             step = step_of(world, outcome.sent) if is_true else None
             if step and not argument_fault(world, step):
-                yield Example(step, episode.fork() if world.endpoints[step.tool].writes else None)
+                before = episode.fork() if world.endpoints[step.tool].writes else None
+                yield Example(step, before, outcome.sent.headers.get("accept"))
             if outcome.source != "crashed":
                 episode._send(outcome.sent)
                 episode._steps.clear()  # Each fork would copy them.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from soundstage._tasks.arguments import fitted, schema_of
+from soundstage._tasks.arguments import argument_fault, fitted, schema_of
 from soundstage._tasks.generated.examples import name_at, place_of, with_values
 from soundstage._tasks.generated.sightings import Node, Sightings
 from soundstage._tasks.generated.state import Item, Route, State
@@ -17,7 +17,8 @@ from soundstage._values import is_scalar, leaves, text
 from soundstage._wire import conventions as names
 from soundstage._wire.words import folded
 
-_NO_FILTER = names.LIMIT | names.OFFSET | names.PAGE | names.SORT | names.DIRECTION | names.SELECT | names.SWITCH
+_SORTS = names.SORT | names.DIRECTION
+_NO_FILTER = _SORTS | names.LIMIT | names.OFFSET | names.PAGE | names.SELECT | names.SWITCH
 _MOST_PAGES, _MOST_PARENTS, _MOST_FORMS, _DEEPEST = 30, 30, 6, 3
 
 
@@ -57,6 +58,7 @@ class Reads:
             for value in dict.fromkeys(text(item.fields.get(each)) for each in self._names_of(item)):
                 self._by_key[value].append(item)
         forms: dict[Any, int] = defaultdict(int)
+        steps = [self._unsorted(each) for each in {repr(each): each for each in steps}.values()]
         for step in sorted({repr(each): each for each in steps}.values(), key=lambda each: len(each.arguments)):
             self._learn(step, forms)
         self._descend()
@@ -85,6 +87,11 @@ class Reads:
         table = self.state.tables[item.type]
         others = [name for name in item.fields if folded(name) in (*names.NATURAL_KEYS, "number", "iid")]
         return [*table.key[-1:], table.label or "", *others]
+
+    def _unsorted(self, step: Step) -> Step:
+        """A sort that suited one list may leave ties in another, which the application orders as it likes."""
+        bare = Step(step.tool, {name: each for name, each in step.arguments.items() if folded(name) not in _SORTS})
+        return bare if bare != step and not argument_fault(self._world, bare) and self._shown(bare) else step
 
     def _shown(self, step: Step) -> dict[Item, Node]:
         reply = answered(self.state.episode.fork(), step)
