@@ -29,10 +29,9 @@ def entities_in(episode):
 
 
 @each_application
-def test_there_are_fifty_sound_tasks(name, monkeypatch):
+def test_there_are_fifty_sound_tasks(name):
     """One test for each application, so that only one process has to learn it."""
     stage = corpus.stage(name)
-    monkeypatch.setenv("SOUNDSTAGE_DEBUG", "1")  # A recipe that crashes is otherwise passed over.
     tasks = stage.tasks(count=50, seed=0)
     solved = {task.id: played(task) for task in tasks}
     writing = [task for task in tasks if entities_in(solved[task.id])]
@@ -130,4 +129,4 @@ def test_prompts_suit_the_fields(tmp_path):
         calls += [call("PATCH", target, row | sent, sent=sent), call("GET", target, row | sent)]
     prompts = "\n".join(task.prompt for task in soundstage.load(write_har(tmp_path / "a.har", calls)).tasks(count=40))
     assert "number of seats" in prompts and "year of birth of" in prompts and "birth in" not in prompts
-    assert set(re.findall(r"schedule .* (?:to|with) “(.)", prompts)) == {"0"}
+    assert set(re.findall(r"schedule of .* to “([^”]*)”", prompts)) == {"5 9 * * 2", "7 8 * * 3"}

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from soundstage._api.stage import Stage
+from soundstage._api.stage import Stage, runs_of
 from soundstage._bundle import names, package, pages, warnings
 from soundstage._bundle.contents import Parts, bundle_files
 from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
-from soundstage._bundle.writing import require_vacant, with_recordings, write_bundle
+from soundstage._bundle.writing import require_vacant, write_bundle
 from soundstage._captures.collector import collector_paused
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._inspector.coverage import coverage_of
@@ -114,7 +114,7 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
     on_stage("learning")
     model = inputs.learn(name)
     notices += warnings.learner_failures(model)
-    stage = Stage(model)
+    stage = Stage(model, _read_runs=lambda: runs_of([each.exchanges for each in inputs.recordings]))
     on_stage("packing")
     carried = order.package or package.installed()
     stored, archive, about_pages = pages.pack(inputs, stage._world)
@@ -125,9 +125,8 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
         on_stage("proving tasks")
         from soundstage._tasks import bundling
 
-        files |= bundling.bundle_files(model, order.tasks, name)
-        notices = [*notices, *bundling.notices(model, order.tasks, name, files)]
-    whole = with_recordings(files, name, [recording.content() for recording in stored.recordings])
+        own, too_few = bundling.bundled(stage, order.tasks, name)
+        files, notices = files | own, [*notices, *too_few]
     report = {
         "status": "planned" if order.dry_run else "built",
         "directory": str(directory),

@@ -7,13 +7,8 @@ import re
 from collections.abc import Sequence
 from importlib import resources
 from itertools import islice
-from types import SimpleNamespace
 from typing import Any
 
-from soundstage._captures.exchanges import exchanges_of
-from soundstage._captures.runs import Run
-from soundstage._rules.model import Model
-from soundstage._rules.world import DraftWorld
 from soundstage._tasks import files
 from soundstage._tasks.api import HasWorld, stream
 from soundstage._tasks.task import Task
@@ -63,21 +58,3 @@ def _steps(task: Task, env_name: str) -> list[dict[str, Any]]:
         {"id": "ask", "type": "prompt_agent", "prompt_id": task.id, "prompt": task.prompt},
         {"id": "verify", "type": "env_outcome_verifier", "env_id": env_name, **verifier},
     ]
-
-
-def bundle_files(model: Model, count: int, env_name: str) -> dict[str, bytes]:
-    """Tasks need the recordings, which `notices` is the first to see."""
-    return {}
-
-
-def notices(model: Model, count: int, env_name: str, made: dict[str, bytes]) -> list[dict[str, Any]]:
-    """Adds the tasks' files to `made`."""
-    names = sorted((name for name in made if re.fullmatch(r"envs/[^/]+/evidence(-\d+)?\.json", name)), key=len)
-    recordings = [exchanges_of(json.loads(made[name])) for name in names]
-    runs = [
-        Run(f"recording-{at + 1}", "recording", each, f"recording-{at}" if at else None)
-        for at, each in enumerate(recordings)
-    ]
-    own, warnings = bundled(SimpleNamespace(_world=DraftWorld(model), _read_runs=lambda: runs), count, env_name)
-    made |= own
-    return warnings

@@ -89,7 +89,7 @@ class Action:
             need(any(all(item.fields.get(name) == old.get(name) for name in states) for old in olds))
 
     def _is_usual(self, change: Change, state: State) -> bool:
-        """Where each folder has a schema of its own, only the entities beside this one show which fields it may have."""
+        """Where each folder has its own schema, only the entities beside this one show which fields it may have."""
         write, world, item = self.write, state.episode._world, change.item
         routes = (write.given | write.kept).items()
         places = {route[0] for path, route in routes if place_of(world, write.step.tool, path) == "path"}

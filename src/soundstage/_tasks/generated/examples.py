@@ -66,9 +66,14 @@ def step_of(world: World, request: Request) -> Step | None:
         query, body = (call.query, call.body) if call.style != "rest" or not endpoint.is_written else _parsed(request)
     except (RefusalError, MalformedRequestError, SoundstageError):
         return None
-    sent = {**query, **body, **path, **{f"@{name}": value for name, value in request.headers.items()}}
+    headers = {f"@{name}": value for name, value in request.headers.items()}
+    places = {"path": path, "query": query, "body": body, "header": headers}
+    sent = {own: places[each.place][own] for own, each in endpoint.parameters.items() if own in places[each.place]}
     fixed = {name for names in endpoint.fixed.values() for name in names}
     names = {own: name for own, name in property_names(endpoint).items() if own in sent and own not in fixed}
+    # The tool would send such an argument in another place than the application takes it from.
+    if (query.keys() | body.keys()) & endpoint.parameters.keys() - sent.keys() - fixed:
+        return None
     if others or not endpoint.is_tool or (endpoint.writes and body.keys() - names.keys() - fixed):
         return None
     return fitted(world, Step(endpoint.name, {name: sent[own] for own, name in names.items()}))

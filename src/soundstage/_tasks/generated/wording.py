@@ -44,6 +44,7 @@ def field_name(type_name: str, name: str, *, is_link: bool = False) -> str:
         own = [*own[:-2], plural(own[-2]) if own[-1].endswith("s") else own[-2]]
     if len(own) > 1 and own[0] in ("is", "has", "new", *split(type_name)[-1:]):
         own = own[1:]
+    own = own[:-1] if own[1:] and own[-1] == "in" else own
     said = " ".join(_SPELLED_OUT.get(word, word) for word in own)
     return {"assigned to": "assignee", "assignedto": "assignee", "created by": "creator"}.get(said, said)
 
