@@ -91,8 +91,9 @@ def test_a_capture_and_its_probe(capture, tmp_path):
     assert str(tmp_path) not in page + document
 
 
-def test_a_bundle(capture, tmp_path):
-    soundstage.build(capture, tmp_path / "bundle")
+@pytest.mark.parametrize("scrub", [True, False])
+def test_a_bundle(capture, tmp_path, scrub):
+    soundstage.build(capture, tmp_path / "bundle", scrub=scrub)
     page, document = written(tmp_path / "bundle", tmp_path)
     assert leaks(page, SECRETS) == leaks(document, SECRETS) == []
     assert str(tmp_path) not in page + document

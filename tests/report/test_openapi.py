@@ -12,6 +12,7 @@ from support.openapi import assert_valid, misfits, operation_for, operations
 
 import soundstage
 from soundstage._bundle.inputs import Recording
+from soundstage._captures.runs import Run
 from soundstage._captures.scrub.hiding import Hider
 from soundstage._cli.main import main
 from soundstage._report.openapi.document import as_json, document_of
@@ -23,8 +24,9 @@ def described(source, folder):
     return json.loads((folder / "openapi.json").read_text("utf-8"))
 
 
-def described_with(model, capture):
-    return json.loads(as_json(document_of(Subject(model, [Recording.open(capture)], Hider([capture])))))
+def described_with(stage, capture):
+    runs = [Run("recording-1", "recording", Recording.open(capture).exchanges)]
+    return json.loads(as_json(document_of(Subject(stage._world, runs, Hider([capture])))))
 
 
 def described_calls(calls, folder):
@@ -36,7 +38,7 @@ def described_calls(calls, folder):
 @pytest.mark.parametrize("name", corpus.NAMES)
 def test_each_application_has_a_valid_document_that_its_answers_fit(name):
     # The model that other tests have learned already.
-    document = described_with(corpus.stage(name)._model, corpus.path(name))
+    document = described_with(corpus.stage(name), corpus.path(name))
     entries = corpus.har(name)["log"]["entries"]
     assert_valid(document)
     checked, found = misfits(document, entries)
@@ -121,16 +123,16 @@ VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dic
 
 
 @pytest.fixture(scope="module")
-def labels_model(tmp_path_factory):
-    return soundstage.load(write_har(tmp_path_factory.mktemp("labels") / "labels.har", label_calls()))._model
+def labels_stage(tmp_path_factory):
+    return soundstage.load(write_har(tmp_path_factory.mktemp("labels") / "labels.har", label_calls()))
 
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from(["", "/1"]), st.sampled_from([200, 404, 501]), VALUES), max_size=6))
-def test_whatever_was_answered_fits_though_the_model_says_otherwise(labels_model, tmp_path_factory, answers):
+def test_whatever_was_answered_fits_though_the_model_says_otherwise(labels_stage, tmp_path_factory, answers):
     calls = [call("GET", f"/api/labels{path}", json.dumps(answer), status=status) for path, status, answer in answers]
     capture = write_har(tmp_path_factory.getbasetemp() / "any.har", label_calls() + calls)
-    document = described_with(labels_model, capture)
+    document = described_with(labels_stage, capture)
     assert misfits(document, label_calls() + calls) == (11 + len(calls), [])
 
 

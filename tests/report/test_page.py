@@ -5,14 +5,12 @@ import json
 
 import pytest
 from support import corpus
+from support.described import MARKUP, verified_desk
 from support.har import call, label_calls, write_har
 
-import soundstage
 from soundstage._cli.main import main
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
-
-MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)>\"'><b id=injected>"
 
 
 def report(source, folder, *options):
@@ -24,12 +22,12 @@ def listed(page):
     return page.locator("#call-list > details .ordinal").all_inner_texts()
 
 
-def test_an_operation_has_its_rule_and_leads_to_its_records_by_keyboard(show, labels_har, tmp_path):
+def test_an_operation_has_its_effect_and_leads_to_its_records_by_keyboard(show, labels_har, tmp_path):
     page = show(report(labels_har, tmp_path))
-    create = page.locator(".operation", has_text="Creates a label")
+    create = page.locator(".operation", has_text="Create a label")
     create.locator("summary").focus()
     page.keyboard.press("Enter")
-    assert "Sets id to the next number." in create.inner_text()
+    assert "Creates label" in create.inner_text()
     assert create.locator(".record").all_inner_texts() == ["3", "5"]
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -46,7 +44,7 @@ def test_an_operation_has_its_rule_and_leads_to_its_records_by_keyboard(show, la
     page.get_by_label("Search the calls").fill("")
     page.get_by_label("Errors").check()
     assert listed(page) == ["10"]
-    page.get_by_label("Filter operations").fill("deletes")
+    page.get_by_label("Filter operations").fill("delete a")
     assert page.locator(".operation:visible").count() == 1
 
 
@@ -88,7 +86,7 @@ def test_a_real_application_is_laid_out_in_light_and_dark_and_on_a_phone(show, t
     page = show(path, color_scheme="dark", viewport={"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     boxes = page.evaluate("[...document.querySelectorAll('.type rect')].map((each) => each.getBoundingClientRect())")
-    assert len(boxes) > 3 and page.locator(".arrow").count() > 3 and page.locator("#tasks article").count() > 0
+    assert len(boxes) > 3 and page.locator(".arrow").count() > 3 and page.locator("#tasks .task").count() > 0
     for a, b in itertools.combinations(boxes, 2):
         assert a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
     links = page.evaluate("[...document.querySelectorAll('a')].map((each) => each.getAttribute('href'))")
@@ -118,12 +116,19 @@ def test_ten_thousand_records_are_all_searched_and_few_are_drawn(show, tmp_path)
     assert "cut; 1,016 bytes" in page.locator("#record-5000 .pane").inner_text()
 
 
-def test_a_rule_that_has_no_wording_is_still_shown(show, labels_har, tmp_path):
-    soundstage.build(labels_har, tmp_path / "bundle")
-    path = next((tmp_path / "bundle").rglob("model.json"))
-    model = json.loads(path.read_text("utf-8"))
-    model["types"]["label"].setdefault("derived", {})["color"] = ["headed", ["field", "name"], ["field", "id"]]
-    path.write_text(json.dumps(model))
-    page = show(report(tmp_path / "bundle", tmp_path))
-    page.locator(".type").click()
-    assert "Always the rule headed applied to its name and its id." in page.locator("#type-0[open]").inner_text()
+def test_an_app_shows_who_answers_each_operation_and_how_well(show, tmp_path):
+    bundle = verified_desk(tmp_path)
+    page = show(report(bundle, tmp_path, "--trust-code"), viewport={"width": 390, "height": 800})
+    first = page.locator(".cards .card").first.inner_text()
+    assert "75%" in first and "60–86%, 40 calls" in first and "20–80%, 10 calls" in first
+    page.get_by_label("Written").check()
+    assert page.locator(".operation:visible summary .route").all_inner_texts() == ["/tickets/{id}"] * 2
+    change = page.locator(".operation", has_text="close_ticket")
+    change.locator("summary").click()
+    assert "Updates ticket: status" in change.inner_text() and "50%" in change.locator(".measured").inner_text()
+    change.get_by_text("Mismatch 1").click()
+    page.wait_for_selector("#mismatch-0[open]")
+    assert page.locator("#mismatch-0 .told").inner_text() == MARKUP and page.locator("#injected, img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.locator(".type", has_text="ticket").click()
+    assert "→ queue" in page.locator("details[id^=type][open]").inner_text()

@@ -8,7 +8,9 @@ from soundstage._cli.main import main
 
 def run_here(*arguments, status=0):
     """All that it printed."""
-    printed = io.StringIO()
+    printed = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
-        assert main([str(each) for each in arguments]) == status, printed.getvalue()
-    return printed.getvalue()
+        code = main([str(each) for each in arguments])
+    text = printed.buffer.getvalue().decode()
+    assert code == status, text
+    return text

@@ -21,9 +21,9 @@ def operation_for(document, method, path):
     matching = [
         (template, each)
         for template, own, each in operations(document)
-        if own == method.lower() and re.fullmatch(_pattern(template), path.rstrip("/"))
+        if own == method.lower() and re.fullmatch(_pattern(template, each), path.rstrip("/"))
     ]
-    return min(matching, key=lambda pair: ["{" in part for part in pair[0].split("/")], default=(None, None))[1]
+    return min(matching, key=lambda pair: _vagueness(*pair), default=(None, None))[1]
 
 
 def misfits(document, entries):
@@ -49,5 +49,17 @@ def misfits(document, entries):
     return checked, found
 
 
-def _pattern(template):
-    return "[^/]+".join(map(re.escape, re.split(r"\{[^{}]+\}", template.rstrip("/"))))
+def _catch_alls(operation):
+    return [f"{{{each['name']}}}" for each in operation.get("parameters", ()) if each.get("x-soundstage-catch-all")]
+
+
+def _vagueness(template, operation):
+    return [("{" in part) + (part in _catch_alls(operation)) for part in template.split("/")]
+
+
+def _pattern(template, operation):
+    pieces = re.split(r"(\{[^{}]+\})", template.rstrip("/"))
+    return "".join(
+        ".*" if each in _catch_alls(operation) else "[^/]+" if at % 2 else re.escape(each)
+        for at, each in enumerate(pieces)
+    )

@@ -16,10 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="FILE", help="the file to write, in place of stdout; .yaml or .yml means YAML")
     add("--format", dest="output_format", choices=("json", "yaml"), help="the document's format (default: json)")
+    add("--trust-code", action="store_true", help="run the bundle's Python")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from soundstage._api.describing import openapi
+    from soundstage._api.describing import Source, openapi
     from soundstage._report.openapi.document import as_json, as_yaml
 
     output = arguments.output
@@ -31,8 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     kind = arguments.output_format or ("yaml" if path and path.suffix.lower() in (".yaml", ".yml") else "json")
     if arguments.json and kind == "yaml" and path is None:
         raise SoundstageError("With --json, stdout cannot hold YAML.", "Write it to a file with -o, or leave one out.")
+    source = Source(arguments.source, arguments.also, arguments.origin, arguments.trust_code)
     with progress("Describing") as advance:
-        document = openapi(arguments.source, also=arguments.also, origins=arguments.origin, on_stage=advance)
+        document = openapi(source, on_stage=advance)
     content = as_yaml(document) if kind == "yaml" else as_json(document)
     if path is None:
         print_bytes(content)

@@ -16,22 +16,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", default="report.html", metavar="FILE.html", help="the page to write (default: %(default)s)")
     add("--probe", metavar="CAPTURE", help="other calls from the same starting data: show each miss beside its answer")
     add("--again", metavar="CAPTURE", help="a second run of the probe, which shows what the application generates")
+    add("--trust-code", action="store_true", help="run the bundle's Python")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from soundstage._api.describing import report
+    from soundstage._api.describing import Source, report
 
     inputs = [arguments.source, *arguments.also, arguments.probe, arguments.again]
     path = checked_output(arguments.output, inputs, "report.html", force=arguments.force)
+    source = Source(arguments.source, arguments.also, arguments.origin, arguments.trust_code)
     with progress("Reporting") as advance:
-        page = report(
-            arguments.source,
-            also=arguments.also,
-            origins=arguments.origin,
-            probe=arguments.probe,
-            again=arguments.again,
-            on_stage=advance,
-        )
+        page = report(source, probe=arguments.probe, again=arguments.again, on_stage=advance)
     write_whole(path, page)
     if arguments.json:
         print_json({"status": "written", "path": arguments.output, "bytes": len(page)})

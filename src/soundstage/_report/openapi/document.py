@@ -7,19 +7,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._captures.scrub.scan import is_secret_name
-from soundstage._report.openapi.endpoints import Endpoint, endpoints_of
-from soundstage._report.openapi.entities import Schemas
-from soundstage._report.openapi.links import links_of
+from soundstage._captures.secrets import is_secret_name
+from soundstage._report.openapi.components import REFUSAL, Components
+from soundstage._report.openapi.links import Links
 from soundstage._report.openapi.requests import parameters, request_body
-from soundstage._report.openapi.responses import REFUSAL, Responses
-from soundstage._report.subject import Subject, subject_type
-from soundstage._report.words.operations import standing
-from soundstage._report.words.phrases import code, markdown, nouns
-from soundstage._rules.files import model_id
+from soundstage._report.openapi.responses import Responses
+from soundstage._report.openapi.routes import METHODS, Route, routes_of
+from soundstage._report.openapi.shapes import as_markdown, reference
+from soundstage._report.subject import Subject
 from soundstage._wording import counted
 
-_METHODS = frozenset({"get", "put", "post", "delete", "options", "head", "patch", "trace"})
+_SOURCES = {"written": "state", "learned": "state", "replayed": "replayed", "refused": "refused"}
 _STAND_IN = {"url": "http://127.0.0.1:18765", "description": "The stand-in, under `soundstage serve`."}
 _REFUSAL = {
     "type": "object",
@@ -35,7 +33,7 @@ _REFUSAL = {
 _REFUSED = {
     "description": "From the stand-in only: the answer cannot be known. Nothing was changed.",
     "headers": {"x-soundstage-source": {"schema": {"const": "refused"}}},
-    "content": {"application/json": {"schema": REFUSAL}},
+    "content": {"application/json": {"schema": reference(REFUSAL)}},
 }
 # Plain text to PyYAML, which follows YAML 1.1, and numbers to readers of 1.2: the colour 1e5000, or 089.
 _NUMBER_IN_YAML_1_2 = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$|0o[0-7]+$")
@@ -43,40 +41,24 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def document_of(subject: Subject) -> dict[str, Any]:
-    model, hide = subject.model, subject.hide
-    endpoints, schemas = endpoints_of(subject), Schemas(model, hide)
-    responses = Responses(endpoints, schemas, hide)
-    paths: dict[str, dict[str, Any]] = {}
-    for endpoint in endpoints:
-        item, method = paths.setdefault(endpoint.path, {}), endpoint.method.lower()
-        operation = _operation(subject, endpoint, responses)
-        for status, links in links_of(model, endpoint, [each for each in endpoints if each.method.lower() in _METHODS]):
-            operation["responses"].get(str(status), {}).setdefault("links", links)
-        item[method if method in _METHODS else f"x-{method}"] = operation
-    named = {name: shape.schema(hide) for name, shape in schemas.named.items()}
-    used = _referenced(paths, named)
-    components = {
-        "schemas": {name: named[name] for name in sorted(used)} | {"SoundstageRefusal": _REFUSAL},
-        "responses": {"Refused": _REFUSED},
-    }
+    routes, components = routes_of(subject), Components(subject)
+    responses = {route: Responses(route, components) for route in routes}
+    schemas = {name: shape.schema(subject.hide) for name, shape in sorted(components.named().items())}
     security = dict(_security_schemes(subject))
-    learned = (
-        f"Learned by Soundstage from {counted(sum(bool(each.calls) for each in subject.records), 'recorded call')}"
-    )
     document = {
         "openapi": "3.1.0",
-        "info": {
-            "title": model.name,
-            "version": model_id(model).removeprefix("model_")[:12],
-            "description": f"{learned}. The application may have more operations, members and errors than these.",
-        },
-        "servers": [_STAND_IN, {"url": model.origin, "description": "Where it was recorded."}],
+        "info": _info(subject),
+        "servers": [_STAND_IN, {"url": subject.world.origins[0], "description": "Where it was recorded."}],
         **({"security": [*({name: []} for name in security), {}]} if security else {}),
-        "tags": [{"name": name} for name in sorted({tag for each in endpoints for tag in _tags(subject, each)})],
-        "paths": paths,
-        "components": components | ({"securitySchemes": security} if security else {}),
+        "tags": [{"name": name} for name in sorted(set(map(_tag, routes)))],
+        "paths": _paths(subject, responses),
+        "components": {
+            "schemas": schemas | {REFUSAL: _REFUSAL},
+            "responses": {"Refused": _REFUSED},
+            **({"securitySchemes": security} if security else {}),
+        },
     }
-    hidden: dict[str, Any] = hide.tree(document)
+    hidden: dict[str, Any] = subject.hide.tree(document)
     return hidden
 
 
@@ -101,52 +83,58 @@ def as_yaml(document: dict[str, Any]) -> bytes:
     ).encode()
 
 
-def _operation(subject: Subject, endpoint: Endpoint, responses: Responses) -> dict[str, Any]:
-    operation: dict[str, Any] = {"operationId": endpoint.id, "tags": _tags(subject, endpoint)}
-    if endpoint.is_plain:
-        own, rule = endpoint.rules[0]
-        operation["summary"] = rule.summary() if standing(own) == "state" else f"{endpoint.method} {endpoint.path}"
-        operation["description"] = markdown(" ".join(rule.steps()))
-    else:
-        style = "JSON-RPC" if any(own.style == "jsonrpc" for own, _ in endpoint.rules) else "GraphQL"
-        operation["summary"] = f"{style}: {counted(len(endpoint.rules), 'operation')}"
-        lines = (f"- {code(own.variant or own.method)}: {' '.join(rule.steps())}" for own, rule in endpoint.rules)
-        operation["description"] = "\n".join(map(markdown, lines))
-    operation["x-soundstage-tools"] = {subject.name_of(own): standing(own) for own, _ in endpoint.rules}
-    if listed := parameters(endpoint, subject.hide):
-        operation["parameters"] = listed
-    if body := request_body(endpoint, subject.hide):
-        operation["requestBody"] = body
-    operation["responses"] = dict(sorted(responses.of(endpoint).items()))
-    return operation
+def _info(subject: Subject) -> dict[str, str]:
+    calls = counted(sum(bool(each.endpoints) for each in subject.records), "recorded call")
+    return {
+        "title": subject.world.name,
+        "version": subject.world.model_id.removeprefix("model_")[:12],
+        "description": f"Inferred from {calls}. The application may have more operations, members and errors.",
+    }
 
 
-def _tags(subject: Subject, endpoint: Endpoint) -> list[str]:
-    type_name = subject_type(subject.model, endpoint.operation) if endpoint.is_plain else None
-    return [nouns(type_name) if type_name else "other"]
+def _paths(subject: Subject, responses: dict[Route, Responses]) -> dict[str, dict[str, Any]]:
+    paths: dict[str, dict[str, Any]] = {}
+    links = Links(subject, list(responses))
+    for route, own in responses.items():
+        operation = _operation(subject, route) | {"responses": own.described(subject.hide)}
+        for status, linked in links.of(route).items():
+            operation["responses"][status]["links"] = linked
+        paths.setdefault(route.path, {})["x-" * (route.method not in METHODS) + route.method.lower()] = operation
+    return paths
+
+
+def _operation(subject: Subject, route: Route) -> dict[str, Any]:
+    operation = {
+        "operationId": route.id,
+        "tags": [_tag(route)],
+        "summary": route.only.summary if route.only else counted(len(route.operations), "operation"),
+        "description": _description(route),
+        "x-soundstage-tools": {each.name: _SOURCES[each.standing] for each in route.operations},
+        "x-soundstage-written": [each.name for each in route.operations if each.standing == "written"],
+        "parameters": parameters(route, subject.hide),
+        "requestBody": request_body(route, subject.hide),
+    }
+    return {name: value for name, value in operation.items() if value}
+
+
+def _description(route: Route) -> str:
+    """It may quote captured names."""
+    if route.only:
+        return as_markdown(route.only.description.removeprefix(route.only.summary).strip())
+    return "\n".join(f"- `{each.name}`: {as_markdown(each.summary)}" for each in route.operations)
+
+
+def _tag(route: Route) -> str:
+    return (route.only.table if route.only else None) or "other"
 
 
 def _security_schemes(subject: Subject) -> Iterator[tuple[str, dict[str, str]]]:
     """A recording keeps only the name of a credential's header, so its scheme is not known."""
-    headers = {name for each in subject.records if each.calls for name, _ in each.exchange.request.headers}
+    headers = {name for each in subject.records if each.endpoints for name, _ in each.exchange.request.headers}
     for name in sorted(headers - {"cookie", "proxy-authorization"}):
         if is_secret_name(name) and re.fullmatch(r"[a-z0-9._-]+", name):
             description = "Sent by the recorded client. The stand-in takes any value, or none."
             yield name, {"type": "apiKey", "in": "header", "name": name, "description": description}
-
-
-def _referenced(root: Any, named: dict[str, Any]) -> set[str]:
-    found: set[str] = set()
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, dict):
-            name = str(node.get("$ref")).removeprefix("#/components/schemas/")
-            waiting += [*node.values(), *([named[name]] if name in named and name not in found else [])]
-            found |= {name} & named.keys()
-        elif isinstance(node, list):
-            waiting += node
-    return found
 
 
 def _well_formed(text: str) -> str:

@@ -1,116 +1,64 @@
-"""Links between operations: where an answer shows an entity, the calls that it gives the arguments for."""
+"""Links between operations: where an answer shows an entity, the calls whose path it can fill.
+
+A *stem* is a path up to one of its parameters. The calls that end at a stem show which field of which table that
+parameter is, and every longer path under the stem takes the same.
+"""
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from soundstage._captures.pointers import child
-from soundstage._report.openapi.endpoints import Endpoint
-from soundstage._rules.model import Locate, Member, Model, Operation, View
-from soundstage._values import Expr
-
-_BODY = "$response.body#"
-
-
-def links_of(model: Model, source: Endpoint, endpoints: list[Endpoint]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The links of each status. A create or a read leads to every call on its entity, and a list to the reads."""
-    operation = source.operation
-    for program in operation.programs if source.is_plain else ():
-        creates = {effect.target for effect in program.effects if effect.kind == "create"}
-        pointer, shown = next(_shown(program.answer.body, ""), ("", []))
-        if not shown or (operation.writes and shown[0] == "show" and shown[1] not in creates):
-            continue
-        view = model.views.get(shown[2 if shown[0] == "show" else 1])
-        links = {}
-        for target in endpoints if view else ():
-            wanted = target.is_plain and target is not source and (shown[0] == "show" or not target.operation.writes)
-            if view and wanted and (arguments := _arguments(model, source, target, view, pointer)):
-                links[target.id] = {"operationId": target.id, "parameters": arguments}
-        if links:
-            yield program.answer.status, links
+from soundstage._report.entities import Shown
+from soundstage._report.openapi.routes import METHODS, PLACEHOLDER, Route
+from soundstage._report.subject import Subject
+from soundstage._values import Row, is_scalar, text
 
 
-def _shown(expr: Expr, pointer: str) -> Iterator[tuple[str, Expr]]:
-    match expr:
-        case ["show", *_]:
-            yield pointer, expr
-        case ["items", _] | ["items", _, None]:
-            yield f"{pointer}/0", expr
-        case ["object", dict(members)]:
-            for name, each in members.items():
-                yield from _shown(each, child(pointer, name))
-        case ["list", first, *_]:
-            yield from _shown(first, f"{pointer}/0")
-        case ["or", first, _]:
-            yield from _shown(first, pointer)
+class Links:
+    def __init__(self, subject: Subject, routes: list[Route]) -> None:
+        self._targets = [(each, _stems(each)) for each in routes if each.only and each.names and each.method in METHODS]
+        votes: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        for route, stems in self._targets:
+            if "/" not in route.path.rstrip("/").rpartition("}")[2]:
+                votes[stems[-1]].update(_named_fields(route))
+        self._fields = {stem: _likeliest(subject, own) for stem, own in votes.items() if own}
+
+    def of(self, source: Route) -> dict[str, dict[str, Any]]:
+        """By status. A create or a read leads to every call on its entity, and a list to the reads."""
+        links: dict[str, dict[str, Any]] = {}
+        for record, shown in source.only.shown if source.only else ():
+            is_made = any(each.kind == "create" and each.table == shown.table for each in record.changes)
+            if record in source.calls and (is_made or not record.writes):
+                links.setdefault(str(record.exchange.status), dict(self._from(source, shown)))
+        return {status: own for status, own in links.items() if own}
+
+    def _from(self, source: Route, shown: Shown) -> Iterator[tuple[str, dict[str, Any]]]:
+        sent = {stem: f"$request.path.{name}" for stem, name in zip(_stems(source), source.names, strict=True)}
+        for target, stems in self._targets:
+            table, field = self._fields.get(stems[-1], ("", ""))
+            if target is source or table != shown.table or (shown.is_listed and target.operations[0].endpoint.writes):
+                continue
+            values = [*map(sent.get, stems[:-1]), f"$response.body#{child(shown.pointer, field)}"]
+            if field in shown.entity and all(values):
+                yield target.id, {"operationId": target.id, "parameters": dict(zip(target.names, values, strict=True))}
 
 
-def _arguments(model: Model, source: Endpoint, target: Endpoint, view: View, pointer: str) -> dict[str, str] | None:
-    """None unless the target is about the view's entity, and every parameter of its path can be given."""
-    locates = target.operation.locate
-    if not locates or locates[-1].type != view.type:
-        return None
-    arguments: dict[str, str] = {}
-    for locate in reversed(locates):
-        is_own = locate is locates[-1]
-        for alternative in locate.by:
-            found = {
-                _spelled(target, name): _in_view(model, view.members, pointer, field)
-                if is_own
-                else _in_request(source, locate, field) or _in_parent(model, view, pointer, locate.type, field)
-                for field, name in alternative.items()
-            }
-            if all(found) and all(found.values()):
-                arguments = {str(name): str(value) for name, value in found.items()} | arguments
-                break
-        if is_own and not arguments:
-            return None
-    return arguments if arguments.keys() >= set(target.names) else None
+def _stems(route: Route) -> list[str]:
+    return [PLACEHOLDER.sub("{}", route.path[: each.end()]) for each in PLACEHOLDER.finditer(route.path)]
 
 
-def _spelled(endpoint: Endpoint, argument: str) -> str | None:
-    """A link can fill a parameter, but not one member of a body."""
-    parameter = endpoint.operation.parameters.get(argument)
-    return endpoint.path_arguments.get(argument) or (argument if parameter and parameter.place == "query" else None)
+def _named_fields(route: Route) -> Iterator[tuple[str, str]]:
+    """For each call, the fields that hold its last path value, in what it showed or changed."""
+    shown = dict(route.operations[0].shown)
+    for record, values in route.calls.items():
+        rows: list[tuple[str, Row]] = [(each.table, each.row) for each in record.changes if each.kind == "delete"]
+        rows = [(shown[record].table, shown[record].entity)] if record in shown else rows[:1]
+        for table, row in rows:
+            yield from ((table, name) for name, each in row.items() if is_scalar(each) and text(each) == values[-1])
 
 
-def _in_view(model: Model, members: list[Member], pointer: str, field: str) -> str | None:
-    for member in members:
-        here = child(pointer, member.name)
-        if member.when:
-            continue
-        if member.members is not None:
-            if found := _in_view(model, member.members, here, field):
-                return found
-        elif member.field == field and member.view is None:
-            return _BODY + here
-        elif member.field == field and member.view is not None:
-            inner = model.views[member.view]
-            return _in_view(model, inner.members, here, model.types[inner.type].key[0])
-    return None
-
-
-def _in_request(source: Endpoint, wanted: Locate, field: str) -> str | None:
-    for name in _naming(source.operation, wanted.type, field):
-        if spelled := _spelled(source, name):
-            return f"$request.{'path' if name in source.path_arguments else 'query'}.{spelled}"
-    return None
-
-
-def _naming(operation: Operation, type_name: str, field: str) -> list[str]:
-    return [
-        each[field] for locate in operation.locate if locate.type == type_name for each in locate.by if field in each
-    ]
-
-
-def _in_parent(model: Model, view: View, pointer: str, type_name: str, field: str) -> str | None:
-    """Through the entity's link to its parent, unless it has several to that type."""
-    links = [(name, link) for name, link in model.types[view.type].links.items() if link.type == type_name]
-    if len(links) != 1 or links[0][1].many:
-        return None
-    name, link = links[0]
-    for member in view.members:
-        if member.field == name and member.view and not member.when:
-            return _in_view(model, model.views[member.view].members, child(pointer, member.name), field)
-    return _in_view(model, view.members, pointer, name) if (link.by or model.types[type_name].key[0]) == field else None
+def _likeliest(subject: Subject, votes: Counter[tuple[str, str]]) -> tuple[str, str]:
+    return max(votes, key=lambda each: (votes[each], each[1] in subject.tables[each[0]].key))

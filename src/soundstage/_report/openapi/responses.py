@@ -1,107 +1,63 @@
-"""An endpoint's responses. All are planned from the model first, and only then shown what was recorded."""
+"""A route's responses, as they were recorded."""
 
 from __future__ import annotations
 
 import http
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
-from soundstage._captures.messages import media_type
 from soundstage._captures.scrub.hiding import Hider
-from soundstage._report.openapi.endpoints import Endpoint
-from soundstage._report.openapi.entities import Schemas
-from soundstage._report.openapi.shapes import Shape
-from soundstage._report.words.phrases import markdown
-from soundstage._rules.model import Answer, Operation
+from soundstage._report.openapi.components import REFUSAL, Components
+from soundstage._report.openapi.routes import Route
+from soundstage._report.openapi.shapes import Shape, reference
+from soundstage._report.records import Record
 from soundstage._values import ABSENT, UNKNOWN
 
 _JSON = "application/json"
-_MOST_CAUSES = 12
-REFUSAL = {"$ref": "#/components/schemas/SoundstageRefusal"}
+_TELLING_HEADERS = ("location", "link", "etag", "content-range")
 
 
 class Responses:
-    def __init__(self, endpoints: list[Endpoint], schemas: Schemas, hide: Hider) -> None:
-        self._schemas, self._hide = schemas, hide
+    def __init__(self, route: Route, components: Components) -> None:
+        self._components = components
+        # A GraphQL answer has whichever members were asked for.
+        self._is_selected = any(each.endpoint.style in ("graphql", "persisted") for each in route.operations)
         # By status, then by media type.
-        self._bodies: dict[Endpoint, dict[int, dict[str, Shape]]] = {each: defaultdict(dict) for each in endpoints}
-        self._headers: dict[tuple[Endpoint, int], set[str]] = defaultdict(set)
-        # An API words all its errors of one status alike, so they share a schema.
-        self._errors: dict[int, Shape] = {}
-        for endpoint in endpoints:
-            for operation, _ in endpoint.rules:
-                for answer in _answers(operation):
-                    self._plan(endpoint, operation, answer)
-        for endpoint in endpoints:
-            self._show(endpoint)
+        self._bodies: dict[int, dict[str, Shape]] = {}
+        self._headers: dict[int, set[str]] = defaultdict(set)
+        for record in route.calls:
+            if 99 < (status := record.exchange.status or 0) < 600:
+                self._add(record, status)
 
-    def of(self, endpoint: Endpoint) -> dict[str, Any]:
-        bodies = sorted(self._bodies[endpoint].items())
-        responses = {
-            str(status): self._response(endpoint, status, each) for status, each in bodies if 99 < status < 600
-        }
-        if own := responses.get("501"):
-            # The application itself answers 501 here.
-            json = own.setdefault("content", {}).setdefault(_JSON, {"schema": REFUSAL})
-            json["schema"] = {"anyOf": [json["schema"], REFUSAL]}
-        return {"501": {"$ref": "#/components/responses/Refused"}} | responses
+    def described(self, hide: Hider) -> dict[str, Any]:
+        responses = {str(status): self._response(status, hide) for status in self._bodies}
+        if own := responses.get("501"):  # The application itself answers 501 here.
+            json = own.setdefault("content", {}).setdefault(_JSON, {"schema": reference(REFUSAL)})
+            json["schema"] = {"anyOf": [json["schema"], reference(REFUSAL)]}
+        responses.setdefault("501", {"$ref": "#/components/responses/Refused"})
+        if not any(status < 400 for status in self._bodies):
+            responses["default"] = {"description": "No successful call was recorded."}
+        return dict(sorted(responses.items()))
 
-    def _shape(self, endpoint: Endpoint, status: int, kind: str) -> Shape:
-        shapes = self._bodies[endpoint][status]
-        if kind not in shapes and status >= 400 and "json" in kind:
-            if status not in self._errors:
-                self._errors[status] = self._schemas.new(f"{_phrase(status).removesuffix(' Error')} error")
-            shapes[kind] = self._errors[status]
-        return shapes.setdefault(kind, Shape())
-
-    def _plan(self, endpoint: Endpoint, operation: Operation, answer: Answer) -> None:
-        self._bodies[endpoint].setdefault(answer.status, {})
-        self._headers[endpoint, answer.status] |= answer.headers.keys() - {"content-type"}
-        if answer.body == ["absent"]:
+    def _add(self, record: Record, status: int) -> None:
+        response, shapes = record.exchange.response, self._bodies.setdefault(status, {})
+        self._headers[status] |= {name for name, _ in response.headers if name in _TELLING_HEADERS or "total" in name}
+        if record.answer is ABSENT or record.answer is UNKNOWN:
             return
-        declared = answer.headers.get("content-type", [])
-        kind = (media_type(declared[1]) if declared[:1] == ["const"] else None) or _JSON
-        shape, body = self._shape(endpoint, answer.status, kind), answer.body
-        if operation.style == "graphql":
-            data = body[1].get("data") if body[:1] == ["object"] else None
-            if data and operation.variant:
-                self._schemas.plan(shape.member("data").member(operation.variant), data, partial=True)
-                shape.member("data").partial = shape.partial = True
-        elif body[:1] != ["const"] or operation.style == "rest":
-            partial = bool(operation.selects or operation.embeds or operation.omits)
-            self._schemas.plan(shape, body, partial=partial)
-            shape.partial = shape.partial or (partial and not shape.name)
+        kind = response.media_type or (_JSON if isinstance(record.answer, dict | list) else "*/*")
+        if kind not in shapes:
+            shapes[kind] = self._components.error(_phrase(status)) if status >= 400 and "json" in kind else Shape()
+        if not isinstance(record.answer, bytes):
+            shapes[kind].add(record.answer, None if status >= 400 or self._is_selected else self._components.view_of)
 
-    def _show(self, endpoint: Endpoint) -> None:
-        for record in endpoint.records:
-            status, response = record.exchange.status or 0, record.exchange.response
-            self._bodies[endpoint].setdefault(status, {})
-            if record.answer is not ABSENT and record.answer is not UNKNOWN:
-                is_structured = isinstance(record.answer, dict | list)
-                shape = self._shape(endpoint, status, response.media_type or (_JSON if is_structured else "*/*"))
-                if not isinstance(record.answer, bytes):
-                    shape.add(record.answer, self._schemas.recognise if status < 400 else None)
-
-    def _response(self, endpoint: Endpoint, status: int, shapes: dict[str, Shape]) -> dict[str, Any]:
-        errors = endpoint.rules[0][1].errors() if endpoint.is_plain else []
-        causes = [markdown(cause) for own, cause in errors if own == status][:_MOST_CAUSES]
-        listing = "".join(f"\n- {cause}" for cause in causes)
-        response: dict[str, Any] = {"description": _phrase(status) + (f", when:\n{listing}" if causes else "")}
-        if names := sorted(self._headers[endpoint, status]):
+    def _response(self, status: int, hide: Hider) -> dict[str, Any]:
+        response: dict[str, Any] = {"description": _phrase(status)}
+        if names := sorted(self._headers[status]):
             response["headers"] = {name: {"schema": {"type": "string"}} for name in names}
-        if shapes:
-            response["content"] = {kind: {"schema": self._schema(shape)} for kind, shape in shapes.items()}
+        for kind, shape in self._bodies[status].items():
+            schema = reference(shape.name) if shape.is_named else shape.schema(hide, partial=self._is_selected)
+            response.setdefault("content", {})[kind] = {"schema": schema}
         return response
-
-    def _schema(self, shape: Shape) -> dict[str, Any]:
-        return {"$ref": f"#/components/schemas/{shape.name}"} if shape.name else shape.schema(self._hide)
-
-
-def _answers(operation: Operation) -> Iterator[Answer]:
-    yield from (program.answer for program in operation.programs)
-    yield from (locate.missing for locate in operation.locate if locate.missing and not locate.optional)
-    yield from (guard.answer for guard in operation.guards if guard.answer)
 
 
 def _phrase(status: int) -> str:

@@ -25,10 +25,15 @@ _ORDER = ("object", "array", "string", "integer", "number", "boolean", "null")
 _LONGEST_EXAMPLE = 80
 # An object with more names than this is taken for a map from data to values.
 _MOST_MEMBERS = 400
+# Objects that share this much of their members have one schema.
+ALIKE = 0.7
+
+# Gives the named shape of an object, if it has one. It is also told the named shape that the object stands in.
+Recognise = Callable[[dict[str, Any], "Shape | None"], "Shape | None"]
 
 
 class Shape:
-    def __init__(self) -> None:
+    def __init__(self, *, is_named: bool = False) -> None:
         self.kinds: set[str] = set()
         self.members: dict[str, Shape] = {}
         # The members of a map, whose names are data.
@@ -36,11 +41,8 @@ class Shape:
         self.items: Shape | None = None
         # Objects here are one of these named shapes.
         self.named: list[Shape] = []
-        self.name = ""
+        self.is_named, self.name = is_named, ""
         self.description = ""
-        # Members that some calls leave out, whatever the recording shows. With `partial`, all are.
-        self.optional: set[str] = set()
-        self.partial = False
         self._objects = 0
         self._present: Counter[str] = Counter()
         self._formats = list(_FORMATS)
@@ -62,20 +64,15 @@ class Shape:
         self.rest = self.rest or Shape()
         return self.rest
 
-    def refer(self, named: Shape) -> None:
-        if named not in self.named:
-            self.named.append(named)
-
-    def add(self, value: Any, recognise: Callable[[dict[str, Any]], Shape | None] | None = None) -> None:
-        """`recognise` gives the named shape of an object that stands where the model expects none."""
+    def add(self, value: Any, recognise: Recognise | None = None, holder: Shape | None = None) -> None:
         kind = kind_of(value)
         if kind == "object":
-            self._add_object(value, recognise)
+            self._shape_for(value, recognise, holder)._add_members(value, recognise, holder)
             return
         self.kinds.add(kind)
         if kind == "array":
             for each in value:
-                self.element().add(each, recognise)
+                self.element().add(each, recognise, holder)
         elif kind == "string" and self._formats:
             self._formats = [name for name in self._formats if _has_format(value, name)]
         if (
@@ -87,29 +84,27 @@ class Shape:
 
     def schema(self, hide: Hider, name: str = "", *, partial: bool = False) -> dict[str, Any]:
         """`name` is the member that holds it, by which an example may be a credential."""
-        own = self._own_schema(hide, name, partial or self.partial)
-        choices = [{"$ref": f"#/components/schemas/{each.name}"} for each in self.named] + ([own] if own else [])
+        own = self._own_schema(hide, name, partial)
+        choices = [reference(each.name) for each in self.named] + ([own] if own else [])
         schema: dict[str, Any] = choices[0] if len(choices) == 1 else {"anyOf": choices} if choices else {}
         return {**schema, "description": self.description} if self.description else schema
 
-    def _add_object(self, value: dict[str, Any], recognise: Callable[[dict[str, Any]], Shape | None] | None) -> None:
-        unplanned = not (self.name or self.named or self.members or self.rest)
-        if unplanned and recognise and (known := recognise(value)):
+    def _shape_for(self, value: dict[str, Any], recognise: Recognise | None, holder: Shape | None) -> Shape:
+        known = recognise(value, holder) if recognise else None
+        if known and known not in self.named:
             self.named.append(known)
-        if self.named:
-            closest = max(self.named, key=lambda each: likeness(each, value))
-            # An error, or a wrapper, in the place of an entity must not become part of the entity's schema.
-            if 2 * len(value.keys() & closest.members.keys()) >= max(len(value), 1):
-                closest._add_object(value, recognise)
-                return
+        return known or next((each for each in self.named if likeness(each, value) >= ALIKE), self)
+
+    def _add_members(self, value: dict[str, Any], recognise: Recognise | None, holder: Shape | None) -> None:
+        holder = self if self.is_named else holder
         self.kinds.add("object")
         self._objects += 1
         for name, each in value.items():
             if name in self.members or not (self.rest or _is_data(name) or len(self.members) >= _MOST_MEMBERS):
                 self._present[name] += 1
-                self.member(name).add(each, recognise)
+                self.member(name).add(each, recognise, holder)
             else:
-                self.mapped().add(each, recognise)
+                self.mapped().add(each, recognise, holder)
 
     def _own_schema(self, hide: Hider, name: str, partial: bool) -> dict[str, Any]:
         kinds = [kind for kind in _ORDER if kind in self.kinds and not (kind == "integer" and "number" in self.kinds)]
@@ -124,7 +119,7 @@ class Shape:
             schema["properties"] = {
                 key: each.schema(hide, _telling(name, key), partial=partial) for key, each in members.items()
             }
-        always = [key for key in members if self._present[key] == self._objects > 0 and key not in self.optional]
+        always = [key for key in members if self._present[key] == self._objects > 0]
         if always and not partial:
             schema["required"] = always
         if self.rest and len(members) == len(self.members):
@@ -136,9 +131,17 @@ class Shape:
         return schema
 
 
+def as_markdown(text: str) -> str:
+    """Text that stays text, with no tag, image or link in it."""
+    return re.sub(r"[\\<\[]", r"\\\g<0>", text)
+
+
+def reference(name: str) -> dict[str, Any]:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
 def likeness(shape: Shape, value: dict[str, Any]) -> float:
-    usual = shape.members.keys() - shape.optional
-    return len(value.keys() & shape.members.keys()) / max(len(value.keys() | usual), 1)
+    return len(value.keys() & shape.members.keys()) / max(len(value.keys() | shape.members.keys()), 1)
 
 
 def _has_format(text: str, name: str) -> bool:

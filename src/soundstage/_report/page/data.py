@@ -8,8 +8,9 @@ from typing import Any
 
 from soundstage._captures.exchange import Message
 from soundstage._captures.scrub.hiding import Hider
-from soundstage._captures.scrub.scan import body_text
-from soundstage._report.subject import Record, Subject
+from soundstage._captures.secrets import body_text
+from soundstage._report.records import Record
+from soundstage._report.subject import Subject
 
 # In characters. A page should fit in an e-mail, however long the recording.
 _ALL_BODIES, _ALL_MISSES, _ONE_BODY, _LONGEST_TARGET = 6_000_000, 3_000_000, 60_000, 1000
@@ -21,11 +22,10 @@ def data_of(subject: Subject, comparison: Mapping[str, Any] | None) -> dict[str,
     """A body is a place in `bodies`, each of which is its text and the number of bytes that it had, if it was cut."""
     messages = {each.body for record in subject.records for each in _messages(record) if each.body}
     bodies = _Bodies(subject.hide, _fair_share([len(each) for each in messages], _ALL_BODIES))
-    places = {operation.name: at for at, operation in enumerate(subject.model.operations)}
     first = min((each.exchange.started for each in subject.records if each.exchange.started), default=0)
-    calls = [_call(subject, record, places, bodies, first) for record in subject.records]
+    calls = [_call(subject, record, bodies, first) for record in subject.records]
     misses = _misses(comparison["misses"], bodies, subject.hide) if comparison else []
-    names = [subject.hide.plain(subject.name_of(each)) for each in subject.model.operations]
+    names = [subject.hide.plain(each.name) for each in subject.operations.values()]
     return {"operations": names, "calls": calls, "misses": misses, "bodies": bodies.listed}
 
 
@@ -51,25 +51,31 @@ class _Bodies:
         return self.place(side, Message(body=text.encode(errors="replace")))
 
 
-def _call(subject: Subject, record: Record, places: dict[str, int], bodies: _Bodies, first: float) -> dict[str, Any]:
+def _call(subject: Subject, record: Record, bodies: _Bodies, first: float) -> dict[str, Any]:
     exchange, hide = record.exchange, subject.hide
-    origin = "" if exchange.origin == subject.model.origin else exchange.origin
+    origin = "" if exchange.origin == subject.world.origins[0] else exchange.origin
     target = hide.url(origin + exchange.path + (f"?{exchange.query}" if exchange.query else ""))
-    variants = " ".join(dict.fromkeys(operation.variant for operation, _ in record.calls if operation.variant))
-    writes = any(operation.writes for operation, _ in record.calls)
+    variants = " ".join(each.variant for each in record.endpoints if each.variant)
     call = {
         "label": record.label,
         "method": hide.plain(exchange.method)[:12],
         "target": target[:_LONGEST_TARGET],
         "variant": hide.plain(variants) or None,
         "status": exchange.status,
-        "kind": "other" if not record.calls else "error" if not record.succeeded else "write" if writes else "read",
-        "seconds": round(exchange.started - first, 1) if exchange.started else None,
-        "operations": list(dict.fromkeys(places[operation.name] for operation, _ in record.calls)) or None,
+        "kind": _kind(record),
+        "seconds": round(exchange.started - first, 1) if exchange.started and record.run.kind == "recording" else None,
+        "run": None if record.run.kind == "recording" else hide.plain(record.run.kind)[:12],
+        "operations": [each.at for each in subject.operations_of(record)] or None,
         "sent": bodies.place("request", exchange.request),
         "answer": bodies.place("response", exchange.response),
     }
     return {name: value for name, value in call.items() if value is not None}
+
+
+def _kind(record: Record) -> str:
+    if not record.endpoints:
+        return "other"
+    return "error" if not record.succeeded else "write" if record.writes else "read"
 
 
 def _misses(misses: list[dict[str, Any]], bodies: _Bodies, hide: Hider) -> list[dict[str, Any]]:

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from soundstage._report.words.phrases import pieces
-
 _VOID = frozenset({"input", "meta", "link"})
 _SPOKEN = frozenset({"title", "aria-label"})
 
@@ -25,10 +23,6 @@ def h(selector: str, *children: Any, **attributes: Any) -> Element:
     tag, *classes = selector.split(".")
     named = {name.rstrip("_").replace("_", "-"): value for name, value in attributes.items()}
     return Element(tag, ({"class": " ".join(classes)} if classes else {}) | named, tuple(_flat(children)))
-
-
-def prose(phrase: str) -> list[Any]:
-    return [h("code", piece) if is_code else piece for is_code, piece in pieces(phrase)]
 
 
 def rendered(element: Element, clean: Callable[[str], str]) -> str:

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -14,11 +14,14 @@ from typing import Any
 from soundstage._report.page import findings
 from soundstage._report.page.data import data_of
 from soundstage._report.page.diagram import diagram
+from soundstage._report.page.fidelity import fidelity, mismatches
 from soundstage._report.page.markup import Element, h, rendered
 from soundstage._report.page.operations import operations, radios
 from soundstage._report.page.overview import overview
+from soundstage._report.page.tasks import Tasks, tasks
 from soundstage._report.subject import Subject
-from soundstage._rules.files import model_id
+from soundstage._report.verification import Verification
+from soundstage._version import __version__
 
 _TEMPLATE = """<!doctype html>
 <html lang="en">
@@ -37,6 +40,7 @@ _TEMPLATE = """<!doctype html>
 """
 _POLICY = "default-src 'none'; script-src 'sha256-{}'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
 _LINKS = {
+    "mismatches": "Mismatches",
     "types": "Types",
     "operations": "Operations",
     "misses": "Misses",
@@ -50,10 +54,9 @@ _KINDS = [("", "All"), ("read", "Reads"), ("write", "Writes"), ("error", "Errors
 
 @dataclass(frozen=True, slots=True)
 class Extras:
-    tasks: Sequence[Any]
+    tasks: Tasks
     comparison: Mapping[str, Any] | None
-    # Of Soundstage.
-    version: str
+    verification: Verification | None
 
 
 def page_of(subject: Subject, extras: Extras) -> bytes:
@@ -65,7 +68,7 @@ def page_of(subject: Subject, extras: Extras) -> bytes:
     )
     page = _TEMPLATE.format(
         policy=_POLICY.format(digest),
-        title=html.escape(subject.hide.plain(subject.model.name)),
+        title=html.escape(subject.hide.plain(subject.world.name)),
         style=_asset("report.css"),
         body=rendered(_body(subject, extras), subject.hide.plain),
         data=data,
@@ -79,16 +82,21 @@ def _body(subject: Subject, extras: Extras) -> Element:
     search = h(
         "input", type="search", id="call-search", placeholder="Search paths and bodies", aria_label="Search the calls"
     )
-    sections = [
-        overview(subject, extras.comparison, len(places)),
-        diagram(subject.model),
-        findings.tasks(subject, extras.tasks),
+    verified = extras.verification
+    # The details of a stale result are those of other code.
+    current = verified if verified and verified.environment == subject.world.model_id else None
+    possible = [
+        overview(subject, fidelity(current, verified, extras.comparison), len(places)),
+        mismatches(subject, current) if current and current.mismatches else None,
+        findings.misses(extras.comparison) if extras.comparison else None,
+        diagram(subject),
+        operations(subject, current),
+        tasks(subject, extras.tasks),
         findings.record_next(subject),
-        operations(subject),
-        *([findings.misses(extras.comparison)] if extras.comparison else []),
         findings.credentials(subject, places),
         findings.timeline(subject, h("div.controls.scripted", search, radios("kind", "Show", _KINDS))),
     ]
+    sections = [each for each in possible if each]
     links = [h("a", _LINKS[each.attributes["id"]], href=f"#{each.attributes['id']}") for each in sections[1:]]
     theme = h(
         "button.scripted",
@@ -103,9 +111,8 @@ def _body(subject: Subject, extras: Extras) -> Element:
         h("div", h("a.brand", "Soundstage", href="#overview"), h("div.links", links), theme),
         aria_label="Sections",
     )
-    made = f"Made by Soundstage {extras.version} from {model_id(subject.model)[:18]}. "
-    limits = "The stand-in serves the API and not its pages, models no permissions, and knows only what was recorded."
-    return h("body", bar, h("main", sections), h("footer", made, limits))
+    made = f"Made by Soundstage {__version__} from {subject.world.model_id[:18]}."
+    return h("body", bar, h("main", sections), h("footer", made))
 
 
 def _asset(name: str) -> str:

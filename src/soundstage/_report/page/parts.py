@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from soundstage._report.page.markup import Element, h
-from soundstage._report.subject import Record, Subject
-from soundstage._rules.model import Operation
+from soundstage._report.records import Record
+from soundstage._report.subject import Operation, Subject
+from soundstage._wire.words import split
 
 _RECORDS_LINKED = 16
 _COLOURED = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE"})
@@ -32,14 +33,57 @@ def route(target: str, dimmed: str = "") -> Element:
 
 
 def call_of(subject: Subject, operation: Operation, dimmed: str = "") -> list[Element]:
-    if operation.variant is None:
-        return [method(operation.method), route(subject.hide.url(operation.template), dimmed)]
-    labels = ("MUTATE", "QUERY") if operation.style == "graphql" else ("RPC", "RPC")
-    return [method("POST" if operation.writes else "GET", labels[not operation.writes]), route(operation.variant)]
+    endpoint = operation.endpoint
+    if endpoint.variant is None:
+        return [method(endpoint.method), route(subject.hide.url(endpoint.template) + _conditions(operation), dimmed)]
+    labels = ("MUTATE", "QUERY") if endpoint.style == "graphql" else ("RPC", "RPC")
+    return [method("POST" if endpoint.writes else "GET", labels[not endpoint.writes]), route(endpoint.variant)]
 
 
-def anchor(subject: Subject, operation: Operation) -> str:
-    return f"operation-{next(at for at, each in enumerate(subject.model.operations) if each is operation)}"
+def _conditions(operation: Operation) -> str:
+    """What tells it from others on its route."""
+    return "".join(
+        f" {name.lstrip('@')}={each}" for own in operation.endpoint.fixed.values() for name, each in own.items()
+    )
+
+
+def anchor(operation: Operation) -> str:
+    return f"operation-{operation.at}"
+
+
+def type_anchor(subject: Subject, table: str) -> str:
+    return f"type-{list(subject.tables).index(table)}"
+
+
+def tool_link(subject: Subject, name: str) -> Element:
+    operation = subject.operations.get(name)
+    return (
+        h("a", h("code", operation.name), href=f"#{anchor(operation)}")
+        if operation
+        else h("code", subject.hide.url(name))
+    )
+
+
+def noun(table: str) -> str:
+    return " ".join(split(table)) or "entity"
+
+
+def series(parts: Iterable[str], most: int = 12) -> str:
+    """`a, b and c`."""
+    own = list(dict.fromkeys(parts))
+    if len(own) > most + 1:
+        own = [*own[:most], f"{len(own) - most} more"]
+    return f"{', '.join(own[:-1])} and {own[-1]}" if len(own) > 1 else "".join(own)
+
+
+def folded(rows: Sequence[Element], most: int) -> list[Element]:
+    """A long list shows its start, and the rest on demand."""
+    if len(rows) <= most + 1:
+        return list(rows)
+    return [
+        *rows[:most],
+        h("details.more", h("summary.quiet", f"{len(rows) - most:,} more"), h("div.list", rows[most:])),
+    ]
 
 
 def record_links(records: Sequence[Record], most: int = _RECORDS_LINKED) -> list[Any]:

@@ -104,7 +104,7 @@ function paged(name, rowOf) {
 const statusOf = (status) => h(status >= 200 && status < 400 ? "span.status" : "span.status.failed", status || "none");
 
 function callRow(call) {
-  const elapsed = call.seconds == null ? "" : `${Math.floor(call.seconds / 60)}:${(call.seconds % 60).toFixed(1).padStart(4, "0")}`;
+  const elapsed = call.seconds == null ? call.run : `${Math.floor(call.seconds / 60)}:${(call.seconds % 60).toFixed(1).padStart(4, "0")}`;
   const details = row([...callOf(call), h("span.number.quiet.when", elapsed), statusOf(call.status)], () => {
     const tools = (call.operations ?? []).flatMap((at, index) => [
       index ? ", " : "",
@@ -189,7 +189,7 @@ function clear(search, choice, apply, text = "") {
 }
 
 function open(hash) {
-  const [, kind, at] = hash.match(/^#(record|calls|operation|type)-(\d+)$/) ?? [];
+  const [, kind, at] = hash.match(/^#(record|calls|operation|type|mismatch)-(\d+)$/) ?? [];
   if (kind === "calls") {
     clear("call-search", "kind", searchCalls, `tool:${data.operations[at]}`);
     byId("timeline").scrollIntoView();
@@ -201,7 +201,7 @@ function open(hash) {
   } else if (kind) clear("operation-search", "standing", filterOperations);
   const target = kind && byId(hash.slice(1));
   if (!target) return;
-  target.open = true;
+  for (let each = target; each; each = each.parentNode.closest("details")) each.open = true;
   target.scrollIntoView();
   target.querySelector("summary").focus({ preventScroll: true });
 }
