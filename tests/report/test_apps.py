@@ -123,6 +123,7 @@ def test_a_report_says_that_fidelity_was_never_measured(bundle):
 def test_an_edit_makes_the_verified_figure_stale(tmp_path):
     bundle = verified_desk(tmp_path)
     assert "60–86%, 40 calls" in (page := page_of(bundle)) and 'id="mismatch-0"' in page
+    assert "1 live call" in page and "GET /api/agents" in page
     with (bundle / "envs/desk/app/main.py").open("a") as file:
         file.write("\nEDITED = True\n")
     assert "An earlier version agreed on 75% of 40 fresh calls" in (page := page_of(bundle))

@@ -3,6 +3,7 @@
 import json
 
 import soundstage
+from soundstage._bundle.layout import RUNS
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.runs import SUFFIX, Run, run_bytes
 from support.apps import TICKETS, desk_bundle
@@ -32,16 +33,19 @@ def verified_desk(folder):
     bundle = desk_bundle(folder, APP)
     sent, got = (Message((), "application/json", each) for each in (b'{"status": "closed"}', b'{"ok": true}'))
     exchange = Exchange(0, "PATCH", ORIGIN, f"/api/tickets/{TICKETS[0]['id']}", "", sent, 200, got)
-    (bundle / "envs/desk/runs").mkdir()
-    (bundle / f"envs/desk/runs/0001-verify{SUFFIX}").write_bytes(run_bytes(Run("0001-verify", "verify", [exchange])))
+    (bundle / "envs/desk" / RUNS).mkdir()
+    (bundle / "envs/desk" / RUNS / f"0001-verify{SUFFIX}").write_bytes(
+        run_bytes(Run("0001-verify", "verify", [exchange]))
+    )
     step = {"method": "PATCH", "target": "/api/tickets/1", "body": json.dumps({"status": MARKUP})}
     miss = {"kind": "ordinary", "operation": "close_ticket", "verdict": "wrong", "count": 10, "confirmed": True}
+    absent = figure(3, 0, [0, 56], operation="GET /api/agents")
     result = {
         "format": "soundstage-verification",
         "version": 1,
         "environment": soundstage.load(bundle, trust_code=True).model_id,
         "writes": True,
-        **figure(40, 75, [60, 86], operations=[figure(20, 50, [30, 70], operation="close_ticket")]),
+        **figure(40, 75, [60, 86], operations=[figure(20, 50, [30, 70], operation="close_ticket"), absent]),
         "edge": figure(10, 50, [20, 80], operations=[]),
         "mismatches": [miss | {"run": "0001-verify", "ordinal": 0, "script": [step], "lines": [MARKUP]}],
     }

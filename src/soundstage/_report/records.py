@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from soundstage._app.recorded import endpoints_for, request_in
+from soundstage._app.recorded import request_in
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.runs import Run
 from soundstage._judge.replay import Replayer
 from soundstage._runtime.endpoints import Endpoint
 from soundstage._runtime.messages import Request
+from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
 from soundstage._store.rows import Store
 from soundstage._values import Row
@@ -84,13 +85,20 @@ def _route(world: World, record: Record) -> None:
     if record.exchange.origin not in world.origins:
         return
     requests = _singles(world, request := request_in(record.exchange))
-    routed = [each for single in requests for each in endpoints_for(world, single)]
-    record.endpoints = list(dict.fromkeys(endpoint for endpoint, _, _ in routed))
+    routed = [each for single in requests for each in _routed(world, single)]
+    record.endpoints = list(dict.fromkeys(endpoint for endpoint, _ in routed))
     if len(requests) > 1:
         mount, _, procedures = request.path.rpartition("/")
         record.template, record.path_values = f"{mount}/{{procedures}}", [procedures]
     elif routed:
         record.template, record.path_values = routed[0][0].template, list(routed[0][1].values())
+
+
+def _routed(world: World, request: Request) -> list[tuple[Endpoint, dict[str, str]]]:
+    try:
+        return [(endpoint, path) for endpoint, path, _ in world.route(request)[0]]
+    except RefusalError:  # It is listed as a call of no operation.
+        return []
 
 
 def _singles(world: World, request: Request) -> list[Request]:

@@ -62,9 +62,24 @@ def measured_in_brief(figure: Figure | None) -> Element:
     return h("span.measured", shares_bar(_shares(figure)), percent(figure.agree), title=_spread(figure))
 
 
+def unserved(subject: Subject, verified: Verification) -> Element | None:
+    """The routes that `verify` called, and that reach no operation."""
+    rows = [
+        h(
+            "div.row",
+            route(subject.hide.url(each.operation)),
+            measured_in_brief(each),
+            h("span.pill.refused", "missing"),
+        )
+        for each in verified.operations
+        if each.operation not in subject.operations
+    ]
+    return h("div.card.list.group", h("div.heading", h("h3", "Not served")), rows) if rows else None
+
+
 def mismatches(subject: Subject, verified: Verification) -> Element:
     rows = [_mismatch(subject, at, each) for at, each in enumerate(verified.mismatches)]
-    lead = f"{counted(len(rows), 'cause')} of disagreement, each shrunk to the fewest calls that show it."
+    lead = "The main causes of disagreement, each shrunk to the fewest calls that show it."
     return section("mismatches", "Mismatches", lead, h("div.card.list", folded(rows, _MISMATCHES_SHOWN)))
 
 
@@ -73,7 +88,7 @@ def _verified(verified: Verification) -> list[Any]:
     return [
         h("p.figure", h("b", percent(verified.agree)), h("span", f"of {calls} agreed with the live application")),
         _bars(verified, verified.edge),
-        not verified.writes and h("p.note", "Writes were not measured."),
+        h("p.note", "Ranges are 95% intervals.", not verified.writes and " Writes were not measured."),
         _legend(_shares(verified)),
     ]
 
@@ -118,7 +133,7 @@ def _mismatch(subject: Subject, at: int, miss: Mismatch) -> Element:
     summary = h(
         "summary",
         call_of(subject, operation) if operation else route(hide.url(miss.operation)),
-        h("span.gist", lines[-1] if verdict == "refused" and lines else lines[:1]),
+        h("span.gist", _gist(lines)),
         h("span.quiet.number", "edge" if miss.kind == "edge" else counted(miss.count, "call")),
         # One whose headers alone differ agrees.
         h("span.pill.near", "headers") if verdict == "agree" else h(f"span.pill.{verdict}", verdict),
@@ -132,12 +147,25 @@ def _mismatch(subject: Subject, at: int, miss: Mismatch) -> Element:
         h("p.quiet", tool_link(subject, miss.operation), told),
         h("ol.script", (_step(subject, each) for each in miss.script)),
         h("pre.told", "\n".join(lines)),
-        h("p.records", record_links(first)) if first else None,
+        h("p.records", h("span.quiet", "First in record"), record_links(first)) if first else None,
     ]
     return h("details", summary, h("div.inside", inside), id=f"mismatch-{at}")
+
+
+def _gist(lines: list[str]) -> str:
+    """The lines are both answers, each after its status, or else the differences."""
+    match [line.split(" ", 2) for line in lines]:
+        case [["real", *_], ["ours", "refused:" | "crashed:", why]]:
+            return why
+        case [["real", real, *_], ["ours", ours, *_]]:
+            return f"Status {ours}, not {real}"
+    return "".join(lines[:1])
 
 
 def _step(subject: Subject, step: Step) -> Element:
     sent = subject.hide.body("request", step.body, step.headers.get("content-type"), _LONGEST_SENT)
     target = subject.hide.url(step.target)[:_LONGEST_SENT]
-    return h("li", method(step.method), route(target), h("code.example", sent) if sent else None)
+    conditions = (f"{name}: {value}" for name, value in step.headers.items() if name.startswith("if-"))
+    return h(
+        "li", method(step.method), route(target), (h("code.example", each) for each in (*conditions, sent) if each)
+    )

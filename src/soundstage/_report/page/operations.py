@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
-from soundstage._report.page.fidelity import measured, measured_in_brief
+from soundstage._report.page.fidelity import measured, measured_in_brief, unserved
 from soundstage._report.page.fields import type_heading
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import anchor, call_of, noun, record_links, section, series
@@ -57,7 +57,9 @@ def operations(subject: Subject, verified: Verification | None) -> Element:
         )
         for name in shown
     )
-    return section("operations", "Operations", [lead, figure], controls, cards)
+    return section(
+        "operations", "Operations", [lead, figure], controls, cards, verified and unserved(subject, verified)
+    )
 
 
 def radios(name: str, title: str, choices: list[tuple[str, str]]) -> Element:
