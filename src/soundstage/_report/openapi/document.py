@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from soundstage._captures.secrets import is_secret_name
+from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._report.openapi.components import REFUSAL, Components
 from soundstage._report.openapi.links import Links
 from soundstage._report.openapi.requests import parameters, request_body

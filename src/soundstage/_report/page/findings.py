@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from soundstage._captures.secrets import SCAN_BYTES, find_secrets, unscanned_bodies
+from soundstage._captures.scrub.scan import SCAN_BYTES, find_secrets, unscanned_bodies
 from soundstage._report.draft import to_record
 from soundstage._report.page.markup import Element, h
 from soundstage._report.page.parts import anchor, call_of, method, record_links, route, section
