@@ -101,3 +101,15 @@ def test_each_round_ends_with_verify(live, tmp_path):
     said = run_here("refine", ".", "--agent", agent, "--rounds", "1", "--rate", "5000", status=1)
     assert "short of the target" in said
     assert json.loads((tmp_path / "app/envs/app/verified.json").read_text())["agree"] < 98
+
+
+def test_without_a_reset_the_state_that_the_survey_finds_is_the_start(tmp_path):
+    with ticket_app(tmp_path) as app:
+        capture, bundle = app.record(tmp_path / "app.har"), tmp_path / "app"
+        run_here("build", capture, bundle, "--name", "app")
+        app.tickets[1]["title"] = "Changed since"
+        said = run_here("refine", bundle, "--live", app.url, "--credentials", capture, "--disposable")
+    assert "is not in the state that the recording began in" in said
+    (bundle / "envs/app/app/main.py").write_text(APP)
+    assert json.loads(run_here("check", bundle, "--json"))["counts"]["wrong"] == 0
+    assert "Changed since" in run_here("send", "GET /api/projects/web/tickets/1", "--offline", "--bundle", bundle)

@@ -12,7 +12,7 @@ from typing import Any
 
 from soundstage._api.stage import Stage
 from soundstage._bundle import reading
-from soundstage._captures.runs import Run
+from soundstage._captures.runs import Run, replayable
 from soundstage._captures.scrub.scan import find_secrets
 from soundstage._judge.outcomes import VERDICTS
 from soundstage._judge.replay import replay
@@ -24,7 +24,7 @@ _Place = tuple[int, int]
 
 def check(bundle: str | os.PathLike[str], overrides: Mapping[str, Callable[..., Any]] | None = None) -> dict[str, Any]:
     edited, learned = Stage(reading.read_model(bundle), overrides=overrides), Stage(reading.read_learned_model(bundle))
-    runs = reading.read_runs(bundle)
+    runs = replayable(reading.read_runs(bundle))
     is_edited = edited.model_id != learned.model_id
     calls, before = _misses(learned, runs)
     after = _misses(edited, runs)[1] if is_edited or overrides else before

@@ -29,6 +29,8 @@ MANIFEST = "manifest.json"
 TASKS = "tasks.jsonl"
 PACKAGE = "package"
 RUNS = "recordings"
+# Says that the starting state is the one that the survey found, which is not the one that the recording began in.
+SURVEY_IS_START = f"{RUNS}/survey-is-the-start"
 APP, START, TOOLS = "app", "start.json", "tools.json"
 
 

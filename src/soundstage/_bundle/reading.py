@@ -66,8 +66,9 @@ def read_runs(directory: _Folder) -> list[Run]:
     from soundstage._captures import runs
 
     folder, own = environment_folder(directory), list["Run"]()
+    first = runs.ELSEWHERE if (folder / layout.SURVEY_IS_START).exists() else None
     for number, exchanges in enumerate(read_recordings(folder), 1):
-        own.append(runs.Run(f"recording-{number}", "recording", exchanges, own[-1].name if own else None))
+        own.append(runs.Run(f"recording-{number}", "recording", exchanges, own[-1].name if own else first))
     return [*own, *runs.read_runs(folder / layout.RUNS)]
 
 

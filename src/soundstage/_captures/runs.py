@@ -8,7 +8,7 @@ from __future__ import annotations
 import base64
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -24,6 +24,8 @@ else:
 
 FORMAT, FORMAT_VERSION = "soundstage-run", 1
 SUFFIX = ".jsonl.zst"
+# What a run follows when it began in a state that is not known.
+ELSEWHERE = "elsewhere"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,15 @@ class _Line(msgspec.Struct, omit_defaults=True):
 def run_bytes(run: Run) -> bytes:
     head = _Head(FORMAT, FORMAT_VERSION, run.kind, run.follows, run.repeats)
     return zstd.compress(msgspec.json.Encoder().encode_lines([head, *map(_line, run.exchanges)]), 9)
+
+
+def replayable(runs: Sequence[Run]) -> list[Run]:
+    """Not those that began elsewhere, nor the guesses at where the application describes itself."""
+    lost = {ELSEWHERE}
+    lost.update(run.name for run in runs if run.follows in lost)
+    needed = {run.follows for run in runs}
+    own = (run for run in runs if run.name not in lost and (run.kind != "description" or run.name in needed))
+    return [replace(run, exchanges=()) if run.kind == "description" else run for run in own]
 
 
 def read_runs(folder: Path) -> list[Run]:

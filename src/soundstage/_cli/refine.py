@@ -86,6 +86,8 @@ def _notes(folder: Path) -> list[str]:
     notes = [
         f"`{described.FOLDER}/{each.name}` is the application's own description." for each in described.files_in(folder)
     ]
+    if (folder / layout.SURVEY_IS_START).exists():
+        notes.append("The user's recording began in another state than the survey found. The survey's is the start.")
     if any(folder.glob(f"{layout.RUNS}/*rollout*")):
         notes.append("Agents met refusals in the runs named `rollout`. `check` shows those first: mend them first.")
     return notes

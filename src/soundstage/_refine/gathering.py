@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from soundstage._bundle import reading
+from soundstage._bundle import layout, reading
+from soundstage._files import write_whole
 from soundstage._judge.probe import Answer, Call
 from soundstage._judge.shrinking import script_of
 from soundstage._live.descriptions import descriptions
 from soundstage._live.instance import LiveInstance
 from soundstage._live.refusal_log import Rollout
-from soundstage._live.survey import survey
+from soundstage._live.survey import Survey, survey
 from soundstage._refine import described
 from soundstage._refine.experiments import Experiment
 from soundstage._rules.model import Model
@@ -24,6 +25,7 @@ from soundstage.errors import SoundstageError
 _Say = Callable[[str], None]
 # Each may cost a reset.
 _MOST_ROLLOUTS = 20
+_VARYING_SHARE = 0.2
 
 
 def survey_once(folder: Path, model: Model, live: LiveInstance, say: _Say, *, again: bool) -> None:
@@ -35,6 +37,18 @@ def survey_once(folder: Path, model: Model, live: LiveInstance, say: _Say, *, ag
         say(f"Read the starting state in {counted(result.calls, 'call')}.{same}")
         for warning in result.warnings():
             say(f"Warning: {warning}")
+        if any(run.name == result.run and run.follows is None for run in reading.read_runs(folder)):
+            _choose_start(folder, result, say)
+
+
+def _choose_start(folder: Path, result: Survey, say: _Say) -> None:
+    """After a reset, a few reads that differ are taken for the application's own doing."""
+    mark = folder / layout.SURVEY_IS_START
+    if len(result.changed) > (result.checked * _VARYING_SHARE if result.was_reset else 0):
+        write_whole(mark, b"")
+        say("The recording still shows how calls are made, but it is not replayed, and gives no starting state.")
+    else:
+        mark.unlink(missing_ok=True)
 
 
 def describe(folder: Path, model: Model, live: LiveInstance | None, files: Sequence[str], say: _Say) -> None:

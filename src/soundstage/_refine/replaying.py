@@ -12,7 +12,7 @@ from soundstage._app.lint import Finding
 from soundstage._app.routes import Function
 from soundstage._app.world import AppWorld
 from soundstage._bundle import apps, reading, verified
-from soundstage._captures.runs import Run
+from soundstage._captures.runs import Run, replayable
 from soundstage._judge.causes import Cause, causes_of
 from soundstage._judge.outcomes import VERDICTS, Outcome
 from soundstage._judge.replay import replay
@@ -56,7 +56,7 @@ def replayed(folder: Path, overrides: Mapping[str, Function] | None = None) -> R
     apps.save_computed(folder, program)
     verified.update_readme(folder, world.model_id)
     world.override(overrides or {})
-    outcomes = replay(world, runs)
+    outcomes = replay(world, replayable(runs))
     findings = [*audit.changed_module_state(world, before), *audit.unfit_schemas(world, samples), *_static(world, runs)]
     return Replayed(world, outcomes, sorted(findings, key=lambda each: each.kind not in FAILING))
 
