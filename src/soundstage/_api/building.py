@@ -15,7 +15,7 @@ from soundstage._bundle.contents import Parts, bundle_files
 from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
 from soundstage._bundle.warnings import Notice
-from soundstage._bundle.writing import require_vacant, write_bundle
+from soundstage._bundle.writing import require_vacant, with_recordings, write_bundle
 from soundstage._captures.collector import collector_paused
 from soundstage._evidence.envelope import evidence_bytes
 from soundstage._inspector.coverage import coverage_of
@@ -127,6 +127,7 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
 
         own, too_few = bundling.bundled(stage, order.tasks, name)
         files, notices = files | own, [*notices, *too_few]
+    whole = with_recordings(files, name, [recording.content() for recording in stored.recordings])
     report = {
         "status": "planned" if order.dry_run else "built",
         "directory": str(directory),
