@@ -18,7 +18,7 @@ from soundstage._runtime.world import World
 # Reads come first for this share of the calls, which shows how each operation does before any write can mislead it.
 _OPENING = 0.2
 _MOST_SURVEYED = 60
-_TASKS_PER_CALL = 4  # A bound, for an application on which most tasks find nothing to send.
+_TASKS_PER_CALL = 6  # A bound, for an application on which most tasks find nothing to send.
 
 
 @dataclass(slots=True)

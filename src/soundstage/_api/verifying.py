@@ -20,7 +20,7 @@ from soundstage._judge.figures import Drawn, Judged, figures, judged_calls
 from soundstage._judge.probe import Answer
 from soundstage._judge.replay import Replayer
 from soundstage._judge.session import Session
-from soundstage._judge.shrinking import script_of, shrunk, step_json
+from soundstage._judge.shrinking import Shrinker, script_of, step_json
 from soundstage._live.instance import CrashError, ForbiddenCallError, LiveInstance
 from soundstage._runtime.messages import Request
 from soundstage._runtime.world import World
@@ -115,16 +115,15 @@ def _mismatches(
 ) -> list[dict[str, Any]]:
     """The first miss of each cause, shrunk. All are then sent once more, after one reset."""
     tally.tell("shrinking mismatches")
-    by_run = {drawn.run: drawn for drawn in sequences}
+    by_run = {each.run: Shrinker(functools.partial(replayer.after, each.follows), each.calls) for each in sequences}
     found: list[tuple[str, Cause, list[Request]]] = []
     for kind, most in _MOST_MISMATCHES.items():
         own = [each.outcome for each in judged if (each.sent.kind == "edge") == (kind == "edge")]
         known = {(cause.operation, cause.shape) for _, cause, _ in found}
         for cause in [each for each in causes_of(own) if (each.operation, each.shape) not in known][:most]:
             miss = cause.outcomes[0]
-            if drawn := by_run.get(miss.run):
-                calls = shrunk(functools.partial(replayer.after, drawn.follows), drawn.calls, miss)
-                found.append((kind, cause, script_of(calls)))
+            if miss.run in by_run:
+                found.append((kind, cause, script_of(by_run[miss.run].shrunk(miss))))
     confirmed: dict[int, bool] = {}
     if confirm and found:
         live.begin("verify", fresh=True)

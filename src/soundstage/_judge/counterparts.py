@@ -53,14 +53,19 @@ class Counterparts:
 
     def note(self, first: Call, second: Call, ours: Answer) -> None:
         """Learn from one call's three answers."""
-        one, other = first.answer, second.answer
-        if ours.status != one.status:
-            return
+        if ours.status == first.answer.status:
+            self.note_headers(first.answer, second.answer, ours)
+            self._note_bodies(first, second.answer, ours)
+
+    def note_headers(self, one: Answer, other: Answer, ours: Answer) -> None:
         for name in ours.headers.keys() & one.headers.keys() & other.headers.keys():
-            if not one.headers[name] == other.headers[name] == ours.headers[name]:
+            if name != "content-type" and not one.headers[name] == other.headers[name] == ours.headers[name]:
                 self._note_value(name, one.headers[name], other.headers[name], ours.headers[name])
         if "etag" in one.headers and "etag" in other.headers and "etag" in ours.headers:
             self._bind(one.headers["etag"], other.headers["etag"], ours.headers["etag"])
+
+    def _note_bodies(self, first: Call, other: Answer, ours: Answer) -> None:
+        one = first.answer
         if one.content == other.content == ours.content:
             return
         for trail, *values in side_by_side(one.body, other.body, ours.body, only_unlike=True):

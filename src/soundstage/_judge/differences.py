@@ -109,7 +109,9 @@ class Comparer:
     def _is_settled(self, first: Any, second: Any, ours: Any) -> bool:
         """Most of an answer is the same on all sides."""
         if type(first) is str:
-            return bool(first == second == ours) and first not in self.counterparts.single
+            if first == ours:
+                return bool(first == second) and first not in self.counterparts.single
+            return self.guess is not None and type(ours) is str and self.guess.explained.get(first) == ours
         return identical(first, ours) and (first is second or first == second)
 
     def _accepts(self, first: Any, second: Any, ours: Any, steps: tuple[str | int, ...]) -> bool:

@@ -42,6 +42,8 @@ class Guess:
     def __init__(self, counterparts: Counterparts, starting: Callable[[], Container[str]], clock: float) -> None:
         """`starting` gives the pieces of the starting state, on first need. `clock` is when an episode starts."""
         self._counterparts, self._starting, self._clock = counterparts, starting, clock
+        # Each real text that was explained, with ours. The same pair comes back in answer after answer.
+        self.explained: dict[str, str] = {}
         self._sent: set[str] = set()
         self._unread: list[str] = []
         self._began: float | None = None
@@ -50,6 +52,7 @@ class Guess:
     def copy(self, counterparts: Counterparts) -> Guess:
         other = copy.copy(self)
         other._counterparts, other._sent, other._unread = counterparts, set(self._sent), list(self._unread)
+        other.explained = dict(self.explained)
         return other
 
     def note(self, sent: str, started: float | None, ended: float | None) -> None:
@@ -68,7 +71,9 @@ class Guess:
             return False
         if _TIMING_NAME.search(name) or (_AGE.fullmatch(real) and _AGE.fullmatch(ours)):
             return True
-        return self._explains_text(real, ours, name, 0)
+        if is_explained := self._explains_text(real, ours, name, 0):
+            self.explained[real] = ours
+        return is_explained
 
     def is_bound_elsewhere(self, real: str) -> bool:
         return self._counterparts.single.get(real, real) != real and seconds_of(real) is None

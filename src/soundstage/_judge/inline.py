@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from soundstage._values import ABSENT
 _Span = tuple[int, int, int, bool]
 
 
+@functools.lru_cache(maxsize=512)
 def arguments_in(document: str) -> list[tuple[_Span, tuple[str, ...], Any]]:
     """Each argument and each member of one: where it is, the names that lead to it, and its value."""
     try:

@@ -22,7 +22,7 @@ _PAGING = {"limit", "offset", "page", "skip", "take", "first", "last", "start", 
 
 def is_naming(name: str) -> bool:
     found = words(name)
-    return bool(found) and found[-1].removesuffix("s") in _NAMING | {"addres"}
+    return bool(found) and (found[-1] in _NAMING or found[-1].endswith("name"))
 
 
 def is_paging(slot: Slot) -> bool:

@@ -93,11 +93,18 @@ class Session:
     def _judge(self, outcome: Outcome, again: Call | None) -> None:
         call, ours = outcome.call, outcome.ours
         second = again or call
-        self._counterparts.note(call, second, ours)
+        # With one run, the guess finds the counterparts. Only a create or a miss needs a walk of its own.
+        is_plain = again is None and call.request.method != "POST"
+        if not is_plain:
+            self._counterparts.note(call, second, ours)
         calendar = _calendar(int(call.started // 60), self.world.clock) if call.started else None
         comparer = Comparer(self._counterparts, calendar, None if again else self._guess, self.varying)
         outcome.verdict, outcome.differences = judged(comparer, call.answer, second.answer, ours, self._written)
+        if is_plain and outcome.differences:
+            self._counterparts.note(call, second, ours)
+            outcome.verdict, outcome.differences = judged(comparer, call.answer, call.answer, ours, self._written)
         if ours.status == call.answer.status:
+            self._counterparts.note_headers(call.answer, second.answer, ours)
             outcome.header_differences = list(header_differences(comparer, call.answer, second.answer, ours))
 
     def _endpoint(self, request: Request) -> str:

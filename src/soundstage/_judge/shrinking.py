@@ -6,7 +6,8 @@ as many go as can while the stand-in still misses in the same way.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,23 +26,43 @@ from soundstage._judge.values import scalars
 from soundstage._runtime.messages import Request
 from soundstage._values import leaves, text
 
-_MOST_REPLAYS, _MOST_RELATED = 40, 3
+_MOST_REPLAYS, _MOST_RELATED = 16, 3
+# By a value's spelling: each write that made it, and its place in that write's answer.
+_Made = Mapping[str, list[tuple[Call, str | None]]]
 
 
-def shrunk(start: Callable[[], Session], sequence: Sequence[Sent], miss: Outcome) -> list[Call]:
-    """The last call is the miss's own."""
-    earlier = [each for each in sequence if each.call.ordinal < miss.ordinal]
-    again = {each.call.ordinal: each.again for each in sequence}
-    calls = [each.call for each in earlier]
-    writes = [call for call in calls if call.writes and not call.answer.failed]
-    needed = [miss.call, *_related(writes, miss)]
+class Shrinker:
+    def __init__(self, start: Callable[[], Session], sequence: Sequence[Sent]) -> None:
+        self._start = start
+        self._calls = [each.call for each in sequence]
+        self._again = {each.call.ordinal: each.again for each in sequence}
+        self._made = _made_in(self._calls)
+        self._sources: dict[int, list[Call]] = {}
 
-    def misses_after(extra: Sequence[Call]) -> bool:
-        session = start()
-        last = [session.step("", call, again[call.ordinal]) for call in _with_sources([*needed, *extra], calls)][-1]
+    def shrunk(self, miss: Outcome) -> list[Call]:
+        """The last call is the miss's own."""
+        writes = [call for call in self._calls[: miss.ordinal] if call.writes and not call.answer.failed]
+        needed = [miss.call, *_related(writes, miss)]
+        extra = _fewest(writes, lambda kept: self._misses([*needed, *kept], miss))
+        return self._with_sources([*needed, *extra[-_MOST_RELATED:]])
+
+    def _misses(self, wanted: Sequence[Call], miss: Outcome) -> bool:
+        session = self._start()
+        last = [session.step("", call, self._again[call.ordinal]) for call in self._with_sources(wanted)][-1]
         return not last.is_clean and shape_of(last) == shape_of(miss)
 
-    return _with_sources([*needed, *_fewest(writes, misses_after)], calls)
+    def _with_sources(self, wanted: Sequence[Call]) -> list[Call]:
+        """The calls in order, with those that made the things and showed the versions that they name."""
+        kept: dict[int, Call] = {}
+        pending = list(wanted)
+        while pending:
+            call = pending.pop()
+            if call.ordinal not in self._sources:
+                self._sources[call.ordinal] = [source for _, source, _ in _uses(call, self._calls, self._made)]
+            if call.ordinal not in kept:
+                kept[call.ordinal] = call
+                pending += self._sources[call.ordinal]
+        return [kept[ordinal] for ordinal in sorted(kept)]
 
 
 def _fewest(calls: list[Call], holds: Callable[[Sequence[Call]], bool]) -> list[Call]:
@@ -72,29 +93,22 @@ def _related(writes: Sequence[Call], miss: Outcome) -> list[Call]:
     return related[-_MOST_RELATED:]
 
 
-def _with_sources(wanted: Sequence[Call], earlier: Sequence[Call]) -> list[Call]:
-    """The calls in order, with those that made the things and showed the versions that they name."""
-    kept: dict[int, Call] = {}
-    pending = list(wanted)
-    while pending:
-        call = pending.pop()
-        if call.ordinal not in kept:
-            kept[call.ordinal] = call
-            pending += [source for _, source, _ in _uses(call, earlier)]
-    return [kept[ordinal] for ordinal in sorted(kept)]
-
-
-def _uses(call: Call, earlier: Sequence[Call]) -> Iterator[tuple[Slot | str, Call, str | None]]:
+def _uses(call: Call, calls: Sequence[Call], made: _Made) -> Iterator[tuple[Slot | str, Call, str | None]]:
     """Each slot or header that holds what an earlier call made: that call, and the value's place in its answer."""
-    before = [each for each in earlier if each.ordinal < call.ordinal and not each.answer.failed]
-    for name in ("if-match", "if-none-match"):
-        showing = [each for each in before if each.answer.headers.get("etag", "") == call.request.headers.get(name)]
-        yield from ((name, each, "headers.etag") for each in showing[-1:])
-    made = [(each, _made_by(each)) for each in before if each.writes]
+    for name in call.request.headers.keys() & {"if-match", "if-none-match"}:
+        showing = [each for each in calls if each.answer.headers.get("etag") == call.request.headers[name]]
+        yield from [(name, each, "headers.etag") for each in showing if each.ordinal < call.ordinal][-1:]
     for slot in slots_of(call.request):
-        spelled = text(slot.value)
-        makers = [(each, own[spelled]) for each, own in made if spelled in own and _may_name(slot, call, each)]
-        yield from ((slot, *each) for each in makers[:1])
+        makers = [each for each in made.get(text(slot.value), ()) if each[0].ordinal < call.ordinal]
+        yield from [(slot, write, place) for write, place in makers if _may_name(slot, call, write)][:1]
+
+
+def _made_in(calls: Sequence[Call]) -> _Made:
+    made = defaultdict(list)
+    for write in (call for call in calls if call.writes and not call.answer.failed):
+        for spelled, place in _made_by(write).items():
+            made[spelled].append((write, place))
+    return made
 
 
 def _made_by(write: Call) -> dict[str, str | None]:
@@ -119,10 +133,10 @@ def _may_name(slot: Slot, call: Call, write: Call) -> bool:
 def script_of(calls: Sequence[Call]) -> list[Request]:
     """The requests, with a placeholder for each value that an earlier one's answer gives."""
     steps = {call.ordinal: step for step, call in enumerate(calls, 1)}
-    script = []
+    script, made = [], _made_in(calls)
     for call in calls:
         request = replace(call.request, headers={n: v for n, v in call.request.headers.items() if n not in call.signed})
-        for place, source, pointer in reversed([each for each in _uses(call, calls) if each[2]]):
+        for place, source, pointer in reversed([each for each in _uses(call, calls, made) if each[2]]):
             placeholder = f"{{{{{steps[source.ordinal]}.{pointer}}}}}"
             if isinstance(place, str):
                 request = replace(request, headers={**request.headers, place: placeholder})

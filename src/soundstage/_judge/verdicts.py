@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Container, Iterator
 
@@ -37,10 +38,10 @@ def judged(
 ) -> tuple[Verdict, list[Difference]]:
     if ours.status not in {real.status, again.status}:
         return "wrong", [Difference("status", ("status",), real.status, ours.status)]
-    is_steady = real.totals == ours.totals and again.content == real.content
-    if is_steady and (real.content == ours.content or identical(real.body, ours.body)):
-        return "agree", []
-    differences = list(comparer.differences(real.owed, again.owed, ours.owed))
+    is_same = again.content == real.content and (real.content == ours.content or identical(real.body, ours.body))
+    differences = [] if is_same else list(comparer.differences(real.body, again.body, ours.body, ("body",)))
+    if real.totals != ours.totals:
+        differences += comparer.differences(real.totals, again.totals, ours.totals, ("headers",))
     if not differences:
         return "agree", []
     few = len(differences) * _VALUES_PER_SLIP <= sum(1 for _ in scalars(real.owed))
@@ -63,11 +64,14 @@ def header_differences(comparer: Comparer, real: Answer, again: Answer, ours: An
             yield Difference("extra", ("headers", name), ours=ours.headers[name])
 
 
+@functools.lru_cache(maxsize=512)
+def _is_telling(name: str) -> bool:
+    return bool(_TELLING_HEADER.fullmatch(name)) and "total" not in name
+
+
 def _tells(name: str, text: str) -> bool:
     # Many frameworks put a weak ETag on everything, which no write can be made to depend on.
-    return (
-        not text.startswith("W/") if name == "etag" else bool(_TELLING_HEADER.fullmatch(name)) and "total" not in name
-    )
+    return not text.startswith("W/") if name == "etag" else _is_telling(name)
 
 
 def _media_type(answer: Answer) -> str:

@@ -113,7 +113,9 @@ class Aimer:
         shown = [each for each in shown if text(each.value) not in taken] or shown
         focused = [each for each in shown if (column[0], text(each.value)) in aim.focus]
         aim.hits_focus |= bool(focused)
-        return self._rng.choice(focused or shown)
+        # A stand-in knows all about what it made itself, so most work is on things that were there before.
+        older = [each for each in shown if not each.is_made] if self._rng.random() < 0.85 else []
+        return self._rng.choice(focused or older or shown)
 
     def _focused(self, aim: Aim, source: Source) -> bool:
         return any(

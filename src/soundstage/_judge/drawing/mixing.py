@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,7 +65,9 @@ def _with_one_less(operation: Operation, request: Request, rng: random.Random) -
     sent = [{slot.names for slot in members_of(call.request)} for call in operation.examples[:30]]
     members = members_of(request)
     optional = [slot for slot in members if any(slot.names not in names for names in sent)]
-    return with_value(request, rng.choice(optional), ABSENT) if optional and len(members) > 1 else request
+    holders = Counter((slot.place, slot.steps[:-1]) for slot in members)
+    optional = [slot for slot in optional if holders[slot.place, slot.steps[:-1]] > 1]
+    return with_value(request, rng.choice(optional), ABSENT) if optional else request
 
 
 def _with_one_more(request: Request, donor: Request, rng: random.Random) -> Request:

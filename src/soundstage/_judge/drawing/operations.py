@@ -56,7 +56,9 @@ class Operation:
 
     def matches(self, path: str) -> bool:
         own, given = self.template.split("/"), path.split("/")
-        return len(own) == len(given) and all(one == other or "{" in one for one, other in zip(own, given, strict=True))
+        return len(own) == len(given) and all(
+            one == other or ("{" in one and other) for one, other in zip(own, given, strict=True)
+        )
 
     def arguments(self, call: Call) -> list[Slot]:
         return [slot for slot in slots_of(call.request) if self.takes(slot)]

@@ -37,6 +37,8 @@ class Shown:
     value: Any
     # The ordinal of the first call that showed it.
     first: int
+    # A create showed it before any read did.
+    is_made: bool = False
     # The paths that it was shown under. A child's id is good only under its parent's.
     paths: set[str] = field(default_factory=set)
 
@@ -54,7 +56,7 @@ class Pool:
             self._forget(operation, call)
         elif not call.answer.failed:
             for column, value in shown_by(operation, call):
-                shown = self.columns[column].setdefault(text(value), Shown(value, call.ordinal))
+                shown = self.columns[column].setdefault(text(value), Shown(value, call.ordinal, operation.creates))
                 shown.paths.add(call.request.path)
 
     def fields_under(self, kind: str, prefix: str) -> set[str]:

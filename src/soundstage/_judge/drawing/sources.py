@@ -40,11 +40,17 @@ class Sources:
         for column, held in self.pool.columns.items():
             for spelled in held:
                 self._holders[spelled].append(column)
+        self._found: dict[object, Source] = {}
         self.values_of = functools.cache(self._values_of)
 
     def of(self, operation: Operation, call: Call, slot: Slot, value: Any = None) -> Source:
         """`value` is one part of the slot's own."""
-        spelled = text(slot.value if value is None else value)
+        key = operation, call.ordinal, key_of(slot), text(slot.value if value is None else value)
+        if key not in self._found:
+            self._found[key] = self._source(operation, call, slot, key[-1])
+        return self._found[key]
+
+    def _source(self, operation: Operation, call: Call, slot: Slot, spelled: str) -> Source:
         holders = self._holders.get(spelled, [])
         shown = [self.pool.columns[column][spelled] for column in holders]
         others = {text(each) for each in self.values_of(operation).get(key_of(slot), ())}

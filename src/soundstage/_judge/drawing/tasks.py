@@ -67,9 +67,9 @@ class Drawer:
 
     def ordinary(self, *, may_write: bool) -> Task:
         chance = self._rng.random()
-        if chance < 0.12:
+        if chance < 0.09:
             return self._mistake(may_write=may_write)
-        operation = self._next_operation("ordinary", writes=may_write and chance < 0.5)
+        operation = self._next_operation("ordinary", writes=may_write and chance < 0.45)
         return self._work(operation) if operation.writes else self._look_up(operation)
 
     def edge(self, *, may_write: bool) -> Task:
@@ -140,8 +140,11 @@ class Drawer:
         return not fields or named & set(self._sources.fields_of(operation.subject)) <= fields
 
     def _look_up(self, operation: Operation) -> Task:
-        if (request := self._draw(operation)) is None:
+        """A read that was recorded or drawn before proves little, so it is sent only if its operation has had none."""
+        request = self._draw(operation)
+        if request is None or (_signature(request) in self._known and self._drawn[operation, "ordinary"] > 1):
             return
+        self._known.add(_signature(request))
         call = yield Step(operation, (yield from self._versioned(request)))
         if not call.answer.failed and self._rng.random() < 0.5 and (more := follow_ups.next_page(operation, call)):
             yield Step(operation, more)
@@ -175,8 +178,15 @@ class Drawer:
         own = self._read_of(call.request)
         if own:
             yield replace(own, kind=kind)
-        wanted = (own is None or not write.template.rstrip("/").endswith("}")) + (self._rng.random() < 0.6)
-        ranked = sorted(reads, key=lambda each: (each.subject != write.subject) * 0.7 + self._rng.random())
+        wanted = (own is None or not write.template.rstrip("/").endswith("}")) + (self._rng.random() < 0.75)
+        ranked = sorted(
+            reads,
+            key=lambda each: (
+                (each.subject != write.subject) * 0.7
+                + each.template.endswith("}") * 0.3 * bool(own)
+                + self._rng.random()
+            ),
+        )
         for operation in ranked[:6]:
             if wanted and (not own or operation is not own.operation) and (request := self._draw(operation, focus)):
                 wanted -= 1
