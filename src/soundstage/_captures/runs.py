@@ -115,9 +115,8 @@ def _line(each: Exchange) -> _Line:
 
 def _exchange(ordinal: int, line: _Line) -> Exchange:
     head = ordinal, line.method, line.origin, line.path, line.query
-    return Exchange(
-        *head, _message(line.request), line.status, _message(line.response), line.started, line.ended, line.caller
-    )
+    sent, got = _message(line.request), _message(line.response)
+    return Exchange(*head, sent, line.status, got, line.started, line.ended, line.caller, scrubbed=True)
 
 
 def _side(message: Message) -> _Side:
