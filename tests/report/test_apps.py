@@ -8,7 +8,7 @@ from support.apps import HEAD
 from support.described import verified_desk
 from support.har import call, label_calls, write_har
 from support.here import run_here
-from support.openapi import assert_valid, misfits, operation_for
+from support.openapi import assert_valid, misfit_requests, misfits, operation_for
 
 import soundstage
 
@@ -91,6 +91,7 @@ def document(bundle):
 def test_every_recorded_call_fits_whatever_its_kind_of_route(document):
     assert_valid(document)
     assert misfits(document, CALLS) == (len(CALLS), [])
+    assert misfit_requests(document, CALLS) == []
 
 
 @pytest.mark.parametrize(

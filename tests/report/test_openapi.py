@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import corpus
 from support.cli import run_cli
 from support.har import call, har, label_calls, write_har
-from support.openapi import assert_valid, misfits, operation_for, operations
+from support.openapi import assert_valid, misfit_requests, misfits, operation_for, operations
 
 import soundstage
 from soundstage._bundle.inputs import Recording
@@ -42,7 +42,7 @@ def test_each_application_has_a_valid_document_that_its_answers_fit(name):
     entries = corpus.har(name)["log"]["entries"]
     assert_valid(document)
     checked, found = misfits(document, entries)
-    assert found == []
+    assert found == misfit_requests(document, entries) == []
     bodies = [each["response"]["content"] for each in entries if each["response"]["content"].get("text")]
     assert checked >= 0.9 * sum("json" in each.get("mimeType", "") for each in bodies)
     by_id = {each["operationId"]: each for _, _, each in operations(document)}

@@ -49,6 +49,22 @@ def misfits(document, entries):
     return checked, found
 
 
+def misfit_requests(document, entries):
+    """How the JSON bodies of a HAR's successful calls depart from the document."""
+    found = []
+    for request in (each["request"] for each in entries if 200 <= each["response"]["status"] < 300):
+        operation, sent = (
+            operation_for(document, request["method"], urlsplit(request["url"]).path),
+            request.get("postData"),
+        )
+        media_type = (sent or {}).get("mimeType", "").partition(";")[0].strip().lower()
+        if operation and "json" in media_type and sent.get("text"):
+            schema = operation["requestBody"]["content"][media_type]["schema"]
+            errors = jsonschema_rs.Draft202012Validator(schema).iter_errors(json.loads(sent["text"]))
+            found += [f"{request['method']} {request['url']}: {error.message[-200:]}" for error in errors]
+    return found
+
+
 def _catch_alls(operation):
     return [f"{{{each['name']}}}" for each in operation.get("parameters", ()) if each.get("x-soundstage-catch-all")]
 
