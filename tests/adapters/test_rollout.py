@@ -12,7 +12,7 @@ import pytest
 
 import soundstage
 from soundstage import SoundstageError
-from soundstage.adapters import Rollout, anthropic_tools, openai_tools
+from soundstage.adapters import Rollout, anthropic_tools, openai_tools, summary
 
 
 def solve(rollout):
@@ -121,3 +121,11 @@ def test_a_missing_framework_names_its_extra(name, monkeypatch):
     with pytest.raises(SoundstageError, match=re.escape(f"[{name.replace('_', '-')}]")) as raised:
         importlib.import_module(f"soundstage.adapters.{name}")
     assert isinstance(raised.value, ImportError)
+
+
+def test_masked_rollouts_are_left_out_of_the_mean(change):
+    solved, refused = Rollout(change), Rollout(change)
+    for step in change.solution:
+        solved.call(step.tool, step.arguments)
+    refused.episode.request("GET", "/never/recorded")
+    assert summary([solved.score(), refused.score()]) == {"rollouts": 2, "masked_share": 0.5, "mean_reward": 1.0}

@@ -20,6 +20,7 @@ from soundstage._tasks.proof import faults_of
 from soundstage._tasks.solutions import Played, SolutionError, play, play_later
 from soundstage._tasks.task import Step, Task
 from soundstage._values import Row, is_number, is_scalar, leaves, listed, text
+from soundstage._wire.tokens import looks_random
 
 # With one of these, a prompt may tell two entities of one name apart without quoting a value.
 _COMPARING = (
@@ -138,7 +139,7 @@ def _guesses(proposal: Proposal, first: Played) -> Iterator[str]:
         offered = f"{known} {endpoint.description} {json.dumps(schema_of(world, step.tool))}".casefold()
         for path, value in leaves(step.arguments) if endpoint.writes else ():
             is_open = proposal.free and isinstance(value, str) and (" " in value or value in proposal.free.values())
-            is_id = f"{{{path[0]}}}" in endpoint.parameters
+            is_id = f"{{{path[0]}}}" in endpoint.parameters or looks_random(text(value).strip('"'))
             parts = re.findall(r"\w+" if is_id else r"[^\W\d_]{3,}", text(value).casefold()) if is_scalar(value) else ()
             if not is_open and not all(each in offered for each in parts):
                 yield (
