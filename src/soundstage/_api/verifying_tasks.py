@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
+import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,23 @@ _MOST_SHOWN = 2
 
 
 def verify_tasks(
-    stage: Stage, bundle: str | os.PathLike[str], live: Live, said: Callable[[Finding], None] = lambda _: None
+    stage: Stage,
+    bundle: str | os.PathLike[str],
+    live: Live,
+    said: Callable[[Finding], None] = lambda _: None,
+    *,
+    sample: int | None = None,
+    seed: int | None = None,
 ) -> dict[str, Any]:
     """A bundle with no task file gets one first. Tasks that are already verified are not run again."""
     folder = reading.environment_folder(bundle)
     tasks = stage.load_tasks(folder / layout.TASKS) if reading.tasks_path(folder) else stage.tasks()
     if not tasks:
         raise SoundstageError("The bundle has no tasks to verify.", "`soundstage tasks BUNDLE` says what it lacks.")
-    findings = verified(stage._world, [each for each in tasks if not each.verified], live, stage._read_runs(), said)
+    waiting = [each for each in tasks if not each.verified]
+    if sample is not None and sample < len(waiting):
+        waiting = random.Random(seed).sample(waiting, sample)
+    findings = verified(stage._world, waiting, live, stage._read_runs(), said)
     untrue = {each.task.id: each for each in findings if each.reason and each.was_tried}
     true = {each.task.id for each in findings if not each.reason}
     kept = [
@@ -39,6 +49,8 @@ def verify_tasks(
     _write(folder, kept, list(untrue.values()))
     return {
         "tasks": len(tasks),
+        "drawn": len(waiting),
+        "held": len(true),
         "verified": sum(each.verified for each in kept),
         "rejected": sum(not each.was_accepted for each in findings),
         "set_aside": [_listed(each) for each in untrue.values()],
@@ -51,7 +63,8 @@ def summary_lines(report: dict[str, Any]) -> list[str]:
     """For an author: the totals, and the first few reasons of each family."""
     aside, untried = report["set_aside"], report["not_tried"]
     total = counted(report["tasks"], "task")
-    lines = [f"Verified {report['verified']:,} of {total}: {len(aside):,} set aside, {len(untried):,} not tried."]
+    outcome = f"{report['held']:,} held, {len(aside):,} set aside, {len(untried):,} not tried"
+    lines = [f"Verified {report['verified']:,} of {total}. In this run: {outcome}."]
     for heading, entries in (("set aside", aside), ("not tried", untried)):
         for family in dict.fromkeys(each["family"] for each in entries):
             own = [each for each in entries if each["family"] == family]

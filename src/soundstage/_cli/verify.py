@@ -11,8 +11,10 @@ from soundstage._bundle import reading, verified
 from soundstage._cli.live_options import add_live_options, open_live
 from soundstage._cli.output import print_json, print_line, print_table, progress
 from soundstage._cli.thresholds import add_thresholds, exit_status
+from soundstage._cli.verify_tasks import run_tasks
 from soundstage._judge.outcomes import VERDICTS
 from soundstage._wording import counted
+from soundstage.errors import SoundstageError
 
 _FIGURES = ("Calls", "Agree", "Near", "Refused", "Wrong")
 _MISMATCHES_SHOWN, _BODY_SHOWN, _MOST_CALLS = 10, 200, 5000
@@ -24,6 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--calls", type=_size, default=CALLS, metavar="N", help=f"draw about N ordinary calls (default: {CALLS})")
     add("--seed", type=int, metavar="N", help="draw the calls of an earlier run again (default: a fresh seed)")
     add("--explain", action="store_true", help="list every shrunk mismatch")
+    add("--tasks", action="store_true", help="try the bundle's tasks instead: mark the true ones, set the others aside")
+    add("--sample", type=_count, metavar="N", help="with --tasks: try only N of them, drawn at random")
     add("--trust-code", action="store_true", help="run the bundle's Python")
     add_thresholds(parser)
     add_live_options(parser)
@@ -31,7 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     folder = reading.environment_folder(arguments.bundle)
+    if arguments.sample and not arguments.tasks:
+        raise SoundstageError("--sample draws tasks.", "Add --tasks, or use --calls.")
     stage = load(folder, trust_code=arguments.trust_code)
+    if arguments.tasks:
+        return run_tasks(arguments, stage, folder)
     with open_live(arguments, folder, stage._model, required=True) as live, progress("Verifying") as advance:
         assert live is not None
         runs = reading.read_runs(folder)
@@ -59,6 +67,12 @@ def mismatch_lines(mismatches: list[dict[str, Any]], most: int | None) -> list[s
         lines += [f"    {line}" for line in each["lines"]]
     hidden = len(mismatches) - len(mismatches[:most])
     return lines + ([f"... and {hidden} more; --explain lists them."] if hidden else [])
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("give a whole number above zero")
+    return int(text)
 
 
 def _size(text: str) -> int:

@@ -14,7 +14,9 @@ from soundstage._cli.output import print_json, print_line, progress
 def run_tasks(arguments: argparse.Namespace, stage: Stage, folder: Path) -> int:
     with open_live(arguments, folder, stage._model, required=True) as live, progress("Verifying tasks") as advance:
         assert live is not None
-        report = verify_tasks(stage, folder, live, lambda finding: advance(finding.task.id))
+        report = verify_tasks(
+            stage, folder, live, lambda finding: advance(finding.task.id), sample=arguments.sample, seed=arguments.seed
+        )
     if arguments.json:
         print_json(report)
     else:

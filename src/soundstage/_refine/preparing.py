@@ -59,7 +59,8 @@ def write_brief(folder: Path, *, live: str, notes: Sequence[str]) -> Path:
     facts = "\n".join(f"- {each}" for each in [_LIVE[live], *notes])
     brief = _page("brief.md").replace("{method}", method.strip()).replace("{facts}", facts)
     brief = brief.replace("{app}", (folder.absolute() / layout.APP).relative_to(root).as_posix())
-    write_whole(root / BRIEF, "\n\n".join([_MARK, brief.strip(), _page("apps.md")]).encode())
+    pages = [_MARK, brief, _page("apps.md"), _page("families.md")]
+    write_whole(root / BRIEF, ("\n\n".join(each.strip() for each in pages) + "\n").encode())
     return root / BRIEF
 
 
