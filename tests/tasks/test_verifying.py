@@ -51,4 +51,5 @@ def test_true_tasks_are_marked_and_the_others_set_aside_with_their_reason(tmp_pa
     assert "open children" in reasons["Close ticket 1."] and "real pending, ours closed" in reasons["Close ticket 3."]
     assert [task.verified for task in stage.load_tasks(file)] == [True] * 5
     assert (bundle / "envs/desk/tasks-set-aside.jsonl").read_text().count("\n") == 2
-    assert summary_lines(report)[0] == "Verified 5 of 7 tasks: 2 set aside, 0 not tried." and live.runs <= 4
+    assert summary_lines(report)[0] == "Verified 5 of 7 tasks. In this run: 5 held, 2 set aside, 0 not tried."
+    assert live.runs <= 4
