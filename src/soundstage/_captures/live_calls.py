@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from soundstage._captures.codings import coding_names, decompress
-from soundstage._captures.scrub.scan import body_text
+from soundstage._captures.messages import body_text
 from soundstage.errors import SoundstageError
 
 Pairs = list[tuple[str, str]]

@@ -25,8 +25,8 @@ from soundstage._rules.expressions import evaluate, parts_of
 from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.listing import matches
 from soundstage._rules.model import Answer, Program
-from soundstage._rules.paging import Page, page_of
-from soundstage._rules.scope import Scope
+from soundstage._rules.paging import page_of
+from soundstage._rules.scope import Page, Scope
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_number, text
 from soundstage._wire import conventions

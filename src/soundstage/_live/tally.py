@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.live_calls import Call, header, media_type
-from soundstage._wire.templates.grouping import DEFAULT_BUILD_RULES, operations_by_spelling
+from soundstage._wire.templates.grouping import DEFAULT_BUILD_RULES
+from soundstage._wire.templates.operations import operations_by_spelling
 
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
 _ASSET = re.compile(r"^(image|font|audio|video)/|css|javascript|wasm")

@@ -8,7 +8,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote_plus
 
@@ -17,7 +16,7 @@ from soundstage._rules.expressions import evaluate, link_value, operator, value_
 from soundstage._rules.listing import is_complete
 from soundstage._rules.model import Listing
 from soundstage._rules.paths import values_at
-from soundstage._rules.scope import Entity, Scope
+from soundstage._rules.scope import Entity, Page, Scope
 from soundstage._runtime.refusals import unknown_value
 from soundstage._values import UNKNOWN, Expr, listed, text
 from soundstage._wire.calls import query_pairs
@@ -26,32 +25,6 @@ from soundstage._wire.calls import query_pairs
 # The offset stands at {}, or the index before it at {-1}.
 OWN_CURSOR = "base64 offset:{}"
 _ESCAPES: dict[str, Callable[[str], str]] = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, "")}
-
-
-@dataclass(slots=True)
-class Page:
-    listing: Listing
-    matches: list[Entity]
-    items: list[Entity]
-    total: int
-    offset: int
-    limit: int | None
-
-    @property
-    def end(self) -> int:
-        return self.offset + len(self.items)
-
-    @property
-    def more(self) -> bool:
-        return self.end < self.total
-
-    @property
-    def pages(self) -> int:
-        return -(-self.total // (self.limit or self.total or 1))
-
-    @property
-    def number(self) -> int:
-        return self.offset // (self.limit or 1) + self.listing.first_page
 
 
 def window(listing: Listing, paging: dict[str, Any], matches: list[Entity]) -> tuple[int, int | None]:

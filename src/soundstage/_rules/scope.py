@@ -4,21 +4,47 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from soundstage._rules.model import Listing
 from soundstage._rules.rows import Rows
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import Row
 from soundstage._wire.selections import Selection
-
-if TYPE_CHECKING:
-    from soundstage._rules.paging import Page
 
 
 class Entity(NamedTuple):
     type: str
     key: str
     row: Row
+
+
+@dataclass(slots=True)
+class Page:
+    """The part of a list that a call asked for."""
+
+    listing: Listing
+    matches: list[Entity]
+    items: list[Entity]
+    total: int
+    offset: int
+    limit: int | None
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.items)
+
+    @property
+    def more(self) -> bool:
+        return self.end < self.total
+
+    @property
+    def pages(self) -> int:
+        return -(-self.total // (self.limit or self.total or 1))
+
+    @property
+    def number(self) -> int:
+        return self.offset // (self.limit or 1) + self.listing.first_page
 
 
 @dataclass(slots=True)

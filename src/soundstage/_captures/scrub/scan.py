@@ -14,7 +14,7 @@ from soundstage._captures.scrub.calls import HEAD, Purpose, purpose_of
 from soundstage._captures.scrub.rules import is_secret_name, looks_secret
 from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path
 
-__all__ = ["SCAN_BYTES", "Secret", "body_text", "find_secrets", "is_secret_name", "looks_secret", "unscanned_bodies"]
+__all__ = ["SCAN_BYTES", "Secret", "find_secrets", "is_secret_name", "looks_secret", "unscanned_bodies"]
 
 Side = Literal["request", "response"]
 Part = Literal["header", "path", "query", "body"]

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from soundstage._captures.exchange import Message
+from soundstage._captures.messages import body_text
 from soundstage._captures.scrub.hiding import Hider
-from soundstage._captures.scrub.scan import body_text
 from soundstage._report.records import Record
 from soundstage._report.subject import Subject
 

@@ -18,8 +18,8 @@ from soundstage._wire.calls import Call, Naming
 from soundstage._wire.dialect import Dialect
 from soundstage._wire.dialects import extras, ignored, named_by, protocols
 from soundstage._wire.parameters import templates_of
-from soundstage._wire.templates.grouping import operations_by_spelling
-from soundstage._wire.tool_names import tool_names
+from soundstage._wire.templates.operations import operations_by_spelling
+from soundstage._wire.templates.tool_names import tool_names
 
 Routes = dict[tuple[str, str], list[Exchange]]
 
