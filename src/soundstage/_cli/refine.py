@@ -46,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         is_new = preparing.ensure_app(folder, trust_code=arguments.trust_code)
         if live:
             gathering.survey_once(folder, model, live, say, again=arguments.survey)
+            gathering.fetch_assets(folder, model.origin, live, say, rollouts)
         gathering.describe(folder, model, live, arguments.describe, say)
         if live and rollouts:
             gathering.run_rollouts(folder, load(folder)._world, live, rollouts, say)

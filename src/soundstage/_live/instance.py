@@ -1,7 +1,7 @@
 """A running application as a target: guarded, signed in, scrubbed and recorded.
 
-Invariants: every call passes the guard, counts against the budget and belongs to one run. A run's `follows` names the
-state that it really began in, whichever command made the run before.
+Invariants: every call passes the guard, counts against the budget and, unless it fetches a file, belongs to one run. A
+run's `follows` names the state that it really began in, whichever command made the run before.
 """
 
 from __future__ import annotations
@@ -119,6 +119,24 @@ class LiveInstance:
         finally:
             self._remember()
         return reply_of(exchange)
+
+    def fetch(self, request: Request) -> Exchange | None:
+        """A file, which no run keeps. None if asking for it may act, and no reset could undo that."""
+        progress, is_read = self._take_turn(), self.is_read(request)
+        if not (is_read or self.can_reset):
+            return None
+        self.check(request)
+        self._finish_run()
+        try:
+            self._prepare(request)
+            progress.is_known &= is_read
+            self._remember()
+            call, exchange = self._application.send(request)
+        finally:
+            self._remember()
+        if call.status is None and not self._application.is_up():
+            raise self._application.unreachable(call)
+        return exchange
 
     def end(self) -> None:
         """Save the run, and let other commands use the instance. Call it before waiting for one of them."""

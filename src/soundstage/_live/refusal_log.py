@@ -31,6 +31,8 @@ class Rollout:
     refused: dict[int, str] = field(default_factory=dict)
     # False if it began from a varied, loaded or restored state, which a reset of the instance does not give.
     from_start: bool = True
+    # The episode's, from which it made the ids that later requests name.
+    seed: int = 0
 
 
 class _Sent(msgspec.Struct, omit_defaults=True):
@@ -53,6 +55,7 @@ class _Line(_Head):
     rollout: str
     from_start: bool
     requests: list[_Sent]
+    seed: int = 0
 
 
 class Writer:
@@ -75,7 +78,7 @@ class Writer:
     def append(self, name: str, part: Rollout) -> None:
         """One write, so that servers may share the file. A full disk must not fail the agent's call."""
         sent = [_sent(request, part.refused.get(at)) for at, request in enumerate(part.requests)]
-        line = msgspec.json.encode(_Line(FORMAT, FORMAT_VERSION, name, part.from_start, sent)) + b"\n"
+        line = msgspec.json.encode(_Line(FORMAT, FORMAT_VERSION, name, part.from_start, sent, part.seed)) + b"\n"
         try:
             if self._file.seek(0, os.SEEK_END) and self._file.seek(-1, os.SEEK_END) >= 0 and self._file.read() != b"\n":
                 line = b"\n" + line
@@ -92,7 +95,7 @@ def read_rollouts(path: str | os.PathLike[str]) -> list[Rollout]:
     rollouts: dict[str, Rollout] = {}
     for number, content in enumerate(_lines(Path(path)), 1):
         if content.strip() and (line := _line(content, f"{path}, line {number},")):
-            rollout = rollouts.setdefault(line.rollout, Rollout(from_start=line.from_start))
+            rollout = rollouts.setdefault(line.rollout, Rollout(from_start=line.from_start, seed=line.seed))
             for sent in line.requests:
                 if sent.refused is not None:
                     rollout.refused[len(rollout.requests)] = sent.refused

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from soundstage._captures.exchange import Exchange
 from soundstage._pages.kinds import Classifier, Visit
-from soundstage._pages.site import API_PATHS, ASSET_PATH, Entry, Kind, Site
+from soundstage._pages.site import API_PATHS, ASSET_PATH, Entry, Kind, Site, is_file_path
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
@@ -117,7 +117,7 @@ def _visits(exchanges: Sequence[Exchange], world: World) -> Iterator[Visit]:
 
 def _is_call(exchange: Exchange, world: World) -> bool:
     """A route with a placeholder at its start, such as /{collection}/{id}, fits /static/app.js by chance."""
-    is_file = ASSET_PATH.search(exchange.path) and not exchange.path.startswith(API_PATHS)
+    is_file = is_file_path(exchange.path)
     return exchange.origin in world.origins and not is_file and world.has_route(exchange.method, exchange.path)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from soundstage._captures.exchange import Exchange
 from soundstage._files import write_whole
 from soundstage._pages import archive, references
+from soundstage._pages.addresses import OTHER_ORIGINS
 from soundstage._pages.collecting import add_asset, is_page, url_of
 from soundstage._pages.lookup import Assets
 from soundstage._pages.site import ASSET_PATH, Site
@@ -19,13 +20,18 @@ _HOW = (
 )
 
 
-def missing_assets(folder: Path, origin: str | None = None) -> list[str]:
+def has_pages(folder: Path) -> bool:
+    return (folder / archive.FILE_NAME).exists()
+
+
+def missing_assets(folder: Path, origin: str | None = None, wanted: Sequence[str] = ()) -> list[str]:
     """The path and query of each file on `origin` that the environment's pages and assets refer to, and that it lacks.
 
     `origin` is a recorded one, by default the pages' own. What is fetched may refer to more, so ask until none is left.
+    `wanted` are further targets, which a browser asked for.
     """
     site = archive.read_site(folder)
-    return [] if site is None else _missing(site, origin or site.origin)
+    return [] if site is None else _missing(site, origin or site.origin, wanted)
 
 
 def add_assets(folder: Path, fetched: Iterable[Exchange]) -> int:
@@ -63,10 +69,11 @@ def notices(site: Site, exchanges: Sequence[Exchange]) -> Iterator[dict[str, Any
         yield _notice("chunks-unrecorded", "Scripts and style sheets that were named but not recorded", code, advice)
 
 
-def _missing(site: Site, origin: str) -> list[str]:
+def _missing(site: Site, origin: str, wanted: Sequence[str] = ()) -> list[str]:
     """Only a path that names a file is safe to ask for unprompted."""
     assets = Assets(site)
-    own = (url for url in dict.fromkeys(references.referred_to(site)) if url.startswith(f"{origin}/"))
+    asked = (origin + target for target in wanted if not target.startswith(OTHER_ORIGINS))
+    own = (url for url in dict.fromkeys([*asked, *references.referred_to(site)]) if url.startswith(f"{origin}/"))
     lacking = (url for url in own if url not in site.tried and not assets.at(url))
     return [url.removeprefix(origin) for url in lacking if ASSET_PATH.search(url.partition("?")[0])]
 

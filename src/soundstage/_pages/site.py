@@ -21,6 +21,11 @@ EXTENSIONS = "[cm]?js|css|wasm|ico|png|jpe?g|gif|svg|webp|avif|woff2?|[ot]tf|eot
 ASSET_PATH = re.compile(rf"\.(?:{EXTENSIONS}|map)$", re.IGNORECASE)
 
 
+def is_file_path(path: str) -> bool:
+    """Under the API, a file is an entity's and not the front end's."""
+    return bool(ASSET_PATH.search(path)) and not path.startswith(API_PATHS)
+
+
 class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     origin: str
     # The path and query.

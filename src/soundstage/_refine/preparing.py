@@ -8,6 +8,7 @@ from pathlib import Path
 
 from soundstage._bundle import apps, layout, trust, upgrading
 from soundstage._files import write_whole
+from soundstage._pages.gaps import has_pages
 from soundstage.errors import SoundstageError
 
 BRIEF = "AGENTS.md"
@@ -59,7 +60,8 @@ def write_brief(folder: Path, *, live: str, notes: Sequence[str]) -> Path:
     facts = "\n".join(f"- {each}" for each in [_LIVE[live], *notes])
     brief = _page("brief.md").replace("{method}", method.strip()).replace("{facts}", facts)
     brief = brief.replace("{app}", (folder.absolute() / layout.APP).relative_to(root).as_posix())
-    pages = [_MARK, brief, _page("apps.md"), _page("families.md")]
+    interface = [_page("pages.md")] if has_pages(folder) else []
+    pages = [_MARK, brief, _page("apps.md"), *interface, _page("families.md")]
     write_whole(root / BRIEF, ("\n\n".join(each.strip() for each in pages) + "\n").encode())
     return root / BRIEF
 

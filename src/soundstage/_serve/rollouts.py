@@ -52,12 +52,13 @@ class LoggedRollout:
 
     def fork(self, episode: Episode) -> LoggedRollout:
         other, own = LoggedRollout(self._writer, episode), self._rollout
-        other._rollout, other._bytes = Rollout([*own.requests], {**own.refused}, own.from_start), self._bytes
+        other._rollout, other._bytes = replace(own, requests=[*own.requests], refused={**own.refused}), self._bytes
         return other
 
     def _begin(self) -> None:
         self._name, self._bytes, self._written = secrets.token_hex(8), 0, 0
-        self._rollout = Rollout(from_start=self._episode._version is self._episode._world.start)
+        episode = self._episode
+        self._rollout = Rollout(from_start=episode._version is episode._world.start, seed=episode._seed)
         self._scrubber: LiveScrubber | None = None
 
     def _as_recorded(self, request: Request) -> Request:
@@ -72,7 +73,7 @@ class LoggedRollout:
         for _ in range(2):
             requests = [_scrubbed(request, scrubber) for request in rollout.requests[start:]]
         refused = {at - start: scrubber.hide(why) for at, why in rollout.refused.items() if at >= start}
-        self._writer.append(self._name, Rollout(requests, refused, rollout.from_start))
+        self._writer.append(self._name, replace(rollout, requests=requests, refused=refused))
         self._written = len(rollout.requests)
 
 
