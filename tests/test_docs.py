@@ -291,7 +291,7 @@ def test_the_reference_names_every_command_and_public_name():
 
 
 def test_the_architecture_page_has_the_layers_in_order():
-    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"]
+    contract, *_ = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"]
     table = text_of("architecture").partition("## Layers")[2].partition("## ")[0]
     first_cells = "".join(re.findall(r"^\| ([^|]*)", table, re.M))
     assert re.findall(r"`(\w+)`", first_cells) == contract["layers"]

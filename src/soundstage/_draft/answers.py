@@ -9,14 +9,16 @@ from typing import Any
 
 from soundstage._draft.changes import is_version
 from soundstage._draft.columns import Column, argument_columns, found_columns
+from soundstage._draft.entity_schema import Schema
 from soundstage._draft.explain import Explainer, constant, constant_of, gives, known
-from soundstage._draft.navigation import link_header, page_link
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.navigation import LinkHabits, link_header, page_link
 from soundstage._draft.optional import when_sent
 from soundstage._draft.page_facts import page_columns, page_fact
 from soundstage._draft.placement import Placer
-from soundstage._draft.sightings import ABOUT_THE_ANSWER
-from soundstage._draft.sites import ELEMENT
-from soundstage._draft.study import INCLUDED, Op, Seen, Study
+from soundstage._draft.study import ABOUT_THE_ANSWER, ELEMENT, INCLUDED, Op, Recording, Seen, Site
 from soundstage._draft.timeline import Timeline
 from soundstage._draft.totals import stated_total
 from soundstage._draft.writes import NEW, Plan
@@ -24,7 +26,7 @@ from soundstage._rules.criteria import PAGING_KINDS, criteria_of
 from soundstage._rules.expressions import evaluate, parts_of
 from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.listing import matches
-from soundstage._rules.model import Answer, Program
+from soundstage._rules.model import Answer, Model, Program
 from soundstage._rules.paging import page_of
 from soundstage._rules.scope import Page, Scope
 from soundstage._runtime.refusals import RefusalError
@@ -38,8 +40,18 @@ from soundstage._wire.words import affinity, words
 Envelopes = dict[tuple[str, ...], list[Expr]]
 
 
-def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
-    for op in study.ops:
+def find_answers(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    views: dict[Site, str],
+    timeline: Timeline,
+    plans: list[Plan],
+) -> None:
+    link_habits = LinkHabits()
+    for op in recording.ops:
         if not op.writes and op.examples:
             dividers = [op.counting] if op.counting else _form_dividers(op)
             for is_sent in (True, False) if dividers else (False,):
@@ -60,10 +72,12 @@ def find_answers(study: Study, timeline: Timeline, plans: list[Plan]) -> None:
     # The list that was paged the most shows best what every list's envelope holds.
     envelopes: Envelopes = {}
     for plan in sorted(plans, key=_variety, reverse=True):
-        with study.locally(plan.op):
+        with contained(plan.op):
             if not plan.op.writes and not plan.op.operation.listing:
                 _ignore_options(plan.op)
-            plan.program.answer = _Answerer(study, timeline, plan, envelopes).answer()
+            plan.program.answer = _Answerer(
+                model, recording, schema, facts, lifetimes, views, link_habits, timeline, plan, envelopes
+            ).answer()
 
 
 def _variety(plan: Plan) -> tuple[int, int]:
@@ -99,10 +113,23 @@ def _ignore_options(op: Op) -> None:
 
 
 class _Answerer:
-    def __init__(self, study: Study, timeline: Timeline, plan: Plan, envelopes: Envelopes) -> None:
-        self._study, self._op, self._envelopes = study, plan.op, envelopes
+    def __init__(
+        self,
+        model: Model,
+        recording: Recording,
+        schema: Schema,
+        facts: Facts,
+        lifetimes: Lifetimes,
+        views: dict[Site, str],
+        link_habits: LinkHabits,
+        timeline: Timeline,
+        plan: Plan,
+        envelopes: Envelopes,
+    ) -> None:
+        self._model, self._recording, self._facts, self._link_habits = model, recording, facts, link_habits
+        self._op, self._envelopes = plan.op, envelopes
         self._counts = plan.op.site is None or plan.op.counting in plan.calls[0].arguments
-        own = [each for each in study.sites if each.op is plan.op and each in study.views and not self._counts]
+        own = [each for each in schema.sites if each.op is plan.op and each in views and not self._counts]
         if plan.program.when or len(plan.op.operation.programs) > 1:
             own = [each for each in own if plan.op.writes or any(seen in plan.calls for seen, _ in each.samples)]
         self._sites = {each.path: each for each in own}
@@ -112,17 +139,19 @@ class _Answerer:
         paged = [pair for pair in pairs if pair[1].page is not None]
         self._calls, self._scopes = map(list, zip(*(paged or pairs), strict=True))
         self._status = status
-        self._placer = Placer(study, plan.op, self._sites, self._calls, self._scopes)
+        self._placer = Placer(
+            model, recording, facts, lifetimes, views, plan.op, self._sites, self._calls, self._scopes
+        )
         columns = argument_columns(self._scopes, distance=0.5) + found_columns(self._scopes, hops=1)
         columns.append(Column(["path"], "path", [scope.path for scope in self._scopes], 0.6))
         columns.append(Column(["query"], "query", [scope.query or ABSENT for scope in self._scopes], 0.4))
         self._explainer = Explainer(self._scopes, columns, 0.7)
-        self._facts = (
+        self._page_columns = (
             page_columns(self._scopes, list(body) if isinstance(body := self._calls[0].body, dict) else [])
             if paged
             else []
         )
-        self._page_fact = partial(page_fact, plan.op, self._scopes, self._facts)
+        self._page_fact = partial(page_fact, plan.op, self._scopes, self._page_columns)
 
     def answer(self) -> Answer:
         headers = {}
@@ -133,7 +162,7 @@ class _Answerer:
             elif expr := self._header(name, wanted):
                 headers[name] = expr
         for name, rules in [
-            (path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._facts
+            (path[1], rules) for path, rules in self._envelopes.items() if path[:1] == ("@",) and self._page_columns
         ]:
             if name not in headers and all(evaluate(scope, rules[0]) in (None, ABSENT) for scope in self._scopes):
                 headers[name] = rules[0]
@@ -157,7 +186,7 @@ class _Answerer:
                 if (e := timeline.entity(s.target, seen.at) or timeline.entity(s.target, seen.at - 1))
             ]
             scope.page = Page(listing, swept, swept, len(swept), 0, None)
-        elif listing is not None:
+        elif listing is not None and (listing.source is None or listing.source[0] in scope.found):
             try:
                 rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
                 lenient = replace(scope, fill_gaps=True)
@@ -173,31 +202,27 @@ class _Answerer:
                     or (total is None and len(page.items) < (page.limit or 10**9))
                 )
                 scope.page = page if is_right and is_whole and (total in (None, page.total, len(page.items))) else None
-            except (RefusalError, KeyError):
-                pass
+            except RefusalError:  # Its paging is not understood, so it says nothing about pages.
+                scope.page = None
         return scope
 
     def _header(self, name: str, wanted: list[Any]) -> Expr | None:
         if name == "link":
-            return link_header(self._study, self._op, self._scopes, wanted)
+            return link_header(self._model, self._link_habits, self._op, self._scopes, wanted)
         if (
-            self._facts
-            and (link := page_link(self._study, self._op, self._scopes, wanted, name))
+            self._page_columns
+            and (link := page_link(self._model, self._link_habits, self._op, self._scopes, wanted, name))
             and "://" in text(wanted)
         ):
             return link
         if name == "etag":
             holder = next(
-                (
-                    n
-                    for n, e in reversed(self._scopes[0].found.items())
-                    if "$etag" in self._study.model.types[e.type].fields
-                ),
+                (n for n, e in reversed(self._scopes[0].found.items()) if "$etag" in self._model.types[e.type].fields),
                 None,
             )
             return ["of", holder, "$etag"] if holder and not self._op.operation.listing else None
         numbers = [int(each) if text(each).isdecimal() else None if each in (ABSENT, "") else each for each in wanted]
-        expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._facts else None)
+        expr = self._page_fact(name, numbers) or (self._page_text(wanted) if self._page_columns else None)
         expr = expr or when_sent(self._op, self._scopes, numbers, lambda own: self._page_fact(name, own))
         for column in self._explainer.columns if expr is None and "total" in name else ():
             if gives(count := ["apply", "length", column.expr], self._scopes, numbers) and isinstance(
@@ -208,11 +233,11 @@ class _Answerer:
         return expr or (["unknown"] if "total" in name else None)
 
     def _page_text(self, wanted: list[Any]) -> Expr | None:
-        facts = [replace(each, values=["*" if v is None else v for v in each.values]) for each in self._facts]
+        facts = [replace(each, values=["*" if v is None else v for v in each.values]) for each in self._page_columns]
         return Explainer(self._scopes, facts).computed("", wanted)
 
     def _value(self, path: tuple[str, ...], wanted: list[Any]) -> Expr:
-        is_outside = bool(self._facts) and not any(each[: len(path)] == path for each in self._sites)
+        is_outside = bool(self._page_columns) and not any(each[: len(path)] == path for each in self._sites)
         for rule in self._envelopes.get(path, ()) if is_outside and not self._counts else ():
             if gives(rule, self._scopes, wanted):
                 return rule
@@ -253,12 +278,18 @@ class _Answerer:
         if (
             values
             and all(type(each) is dict for each in values)
-            and (inside or self._facts or not path or len(values[0]) < 30)
+            and (inside or self._page_columns or not path or len(values[0]) < 30)
         ):
-            if not inside and not self._facts and (whole := self._explainer.computed(path[-1] if path else "", wanted)):
+            if (
+                not inside
+                and not self._page_columns
+                and (whole := self._explainer.computed(path[-1] if path else "", wanted))
+            ):
                 return whole
             elsewhere = [
-                each[-1] for each in self._envelopes if each and each[:-1] == path and self._facts and not self._counts
+                each[-1]
+                for each in self._envelopes
+                if each and each[:-1] == path and self._page_columns and not self._counts
             ]
             members = {
                 name: self._value((*path, name), [_member_of(each, name) for each in wanted])
@@ -281,7 +312,7 @@ class _Answerer:
                 )
             return constant(values[0]) if is_fixed else ["object", members]
         is_wrapped = bool(values) and all(type(each) is list and len(each) == 1 for each in values)
-        if is_wrapped and (inside or (self._facts and "://" in text(values[0]) and type(values[0][0]) is dict)):
+        if is_wrapped and (inside or (self._page_columns and "://" in text(values[0]) and type(values[0][0]) is dict)):
             element = self._value((*path, ELEMENT), [each[0] if type(each) is list else each for each in wanted])
             return ["or", ["list", element], ["absent"]] if ABSENT in wanted and not inside else ["list", element]
         rule = self._leaf(path, wanted)
@@ -292,7 +323,7 @@ class _Answerer:
         """An object with a member for each field that is shown."""
         objects = [each for each in wanted if type(each) is dict and each]
         table = {name: value for each in objects for name, value in each.items()}
-        fields = self._study.model.types[self._op.site.type or ""].fields if self._op.site else {}
+        fields = self._model.types[self._op.site.type or ""].fields if self._op.site else {}
         if len(table) < 2 or not all(name.partition(".")[0] in fields for name in table):
             return None
         for argument in self._op.operation.selects:
@@ -304,11 +335,15 @@ class _Answerer:
     def _tallied(self, wanted: list[Any]) -> Expr | None:
         """How many of the matches have each value of a field."""
         objects = [each for each in wanted if type(each) is dict]
-        if not self._facts or not any(objects) or not all(type(n) is int for each in objects for n in each.values()):
+        if (
+            not self._page_columns
+            or not any(objects)
+            or not all(type(n) is int for each in objects for n in each.values())
+        ):
             return None
         zeros = [name for name in objects[0] if all(name in each for each in objects)]
         zeros = zeros if any(0 in each.values() for each in objects) else []
-        for field in self._study.model.types[self._scopes[0].page.listing.type].fields if self._scopes[0].page else ():
+        for field in self._model.types[self._scopes[0].page.listing.type].fields if self._scopes[0].page else ():
             if gives(rule := ["page-counts", field, zeros], self._scopes, wanted):
                 return rule
         return None
@@ -321,7 +356,9 @@ class _Answerer:
         )
         rules = [self._explainer.explain(name, empty, generates=True), constant_of(filled)]
         latest = (
-            each for each in self._facts if each.expr[0] == "page-latest" and gives(each.expr, self._scopes, filled)
+            each
+            for each in self._page_columns
+            if each.expr[0] == "page-latest" and gives(each.expr, self._scopes, filled)
         )
         rules[1] = rules[1] or next((each.expr for each in latest), None)
         if rules[1] and rules[1][0] == "page-latest":
@@ -331,9 +368,11 @@ class _Answerer:
     def _asked(self, wanted: list[Any]) -> Expr | None:
         """Counts that are there when an argument names them, as in `meta=total_count,filter_count`."""
         objects = [(s, each) for s, each in zip(self._scopes, wanted, strict=True) if type(each) is dict and each]
-        for name in objects[0][0].arguments if objects and self._facts else ():
+        for name in objects[0][0].arguments if objects and self._page_columns else ():
             if all(set(words_in(scope.arguments.get(name))) == each.keys() for scope, each in objects):
-                said = {word for seen in self._study.calls if seen.ok for word in words_in(seen.arguments.get(name))}
+                said = {
+                    word for seen in self._recording.calls if seen.ok for word in words_in(seen.arguments.get(name))
+                }
                 has_two = any("filter" in words(word) for word in said)
                 counts = {
                     w: ["count-all"] if has_two and "total" in words(w) else ["page", "total"] for w in sorted(said)
@@ -346,7 +385,7 @@ class _Answerer:
 
     def _results_of_signs(self) -> dict[str, Expr]:
         """A receipt that tells what an increment or an append came to does so for every field."""
-        sent = ((seen, name) for seen in self._study.writes if not seen.op.site for name in seen.arguments)
+        sent = ((seen, name) for seen in self._recording.writes if not seen.op.site for name in seen.arguments)
         tells = any(name[-1:] in "+-" and isinstance(s.body, dict) and name[:-1] in s.body for s, name in sent)
         effects = [e for program in self._op.operation.programs for e in program.effects[:1] if e.kind == "update"]
         return {
@@ -357,7 +396,7 @@ class _Answerer:
                 ["absent"],
             ]
             for effect in (effects if tells and not self._op.site else ())
-            for field in self._study.model.types[effect.type].fields
+            for field in self._model.types[effect.type].fields
             if f"{field}+" in effect.takes
         }
 
@@ -365,24 +404,29 @@ class _Answerer:
         name, values = path[-1] if path else "", known(wanted)
         expr = (
             page_link(
-                self._study, self._op, self._scopes, wanted, " ".join([each for each in path if each != ELEMENT][-2:])
+                self._model,
+                self._link_habits,
+                self._op,
+                self._scopes,
+                wanted,
+                " ".join([each for each in path if each != ELEMENT][-2:]),
             )
-            if self._facts
+            if self._page_columns
             else None
         )
-        if self._counts and self._facts and all(text(each).isdecimal() for each in values):
+        if self._counts and self._page_columns and all(text(each).isdecimal() for each in values):
             total = self._page_fact("total", [each if each is UNKNOWN else int(each) for each in wanted])
             expr = ["apply", "text", total] if total and type(values[0]) is str else total
         if (
-            self._facts
+            self._page_columns
             and any(type(each) is list and each for each in values)
             and gives(["page-keys"], self._scopes, wanted)
         ):
             return ["page-keys"]
         expr = expr or self._facet(path, wanted) or self._receipt(name, wanted)
-        expr = expr or (self._latest_version(name, values) if self._facts else None)
+        expr = expr or (self._latest_version(name, values) if self._page_columns else None)
         expr = expr or self._explainer.explain(name, wanted, generates=True)
-        if expr and expr[0] == "of" and self._facts and not self._is_about_parent(expr, values):
+        if expr and expr[0] == "of" and self._page_columns and not self._is_about_parent(expr, values):
             expr = constant_of(wanted)
         expr = expr or when_sent(
             self._op,
@@ -390,12 +434,12 @@ class _Answerer:
             wanted,
             lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own),
         )
-        expr = expr or (self._when_empty(name, wanted) if self._facts else None) or self._page_fact(name, wanted)
+        expr = expr or (self._when_empty(name, wanted) if self._page_columns else None) or self._page_fact(name, wanted)
         if expr is None and all(map(is_number, values)) and conventions.TIMINGS & set(words(name)):
             return constant(Counter(values).most_common(1)[0][0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():
             return ["unknown"]
-        if expr and expr[0] == "const" and self._facts and len(path) > 2 and len(values) == 1 < len(wanted):
+        if expr and expr[0] == "const" and self._page_columns and len(path) > 2 and len(values) == 1 < len(wanted):
             expr = None if is_number(values[0]) else expr  # One count among the matches, seen once.
         for is_exact in (True, False) if ABSENT in wanted else ():
             expr = expr or when_sent(self._op, self._scopes, wanted, partial(_unexplained, is_exact))
@@ -403,7 +447,7 @@ class _Answerer:
 
     def _recurs(self, name: str) -> bool:
         """A token that two reads share is computed, as a digest is, so one drawn at random would be wrong."""
-        bodies = (seen.body for seen in self._study.calls if seen.ok and not seen.op.writes)
+        bodies = (seen.body for seen in self._recording.calls if seen.ok and not seen.op.writes)
         given = [each[name] for each in bodies if isinstance(each, dict) and type(each.get(name)) is str]
         return not self._op.writes and len(set(given)) < len(given)
 
@@ -411,13 +455,13 @@ class _Answerer:
         """A word that a list's envelope shares with every entity of its parent's type is no copy."""
         entity = self._scopes[0].found.get(rule[1])
         held = {
-            text(self._study.latest(each, rule[-1], 0)) for each in self._study.entities(entity.type if entity else "")
+            text(self._facts.latest(each, rule[-1], 0)) for each in self._facts.entities(entity.type if entity else "")
         }
         return len(rule) != 3 or len(held - {text(UNKNOWN)}) != 1 or len(set(map(text, values))) > 1
 
     def _latest_version(self, name: str, values: list[Any]) -> Expr | None:
         """A list that tells how far a counter of changes has come."""
-        is_counted = f"every {name}" in self._study.model.sequences and all(text(each).isdecimal() for each in values)
+        is_counted = f"every {name}" in self._model.sequences and all(text(each).isdecimal() for each in values)
         latest: Expr = ["last-serial", f"every {name}"]
         return (["apply", "text", latest] if type(values[0]) is str else latest) if is_counted else None
 
@@ -442,7 +486,7 @@ class _Answerer:
             )
             if entity and is_version(name) and affinity(name, column.name) == 1 and not self._op.operation.listing:
                 return column.expr
-            if entity and column.expr[2] in self._study.model.types[entity.type].key:
+            if entity and column.expr[2] in self._model.types[entity.type].key:
                 is_named = column.expr[1] == NEW or affinity(name, column.name) >= 0.5 or name == column.expr[2]
                 options = [column.expr, ["apply", "text", column.expr], ["apply", "number", column.expr]] * is_named
                 if expr := next((each for each in options if gives(each, self._scopes, wanted)), None):

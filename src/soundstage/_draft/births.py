@@ -7,10 +7,16 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values, noun_affinity
-from soundstage._draft.locators import ends_with_subject, is_about_one, route_of, says_create, shown_by
+from soundstage._draft.locators import ends_with_subject, is_about_one, says_create, shown_by
+from soundstage._draft.routes import route_of
 from soundstage._draft.secrets import is_sign_in
-from soundstage._draft.study import Id, Op, Seen, Step, Study
+from soundstage._draft.study import Id, Op, Recording, Seen, Step
+from soundstage._rules.model import Model
 from soundstage._values import is_scalar, leaves, listed, text
 from soundstage._wire import clocks, conventions, tokens
 from soundstage._wire.arguments import BODY
@@ -23,23 +29,38 @@ def deletes(op: Op) -> bool:
     return op.operation.method == "DELETE" or bool(op.verbs & conventions.DELETE_VERBS)
 
 
-class Births:
-    def __init__(self, study: Study, values: Values) -> None:
-        self._study, self._values = study, values
-        self._sighted = {entity: study.sighted(entity) for entity in study.facts}
+def find_creations(model: Model, recording: Recording, schema: Schema, facts: Facts, values: Values) -> Lifetimes:
+    lifetimes: Lifetimes = defaultdict(list)
+    _CreationFinder(model, recording, schema, facts, lifetimes, values).find()
+    return lifetimes
+
+
+class _CreationFinder:
+    def __init__(
+        self, model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes, values: Values
+    ) -> None:
+        self._model, self._recording, self._schema, self._facts, self._lifetimes = (
+            model,
+            recording,
+            schema,
+            facts,
+            lifetimes,
+        )
+        self._values = values
+        self._sighted = {entity: facts.sighted(entity) for entity in facts}
         self._deleted: dict[Id, list[int]] = defaultdict(list)
         self._claimed: set[tuple[Id, int]] = set()
-        for seen in study.writes:
+        for seen in recording.writes:
             for step in seen.steps:
                 step.target = next(reversed(step.found.values()), None)
                 if step.target and deletes(seen.op) and not seen.op.sweeps:
                     self._deleted[step.target].append(seen.at)
 
     def find(self) -> None:
-        ops = [op for op in self._study.ops if op.writes and not (deletes(op) or op.sweeps or _signs_in(op))]
+        ops = [op for op in self._recording.ops if op.writes and not (deletes(op) or op.sweeps or _signs_in(op))]
         # Answers that show the entity are surest, so they claim theirs first.
         for op in sorted(ops, key=lambda each: (each.site is None, not says_create(each))):
-            with self._study.locally(op):
+            with contained(op):
                 self._find_for(op)
 
     def _find_for(self, op: Op) -> None:
@@ -99,14 +120,14 @@ class Births:
             return False  # A list of things to add to it.
         if len(op.operation.locate) > 1 and not step.seen.call.body and step.seen.status != 201:
             return False
-        has_maker = any(other.creates == entity[0] and other is not op for other in self._study.ops)
-        missed = any(not s.ok and entity in s.found.values() for s in self._study.calls[: step.seen.at])
+        has_maker = any(other.creates == entity[0] and other is not op for other in self._recording.ops)
+        missed = any(not s.ok and entity in s.found.values() for s in self._recording.calls[: step.seen.at])
         is_chosen = op.operation.method == "PUT" and not entity[1].isdigit() and not tokens.looks_random(entity[1])
         return step.seen.status == 201 or missed or (is_chosen and not has_maker)
 
     def _resemblances(self, step: Step) -> dict[Id, float]:
         """Entities first seen after this call, by how much of what it sent and answered they hold."""
-        study, seen = self._study, step.seen
+        seen = step.seen
         sent = [(last_part(name), text(value)) for name, value in step.arguments.items() if is_scalar(value)]
         receipt = {text(value) for value in _receipt(seen)} - {spelled for _, spelled in sent}
         scores: dict[Id, float] = defaultdict(float)
@@ -121,7 +142,7 @@ class Births:
                     for key in keys if weight and len(keys) < 200 else ():
                         own[key][name] = max(own[key].get(name, 0), weight)
             for spelled in sorted(receipt):
-                for key in fields.get(study.model.types[type_name].key[-1], {}).get(spelled, ()):
+                for key in fields.get(self._model.types[type_name].key[-1], {}).get(spelled, ()):
                     own[key]["receipt"] = 3.5 if tokens.looks_random(spelled) else 0.2 + 1.5 * about
             for key, weights in own.items():
                 entity = (type_name, key)
@@ -130,26 +151,28 @@ class Births:
         return scores
 
     def _aboutness(self, op: Op, type_name: str) -> float:
-        if any(o.site and o.site.type == type_name and o.site.in_list and _is_beside(o, op) for o in self._study.ops):
+        if any(
+            o.site and o.site.type == type_name and o.site.in_list and _is_beside(o, op) for o in self._recording.ops
+        ):
             return 1.0
-        return max((noun_affinity(self._study, noun, type_name) for noun in op.nouns[:1]), default=0)
+        return max((noun_affinity(self._schema, noun, type_name) for noun in op.nouns[:1]), default=0)
 
     def _type_named(self, op: Op) -> str | None:
-        best = max(self._study.model.types, key=lambda name: self._aboutness(op, name), default=None)
+        best = max(self._model.types, key=lambda name: self._aboutness(op, name), default=None)
         located = {each.type for each in op.operation.locate}
         return best if best and best not in located and says_create(op) and self._aboutness(op, best) > 0.8 else None
 
     def _from_receipts(self, op: Op, steps: list[Step], type_name: str | None) -> None:
         """Entities that were made and never read."""
-        if type_name is None or len(key := self._study.model.types[type_name].key) > 1:
+        if type_name is None or len(key := self._model.types[type_name].key) > 1:
             return
         for step in steps:
             own = [each for each in _receipt(step.seen) if text(each) not in step.seen.spellings]
             own = own or [v for n, v in step.arguments.items() if last_part(n) == key[0] and is_scalar(v)]
             entity = (type_name, text(own[0])) if own and len(step.seen.steps) == 1 else None
             if entity and self._is_new(entity, step.seen.at):
-                is_number = self._study.model.types[type_name].fields.get(key[0]) == "integer" and entity[1].isdigit()
-                self._study.note(entity, key[0], step.seen.at, int(entity[1]) if is_number else own[0])
+                is_number = self._model.types[type_name].fields.get(key[0]) == "integer" and entity[1].isdigit()
+                self._facts.note(entity, key[0], step.seen.at, int(entity[1]) if is_number else own[0])
                 op.creates = type_name
                 self._claim(step, entity)
             elif op.creates and not entity:
@@ -169,7 +192,7 @@ class Births:
     def _claim(self, step: Step, entity: Id) -> None:
         step.kind, step.target = "create", entity
         self._claimed.add((entity, self._life_start(entity, step.seen.at)))
-        self._study.events[entity].append((step.seen.at, True))
+        self._lifetimes[entity].append((step.seen.at, True))
 
 
 def _signs_in(op: Op) -> bool:
@@ -192,58 +215,67 @@ def _receipt(seen: Seen) -> list[Any]:
     return [*named, *([address] if address else []), *bare]
 
 
-def note_receipts(study: Study) -> None:
+def note_receipts(model: Model, recording: Recording, facts: Facts) -> None:
     """An answer such as {"ok": true, "rev": "2-…"} tells something of the entity, without being it."""
-    for seen in study.writes:
+    for seen in recording.writes:
         target = seen.steps[0].target if len(seen.steps) == 1 else None
         if target is None or seen.shown or not isinstance(seen.body, dict) or deletes(seen.op):
             continue
-        entity_type = study.model.types[target[0]]
+        entity_type = model.types[target[0]]
         for name, value in seen.body.items():
             is_mark = clocks.read(value) is not None or (type(value) is str and tokens.looks_random(value))
             is_mark = is_mark or not seen.arguments.keys().isdisjoint((f"{name}+", f"{name}-"))
             for field in entity_type.fields if is_mark else ():
                 if folded(last_part(field)) == folded(name) and field not in entity_type.key and "@" not in field[1:]:
-                    study.note(target, field, seen.at, value)
+                    facts.note(target, field, seen.at, value)
 
 
-def find_side_births(study: Study) -> None:
+def find_side_births(model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes) -> None:
     """Entities that no write was about, but that cannot have been there from the start."""
     first_serials: dict[str, int] = {}
-    for (type_name, key), events in study.events.items():
+    for (type_name, key), events in lifetimes.items():
         if key.isdecimal() and events and events[0][1]:
             first_serials[type_name] = min(first_serials.get(type_name, int(key)), int(key))
     holders: dict[Id, list[tuple[Id, int, bool]]] = defaultdict(list)
-    for holder, facts in study.facts.items():
-        for name, link in study.model.types[holder[0]].links.items():
-            for place, (at, value) in enumerate(facts.get(name, ()) if link.by is None else ()):
+    for holder, own_facts in facts.items():
+        for name, link in model.types[holder[0]].links.items():
+            for place, (at, value) in enumerate(own_facts.get(name, ()) if link.by is None else ()):
                 for each in listed(value):
                     holders[link.type, text(each)].append((holder, at, place > 0))
     for _ in range(2):
-        for entity in study.facts:
-            if not any(born for _, born in study.events.get(entity, ())) and study.writes:
-                _find_side_birth(study, entity, first_serials, holders[entity])
+        for entity in facts:
+            if not any(born for _, born in lifetimes.get(entity, ())) and recording.writes:
+                _find_side_birth(model, recording, schema, facts, lifetimes, entity, first_serials, holders[entity])
 
 
-def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders: list[tuple[Id, int, bool]]) -> None:
-    first = study.first_sighted(entity)
-    writes = study.writes[: bisect.bisect_right(study.writes, first, key=lambda seen: seen.at)]
-    earlier = [seen for seen in writes if seen.session == study.calls[first].session]
+def _find_side_birth(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    entity: Id,
+    serials: dict[str, int],
+    holders: list[tuple[Id, int, bool]],
+) -> None:
+    first = facts.first_sighted(entity)
+    writes = recording.writes[: bisect.bisect_right(recording.writes, first, key=lambda seen: seen.at)]
+    earlier = [seen for seen in writes if seen.session == recording.calls[first].session]
     if not earlier or any(entity in seen.found.values() for seen in earlier):
         return
-    entity_type = study.model.types[entity[0]]
-    row = {name: history[0][1] for name, history in study.facts[entity].items() if history[0][0] == first}
+    entity_type = model.types[entity[0]]
+    row = {name: history[0][1] for name, history in facts[entity].items() if history[0][0] == first}
     parents = [(link.type, text(row[n])) for n, link in entity_type.links.items() if n in row and not link.many]
     parents += [holder for holder, at, _ in holders if at == first]
     births = [at for parent in parents[: len(parents) - sum(at == first for _, at, _ in holders)]
-              for at, born in study.events.get(parent, ()) if born and at <= first]  # fmt: skip
+              for at, born in lifetimes.get(parent, ()) if born and at <= first]  # fmt: skip
     moments = [m[0] for n, v in row.items() if _MADE.search(n) and (m := clocks.read(v)) and m[1] != clocks.DATE]
     label = text(row.get(entity_type.label or "", ""))
     naming = [seen for seen in earlier if len(label) > 1 and label in seen.spellings]
-    is_late = bool(moments) and int(earlier[0].now) < min(moments) < study.calls[first].now + 2
+    is_late = bool(moments) and int(earlier[0].now) < min(moments) < recording.calls[first].now + 2
     is_high = entity[1].isdecimal() and int(entity[1]) > serials.get(entity[0], 10**30)
-    only_new = bool(holders) and all(study.events.get(holder) or changed for holder, _, changed in holders)
-    is_owned = only_new and len({h for h, _, _ in holders}) == 1 and _is_private(study, entity[0])
+    only_new = bool(holders) and all(lifetimes.get(holder) or changed for holder, _, changed in holders)
+    is_owned = only_new and len({h for h, _, _ in holders}) == 1 and _is_private(model, schema, facts, entity[0])
     if not (births or is_late or is_high or (only_new and naming) or is_owned):
         return
     related = [
@@ -251,26 +283,26 @@ def _find_side_birth(study: Study, entity: Id, serials: dict[str, int], holders:
     ]
     if moments and related and not naming:
         related = [seen for seen in related if seen.now - 1.5 < min(moments)] or related
-    announcing = [seen for seen in earlier if _announces(study, seen, entity)]
+    announcing = [seen for seen in earlier if _announces(schema, seen, entity)]
     cause = (announcing[:1] or naming[:1] or related[-1:] or earlier[-1:])[0]
     cause.spawned.append(entity)
-    study.events[entity].insert(0, (cause.at, True))
+    lifetimes[entity].insert(0, (cause.at, True))
 
 
-def _announces(study: Study, seen: Seen, entity: Id) -> bool:
+def _announces(schema: Schema, seen: Seen, entity: Id) -> bool:
     """Whether a receipt gives the entity's key, as `taskId` does for a job that the write started."""
     members = seen.body.items() if isinstance(seen.body, dict) else ()
-    return any(text(value) == entity[1] and noun_affinity(study, name, entity[0]) >= 0.8 for name, value in members)
+    return any(text(value) == entity[1] and noun_affinity(schema, name, entity[0]) >= 0.8 for name, value in members)
 
 
-def _is_private(study: Study, type_name: str) -> bool:
+def _is_private(model: Model, schema: Schema, facts: Facts, type_name: str) -> bool:
     """Whether each entity of this type is only ever shown inside the one that owns it."""
-    if any(site.type == type_name and site.holder is None for site in study.sites):
+    if any(site.type == type_name and site.holder is None for site in schema.sites):
         return False
     owners: dict[str, set[Id]] = defaultdict(set)
-    for holder, facts in study.facts.items():
-        for name, link in study.model.types[holder[0]].links.items():
-            for _, value in facts.get(name, ()) if link.type == type_name else ():
+    for holder, own_facts in facts.items():
+        for name, link in model.types[holder[0]].links.items():
+            for _, value in own_facts.get(name, ()) if link.type == type_name else ():
                 for each in listed(value):
                     owners[text(each)].add(holder)
     return len(owners) > 1 and all(len(each) == 1 for each in owners.values())

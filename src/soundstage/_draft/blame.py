@@ -6,8 +6,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.relations import ends_of
-from soundstage._draft.study import Id, Op, Seen, Study
+from soundstage._draft.study import Id, Op, Recording, Seen
+from soundstage._rules.model import Model
 from soundstage._values import UNKNOWN, is_scalar, leaves, listed, same, text
 from soundstage._wire import clocks
 from soundstage._wire.words import affinity, last_part, words
@@ -21,9 +24,9 @@ Turn = tuple[Fact, Fact]
 
 
 class Blame:
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._targets = {seen: set(seen.targets) for seen in study.writes}
+    def __init__(self, model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes) -> None:
+        self._model, self._facts, self._lifetimes = model, facts, lifetimes
+        self._targets = {seen: set(seen.targets) for seen in recording.writes}
         self._neighbours: dict[Seen, set[Id]] = {}
         self._is_named = functools.cache(_is_named)
         # Fields that an operation changed when it was the only suspect, with the arguments sent then.
@@ -71,7 +74,7 @@ class Blame:
 
     def _without_own_part(self, seen: Seen, entity: Id, name: str, was: Any, now: Any) -> Any:
         """A list as it was before this write added or removed the elements that it mentions."""
-        link = self._study.model.types[entity[0]].links.get(name)
+        link = self._model.types[entity[0]].links.get(name)
         if entity not in self._targets[seen] and not (link and any(e[0] == link.type for e in self._targets[seen])):
             return now
         before, after = listed(was), listed(now)
@@ -94,23 +97,23 @@ class Blame:
         return was if was is not UNKNOWN and sorted(map(text, earlier)) == sorted(map(text, before)) else earlier
 
     def _mentions(self, seen: Seen, entity: Id, name: str, value: Any, *, made_only: bool = False) -> bool:
-        link = self._study.model.types[entity[0]].links.get(name)
+        link = self._model.types[entity[0]].links.get(name)
         if link is None or not is_scalar(value):
             own = [text(each) for _, each in leaves(value) if is_scalar(each) or each is value]
             return bool(own) and (own[0] in seen.spellings or 2 * sum(e in seen.spellings for e in own) > len(own))
         end = (link.type, text(value))
         if made_only:
-            return (seen.at, True) in self._study.events.get(end, ())
-        label = self._study.model.types[link.type].label or ""
-        names = {text(self._study.latest(end, each, seen.at)) for each in (label, "login", "slug", "username")}
+            return (seen.at, True) in self._lifetimes.get(end, ())
+        label = self._model.types[link.type].label or ""
+        names = {text(self._facts.latest(end, each, seen.at)) for each in (label, "login", "slug", "username")}
         sent = {text(v) for n, each in seen.arguments.items() if n[:1] != "{" for v in listed(each)}
         return end in self._targets[seen] or not sent.isdisjoint({text(value), *names}) or bool(names & seen.spellings)
 
     def _rank(self, seen: Seen, entity: Id, name: str, value: Any) -> float:
         if entity not in self._targets[seen]:
             near = entity in self._near(seen) or any(
-                not self._targets[seen].isdisjoint(ends_of(self._study, entity, link, at) or ())
-                for link in self._study.model.types[entity[0]].links
+                not self._targets[seen].isdisjoint(ends_of(self._model, self._facts, entity, link, at) or ())
+                for link in self._model.types[entity[0]].links
                 for at in (seen.at - 1,)
             )
             return near + (entity[1] in seen.spellings) / 2 + self._mentions(seen, entity, name, value) / 2
@@ -147,9 +150,9 @@ class Blame:
                 frontier = {
                     end
                     for entity in frontier
-                    for name in self._study.model.types[entity[0]].links
+                    for name in self._model.types[entity[0]].links
                     for at in (seen.at - 1, seen.at)
-                    for end in (ends_of(self._study, entity, name, at) or ())[:20]
+                    for end in (ends_of(self._model, self._facts, entity, name, at) or ())[:20]
                 } - found
                 found = found | frontier
             self._neighbours[seen] = found

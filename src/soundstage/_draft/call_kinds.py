@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from soundstage._draft.sightings import ABOUT_THE_ANSWER
-from soundstage._draft.study import Op, Seen
+from soundstage._draft.study import ABOUT_THE_ANSWER, Op, Seen
 from soundstage._values import is_empty, text
 from soundstage._wire import conventions
 from soundstage._wire.media import is_stream

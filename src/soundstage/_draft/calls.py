@@ -9,7 +9,7 @@ from typing import Any
 
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._draft.call_kinds import note_failures, only_streams, writes
-from soundstage._draft.study import Op, Seen
+from soundstage._draft.study import Op, Recording, Seen
 from soundstage._rules.model import Operation
 from soundstage._values import ABSENT, UNKNOWN
 from soundstage._wire import trpc, wrapping
@@ -30,7 +30,7 @@ _TELLING = re.compile(
 _NOT_TELLING = re.compile(r"rate-?limit|access-control|account|timing")
 
 
-def calls_of(grouped: grouping.Grouping, timeline: Sequence[tuple[int, Exchange]]) -> tuple[list[Op], list[Seen]]:
+def read_calls(grouped: grouping.Grouping, timeline: Sequence[tuple[int, Exchange]]) -> Recording:
     """`timeline` has each exchange after the number of its recording."""
     groups, dialect = grouped.operations, grouped.dialect or Dialect()
     ops = [Op(Operation(each.name, each.method, each.template, variant=each.variant)) for each in groups]
@@ -56,7 +56,7 @@ def calls_of(grouped: grouping.Grouping, timeline: Sequence[tuple[int, Exchange]
     for op in ops:
         op.operation.writes = op.writes and not only_streams(op, calls)
         note_failures(op)
-    return ops, calls
+    return Recording(calls, ops)
 
 
 def _telling_accepts(exchanges: Sequence[Exchange]) -> list[str]:

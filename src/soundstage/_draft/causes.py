@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values, is_natural_key
-from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.study import Op, Seen
 from soundstage._draft.takes import closeness
 from soundstage._rules.conditions import form_of
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.model import Effect, Guard
+from soundstage._rules.model import Effect, Guard, Model
 from soundstage._rules.scope import Scope
 from soundstage._values import UNKNOWN, Expr, is_empty, is_scalar, leaves, listed, text
 from soundstage._wire import clocks
@@ -29,7 +31,11 @@ _ENUMERATION = re.compile(rf"{_QUOTED}(?:(?:,? (?:or|and) | ?[,|] ?){_QUOTED})+"
 class Context:
     """An operation, and what its main effect does with its arguments."""
 
-    study: Study
+    model: Model
+    facts: Facts
+    lifetimes: Lifetimes
+    # The place after the last recorded call.
+    end: int
     values: Values
     op: Op
 
@@ -46,9 +52,7 @@ class Context:
                     yield name, effect, field, fields[field]
 
     def held(self, type_name: str, field: str) -> list[Any]:
-        return [
-            v for each in self.study.entities(type_name)[:300] for _, v in self.study.facts[each].get(field, ())[:6]
-        ]
+        return [v for each in self.facts.entities(type_name)[:300] for _, v in self.facts[each].get(field, ())[:6]]
 
     def accepted(self, name: str) -> list[object]:
         return [step.arguments[name] for seen in self.op.examples for step in seen.steps if name in step.arguments]
@@ -88,7 +92,7 @@ def repetition(seen: Seen, scope: Scope) -> Guard | None:
 
 def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Expr) -> Iterator[Guard]:
     """Across the whole type, then within each parent."""
-    entity_type, own = context.study.model.types[effect.type], effect.target if effect.kind == "update" else None
+    entity_type, own = context.model.types[effect.type], effect.target if effect.kind == "update" else None
     scopes: list[dict[str, Expr]] = [{}]
     for other in [*(f for f, link in entity_type.links.items() if not link.many), *entity_type.key[:-1]]:
         taken = next((fields[other] for fields in effect.takes.values() if other in fields), None)
@@ -106,9 +110,10 @@ def duplicates(context: Context, name: str, effect: Effect, field: str, expr: Ex
 
 
 def _is_unique(context: Context, type_name: str, fields: list[str]) -> bool:
-    study = context.study
-    lasting = [each for each in study.entities(type_name) if all(born for _, born in study.events.get(each, ()))]
-    rows = [[study.latest(each, field, len(study.calls)) for field in fields] for each in lasting]
+    lasting = [
+        each for each in context.facts.entities(type_name) if all(born for _, born in context.lifetimes.get(each, ()))
+    ]
+    rows = [[context.facts.latest(each, field, context.end) for field in fields] for each in lasting]
     spelled = [text(row) for row in rows if UNKNOWN not in row and not is_empty(row[0])]
     return len(set(spelled)) == len(spelled)
 
@@ -157,7 +162,7 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
             yield from duplicates(context, name, effect, field, expr)
     for effect in [each for each in context.effects if each.kind == "create"]:
         # A client may choose the key, though none that succeeded did.
-        for name in [each for each in sent if [last_part(each)] == context.study.model.types[effect.type].key]:
+        for name in [each for each in sent if [last_part(each)] == context.model.types[effect.type].key]:
             taken: Expr = ["taken", effect.type, {last_part(name): ["arg", name]}, None]
             yield Guard("duplicate", name, ["all", ["sent", name], taken])
     yield from _stale(context, scope, sent)
@@ -172,7 +177,7 @@ def candidates(context: Context, seen: Seen, scope: Scope) -> Iterator[Guard]:
 def _stale(context: Context, scope: Scope, sent: dict[str, object]) -> Iterator[Guard]:
     for found, entity in scope.found.items():
         for name in sent:
-            for field in context.study.model.types[entity.type].fields:
+            for field in context.model.types[entity.type].fields:
                 is_version = {"rev", "version", "updated", "etag", "revision", "lock", "match", "modified"} & set(
                     words(name)
                 )
@@ -250,7 +255,7 @@ def _enumerations(body: object) -> Iterator[set[str]]:
 
 
 def _of_state(context: Context, scope: Scope) -> Iterator[Guard]:
-    types, relation = context.study.model.types, context.op.relation
+    types, relation = context.model.types, context.op.relation
     if relation and relation.listed_in and len(scope.found) > 1 and context.op.operation.method != "PUT":
         child = list(scope.found)[-1]
         yield Guard("unlinked", child, ["not", ["has", ["of", relation.parent, relation.listed_in], ["of", child]]])

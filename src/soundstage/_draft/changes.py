@@ -9,25 +9,36 @@ from soundstage._draft.columns import argument_columns, entity_columns, found_co
 from soundstage._draft.defaults import is_timing, link_default
 from soundstage._draft.derived import is_circular
 from soundstage._draft.explain import Explainer, constant_of, gives, known
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.generated import now_of, numbered_of, revision_of, token_of
-from soundstage._draft.study import Study
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.study import Recording
 from soundstage._draft.takes import closeness
 from soundstage._draft.trials import Trial, is_memorised, scopes_of, wanted_of
 from soundstage._rules.expressions import evaluate, parts_of
-from soundstage._rules.model import Effect
+from soundstage._rules.model import Effect, Model
 from soundstage._values import UNKNOWN, Expr, is_empty, is_number, listed, same, text
 from soundstage._wire import clocks
 from soundstage._wire.words import words
 
 
-def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_main: bool) -> None:
-    entity_type = study.model.types[effect.type]
+def find_changes(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    trials: Sequence[Trial],
+    effect: Effect,
+    *,
+    is_main: bool,
+) -> None:
+    entity_type = model.types[effect.type]
     for name in entity_type.fields:
         free = [t for t in trials if not any(name in fs and a in t.scope.arguments for a, fs in effect.takes.items())]
-        moved = [trial for trial in free if trial.has_changed(name) and not _follows(study, trial, name)]
+        moved = [trial for trial in free if trial.has_changed(name) and not _follows(model, lifetimes, trial, name)]
         if name in entity_type.inverses and any(trial.has_changed(name) for trial in free):
             # Said outright, since the other side's list may be unknown.
-            rules = (each for each in _relative(study, name, free) if each[2][0] == "of")
+            rules = (each for each in _relative(model, name, free) if each[2][0] == "of")
             for rule in [each for each in rules if _fits(each, free, wanted_of(free, name))]:
                 effect.sets[name] = rule
         is_stamp = is_main and is_change_stamp(name) and name not in entity_type.derived
@@ -41,9 +52,9 @@ def find_changes(study: Study, trials: Sequence[Trial], effect: Effect, *, is_ma
         elif (
             moved
             and not is_timing(name)
-            and ((effect.type, name) not in study.volatile or (len(moved) > 2 and 2 * len(moved) > len(free)))
+            and ((effect.type, name) not in facts.volatile or (len(moved) > 2 and 2 * len(moved) > len(free)))
         ):
-            _explain(study, effect, name, free, moved)
+            _explain(model, recording, facts, lifetimes, effect, name, free, moved)
 
 
 def is_change_stamp(name: str) -> bool:
@@ -61,9 +72,9 @@ def is_version(name: str) -> bool:
     return bool({"version", "etag", "rev", "revision"} & set(words(name)))
 
 
-def _follows(study: Study, trial: Trial, name: str) -> bool:
+def _follows(model: Model, lifetimes: Lifetimes, trial: Trial, name: str) -> bool:
     """Whether an invariant of the type accounts for the change."""
-    entity_type = study.model.types[trial.entity[0]]
+    entity_type = model.types[trial.entity[0]]
     if name in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses:
         return True
     if any(name in rules and state in trial.moved for state, rules in entity_type.reactions.items()):
@@ -77,12 +88,21 @@ def _follows(study: Study, trial: Trial, name: str) -> bool:
         and any(each[0] == link.type for each in trial.step.found.values())
         and trial.step.target != trial.entity
     )
-    return is_renamed or (bool(gone) and all((at, False) in study.events.get((link.type, key), ()) for key in gone))
+    return is_renamed or (bool(gone) and all((at, False) in lifetimes.get((link.type, key), ()) for key in gone))
 
 
-def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: list[Trial]) -> None:
+def _explain(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    effect: Effect,
+    name: str,
+    free: list[Trial],
+    moved: list[Trial],
+) -> None:
     shared = [a for a in moved[0].scope.arguments if a[:1] != "{" and all(a in t.scope.arguments for t in moved)]
-    expr = _rule(study, name, free)
+    expr = _rule(model, recording, facts, lifetimes, name, free)
     needs = [part[1] for part in parts_of(expr) if part[0] == "arg" and part[1][0] != "{"] if expr else []
     steady = [a for a in needs if all(a in t.scope.arguments for t in free)]
     if expr and (steady or not needs):
@@ -96,12 +116,12 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
     )
     for argument in causes:
         own = [trial for trial in free if argument in trial.scope.arguments]
-        if expr := _rule(study, name, own) or _by_value(argument, name, own):
+        if expr := _rule(model, recording, facts, lifetimes, name, own) or _by_value(argument, name, own):
             effect.takes.setdefault(argument, {})[name] = expr
             return
     if (
         stamp := now_of(scopes_of(moved), wanted_of(moved, name))
-        or (_rule(study, name, moved) if is_version(name) else None)
+        or (_rule(model, recording, facts, lifetimes, name, moved) if is_version(name) else None)
         or _renewed(name, moved)
     ):
         effect.sets[name] = stamp
@@ -114,20 +134,22 @@ def _explain(study: Study, effect: Effect, name: str, free: list[Trial], moved: 
             return
 
 
-def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
+def _rule(
+    model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, name: str, trials: Sequence[Trial]
+) -> Expr | None:
     scopes, wanted = scopes_of(trials), wanted_of(trials, name)
-    link = study.model.types[trials[0].entity[0]].links.get(name)
+    link = model.types[trials[0].entity[0]].links.get(name)
     changed = [trial.after[name] for trial in trials if trial.has_changed(name)]
     if is_version(name) and gives(bumped := ["apply", "bumped", ["old", name]], scopes, wanted):
         return bumped
     if expr := now_of(scopes, wanted) or (
-        numbered_of(study, trials[0].entity[0], name, changed) if is_version(name) else None
+        numbered_of(model, recording, facts, trials[0].entity[0], name, changed) if is_version(name) else None
     ):
         return expr
-    for expr in _relative(study, name, trials):
+    for expr in _relative(model, name, trials):
         if _fits(expr, trials, wanted):
             return expr
-    if link and (expr := link_default(study, trials, name, wanted)):
+    if link and (expr := link_default(model, facts, lifetimes, trials, name, wanted)):
         return expr
     entities = [scope.entity for scope in scopes]
     columns = argument_columns(scopes) + found_columns(scopes, distance=2)
@@ -135,23 +157,23 @@ def _rule(study: Study, name: str, trials: Sequence[Trial]) -> Expr | None:
     columns += [
         each
         for each in entity_columns(scopes, entities, ["field"], distance=0.2)
-        if not is_circular(study.model, type_name, name, each.expr)
+        if not is_circular(model, type_name, name, each.expr)
     ]
     own = [["of", found] for found, entity in scopes[0].found.items() if entity[:2] == trials[0].entity]
     columns = [each for each in columns if each.expr[:2] not in own]
     expr = Explainer(scopes, columns).explain(name, wanted) if link is None else constant_of(wanted)
     if expr and is_memorised(expr, trials, name):
         return None
-    if expr and expr[0] == "const" and len(known(wanted)) == 1 and not _is_a_state(study, trials[0], name, expr[1]):
+    if expr and expr[0] == "const" and len(known(wanted)) == 1 and not _is_a_state(facts, trials[0], name, expr[1]):
         return _renewed(name, trials)
     return expr or _renewed(name, trials)
 
 
-def _is_a_state(study: Study, trial: Trial, name: str, value: Any) -> bool:
+def _is_a_state(facts: Facts, trial: Trial, name: str, value: Any) -> bool:
     """Whether one example is enough to say that a write always sets this value."""
     if is_empty(value) or type(value) is bool or (type(value) is str and value.replace("_", "").isalpha()):
         return True
-    held = [text(study.latest(each, name, 0)) for each in study.entities(trial.entity[0])]
+    held = [text(facts.latest(each, name, 0)) for each in facts.entities(trial.entity[0])]
     return len(set(held)) <= 4 and not clocks.read(value)
 
 
@@ -177,7 +199,7 @@ def _fits(expr: Expr, trials: Sequence[Trial], wanted: list[Any]) -> bool:
     return bool(verdicts) and all(verdicts)
 
 
-def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr]:
+def _relative(model: Model, name: str, trials: Sequence[Trial]) -> Iterator[Expr]:
     """Rules that build on the value before."""
     old: Expr = ["old", name]
     pairs = [
@@ -186,7 +208,7 @@ def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr
     if not pairs:
         return
     was, now, trial = pairs[0]
-    is_code = bool({"status", "state", "type"} & set(words(name))) or name in study.model.types[trial.entity[0]].links
+    is_code = bool({"status", "state", "type"} & set(words(name))) or name in model.types[trial.entity[0]].links
     is_step = is_number(was) and is_number(now) and abs(now - was) == 1 and not is_code
     if is_step and (len({text(each[1]) for each in pairs}) > 1 or (len(pairs) == 1 and now)):
         yield ["add", old, ["const", now - was]]
@@ -195,7 +217,7 @@ def _relative(study: Study, name: str, trials: Sequence[Trial]) -> Iterator[Expr
     if isinstance(was, dict) and isinstance(now, dict):
         yield from _member_rules(name, pairs)
     if isinstance(was, list) or isinstance(now, list):
-        yield from _list_rules(study, name, pairs)
+        yield from _list_rules(model, name, pairs)
 
 
 def _member_rules(name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Expr]:
@@ -214,10 +236,10 @@ def _member_rules(name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Ex
         yield ["merge", ["old", name], ["object", members]]
 
 
-def _list_rules(study: Study, name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Expr]:
+def _list_rules(model: Model, name: str, pairs: list[tuple[Any, Any, Trial]]) -> Iterator[Expr]:
     old: Expr = ["old", name]
     trials = [trial for _, _, trial in pairs]
-    scopes, link = scopes_of(trials), study.model.types[trials[0].entity[0]].links.get(name)
+    scopes, link = scopes_of(trials), model.types[trials[0].entity[0]].links.get(name)
     for found, entity in scopes[0].found.items() if link else ():
         if link and entity.type == link.type and entity[:2] != trials[0].entity:
             yield from ([how, old, ["of", found, *([link.by] if link.by else [])]] for how in ("with", "without"))

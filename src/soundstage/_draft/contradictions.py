@@ -7,14 +7,14 @@ the same arguments at another time points to a write that did more than was lear
 from __future__ import annotations
 
 from soundstage._draft.replay import Verdict
-from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.study import Op, Recording, Seen
 from soundstage._rules.model import Effect, Guard, Role
 from soundstage._values import Expr, text
 
 Verdicts = dict[Seen, Verdict]
 
 
-def refuse_contradicted(study: Study, op: Op, verdicts: Verdicts) -> None:
+def refuse_contradicted(recording: Recording, op: Op, verdicts: Verdicts) -> None:
     """`verdicts` has those of the operation's calls, and for a read those of the writes too."""
     operation = op.operation
     wrong = [seen for seen in op.examples if verdicts.get(seen) == "wrong"]
@@ -22,7 +22,7 @@ def refuse_contradicted(study: Study, op: Op, verdicts: Verdicts) -> None:
     wrong = _without_unknown_values(op, wrong, right)
     for seen in wrong:
         guard = _telling_apart(op, seen, right)
-        if len(wrong) > len(right) or not (guard or _blame_writes(study, seen, right, verdicts)):
+        if len(wrong) > len(right) or not (guard or _blame_writes(recording, seen, right, verdicts)):
             operation.contradicted_by = seen.ordinal
             operation.withheld = (
                 "contradicted" if op.writes else "list-differs" if operation.listing else "fields-differ"
@@ -32,11 +32,11 @@ def refuse_contradicted(study: Study, op: Op, verdicts: Verdicts) -> None:
             operation.guards.append(guard)
 
 
-def _blame_writes(study: Study, read: Seen, right: list[Seen], verdicts: Verdicts) -> bool:
+def _blame_writes(recording: Recording, read: Seen, right: list[Seen], verdicts: Verdicts) -> bool:
     """Whether no episode can now get this wrong answer, because of a write that came before it."""
     listing = read.op.operation.listing
     since = max((each.at for each in right if each.at < read.at and each.found == read.found), default=-1)
-    earlier = [each for each in study.writes if each.at < read.at and not read.op.writes and _concerns(each, read)]
+    earlier = [each for each in recording.writes if each.at < read.at and not read.op.writes and _concerns(each, read)]
     suspects = [each for each in earlier if each.at > since]
     if any(each.op.operation.withheld or verdicts.get(each) in ("wrong", "refused") for each in suspects):
         return True

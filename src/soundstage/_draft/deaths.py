@@ -6,84 +6,84 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from soundstage._draft.births import deletes
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values, is_natural_key
-from soundstage._draft.locators import ends_with_subject, route_of
+from soundstage._draft.locators import ends_with_subject
 from soundstage._draft.relations import APPLICATION, ends_of
-from soundstage._draft.study import Id, Op, Step, Study
-from soundstage._rules.model import Link
+from soundstage._draft.routes import route_of
+from soundstage._draft.study import Id, Op, Recording, Step
+from soundstage._rules.model import Link, Model
 from soundstage._values import ABSENT, is_empty, is_scalar, listed, text
 from soundstage._wire.words import stem
 
 
-def find_renames(study: Study, values: Values) -> None:
+def find_renames(model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, values: Values) -> None:
     """An entity that is keyed by its name keeps its first key for good."""
-    for seen in study.writes:
+    for seen in recording.writes:
         for step in seen.steps:
             old = step.target
-            key = study.model.types[old[0]].key if old else []
+            key = model.types[old[0]].key if old else []
             if not old or step.kind != "update" or deletes(seen.op) or not is_natural_key(key[-1]):
                 continue
-            if study.last_sighted(old) > seen.at:
+            if facts.last_sighted(old) > seen.at:
                 continue
             for spelled in sorted({text(each) for each in step.arguments.values() if is_scalar(each)}):
                 for other in values.holders[old[0]][key[-1]].get(spelled, ()):
                     new = (old[0], other)
-                    if (
-                        new != old
-                        and new in study.facts
-                        and not study.events.get(new)
-                        and study.first_sighted(new) >= seen.at
-                    ):
-                        _merge(study, new, old)
-                        _merge_dependents(study, new, old)
+                    if new != old and new in facts and not lifetimes.get(new) and facts.first_sighted(new) >= seen.at:
+                        _merge(model, recording, facts, new, old)
+                        _merge_dependents(model, recording, facts, new, old)
 
 
-def _merge_dependents(study: Study, new: Id, old: Id) -> None:
-    for type_name, entity_type in study.model.types.items():
+def _merge_dependents(model: Model, recording: Recording, facts: Facts, new: Id, old: Id) -> None:
+    for type_name, entity_type in model.types.items():
         link = entity_type.links.get(entity_type.key[0])
-        for _, key in study.entities(type_name) if link and link.type == old[0] else ():
+        for _, key in facts.entities(type_name) if link and link.type == old[0] else ():
             former = (type_name, old[1] + key.removeprefix(new[1]))
-            if key.startswith(new[1] + "/") and former in study.facts:
-                _merge(study, (type_name, key), former)
+            if key.startswith(new[1] + "/") and former in facts:
+                _merge(model, recording, facts, (type_name, key), former)
 
 
-def _merge(study: Study, new: Id, old: Id) -> None:
-    for name, history in study.facts.pop(new).items():
+def _merge(model: Model, recording: Recording, facts: Facts, new: Id, old: Id) -> None:
+    for name, history in facts.pop(new).items():
         for at, value in history:
-            study.note(old, name, at, value)
-    for seen in study.calls:
+            facts.note(old, name, at, value)
+    for seen in recording.calls:
         seen.shown = [old if each == new else each for each in seen.shown]
         for step in seen.steps:
             step.found.update({name: old for name, each in step.found.items() if each == new})
             step.target = old if step.target == new else step.target
-    for holder, facts in study.facts.items():
-        for name, link in study.model.types[holder[0]].links.items():
-            if link.type == old[0] and link.by is None and name in facts:
-                facts[name] = [(at, _respelled(value, new[1], old[1])) for at, value in facts[name]]
+    for holder, own_facts in facts.items():
+        for name, link in model.types[holder[0]].links.items():
+            if link.type == old[0] and link.by is None and name in own_facts:
+                own_facts[name] = [(at, _respelled(value, new[1], old[1])) for at, value in own_facts[name]]
 
 
 def _respelled(value: Any, new: str, old: str) -> Any:
     return [_respelled(each, new, old) for each in value] if isinstance(value, list) else old if value == new else value
 
 
-def find_deaths(study: Study) -> None:
-    for op in study.ops:
+def find_deaths(model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes) -> None:
+    for op in recording.ops:
         if op.writes and deletes(op) and op.operation.locate and not op.sweeps:
-            with study.locally(op):
-                _find_for(study, op)
-    for events in study.events.values():
+            with contained(op):
+                _find_for(recording, schema, facts, lifetimes, op)
+    for events in lifetimes.values():
         events.sort()
-    with study.locally():
-        _follow_links(study)
+    with contained("what deletions do to links"):
+        _follow_links(model, recording, schema, facts, lifetimes)
 
 
-def _find_for(study: Study, op: Op) -> None:
+def _find_for(recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes, op: Op) -> None:
     if not ends_with_subject(op) and route_of(op)[-1:] == ("{}",):
         return
-    if op.relation and op.relation.listed_in and not _is_made_below(study, op, op.operation.locate[-1].type):
+    if op.relation and op.relation.listed_in and not _is_made_below(recording, op, op.operation.locate[-1].type):
         return
     steps = [step for seen in op.examples for step in seen.steps if step.target and step.target[0] != APPLICATION]
-    verdicts = {step: _is_gone(study, step) for step in steps}
+    verdicts = {step: _is_gone(recording, facts, lifetimes, step) for step in steps}
     groups: dict[str, list[Step]] = defaultdict(list)
     located = {name for locate in op.operation.locate for each in locate.by for name in each.values()}
     for step in steps:
@@ -95,112 +95,118 @@ def _find_for(study: Study, op: Op) -> None:
         groups[text(sorted(options))].append(step)
     for own in groups.values():
         known = {verdicts[step] for step in own}
-        usual = True in known or (False not in known and _names_its_target(study, op))
+        usual = True in known or (False not in known and _names_its_target(schema, op))
         for step in own:
             if step.target and (usual if verdicts[step] is None else verdicts[step]):
                 step.kind = "delete"
-                study.events[step.target].append((step.seen.at, False))
+                lifetimes[step.target].append((step.seen.at, False))
 
 
-def _names_its_target(study: Study, op: Op) -> bool:
+def _names_its_target(schema: Schema, op: Op) -> bool:
     """`deleteTag` of a run does not delete the run, and nor does DELETE /runs/1/tags."""
     last = op.operation.locate[-1]
     if route_of(op)[-1:] == ("{}",):
         return True
-    own = {stem(noun) for noun in (last.type, *study.nouns[last.type][:3])}
+    own = {stem(noun) for noun in (last.type, *schema.nouns[last.type][:3])}
     return (op.operation.method != "DELETE" or "{" not in op.operation.template) and (
         not op.nouns or stem(op.nouns[0]) in own
     )
 
 
-def _is_made_below(study: Study, op: Op, type_name: str) -> bool:
-    return any(other.creates == type_name and route_of(other) == route_of(op)[:-1] for other in study.ops)
+def _is_made_below(recording: Recording, op: Op, type_name: str) -> bool:
+    return any(other.creates == type_name and route_of(other) == route_of(op)[:-1] for other in recording.ops)
 
 
-def _is_gone(study: Study, step: Step) -> bool | None:
+def _is_gone(recording: Recording, facts: Facts, lifetimes: Lifetimes, step: Step) -> bool | None:
     entity, at = step.target or ("", ""), step.seen.at
-    reborn = min((when for when, born in study.events.get(entity, ()) if born and when > at), default=len(study.calls))
-    if any(entity in study.calls[when].shown for when in study.sighted(entity) if at < when < reborn):
+    reborn = min((when for when, born in lifetimes.get(entity, ()) if born and when > at), default=len(recording.calls))
+    if any(entity in recording.calls[when].shown for when in facts.sighted(entity) if at < when < reborn):
         return False
-    for seen in study.calls[at + 1 : reborn]:
+    for seen in recording.calls[at + 1 : reborn]:
         asks = entity in seen.found.values() and (not seen.op.writes or seen.ok)
         if asks and (seen.ok or len(seen.found) == len(seen.op.operation.locate) == len(step.found) or seen.op.site):
             return not seen.ok
-    return False if any(at < when < reborn for when in study.sighted(entity)) else None
+    return False if any(at < when < reborn for when in facts.sighted(entity)) else None
 
 
-def _follow_links(study: Study) -> None:
-    deaths = sorted((at, entity) for entity, events in study.events.items() for at, born in events if not born)
+def _follow_links(model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes) -> None:
+    deaths = sorted((at, entity) for entity, events in lifetimes.items() for at, born in events if not born)
     evidence: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    ever = _ever_holding(study) if deaths else {}
+    ever = _ever_holding(model, facts) if deaths else {}
     for at, dead in deaths[:300]:
-        for holder, name in _holders(study, dead, at, ever):
-            evidence[holder[0], name][_fate(study, holder, name, dead, at)] += 1
+        for holder, name in _holders(model, facts, lifetimes, dead, at, ever):
+            evidence[holder[0], name][_fate(model, recording, facts, holder, name, dead, at)] += 1
     keeps = any(counts["keep"] for counts in evidence.values())
     cascades = any(counts["cascade"] for counts in evidence.values())
-    for type_name, entity_type in study.model.types.items():
+    for type_name, entity_type in model.types.items():
         for name, link in entity_type.links.items():
-            _choose_policy(study, type_name, name, link, evidence[type_name, name], keeps)
+            _choose_policy(schema, facts, type_name, name, link, evidence[type_name, name], keeps)
             if (
                 keeps
                 and not cascades
                 and link.on_delete == "cascade"
                 and name[0] != "$"
-                and not _is_embedded(study, type_name, name)
+                and not _is_embedded(schema, type_name, name)
             ):
                 link.on_delete = "keep"
     for at, dead in deaths:
-        for holder, name in _holders(study, dead, at, ever):
+        for holder, name in _holders(model, facts, lifetimes, dead, at, ever):
             if (
-                study.model.types[holder[0]].links[name].on_delete == "cascade"
-                and not _lives_on(study, holder, at)
-                and (at, False) not in study.events[holder]
+                model.types[holder[0]].links[name].on_delete == "cascade"
+                and not _lives_on(recording, facts, holder, at)
+                and (at, False) not in lifetimes[holder]
             ):
-                study.events[holder].append((at, False))
-                study.events[holder].sort()
+                lifetimes[holder].append((at, False))
+                lifetimes[holder].sort()
                 deaths.append((at, holder))
 
 
-def _ever_holding(study: Study) -> dict[tuple[str, Id], dict[Id, None]]:
+def _ever_holding(model: Model, facts: Facts) -> dict[tuple[str, Id], dict[Id, None]]:
     """For a type and an entity, those of the type that at some time had a link to it by its key."""
     ever: dict[tuple[str, Id], dict[Id, None]] = defaultdict(dict)
-    for holder, facts in study.facts.items():
-        for name, link in study.model.types[holder[0]].links.items() if holder[0] in study.model.types else ():
-            for key in sorted({text(each) for _, value in facts.get(name, ()) for each in listed(value)}):
+    for holder, own_facts in facts.items():
+        for name, link in model.types[holder[0]].links.items() if holder[0] in model.types else ():
+            for key in sorted({text(each) for _, value in own_facts.get(name, ()) for each in listed(value)}):
                 ever[holder[0], (link.type, key)][holder] = None
     return ever
 
 
-def _holders(study: Study, dead: Id, at: int, ever: dict[tuple[str, Id], dict[Id, None]]) -> list[tuple[Id, str]]:
+def _holders(
+    model: Model, facts: Facts, lifetimes: Lifetimes, dead: Id, at: int, ever: dict[tuple[str, Id], dict[Id, None]]
+) -> list[tuple[Id, str]]:
     found = []
-    for type_name, entity_type in study.model.types.items():
+    for type_name, entity_type in model.types.items():
         names = [name for name, link in entity_type.links.items() if link.type == dead[0]]
         by_key = all(entity_type.links[name].by is None for name in names)
-        for holder in ever.get((type_name, dead), ()) if by_key else study.entities(type_name):
-            past = [born for when, born in study.events.get(holder, ()) if when < at]
-            future = [born for when, born in study.events.get(holder, ()) if when >= at]
+        for holder in ever.get((type_name, dead), ()) if by_key else facts.entities(type_name):
+            past = [born for when, born in lifetimes.get(holder, ()) if when < at]
+            future = [born for when, born in lifetimes.get(holder, ()) if when >= at]
             if holder != dead and past[-1:] != [False] and future[:1] != [True]:
-                found += [(holder, name) for name in names if dead in (ends_of(study, holder, name, at - 1) or ())]
+                found += [
+                    (holder, name) for name in names if dead in (ends_of(model, facts, holder, name, at - 1) or ())
+                ]
     return found
 
 
-def _lives_on(study: Study, entity: Id, at: int) -> bool:
-    return study.last_sighted(entity) > at or any(
-        seen.ok and entity in seen.found.values() for seen in study.calls[at + 1 :]
+def _lives_on(recording: Recording, facts: Facts, entity: Id, at: int) -> bool:
+    return facts.last_sighted(entity) > at or any(
+        seen.ok and entity in seen.found.values() for seen in recording.calls[at + 1 :]
     )
 
 
-def _fate(study: Study, holder: Id, name: str, dead: Id, at: int) -> str:
-    later = next((when for when, _ in study.facts[holder][name] if when > at), None)
+def _fate(model: Model, recording: Recording, facts: Facts, holder: Id, name: str, dead: Id, at: int) -> str:
+    later = next((when for when, _ in facts[holder][name] if when > at), None)
     if later is not None:
-        return "keep" if dead in (ends_of(study, holder, name, later) or ()) else "clear"
-    if _lives_on(study, holder, at):
+        return "keep" if dead in (ends_of(model, facts, holder, name, later) or ()) else "clear"
+    if _lives_on(recording, facts, holder, at):
         return "survives"
-    return "cascade" if any(not s.ok and holder in s.found.values() for s in study.calls[at:]) else "unseen"
+    return "cascade" if any(not s.ok and holder in s.found.values() for s in recording.calls[at:]) else "unseen"
 
 
-def _choose_policy(study: Study, type_name: str, name: str, link: Link, seen: Counter[str], keeps: bool) -> None:
-    held = [value for entity in study.entities(type_name) for _, value in study.facts[entity].get(name, ())]
+def _choose_policy(
+    schema: Schema, facts: Facts, type_name: str, name: str, link: Link, seen: Counter[str], keeps: bool
+) -> None:
+    held = [value for entity in facts.entities(type_name) for _, value in facts[entity].get(name, ())]
     empties = Counter(text(each) for each in held if is_empty(each) or each in (0, "0"))
     cleared = next((each for each in held if empties and text(each) == empties.most_common(1)[0][0]), None)
     link.cleared = [] if link.many else ["absent"] if cleared is ABSENT else ["const", cleared]
@@ -209,11 +215,11 @@ def _choose_policy(study: Study, type_name: str, name: str, link: Link, seen: Co
         link.on_delete = shown  # type: ignore[assignment]
     elif link.many or empties or seen["survives"]:
         link.on_delete = (
-            "keep" if (keeps or not (link.many or empties)) and not _is_embedded(study, type_name, name) else "clear"
+            "keep" if (keeps or not (link.many or empties)) and not _is_embedded(schema, type_name, name) else "clear"
         )
     else:
         link.on_delete = "cascade"
 
 
-def _is_embedded(study: Study, type_name: str, name: str) -> bool:
-    return any(site.holder and site.holder.type == type_name and site.name == name for site in study.sites)
+def _is_embedded(schema: Schema, type_name: str, name: str) -> bool:
+    return any(site.holder and site.holder.type == type_name and site.name == name for site in schema.sites)

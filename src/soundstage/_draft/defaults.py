@@ -10,26 +10,42 @@ from typing import Any
 
 from soundstage._draft.columns import Column, argument_columns, element_columns, entity_columns, found_columns
 from soundstage._draft.explain import Explainer, constant, constant_of, gives, known
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.generated import global_id_of, now_of, numbered_of, revision_of, serial_of, token_of
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import is_natural_key, is_person
-from soundstage._draft.study import Study
+from soundstage._draft.study import Recording
 from soundstage._draft.takes import Takes, closeness
 from soundstage._draft.templates import template_of
 from soundstage._draft.trials import Trial, is_memorised, scopes_of
 from soundstage._rules.expressions import evaluate, parts_of
+from soundstage._rules.model import Model
 from soundstage._rules.transforms import TRANSFORMS
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty, text
 from soundstage._wire import clocks, tokens
 from soundstage._wire.words import words
 
 
-def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_element: bool = False) -> dict[str, Expr]:
+def find_defaults(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    trials: Sequence[Trial],
+    takes: Takes,
+    *,
+    by_element: bool = False,
+) -> dict[str, Expr]:
     """In the order in which they must be worked out."""
     type_name = trials[0].entity[0]
-    entity_type, scopes = study.model.types[type_name], scopes_of(trials)
+    entity_type, scopes = model.types[type_name], scopes_of(trials)
     wanted = {
         name: _freshest(
-            study, trials, name, [UNKNOWN if _is_taken(t, takes, name) else t.after.get(name, UNKNOWN) for t in trials]
+            recording,
+            facts,
+            trials,
+            name,
+            [UNKNOWN if _is_taken(t, takes, name) else t.after.get(name, UNKNOWN) for t in trials],
         )
         for name in dict.fromkeys([*entity_type.key, *entity_type.fields])
         if name not in entity_type.derived or name in entity_type.tallies or name in entity_type.inverses
@@ -38,24 +54,24 @@ def find_defaults(study: Study, trials: Sequence[Trial], takes: Takes, *, by_ele
     for name in [each for each in wanted if each in entity_type.tallies or each in entity_type.inverses]:
         # Children that were first counted after other writes came with those.
         if known(wanted[name]) and all(
-            late or v is UNKNOWN for late, v in zip(_late(study, trials, name), wanted[name], strict=True)
+            late or v is UNKNOWN for late, v in zip(_late(recording, facts, trials, name), wanted[name], strict=True)
         ):
             wanted[name] = (
                 [0 if name in entity_type.tallies else []] * len(trials) if all(known(wanted[name])) else wanted[name]
             )
     for name, values in wanted.items():
-        if known(values) and (expr := _independent(study, trials, name, values)):
+        if known(values) and (expr := _independent(model, recording, facts, lifetimes, trials, name, values)):
             sets[name] = expr
     outer = argument_columns(scopes, distance=0.5) + found_columns(scopes, hops=1)
     outer += element_columns([scope.element for scope in scopes]) if by_element else []
     own = entity_columns(scopes, [scope.entity for scope in scopes], ["field"], hops=1)
     left = sorted(
         (name for name in wanted if name not in sets and known(wanted[name])),
-        key=lambda n: _effort(study, type_name, n, wanted[n]),
+        key=lambda n: _effort(model, type_name, n, wanted[n]),
     )
     for name in left:
         ready = [each for each in own if each.expr[1] in wanted and (each.expr[1] in sets or each.expr[1] not in left)]
-        expr = _dependent(study, trials, name, wanted[name], ready + outer)
+        expr = _dependent(model, facts, lifetimes, trials, name, wanted[name], ready + outer)
         if expr and not is_memorised(expr, trials, name):
             sets[name] = expr
     return in_working_order(sets)
@@ -77,21 +93,21 @@ def in_working_order(sets: dict[str, Expr]) -> dict[str, Expr]:
     return ordered
 
 
-def _freshest(study: Study, trials: Sequence[Trial], name: str, values: list[Any]) -> list[Any]:
+def _freshest(recording: Recording, facts: Facts, trials: Sequence[Trial], name: str, values: list[Any]) -> list[Any]:
     """Where some new entities had it empty, one seen with a value only after other writes may have gained it."""
     if not any(map(is_empty, known(values))):
         return values
-    late = _late(study, trials, name)
+    late = _late(recording, facts, trials, name)
     return [UNKNOWN if is_late and not is_empty(value) else value for is_late, value in zip(late, values, strict=True)]
 
 
-def _late(study: Study, trials: Sequence[Trial], name: str) -> list[bool]:
+def _late(recording: Recording, facts: Facts, trials: Sequence[Trial], name: str) -> list[bool]:
     """For each new entity, whether other writes came before the field was first shown."""
-    shown = [next((at for at, _ in study.facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]
+    shown = [next((at for at, _ in facts[t.entity].get(name, ()) if at >= t.step.seen.at), 0) for t in trials]
     return [
         any(
             t.step.seen.at < seen.at <= at and (t.entity[1] in seen.spellings or seen.op is not t.step.seen.op)
-            for seen in study.writes
+            for seen in recording.writes
         )
         for t, at in zip(trials, shown, strict=True)
     ]
@@ -101,14 +117,22 @@ def _is_taken(trial: Trial, takes: Takes, field: str) -> bool:
     return any(field in fields and name in trial.scope.arguments for name, fields in takes.items())
 
 
-def _effort(study: Study, type_name: str, name: str, values: list[Any]) -> tuple[bool, bool, int]:
-    entity_type = study.model.types[type_name]
+def _effort(model: Model, type_name: str, name: str, values: list[Any]) -> tuple[bool, bool, int]:
+    entity_type = model.types[type_name]
     return name not in entity_type.links, name != entity_type.label, max(len(text(each)) for each in known(values))
 
 
-def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+def _independent(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    trials: Sequence[Trial],
+    name: str,
+    wanted: list[Any],
+) -> Expr | None:
     type_name, values = trials[0].entity[0], known(wanted)
-    entity_type = study.model.types[type_name]
+    entity_type = model.types[type_name]
     if all(is_empty(each) or type(each) is bool or each == 0 for each in values):
         return constant_of(wanted)
     is_version = bool({"version", "etag", "rev", "revision"} & set(words(name)))
@@ -125,14 +149,16 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         return None
     made = [(trial.entity, value) for trial, value in zip(trials, wanted, strict=True) if value is not UNKNOWN]
     mine = {entity for entity, _ in made}
-    others = [study.latest(each, name, 0) for each in study.entities(type_name) if each not in mine]
+    others = [facts.latest(each, name, 0) for each in facts.entities(type_name) if each not in mine]
     others = [each for each in known(others) if not is_empty(each)]
     is_fresh = not any(each in others for each in values)
     counted = (
-        serial_of(study, name, made) if name in entity_type.key or len(set(map(text, others + values))) > 1 else None
+        serial_of(model, facts, lifetimes, name, made)
+        if name in entity_type.key or len(set(map(text, others + values))) > 1
+        else None
     )
     is_place = name not in entity_type.key and name not in entity_type.tallies
-    if is_version and is_place and (numbered := numbered_of(study, type_name, name, values)):
+    if is_version and is_place and (numbered := numbered_of(model, recording, facts, type_name, name, values)):
         return numbered
     if counted and (
         name in entity_type.key
@@ -140,13 +166,13 @@ def _independent(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         or (is_place and (len(made) > 1 or {"id", "number", "iid"} & set(words(name))))
     ):
         return counted
-    if [name] == entity_type.key and (encoded := global_id_of(study, type_name, name, values)):
+    if [name] == entity_type.key and (encoded := global_id_of(model, type_name, name, values)):
         return encoded
     stamp = now_of(scopes_of(trials), wanted)
     if (
         not stamp
         and not _holds_key(trials, name, entity_type.key[-1])
-        and (numbered := numbered_of(study, type_name, name, values))
+        and (numbered := numbered_of(model, recording, facts, type_name, name, values))
     ):
         return numbered
     token = (revision_of(name, values) or token_of(values, others)) if is_fresh and not stamp else None
@@ -168,11 +194,17 @@ def _is_made_of_others(trials: Sequence[Trial], name: str) -> bool:
 
 
 def _dependent(
-    study: Study, trials: Sequence[Trial], name: str, wanted: list[Any], columns: list[Column]
+    model: Model,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    trials: Sequence[Trial],
+    name: str,
+    wanted: list[Any],
+    columns: list[Column],
 ) -> Expr | None:
     type_name, scopes = trials[0].entity[0], scopes_of(trials)
-    entity_type = study.model.types[type_name]
-    if name in entity_type.links and (expr := link_default(study, trials, name, wanted)):
+    entity_type = model.types[type_name]
+    if name in entity_type.links and (expr := link_default(model, facts, lifetimes, trials, name, wanted)):
         return expr
     if name in entity_type.links and entity_type.links[name].by is None:
         is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
@@ -184,9 +216,9 @@ def _dependent(
         copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(
             name, wanted
         )
-        if is_opaque and not any((entity_type.links[name].type, each) in study.facts for each in known(wanted)):
+        if is_opaque and not any((entity_type.links[name].type, each) in facts for each in known(wanted)):
             return copied or token_of(known(wanted))
-        if _are_old(study, entity_type.links[name].type, wanted):
+        if _are_old(model, facts, lifetimes, entity_type.links[name].type, wanted):
             return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
         parents = [
             ["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type
@@ -202,18 +234,18 @@ def _dependent(
         )
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
-    if expr and expr[0] == "const" and not _may_be_usual(study, trials, name, wanted):
+    if expr and expr[0] == "const" and not _may_be_usual(facts, trials, name, wanted):
         return _with_tokens(wanted, columns)
     if expr is None and is_natural_key(name):
         plain = [UNKNOWN if type(each) is str and each[-2:] in ("-2", "-3", "-1") else each for each in wanted]
         expr = explainer.computed(name, plain)
     expr = (
         expr
-        or _as_others_have_it(study, type_name, name)
+        or _as_others_have_it(model, facts, type_name, name)
         or _with_tokens(wanted, columns)
         or _by_presence(explainer, name, wanted, entity_type.links)
         or _by_majority(explainer, name, wanted)
-        or _by_emptiness(study, trials, name, wanted)
+        or _by_emptiness(model, facts, trials, name, wanted)
     )
     if expr is None and all(type(each) in (int, float) for each in known(wanted)) and is_timing(name):
         return ["const", 0.0]
@@ -246,11 +278,11 @@ def _by_presence(explainer: Explainer, name: str, wanted: list[Any], links: Iter
     return None
 
 
-def _as_others_have_it(study: Study, type_name: str, name: str) -> Expr | None:
+def _as_others_have_it(model: Model, facts: Facts, type_name: str, name: str) -> Expr | None:
     """A slug, where most entities have the one that their label gives."""
-    label = study.model.types[type_name].label
+    label = model.types[type_name].label
     pairs = [
-        (study.latest(each, label or "", 0), study.latest(each, name, 0)) for each in study.entities(type_name)[:100]
+        (facts.latest(each, label or "", 0), facts.latest(each, name, 0)) for each in facts.entities(type_name)[:100]
     ]
     pairs = [(a, b) for a, b in pairs if type(a) is type(b) is str and label != name]
     for transform in ("slug", "snake", "lower") if len(pairs) > 2 else ():
@@ -282,15 +314,13 @@ def _by_majority(explainer: Explainer, name: str, wanted: list[Any]) -> Expr | N
     return None
 
 
-def _by_emptiness(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+def _by_emptiness(model: Model, facts: Facts, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
     """A field that is empty just when another is, in every entity, and otherwise starts with one value."""
     filled, empty = ([each for each in known(wanted) if is_empty(each) == side] for side in (False, True))
     then, otherwise = constant_of(filled), constant_of(empty)
     type_name = trials[0].entity[0]
-    rows = [
-        {f: study.latest(e, f, 0) for f in study.facts[e]} for e in study.entities(type_name) if name in study.facts[e]
-    ]
-    for other in study.model.types[type_name].fields if then and otherwise and len(rows) > len(trials) else ():
+    rows = [{f: facts.latest(e, f, 0) for f in facts[e]} for e in facts.entities(type_name) if name in facts[e]]
+    for other in model.types[type_name].fields if then and otherwise and len(rows) > len(trials) else ():
         rule: Expr = ["unless-empty", ["field", other], then, otherwise]
         is_alike = other != name and all(other in row and is_empty(row[other]) == is_empty(row[name]) for row in rows)
         if is_alike and gives(rule, scopes_of(trials), wanted):
@@ -298,37 +328,33 @@ def _by_emptiness(study: Study, trials: Sequence[Trial], name: str, wanted: list
     return None
 
 
-def _are_old(study: Study, type_name: str, wanted: list[Any]) -> bool:
+def _are_old(model: Model, facts: Facts, lifetimes: Lifetimes, type_name: str, wanted: list[Any]) -> bool:
     ends = [
         (type_name, text(each)) for value in known(wanted) for each in (value if isinstance(value, list) else [value])
     ]
     highest = max(
-        (
-            int(key)
-            for _, key in study.entities(type_name)
-            if key.isdecimal() and not study.events.get((type_name, key))
-        ),
+        (int(key) for _, key in facts.entities(type_name) if key.isdecimal() and not lifetimes.get((type_name, key))),
         default=0,
     )
-    is_beyond = [] in study.model.types[type_name].complete and any(
-        k.isdecimal() and int(k) > highest > 0 for _, k in ends
-    )
-    return not is_beyond and not any(born for end in ends for _, born in study.events.get(end, ()))
+    is_beyond = [] in model.types[type_name].complete and any(k.isdecimal() and int(k) > highest > 0 for _, k in ends)
+    return not is_beyond and not any(born for end in ends for _, born in lifetimes.get(end, ()))
 
 
-def _may_be_usual(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> bool:
+def _may_be_usual(facts: Facts, trials: Sequence[Trial], name: str, wanted: list[Any]) -> bool:
     """One example of a value that no other entity has is no default."""
     values = known(wanted)
     if len(values) > 1 or is_empty(values[0]):
         return True
-    held = Counter(text(study.latest(each, name, 0)) for each in study.entities(trials[0].entity[0]))
+    held = Counter(text(facts.latest(each, name, 0)) for each in facts.entities(trials[0].entity[0]))
     held.pop(text(UNKNOWN), None)
     return held[text(values[0])] > 1 or len(held) < 3 or len(held) < sum(held.values()) / 2
 
 
-def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[Any]) -> Expr | None:
+def link_default(
+    model: Model, facts: Facts, lifetimes: Lifetimes, trials: Sequence[Trial], name: str, wanted: list[Any]
+) -> Expr | None:
     """A link to an entity that the call names, or one that is passed down from such an entity."""
-    types, scopes = study.model.types, scopes_of(trials)
+    types, scopes = model.types, scopes_of(trials)
     own_type = types[trials[0].entity[0]]
     link, options = own_type.links[name], list[Expr]()
     for found, entity in {name: entity for scope in scopes for name, entity in scope.found.items()}.items():
@@ -350,13 +376,13 @@ def link_default(study: Study, trials: Sequence[Trial], name: str, wanted: list[
         options += [["field", first]] if (step.type, step.by) == (link.type, link.by) and first < name else []
     options.sort(key=len)
     options += [["list", each] if link.many else ["apply", "text", each] for each in options]
-    is_flat = constant_of(wanted) is not None and _are_old(study, link.type, wanted)
+    is_flat = constant_of(wanted) is not None and _are_old(model, facts, lifetimes, link.type, wanted)
     for expr in options:
         inner = expr[-1] if expr[0] in ("list", "apply") else expr
         is_direct = inner[0] == "of" and len(inner) == 2 + bool(link.by)
         is_usual = is_flat and (
             is_person(link.type)
-            or len({text(study.latest(e, name, 0)) for e in study.entities(trials[0].entity[0])}) < 3
+            or len({text(facts.latest(e, name, 0)) for e in facts.entities(trials[0].entity[0])}) < 3
         )
         if gives(expr, scopes, wanted) and (is_direct or (not is_usual and (inner[-1] == name or not is_flat))):
             return expr
@@ -396,23 +422,23 @@ def _by_cases(explainer: Explainer, wanted: list[Any]) -> Expr | None:
 
 
 def fill_unseen(
-    study: Study, type_name: str, sets: dict[str, Expr], siblings: list[dict[str, Expr]], shown: set[str]
+    model: Model, facts: Facts, type_name: str, sets: dict[str, Expr], siblings: list[dict[str, Expr]], shown: set[str]
 ) -> None:
     """Fields that no example shows left to themselves: as another way of making the type sets them, or else empty."""
-    entity_type = study.model.types[type_name]
+    entity_type = model.types[type_name]
     for name, kind in entity_type.fields.items():
         is_kept = name in entity_type.tallies or name in entity_type.inverses
         if name in sets or name in shown or (name in entity_type.derived and not is_kept):
             continue
         lent = (own[name] for own in siblings if name in own)
         expr = next((each for each in lent if not any(p[0] in ("arg", "of", "element") for p in parts_of(each))), None)
-        if expr := expr or _empty_value(study, type_name, name, kind):
+        if expr := expr or _empty_value(model, facts, type_name, name, kind):
             sets[name] = expr
 
 
-def _empty_value(study: Study, type_name: str, name: str, kind: str) -> Expr | None:
-    entity_type = study.model.types[type_name]
-    held = [value for each in study.entities(type_name) for _, value in study.facts[each].get(name, ())[:1]]
+def _empty_value(model: Model, facts: Facts, type_name: str, name: str, kind: str) -> Expr | None:
+    entity_type = model.types[type_name]
+    held = [value for each in facts.entities(type_name) for _, value in facts[each].get(name, ())[:1]]
     empties = [each for each in held if is_empty(each) or each is False or (each == 0 and name not in entity_type.key)]
     if name in entity_type.tallies:
         return ["const", 0]
@@ -422,7 +448,7 @@ def _empty_value(study: Study, type_name: str, name: str, kind: str) -> Expr | N
     if empties:
         usual = Counter(map(text, empties)).most_common(1)[0][0]
         return constant(next(each for each in empties if text(each) == usual))
-    if slug := _as_others_have_it(study, type_name, name):
+    if slug := _as_others_have_it(model, facts, type_name, name):
         return slug
     moment = clocks.read(held[0]) if held else None
     is_stamp = any(word.startswith(("creat", "updat", "modif")) for word in words(name))

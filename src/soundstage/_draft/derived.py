@@ -11,9 +11,11 @@ from typing import Any
 from soundstage._draft.columns import Column, entity_columns
 from soundstage._draft.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._draft.facets import BESIDE
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts, changes_in
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.sightings import ETAG
-from soundstage._draft.sites import OWN_ADDRESS, SCOPE
-from soundstage._draft.study import Id, Study, changes_in
+from soundstage._draft.study import OWN_ADDRESS, SCOPE, Id, Recording
 from soundstage._draft.timeline import START, Timeline
 from soundstage._draft.typing import KIND_MEMBERS
 from soundstage._rules.expressions import parts_of
@@ -26,17 +28,17 @@ from soundstage._wire.words import affinity, last_part, stem, words
 _MOST_EXAMPLES = 60
 
 
-def find_derived(study: Study, timeline: Timeline) -> None:
-    for type_name in study.model.types:
-        with study.locally():
-            _Deriver(study, timeline, type_name).run()
+def find_derived(model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, timeline: Timeline) -> None:
+    for type_name in model.types:
+        with contained(f"the computed fields of {type_name}"):
+            _Deriver(model, recording, facts, lifetimes, timeline, type_name).run()
 
 
-def versions(study: Study, timeline: Timeline, type_name: str) -> Iterator[tuple[Id, int, dict[str, Any]]]:
+def versions(facts: Facts, timeline: Timeline, type_name: str) -> Iterator[tuple[Id, int, dict[str, Any]]]:
     """Each different thing that an answer showed of an entity: only fields that are known to hold together."""
-    for entity in study.entities(type_name):
+    for entity in facts.entities(type_name):
         shown: dict[int, dict[str, Any]] = defaultdict(dict)
-        for name, history in study.facts[entity].items():
+        for name, history in facts[entity].items():
             for at, value in history:
                 shown[at][name] = value
         earlier: list[dict[str, Any]] = []
@@ -49,18 +51,24 @@ def versions(study: Study, timeline: Timeline, type_name: str) -> Iterator[tuple
 
 
 class _Deriver:
-    def __init__(self, study: Study, timeline: Timeline, type_name: str) -> None:
-        self._study, self._name, self._type = study, type_name, study.model.types[type_name]
-        found = list(versions(study, timeline, type_name))
-        last = study.writes[-1].at + _MOST_EXAMPLES // 2 if study.writes else 0
+    def __init__(
+        self, model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, timeline: Timeline, type_name: str
+    ) -> None:
+        self._model, self._recording, self._facts = model, recording, facts
+        self._name, self._type = type_name, model.types[type_name]
+        found = list(versions(facts, timeline, type_name))
+        last = recording.writes[-1].at + _MOST_EXAMPLES // 2 if recording.writes else 0
         # Entities that were made or changed tell most, and so do full views.
         found.sort(
-            key=lambda each: (each[0] not in study.events and not _first_write(study) <= each[1] <= last, -len(each[2]))
+            key=lambda each: (
+                each[0] not in lifetimes and not _first_write(recording) <= each[1] <= last,
+                -len(each[2]),
+            )
         )
         found = found[: _MOST_EXAMPLES // 2] + found[_MOST_EXAMPLES // 2 :][:: 1 + 2 * len(found) // _MOST_EXAMPLES]
         self._examples = found
         self._scopes = [Scope(timeline.at(at), entity=timeline.entity(entity, at)) for entity, at, _ in found]
-        self._sent = _sent_fields(study, type_name)
+        self._sent = _sent_fields(model, recording, facts, type_name)
 
     def run(self) -> None:
         entities = [scope.entity for scope in self._scopes]
@@ -74,7 +82,7 @@ class _Deriver:
             if is_key or name in self._sent or name in self._type.tallies or not known(wanted):
                 continue
             rule = self._rule(explainer, name, wanted)
-            if rule and not is_circular(self._study.model, self._name, name, rule):
+            if rule and not is_circular(self._model, self._name, name, rule):
                 self._type.derived[name] = rule
                 explainer = explainer.without(name)
 
@@ -114,7 +122,7 @@ class _Deriver:
             all(map(is_empty, values))
             or name.startswith("$in ")
             or (name[:1] == "$" and name in self._type.links)
-            or (self._name, name) in self._study.volatile
+            or (self._name, name) in self._facts.volatile
         ):
             return None
         if name in self._type.links and self._type.links[name].by is None:
@@ -145,7 +153,7 @@ class _Deriver:
         )
 
     def _holders(self, name: str) -> list[Id]:
-        return [entity for entity in self._study.entities(self._name) if name in self._study.facts[entity]]
+        return [entity for entity in self._facts.entities(self._name) if name in self._facts[entity]]
 
     def _has_twin(self, name: str) -> bool:
         """Such as `date_gmt` beside `date`."""
@@ -153,7 +161,7 @@ class _Deriver:
         return any(set(words(other)) < own for other in self._type.fields if other != name) or "@" in name
 
     def _moved(self, name: str) -> bool:
-        histories = (self._study.facts[entity].get(name, ()) for entity in self._study.entities(self._name))
+        histories = (self._facts[entity].get(name, ()) for entity in self._facts.entities(self._name))
         return any(len({text(value) for _, value in history}) > 1 for history in histories)
 
     def _partly(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
@@ -197,7 +205,7 @@ class _Deriver:
             if other == name or own.type != link.type or not named:
                 continue
             if own.by:
-                key = ["field", other, self._study.model.types[link.type].key[0]]
+                key = ["field", other, self._model.types[link.type].key[0]]
                 if "@" in name and gives(key, self._scopes, wanted):
                     return key
                 continue
@@ -212,7 +220,7 @@ class _Deriver:
             options += [["unless-empty", ["field", other], ["apply", "first", ["field", other]], spare]] * own.many
             # Of two views of one field, the one that a write did not show is out of date.
             early = [
-                w if at < _first_write(self._study) else UNKNOWN
+                w if at < _first_write(self._recording) else UNKNOWN
                 for (_, at, _), w in zip(self._examples, wanted, strict=True)
             ]
             for own_wanted in (wanted, early)[: 1 + (name.partition("@")[0] == other and len(known(early)) > 1)]:
@@ -254,8 +262,8 @@ def _first_field(rule: Expr) -> Expr:
     return fields[-1] if fields else rule
 
 
-def _first_write(study: Study) -> int:
-    return study.writes[0].at if study.writes else len(study.calls)
+def _first_write(recording: Recording) -> int:
+    return recording.writes[0].at if recording.writes else len(recording.calls)
 
 
 def _may_name(column: Column) -> bool:
@@ -263,14 +271,16 @@ def _may_name(column: Column) -> bool:
     return any(is_scalar(value) and not clocks.read(value) for value in column.values[:8])
 
 
-def _sent_fields(study: Study, type_name: str) -> set[str]:
+def _sent_fields(model: Model, recording: Recording, facts: Facts, type_name: str) -> set[str]:
     """For each argument that a write stores as it is, the field whose name is closest."""
-    fields, found = study.model.types[type_name].fields, set()
-    for seen in study.writes[:400]:
+    fields, found = model.types[type_name].fields, set()
+    for seen in recording.writes[:400]:
         for step in seen.steps:
-            facts = study.facts.get(step.target, {}) if step.target and step.target[0] == type_name else {}
-            later = {f: {text(v) for at, v in changes_in(facts[f], since=seen.at)} for f in fields if f in facts}
-            for name, value in step.arguments.items() if facts else ():
+            own_facts = facts.get(step.target, {}) if step.target and step.target[0] == type_name else {}
+            later = {
+                f: {text(v) for at, v in changes_in(own_facts[f], since=seen.at)} for f in fields if f in own_facts
+            }
+            for name, value in step.arguments.items() if own_facts else ():
                 holders = [f for f, shown in later.items() if text(value) in shown]
                 scores = {f: max(affinity(last_part(name), part) for part in (f, *f.split("."))) for f in holders}
                 if step.kind != "create":
@@ -278,7 +288,7 @@ def _sent_fields(study: Study, type_name: str) -> set[str]:
                     scores = {
                         f: s
                         for f, s in scores.items()
-                        if text(study.latest(step.target or ("", ""), f, seen.at - 1)) != text(value)
+                        if text(facts.latest(step.target or ("", ""), f, seen.at - 1)) != text(value)
                         or len(step.arguments) < 12
                     }
                 best = max(scores, key=lambda f: (scores[f], "@" not in f, "raw" in f), default=None)
@@ -305,10 +315,11 @@ def _enough(entity_type: EntityType, name: str, value: Any) -> float:
     )
 
 
-def fill_constants(study: Study, timeline: Timeline) -> None:
+def fill_constants(model: Model, facts: Facts, lifetimes: Lifetimes, timeline: Timeline) -> dict[tuple[str, str], Any]:
     """A field that every entity shows alike is taken to be so in those that do not show it."""
-    for type_name, entity_type in study.model.types.items():
-        entities = study.entities(type_name)
+    assumed: dict[tuple[str, str], Any] = {}
+    for type_name, entity_type in model.types.items():
+        entities = facts.entities(type_name)
         if (
             ETAG in entity_type.fields
             and ETAG not in entity_type.derived
@@ -326,9 +337,9 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
                 continue
             if name[:1] == "$" and not name.startswith(f"${BESIDE}."):
                 continue
-            histories = [study.facts[each][name] for each in entities if name in study.facts[each]]
-            shown = [each for each in entities if name in study.facts[each]]
-            old = shown if any(not study.events.get(each, [(0, False)])[0][1] for each in shown) else []
+            histories = [facts[each][name] for each in entities if name in facts[each]]
+            shown = [each for each in entities if name in facts[each]]
+            old = shown if any(not lifetimes.get(each, [(0, False)])[0][1] for each in shown) else []
             first = histories[0][0][1] if histories else UNKNOWN
             alike = all(text(value) == text(first) for history in histories for _, value in history)
             if name.endswith("@0") and histories:
@@ -337,9 +348,7 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             if len(histories) >= 10 and 12 * rare <= len(histories) < len(entities):
                 entity_type.derived[name] = ["absent"]
             is_parting = bool(histories) and all(
-                (at, False) in study.events.get(each, ())
-                for each in entities
-                for at, _ in study.facts[each].get(name, ())
+                (at, False) in lifetimes.get(each, ()) for each in entities for at, _ in facts[each].get(name, ())
             )
             if (
                 alike
@@ -352,17 +361,20 @@ def fill_constants(study: Study, timeline: Timeline) -> None:
             ):
                 entity_type.derived[name] = constant(first)
             elif name not in entity_type.derived:
-                _fill_start(study, timeline, type_name, name)
+                _fill_start(model, assumed, timeline, type_name, name)
+    return assumed
 
 
-def _fill_start(study: Study, timeline: Timeline, type_name: str, name: str) -> None:
+def _fill_start(
+    model: Model, assumed: dict[tuple[str, str], Any], timeline: Timeline, type_name: str, name: str
+) -> None:
     """Where only writes made entities differ, those that no answer showed started as the others did."""
     rows = dict(timeline.at(START).items(type_name))
     held = [row[name] for row in rows.values() if name in row]
     if len(held) == len(rows) or not held or any(text(each) != text(held[0]) for each in held):
         return
-    if len(held) >= 2 * _enough(study.model.types[type_name], name, held[0]):
-        study.assumed[type_name, name] = held[0]
+    if len(held) >= 2 * _enough(model.types[type_name], name, held[0]):
+        assumed[type_name, name] = held[0]
 
 
 def is_circular(model: Model, type_name: str, name: str, rule: Expr) -> bool:

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from soundstage._draft.locators import route_of
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.relations import APPLICATION
-from soundstage._draft.sites import OWN_ADDRESS
-from soundstage._draft.study import Id, Op, Seen, Study
-from soundstage._rules.model import EntityType, Locate
+from soundstage._draft.routes import route_of
+from soundstage._draft.study import OWN_ADDRESS, Id, Op, Recording, Seen
+from soundstage._rules.model import EntityType, Locate, Model
 from soundstage._values import ABSENT, kind_of
 from soundstage._wire import conventions
 from soundstage._wire.words import folded, words
@@ -19,42 +21,44 @@ from soundstage._wire.words import folded, words
 BESIDE = "beside"
 
 
-def find_facets(study: Study) -> None:
-    for op in study.ops:
-        if not op.writes and op.site is None and op.examples and not any(s.op is op for s in study.sites):
-            with study.locally(op):
-                _find_facet(study, op)
-    for type_name in list(study.model.types):
-        with study.locally():
-            _find_beside(study, type_name)
+def find_facets(model: Model, recording: Recording, schema: Schema, facts: Facts) -> None:
+    for op in recording.ops:
+        if not op.writes and op.site is None and op.examples and not any(s.op is op for s in schema.sites):
+            with contained(op):
+                _find_facet(model, recording, facts, op)
+    for type_name in list(model.types):
+        with contained(f"the members beside each {type_name}"):
+            _find_beside(model, recording, facts, type_name)
 
 
-def _find_beside(study: Study, type_name: str) -> None:
+def _find_beside(model: Model, recording: Recording, facts: Facts, type_name: str) -> None:
     """A member of the envelope that writes to the entity change, as in {"data": {…}, "permissions": {…}}."""
     calls = [
         seen
-        for op in study.ops
+        for op in recording.ops
         if op.site and op.site.type == type_name and len(op.site.path) == 1 and not op.site.in_list
         for seen in op.examples
         if seen.shown and op.operation.style == "rest"
     ]
-    sent = {name for seen in study.writes for name in seen.call.body} if any(not s.op.writes for s in calls) else set()
+    sent = (
+        {name for seen in recording.writes for name in seen.call.body} if any(not s.op.writes for s in calls) else set()
+    )
     for name in dict.fromkeys(
         n for seen in calls for n in seen.body if n in sent and seen.op.site and (n,) != seen.op.site.path
     ):
         field = f"${BESIDE}.{name}"
         for seen in [each for each in calls if name in each.body]:
-            study.note(seen.shown[0], field, seen.at, seen.body[name])
-            study.model.types[type_name].fields[field] = kind_of(seen.body[name])
+            facts.note(seen.shown[0], field, seen.at, seen.body[name])
+            model.types[type_name].fields[field] = kind_of(seen.body[name])
 
 
-def _find_facet(study: Study, read: Op) -> None:
-    writers = [op for op in study.ops if op.writes and not (op.creates or op.sweeps) and _shares_route(read, op)]
-    is_own = bool(read.operation.locate) and study.model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
+def _find_facet(model: Model, recording: Recording, facts: Facts, read: Op) -> None:
+    writers = [op for op in recording.ops if op.writes and not (op.creates or op.sweeps) and _shares_route(read, op)]
+    is_own = bool(read.operation.locate) and model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
     if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.examples):
         return
     if not read.operation.locate:
-        _locate_application(study, [read, *writers])
+        _locate_application(model, facts, [read, *writers])
     owner = read.operation.locate[-1]
     prefix = "$" + ("_".join(words(read.literals[-1])) if read.literals else "document")
     plainest = min(len(seen.tree) for seen in read.examples)
@@ -63,20 +67,22 @@ def _find_facet(study: Study, read: Op) -> None:
     echoes = [s for op in writers for s in op.examples if _is_like(_members(prefix, s.body), names, s, calls[0])]
     shown = [(seen, _members(prefix, seen.body)) for seen in calls + echoes if owner.name in seen.found]
     for name in names:
-        facts = [(seen.found[owner.name], seen.at, members.get(name, ABSENT)) for seen, members in shown]
-        field = _visible_twin(study, owner.type, name, facts) or name
-        for entity, at, value in facts:
-            study.note(entity, field, at, value)
+        own_facts = [(seen.found[owner.name], seen.at, members.get(name, ABSENT)) for seen, members in shown]
+        field = _visible_twin(model, facts, owner.type, name, own_facts) or name
+        for entity, at, value in own_facts:
+            facts.note(entity, field, at, value)
             if value is not None and value is not ABSENT:
-                study.model.types[owner.type].fields[field] = kind_of(value)
-        study.model.types[owner.type].fields.setdefault(field, "null")
+                model.types[owner.type].fields[field] = kind_of(value)
+        model.types[owner.type].fields.setdefault(field, "null")
 
 
-def _visible_twin(study: Study, type_name: str, name: str, facts: list[tuple[Id, int, Any]]) -> str | None:
+def _visible_twin(
+    model: Model, facts: Facts, type_name: str, name: str, own_facts: list[tuple[Id, int, Any]]
+) -> str | None:
     """The entity's own member that a document repeats, as /repos/1/topics does its `topics`."""
-    for field in study.model.types[type_name].fields:
+    for field in model.types[type_name].fields:
         if field[:1] != "$" and folded(field) == folded(name.rpartition(".")[2]):
-            held = [(value, [each for _, each in study.facts[entity].get(field, ())]) for entity, _, value in facts]
+            held = [(value, [each for _, each in facts[entity].get(field, ())]) for entity, _, value in own_facts]
             if 2 * sum(value in history for value, history in held) > sum(bool(history) for _, history in held):
                 return field
     return None
@@ -104,9 +110,9 @@ def _is_like(members: dict[str, Any], names: list[str], seen: Seen, read: Seen) 
     return type(seen.body) is type(read.body) and len(members.keys() & set(names)) >= 0.8 * len(names) > 0
 
 
-def _locate_application(study: Study, ops: list[Op]) -> None:
-    study.model.types.setdefault(APPLICATION, EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"}))
-    study.note((APPLICATION, "it"), OWN_ADDRESS, 0, "it")
+def _locate_application(model: Model, facts: Facts, ops: list[Op]) -> None:
+    model.types.setdefault(APPLICATION, EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"}))
+    facts.note((APPLICATION, "it"), OWN_ADDRESS, 0, "it")
     for op in ops:
         if not any(each.type == APPLICATION for each in op.operation.locate):
             op.operation.locate.insert(0, Locate(APPLICATION, APPLICATION, key="it"))

@@ -7,11 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.sightings import PRESENT, Shape, Slot
-from soundstage._draft.study import Id, Seen, Study
+from soundstage._draft.study import Id, Recording, Seen
 from soundstage._draft.switches import is_narrowed, is_untouched, switches_of
 from soundstage._draft.typing import KIND_MEMBERS
-from soundstage._rules.model import Link
+from soundstage._rules.model import Link, Model
 from soundstage._rules.rendering import CURSOR, SCHEMAS
 from soundstage._values import ABSENT, is_empty, kind_of, listed, same, text
 from soundstage._wire import clocks, conventions
@@ -21,8 +23,9 @@ from soundstage._wire.words import folded, last_part
 _WHOLE = "@whole"
 
 
-def note_facts(study: Study, shapes: list[Shape]) -> None:
-    epochs = list(itertools.accumulate(int(seen.ok and seen.op.writes) for seen in study.calls))
+def note_facts(model: Model, recording: Recording, shapes: list[Shape]) -> Facts:
+    facts = Facts()
+    epochs = list(itertools.accumulate(int(seen.ok and seen.op.writes) for seen in recording.calls))
     by_type: dict[str, list[Shape]] = defaultdict(list)
     for shape in shapes:
         _set_addresses_apart(shape)
@@ -32,25 +35,26 @@ def note_facts(study: Study, shapes: list[Shape]) -> None:
     _lend_blanks(shapes)
     for type_name, own in by_type.items():
         own.sort(key=lambda shape: (shape.site.holder is not None, shape.site.op.writes, -len(shape.sightings)))
-        with study.locally():
-            _split_fields(study, type_name, own, epochs)
+        with contained(f"the fields of {type_name}"):
+            _split_fields(model, recording, facts, type_name, own, epochs)
     ordered = sorted(((s, shape) for shape in shapes for s in shape.sightings), key=lambda pair: pair[0].seen.at)
     for sighting, shape in ordered:
-        facts, at, stored_as = study.facts.setdefault(sighting.entity, {}), sighting.seen.at, shape.stored_as
+        own_facts, at, stored_as = facts.setdefault(sighting.entity, {}), sighting.seen.at, shape.stored_as
         epoch = epochs[at]
         for name, value in sighting.values.items():
-            history = facts.get(stored := stored_as.get(name, name))
+            history = own_facts.get(stored := stored_as.get(name, name))
             if history is None:
-                facts[stored] = [(at, value)]
+                own_facts[stored] = [(at, value)]
             # Of a run of equal values between two writes, the first and the last say all.
             elif len(history) > 1 and epochs[history[-2][0]] == epoch and history[-1][1] == value == history[-2][1]:
                 history[-1] = (at, value)
             elif history[-1][0] != at:
                 history.append((at, value))
-    describe_fields(study, shapes)
+    describe_fields(model, facts, shapes)
+    return facts
 
 
-def note_borrowed_absences(study: Study, shapes: list[Shape]) -> None:
+def note_borrowed_absences(recording: Recording, facts: Facts, shapes: list[Shape]) -> None:
     """A member that a site was given from another, and never showed, was absent each time."""
     for shape in shapes:
         before = [len(each.values) for each in shape.sightings]
@@ -58,9 +62,9 @@ def note_borrowed_absences(study: Study, shapes: list[Shape]) -> None:
         for sighting, known in zip(shape.sightings, before, strict=True):
             for name in itertools.islice(sighting.values, known, None):
                 stored = shape.stored_as.get(name, name)
-                held = (at for at, value in study.facts[sighting.entity].get(stored, ()) if value is not ABSENT)
-                if not any(is_untouched(study.writes, sighting.entity[1], at, sighting.seen.at) for at in held):
-                    study.note(sighting.entity, stored, sighting.seen.at, ABSENT)
+                held = (at for at, value in facts[sighting.entity].get(stored, ()) if value is not ABSENT)
+                if not any(is_untouched(recording.writes, sighting.entity[1], at, sighting.seen.at) for at in held):
+                    facts.note(sighting.entity, stored, sighting.seen.at, ABSENT)
 
 
 def _add_absences(shape: Shape) -> None:
@@ -149,7 +153,9 @@ def _is_main(shape: Shape) -> bool:
     return shape.site is shape.site.op.site
 
 
-def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: list[int]) -> None:
+def _split_fields(
+    model: Model, recording: Recording, facts: Facts, type_name: str, shapes: list[Shape], epochs: list[int]
+) -> None:
     moments: dict[tuple[Id, int, int], list[tuple[Shape, dict[str, Any]]]] = defaultdict(list)
     for shape in shapes:
         for sighting in shape.sightings:
@@ -169,10 +175,10 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
         for (a, left), (b, right) in itertools.combinations(own, 2):
             for name in [name for name, value in left.items() if name in right and value != right[name]]:
                 if a is b or _are_moments(left[name], right[name]):
-                    study.volatile.add((type_name, name))
+                    facts.volatile.add((type_name, name))
                 else:
                     clashes[name].update([(a, b), (b, a)])
-    for a, b, name in _lasting_clashes(study, shapes):
+    for a, b, name in _lasting_clashes(recording, shapes):
         clashes[name].update([(a, b), (b, a)])
     for name, pairs in clashes.items():
         # Of a field with two forms, a site that says null does not show the one whose empty value is a list.
@@ -180,7 +186,7 @@ def _split_fields(study: Study, type_name: str, shapes: list[Shape], epochs: lis
         nulls = [shape for shape, own in held.items() if None in own and not any(type(each) is list for each in own)]
         lists = [shape for shape, own in held.items() if [] in own and None not in own]
         pairs.update(pair for a in nulls for b in lists for pair in ((a, b), (b, a)))
-        if name not in study.model.types[type_name].key and (type_name, name) not in study.volatile:
+        if name not in model.types[type_name].key and (type_name, name) not in facts.volatile:
             _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
 
 
@@ -189,9 +195,9 @@ def _picks_inside(seen: Seen) -> bool:
     return any("." in word for name in seen.op.operation.selects for word in words_in(seen.arguments.get(name)))
 
 
-def _lasting_clashes(study: Study, shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
+def _lasting_clashes(recording: Recording, shapes: list[Shape]) -> Iterator[tuple[Shape, Shape, str]]:
     """Texts that two sites each kept to, though writes came between: no write was about the entity."""
-    touched = {spelled for seen in study.writes for spelled in (*seen.spellings, *(key for _, key in seen.shown))}
+    touched = {spelled for seen in recording.writes for spelled in (*seen.spellings, *(key for _, key in seen.shown))}
     texts: dict[tuple[Id, str], dict[Shape, set[str]]] = defaultdict(lambda: defaultdict(set))
     for shape in shapes:
         for sighting in shape.sightings[:100]:
@@ -284,11 +290,11 @@ def _likeness(a: Shape, b: Shape, values: dict[Shape, dict[Id, Any]]) -> tuple[f
     return sum(shared) / len(shared) if shared else 0.5, bool(kinds[0] & kinds[1]), holders[0] == holders[1], members
 
 
-def describe_fields(study: Study, shapes: list[Shape]) -> None:
-    types = study.model.types
+def describe_fields(model: Model, facts: Facts, shapes: list[Shape]) -> None:
+    types = model.types
     kinds: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for (type_name, _), facts in study.facts.items():
-        for name, history in facts.items():
+    for (type_name, _), own_facts in facts.items():
+        for name, history in own_facts.items():
             value = history[-1][1]
             kinds[type_name, name][kind_of(value)] += 0 if value is None or value is ABSENT else 2 - is_empty(value)
     for (type_name, name), counts in kinds.items():

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from soundstage._draft.samples import Sample
-from soundstage._draft.study import Study
 from soundstage._rules.conditions import form_of
 from soundstage._rules.criteria import predicate_of
-from soundstage._rules.model import EntityType, Listing, Role
+from soundstage._rules.model import EntityType, Listing, Model, Role
 from soundstage._rules.paths import Path, readings, resolve, values_at
 from soundstage._rules.predicates import passes, tests_in
 from soundstage._runtime.refusals import RefusalError
@@ -25,14 +24,14 @@ _PROSE = {"description", "body", "content", "summary", "text", "note", "comment"
 _NAMES = {"name", "title", "email", "login", "username", "slug", "subject", "firstname", "lastname", "mail", "sku"}
 
 
-def find_filters(study: Study, listing: Listing, samples: Sequence[Sample]) -> None:
+def find_filters(model: Model, listing: Listing, samples: Sequence[Sample]) -> None:
     names = list(dict.fromkeys(name for each in samples for name in each.arguments if name not in listing.roles))
     # One that is sent alone is the easiest to read, and then helps with the others.
     names.sort(key=lambda name: min(len(each.arguments) for each in samples if name in each.arguments))
     for by_name in (True, False):
         for name in [name for name in names if name not in listing.roles]:
             own = [each for each in samples if name in each.arguments]
-            options = _named(study, listing, name, own) if by_name else _unnamed(study, listing, name, own)
+            options = _named(model, listing, name, own) if by_name else _unnamed(model, listing, name, own)
             if role := _best(listing, name, own, options, by_name):
                 listing.roles[name] = role
                 for sample in own:
@@ -82,31 +81,31 @@ def _excludes(sample: Sample, test: Predicate) -> bool:
     return bool(sample.shown) and any(passes(sample.scope.rows, each, test) is False for each in sample.pool)
 
 
-def _named(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
+def _named(model: Model, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
     spelled, values = folded(last_part(name)), [each.arguments[name] for each in samples]
     if any(_is_expression(value, name) for value in values) and (
         spelled in conventions.EXPRESSION or isinstance(values[0], dict) or is_domain(values[0]) or name == BODY
     ):
-        _find_aliases(study, listing, name, samples)
+        _find_aliases(model, listing, name, samples)
         yield Role("expression")
         if any(isinstance(each, str) and ":" in each for each in values):
             yield Role("expression", operator="contains")
     has_operators = any(isinstance(each, str) and spelled_operator(each) for v in values for each in listed(v))
-    for _, path, operator in readings(study.model, listing.type, name):
-        if path[0] not in study.model.types[listing.type].links and _is_mostly_unknown(samples, path):
+    for _, path, operator in readings(model, listing.type, name):
+        if path[0] not in model.types[listing.type].links and _is_mostly_unknown(samples, path):
             continue
         if has_operators and operator == "eq":
             yield Role("filter", [path], operator="spelled")
-        yield from _variants(study, listing.type, path, operator, values)
-    if spelled in conventions.SEARCH and (search := _search(study, listing, name, samples)):
+        yield from _variants(model, listing.type, path, operator, values)
+    if spelled in conventions.SEARCH and (search := _search(model, listing, name, samples)):
         yield search
 
 
-def _variants(study: Study, type_name: str, path: Path, operator: str, values: list[Any]) -> Iterator[Role]:
-    link = study.model.types[type_name].links.get(path[0])
+def _variants(model: Model, type_name: str, path: Path, operator: str, values: list[Any]) -> Iterator[Role]:
+    link = model.types[type_name].links.get(path[0])
     is_text = link is None and all(type(each) is str and not clocks.read(each) for each in values)
     yield Role("filter", [path], operator=operator)
-    if link is None and len(path) == 1 and study.model.types[type_name].fields[path[0]] == "array":
+    if link is None and len(path) == 1 and model.types[type_name].fields[path[0]] == "array":
         yield from (Role("filter", [[*path, member]], operator=operator) for member in ("name", "id", "value", "key"))
     if operator == "eq" and any("," in text(each) for each in values):
         yield Role("filter", [path], operator="eq", every=True)
@@ -129,7 +128,7 @@ def _is_expression(value: Any, name: str) -> bool:
         return False
 
 
-def _find_aliases(study: Study, listing: Listing, name: str, samples: list[Sample]) -> None:
+def _find_aliases(model: Model, listing: Listing, name: str, samples: list[Sample]) -> None:
     """Names in an expression that are no field's, such as `tag` for the slug of any of a post's tags."""
     role = Role("expression")
     for sample in samples:
@@ -140,7 +139,7 @@ def _find_aliases(study: Study, listing: Listing, name: str, samples: list[Sampl
         spelled = [each[1] for each in tests_in(read_filter(value, last_part(name))) if each[1] not in listing.aliases]
         unread = [each for each in spelled if not resolve(sample.scope.rows, listing.type, each)] or spelled
         for word in unread[:1]:
-            paths = sorted(_paths(study, listing.type), key=lambda path: -affinity(last_part(word), " ".join(path)))
+            paths = sorted(_paths(model, listing.type), key=lambda path: -affinity(last_part(word), " ".join(path)))
             for path in paths[:40]:
                 listing.aliases[word] = path
                 test = test_of(listing, name, role, sample)
@@ -149,8 +148,8 @@ def _find_aliases(study: Study, listing: Listing, name: str, samples: list[Sampl
                 del listing.aliases[word]
 
 
-def _paths(study: Study, type_name: str) -> list[Path]:
-    types, paths = study.model.types, list[Path]()
+def _paths(model: Model, type_name: str) -> list[Path]:
+    types, paths = model.types, list[Path]()
     for name, kind in types[type_name].fields.items():
         if "@" not in name and kind != "object":
             paths.append([name])
@@ -170,12 +169,12 @@ def _paths(study: Study, type_name: str) -> list[Path]:
     return paths
 
 
-def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
+def _unnamed(model: Model, listing: Listing, name: str, samples: list[Sample]) -> Iterator[Role]:
     values = [each.arguments[name] for each in samples]
     if all(text(each).lower() in ("true", "false", "", "all") or isinstance(each, dict) for each in values):
         return
     paths = sorted(
-        _paths(study, listing.type), key=lambda path: len(path) / 10 - affinity(last_part(name), " ".join(path))
+        _paths(model, listing.type), key=lambda path: len(path) / 10 - affinity(last_part(name), " ".join(path))
     )
     first = next((each for each in samples if each.shown), None)
     if first is None:
@@ -197,18 +196,18 @@ def _unnamed(study: Study, listing: Listing, name: str, samples: list[Sample]) -
                 if is_time
                 else is_bound
                 and form_of(own[0]) in ("number", "numeral")
-                and path[0] not in study.model.types[listing.type].links
+                and path[0] not in model.types[listing.type].links
             )
         ):
             yield from (Role("filter", [path], operator=each) for each in ("gte", "lte", "gt", "lt"))
     if all(type(each) is str and not each.isdigit() for each in values) and (
-        search := _search(study, listing, name, samples)
+        search := _search(model, listing, name, samples)
     ):
         yield search
 
 
-def _texts(study: Study, type_name: str) -> list[str]:
-    entity_type = study.model.types[type_name]
+def _texts(model: Model, type_name: str) -> list[str]:
+    entity_type = model.types[type_name]
     return [each for each, kind in entity_type.fields.items() if kind == "string" and _is_plain(entity_type, each)]
 
 
@@ -216,19 +215,19 @@ def _is_plain(entity_type: EntityType, name: str) -> bool:
     return name not in entity_type.links and "@" not in name and name[:1] not in ("$", "_")
 
 
-def searchable(study: Study, type_name: str) -> list[str]:
+def searchable(model: Model, type_name: str) -> list[str]:
     """The fields that a search is likely to look at, the label first."""
     likely = [
         each
-        for each in _texts(study, type_name)
+        for each in _texts(model, type_name)
         if {folded(part) for part in each.split(".")} & (_PROSE | _NAMES) or set(words(each)[-1:]) & _NAMES
     ]
-    return sorted(likely, key=lambda each: each != study.model.types[type_name].label)
+    return sorted(likely, key=lambda each: each != model.types[type_name].label)
 
 
-def _search(study: Study, listing: Listing, name: str, samples: list[Sample]) -> Role | None:
-    entity_type = study.model.types[listing.type]
-    texts, likely = _texts(study, listing.type), searchable(study, listing.type)
+def _search(model: Model, listing: Listing, name: str, samples: list[Sample]) -> Role | None:
+    entity_type = model.types[listing.type]
+    texts, likely = _texts(model, listing.type), searchable(model, listing.type)
     texts.sort(key=lambda each: (each != entity_type.label, each not in likely, each in entity_type.derived))
     # Last, the words inside lists and free-form objects.
     texts += [n for n, kind in entity_type.fields.items() if kind in ("array", "object") and _is_plain(entity_type, n)]

@@ -6,7 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._draft.study import Id, Study
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.study import Id, Recording
+from soundstage._rules.model import Model
 from soundstage._rules.scope import Scope
 from soundstage._values import UNKNOWN, Expr, text
 from soundstage._wire import clocks, tokens
@@ -62,7 +65,9 @@ def token_of(values: Sequence[Any], others: Sequence[Any] = ()) -> Expr | None:
     return ["token", form]
 
 
-def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
+def numbered_of(
+    model: Model, recording: Recording, facts: Facts, type_name: str, name: str, values: Sequence[Any]
+) -> Expr | None:
     """Text around a rising number, such as `INV-0007`. Types that never share a number share the counter."""
     around = "*" if "version" in words(name) else "+"
     parts = [re.fullmatch(rf"(\D{around})(\d{{1,12}})(\D*)", each) if type(each) is str else None for each in values]
@@ -78,21 +83,21 @@ def numbered_of(study: Study, type_name: str, name: str, values: Sequence[Any]) 
     pattern = re.escape(found[0][1]) + r"(\d+)" + re.escape(found[0][3])
     held = [
         (e[0], at, int(m[1]))
-        for e, facts in study.facts.items()
-        for at, v in facts.get(name, ())
+        for e, own_facts in facts.items()
+        for at, v in own_facts.get(name, ())
         if (m := re.fullmatch(pattern, text(v)))
     ]
     own, others = ({n for t, _, n in held if (t == type_name) == side} for side in (True, False))
-    early = [n for t, at, n in held if at < study.writes[0].at and (t == type_name or not own & others)]
+    early = [n for t, at, n in held if at < recording.writes[0].at and (t == type_name or not own & others)]
     if len(own) < 3 or numbers[0] <= max(early, default=0):
         return None
     sequence = f"{type_name}.{name}" if own & others else f"every {name}"
-    study.model.sequences[sequence] = min(study.model.sequences.get(sequence, numbers[0]), numbers[0])
+    model.sequences[sequence] = min(model.sequences.get(sequence, numbers[0]), numbers[0])
     serial: Expr = ["serial", sequence]
     return ["join", found[0][1], ["padded", len(found[0][2]), serial] if found[0][2][0] == "0" else serial, found[0][3]]
 
 
-def global_id_of(study: Study, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
+def global_id_of(model: Model, type_name: str, name: str, values: Sequence[Any]) -> Expr | None:
     """Relay's ids: `Book:7` in base64."""
     parts = [
         re.fullmatch(r"(\D+)(\d{1,12})(\D*)", tokens.decoded(each) or "") if type(each) is str else None
@@ -102,7 +107,7 @@ def global_id_of(study: Study, type_name: str, name: str, values: Sequence[Any])
     if not found or len(found) < len(parts) or len({(each[1], each[3]) for each in found}) > 1:
         return None
     sequence, first = f"{type_name}.{name}", min(int(each[2]) for each in found)
-    study.model.sequences[sequence] = min(study.model.sequences.get(sequence, first), first)
+    model.sequences[sequence] = min(model.sequences.get(sequence, first), first)
     return ["apply", "base64", ["join", found[0][1], ["serial", sequence], found[0][3]]]
 
 
@@ -112,30 +117,32 @@ def revision_of(name: str, values: Sequence[Any]) -> Expr | None:
     return ["revision", name, form] if form else None
 
 
-def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr | None:
+def serial_of(
+    model: Model, facts: Facts, lifetimes: Lifetimes, name: str, made: Sequence[tuple[Id, Any]]
+) -> Expr | None:
     """`made` has new entities in the order of their making, each with its value of the field."""
     type_name = made[0][0][0]
     if not all(text(value).isdecimal() and not clocks.read(value) for _, value in made):
         return None
-    entity_type = study.model.types[type_name]
-    held = {each: text(study.latest(each, name, 0)) for each in study.entities(type_name)}
+    entity_type = model.types[type_name]
+    held = {each: text(facts.latest(each, name, 0)) for each in facts.entities(type_name)}
     numbers = {each: int(value) for each, value in held.items() if value.isdecimal() and len(value) < 19}
     expr: Expr | None = None
     if (
         [name] == entity_type.key
         or name == "id"
-        or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, study))
+        or (len(set(numbers.values())) == len(numbers) > 2 and _rises(made, numbers, lifetimes))
     ):
-        given = {int(v) for each in held for _, v in study.facts[each].get(name, ()) if text(v).isdecimal()}
+        given = {int(v) for each in held for _, v in facts[each].get(name, ()) if text(v).isdecimal()}
         steps = {int(v) - max((each for each in given if each < int(v)), default=0) for _, v in made[1:]}
         is_regular = len(made) > 2 and len(steps) == 1 and 1 < min(steps) <= 100
         expr = ["serial", f"{type_name}.{name}", *(steps if is_regular else ())]
     parents = [each for each, link in entity_type.links.items() if not link.many] + entity_type.key[:-1]
     for parent in parents if expr is None else ():
-        groups = {each: text(study.latest(each, parent, 0)) for each in numbers}
+        groups = {each: text(facts.latest(each, parent, 0)) for each in numbers}
         if len({(groups[each], number) for each, number in numbers.items()}) == len(numbers) > 1:
             own = [
-                _place(study, each, value, {e: n for e, n in numbers.items() if groups[e] == groups.get(each)})
+                _place(lifetimes, each, value, {e: n for e, n in numbers.items() if groups[e] == groups.get(each)})
                 for each, value in made
             ]
             if all(own) and min(numbers.values()) <= 1:
@@ -144,13 +151,13 @@ def serial_of(study: Study, name: str, made: Sequence[tuple[Id, Any]]) -> Expr |
     return ["apply", "text", expr] if expr and type(made[0][1]) is str else expr
 
 
-def _rises(made: Sequence[tuple[Id, Any]], numbers: dict[Id, int], study: Study) -> bool:
-    return all(_place(study, entity, value, numbers) for entity, value in made)
+def _rises(made: Sequence[tuple[Id, Any]], numbers: dict[Id, int], lifetimes: Lifetimes) -> bool:
+    return all(_place(lifetimes, entity, value, numbers) for entity, value in made)
 
 
-def _place(study: Study, entity: Id, value: Any, siblings: dict[Id, int]) -> bool:
+def _place(lifetimes: Lifetimes, entity: Id, value: Any, siblings: dict[Id, int]) -> bool:
     """Whether it comes right after those that were there before it."""
-    born = {each: next((at for at, is_birth in study.events.get(each, ()) if is_birth), -1) for each in siblings}
+    born = {each: next((at for at, is_birth in lifetimes.get(each, ()) if is_birth), -1) for each in siblings}
     earlier = [number for each, number in siblings.items() if born[each] < born.get(entity, 0)]
     return 0 < int(value) - max(earlier, default=int(value) - 1) <= 2 or (
         born.get(entity, 0) in born.values() and sum(b == born.get(entity) for b in born.values()) > 1

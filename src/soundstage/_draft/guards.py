@@ -11,15 +11,18 @@ from typing import Any
 from soundstage._draft import causes
 from soundstage._draft.columns import Column, argument_columns, found_columns
 from soundstage._draft.explain import Explainer, constant, gives
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values
-from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.study import Op, Recording, Seen
 from soundstage._draft.timeline import Timeline
 from soundstage._rules import locating
 from soundstage._rules.criteria import criteria_of
 from soundstage._rules.expressions import evaluate, parts_of
 from soundstage._rules.interpreter import claimed_by
 from soundstage._rules.listing import matches
-from soundstage._rules.model import Answer, Guard, Locate
+from soundstage._rules.model import Answer, Guard, Locate, Model
 from soundstage._rules.paging import page_of
 from soundstage._rules.scope import Scope
 from soundstage._runtime.refusals import RefusalError
@@ -50,12 +53,16 @@ _OF_ANY_ERROR = {"type", "title", "name", "status", "code", "message", "descript
 Failure = tuple[Seen, Scope]
 
 
-def find_guards(study: Study, timeline: Timeline, values: Values) -> None:
-    for op in study.ops:
+def find_guards(
+    model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, timeline: Timeline, values: Values
+) -> None:
+    for op in recording.ops:
         failed = [seen for seen in op.calls if not seen.ok and seen.status not in _NOT_THE_CALLS]
         if failed:
-            with study.locally(op):
-                _find_for(causes.Context(study, values, op), timeline, failed[:60])
+            with contained(op):
+                _find_for(
+                    causes.Context(model, facts, lifetimes, len(recording.calls), values, op), timeline, failed[:60]
+                )
 
 
 def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -> None:
@@ -88,10 +95,10 @@ def _find_for(context: causes.Context, timeline: Timeline, failed: list[Seen]) -
     op.operation.guards += unexplained.values()
 
 
-def drop_contradicted(study: Study, timeline: Timeline) -> None:
+def drop_contradicted(recording: Recording, timeline: Timeline) -> None:
     """A guard that was only feared goes if it would have stopped a call that succeeded."""
-    for op in study.ops:
-        with study.locally():
+    for op in recording.ops:
+        with contained(f"the guards of {op.operation.name}"):
             # A success with another status, as when a create finds its entity there already, is not the program's.
             statuses = {program.answer.status for program in op.operation.programs}
             usual = [seen for seen in op.examples if seen.status in statuses] if op.operation.guards else []
@@ -112,8 +119,8 @@ def _located(op: Op, timeline: Timeline, seen: Seen) -> tuple[Scope, Locate | No
             lenient = replace(scope, fill_gaps=True)
             criteria = criteria_of(lenient, listing)
             scope.page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
-        except RefusalError:
-            pass
+        except RefusalError:  # The paging that failed may be just what is not understood.
+            scope.page = None
     return scope, None
 
 
@@ -186,7 +193,7 @@ def _says_taken(seen: Seen) -> bool:
 def _is_enumerated(context: causes.Context, guard: Guard) -> bool:
     for name, effect, field, _ in context.stored():
         if name == guard.subject:
-            return 2 * len(set(map(text, context.held(effect.type, field)))) <= len(context.study.entities(effect.type))
+            return 2 * len(set(map(text, context.held(effect.type, field)))) <= len(context.facts.entities(effect.type))
     return not context.op.writes
 
 

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.links import noun_affinity
 from soundstage._draft.samples import Sample
-from soundstage._draft.study import Op, Study
-from soundstage._rules.model import Default, Listing, Role
+from soundstage._draft.study import Op, Recording
+from soundstage._rules.model import Default, Listing, Model, Role
 from soundstage._rules.paths import Path, values_at
 from soundstage._rules.predicates import passes, tests_in
 from soundstage._values import UNKNOWN, Predicate, is_empty, text
@@ -25,14 +27,14 @@ DEFAULT = "$default"
 MEMBER = "$in "
 
 
-def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
-    if (name := f"{MEMBER}{' '.join(op.literals[-2:])}") in study.model.types[listing.type].fields:
+def find_hidden(model: Model, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+    if (name := f"{MEMBER}{' '.join(op.literals[-2:])}") in model.types[listing.type].fields:
         listing.defaults.append(Default(["test", [name], "eq", True]))
         for sample in samples:
             _apply_defaults(listing, sample)
     _ignore_constants(op, listing, samples)
     for _ in range(2):
-        if not _find_default(study, listing, samples):
+        if not _find_default(model, listing, samples):
             break
     by_value: dict[tuple[str, str], list[Sample]] = defaultdict(list)
     for sample in samples:
@@ -40,25 +42,33 @@ def find_hidden(study: Study, op: Op, listing: Listing, samples: Sequence[Sample
         for name in _open_arguments(listing, sample):
             by_value[name, text(sample.arguments[name])].append(sample)
     for (name, spelled), own in sorted(by_value.items(), key=lambda each: min(len(s.arguments) for s in each[1])):
-        _find_meaning(study, op, listing, name, spelled, own)
+        _find_meaning(model, op, listing, name, spelled, own)
 
 
-def find_membership(study: Study, op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
+def find_membership(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    op: Op,
+    listing: Listing,
+    samples: Sequence[Sample],
+) -> None:
     """A list such as /starred holds some entities and not others, and no field says which."""
     for _ in range(2):
-        _find_default(study, listing, samples)
+        _find_default(model, listing, samples)
     plain = [each for each in samples if _is_understood(listing, each) and each.is_whole]
-    rivals = [o for o in study.ops if o.site and o.site.type == listing.type and o.site.in_list and not o.writes]
-    is_subset = len(rivals) > 1 or (op.nouns and noun_affinity(study, op.nouns[0], listing.type) < 1)
+    rivals = [o for o in recording.ops if o.site and o.site.type == listing.type and o.site.in_list and not o.writes]
+    is_subset = len(rivals) > 1 or (op.nouns and noun_affinity(schema, op.nouns[0], listing.type) < 1)
     if listing.source or not is_subset or not plain or 2 * sum(each.surplus() > 0 for each in plain) < len(plain):
         return
     if sum(each.surplus() for each in plain) * 8 < sum(len(each.shown) for each in plain):
         return
     name = f"{MEMBER}{' '.join(op.literals[-2:])}"
-    study.model.types[listing.type].fields[name] = "boolean"
+    model.types[listing.type].fields[name] = "boolean"
     for sample in samples:
         for entity in [*sample.shown, *(sample.unshown() if sample in plain else ())]:
-            study.note(entity[:2], name, sample.seen.at, entity in sample.shown)
+            facts.note(entity[:2], name, sample.seen.at, entity in sample.shown)
 
 
 def _ignore_constants(op: Op, listing: Listing, samples: Sequence[Sample]) -> None:
@@ -82,13 +92,13 @@ def _is_understood(listing: Listing, sample: Sample) -> bool:
     return not _open_arguments(listing, sample) and all(name in sample.tests for name in unread)
 
 
-def _find_default(study: Study, listing: Listing, samples: Sequence[Sample]) -> bool:
+def _find_default(model: Model, listing: Listing, samples: Sequence[Sample]) -> bool:
     understood = [each for each in samples if _is_understood(listing, each)]
     before = {each: each.surplus() for each in understood}
     if not any(before.values()):
         return False
     best: tuple[float, Default] | None = None
-    for path in _state_paths(study, listing.type):
+    for path in _state_paths(model, listing.type):
         # An empty value tests nothing, yet may lift the default: `?status=`.
         lifting = [name for name, role in listing.roles.items() if role.kind == "filter" and path in role.paths]
         lifting = [name for name in lifting if any(each.arguments.get(name) == "" for each in understood)]
@@ -142,13 +152,13 @@ def _apply_defaults(listing: Listing, sample: Sample) -> None:
             sample.tests[f"{DEFAULT}{at}"] = default.test
 
 
-def _state_paths(study: Study, type_name: str) -> list[Path]:
-    entity_type, paths = study.model.types[type_name], list[Path]()
+def _state_paths(model: Model, type_name: str) -> list[Path]:
+    entity_type, paths = model.types[type_name], list[Path]()
     for name, kind in entity_type.fields.items():
         if "@" not in name and name not in entity_type.key and kind != "object" and name[:1] != "$":
             paths.append([name])
         if (link := entity_type.links.get(name)) and not link.many and "@" not in name:
-            inner = study.model.types[link.type].fields
+            inner = model.types[link.type].fields
             paths += [[name, each] for each in inner if inner[each] == "boolean" or folded(each) in ("status", "state")]
     return paths
 
@@ -176,7 +186,7 @@ def _separators(path: Path, samples: Sequence[Sample]) -> Iterator[Predicate]:
             yield ["test", path, "nin", list(barred.values())]
 
 
-def _find_meaning(study: Study, op: Op, listing: Listing, name: str, spelled: str, samples: list[Sample]) -> None:
+def _find_meaning(model: Model, op: Op, listing: Listing, name: str, spelled: str, samples: list[Sample]) -> None:
     alone = [each for each in samples if _open_arguments(listing, each) == [name]] or samples
     is_noise = folded(last_part(name)) in conventions.NOISE
     lifted = [
@@ -191,11 +201,11 @@ def _find_meaning(study: Study, op: Op, listing: Listing, name: str, spelled: st
         _apply_defaults(listing, sample)
     meaning: Predicate | None = None
     if any(each.surplus() for each in alone):
-        meaning = _test_for(study, listing, name, spelled, alone)
+        meaning = _test_for(model, listing, name, spelled, alone)
     elif lifted or is_own or name in listing.roles or spelled in conventions.SPECIAL_VALUES:
-        meaning = _test_for(study, listing, name, spelled, alone, only_named=True) or ["and"]
+        meaning = _test_for(model, listing, name, spelled, alone, only_named=True) or ["and"]
     elif not any(each.is_whole or each.total is not None for each in alone):
-        meaning = _test_for(study, listing, name, spelled, alone, only_named=True)
+        meaning = _test_for(model, listing, name, spelled, alone, only_named=True)
     if meaning is not None:
         listing.roles.setdefault(name, Role("table")).cases[spelled] = meaning
         _add_opposite(listing.roles[name], spelled, meaning)
@@ -219,13 +229,13 @@ def _add_opposite(role: Role, spelled: str, meaning: Predicate) -> None:
 
 
 def _test_for(
-    study: Study, listing: Listing, name: str, spelled: str, samples: list[Sample], *, only_named: bool = False
+    model: Model, listing: Listing, name: str, spelled: str, samples: list[Sample], *, only_named: bool = False
 ) -> Predicate | None:
     best: tuple[float, Predicate] | None = None
     own: list[Any] = [d.test[1] for d in listing.defaults if name in d.unless] + (
         listing.roles[name].paths if name in listing.roles else []
     )
-    for path in _state_paths(study, listing.type):
+    for path in _state_paths(model, listing.type):
         for test in _separators(path, samples):
             said = " ".join([*path, text(test[3])])
             named = max(

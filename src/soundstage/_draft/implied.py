@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._draft.samples import Sample
-from soundstage._draft.study import Study
 from soundstage._draft.timeline import Timeline
 from soundstage._rules.expressions import value_of
-from soundstage._rules.model import Listing
+from soundstage._rules.model import Listing, Model
 from soundstage._rules.predicates import conjuncts
 from soundstage._rules.scope import Entity
 from soundstage._values import UNKNOWN, text
 
 
-def from_named_filters(study: Study, timeline: Timeline, listing: Listing, samples: Sequence[Sample]) -> None:
+def from_named_filters(model: Model, timeline: Timeline, listing: Listing, samples: Sequence[Sample]) -> None:
     """Before any role is known, only an argument with the very name of a state is trusted."""
-    fields = study.model.types[listing.type].fields
+    fields = model.types[listing.type].fields
     for sample in samples:
         for name, value in sample.arguments.items():
             if name in ("status", "state") and fields.get(name) == "integer" and text(value).isdecimal():

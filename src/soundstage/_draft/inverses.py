@@ -8,61 +8,71 @@ from typing import Any
 
 from soundstage._draft.derived import is_circular, versions
 from soundstage._draft.explain import constant
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.orders import order_of
-from soundstage._draft.study import Id, Study
+from soundstage._draft.study import Id, Recording
 from soundstage._draft.timeline import Timeline
 from soundstage._rules.expressions import link_value, linked
-from soundstage._rules.model import Inverse
+from soundstage._rules.model import Inverse, Model
 from soundstage._rules.scope import Scope
 from soundstage._values import Expr, is_empty, listed, text
 from soundstage._wire import clocks
 from soundstage._wire.words import affinity, words
 
 
-def find_inverses(study: Study, timeline: Timeline) -> None:
-    for type_name, entity_type in study.model.types.items():
+def find_inverses(model: Model, recording: Recording, facts: Facts, timeline: Timeline) -> None:
+    for type_name, entity_type in model.types.items():
         for name, kind in entity_type.fields.items():
-            with study.locally():
-                shown = _shown(study, type_name, name) if kind == "array" else []
+            with contained(f"the list {name} of {type_name}"):
+                shown = _shown(facts, type_name, name) if kind == "array" else []
                 empties = [value for _, _, value in shown if is_empty(value)]
                 if empties and [] not in empties:
                     entity_type.when_empty[name] = constant(empties[0])
                 if shown and name in entity_type.links and name not in entity_type.derived:
-                    _find_order(study, timeline, type_name, name, shown)
-                    _find_inverse(study, timeline, type_name, name, shown)
-        with study.locally():
-            _find_reactions(study, timeline, type_name)
+                    _find_order(model, recording, facts, timeline, type_name, name, shown)
+                    _find_inverse(model, timeline, type_name, name, shown)
+        with contained(f"the clocks of {type_name}"):
+            _find_reactions(model, facts, timeline, type_name)
 
 
-def _shown(study: Study, type_name: str, name: str) -> list[tuple[Id, int, Any]]:
-    found = [(e, at, value) for e in study.entities(type_name) for at, value in study.facts[e].get(name, ())]
+def _shown(facts: Facts, type_name: str, name: str) -> list[tuple[Id, int, Any]]:
+    found = [(e, at, value) for e in facts.entities(type_name) for at, value in facts[e].get(name, ())]
     return list({(entity, text(value)): (entity, at, value) for entity, at, value in found}.values())[:120]
 
 
-def _find_order(study: Study, timeline: Timeline, type_name: str, name: str, shown: list[tuple[Id, int, Any]]) -> None:
-    link = study.model.types[type_name].links[name]
+def _find_order(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    timeline: Timeline,
+    type_name: str,
+    name: str,
+    shown: list[tuple[Id, int, Any]],
+) -> None:
+    link = model.types[type_name].links[name]
     runs = [
         (Scope(timeline.at(at)), [end for each in listed(value) if (end := linked(timeline.at(at), link, each))])
         for _, at, value in shown
     ]
     sent = [
         [text(each) for each in v]
-        for s in study.writes
+        for s in recording.writes
         for v in s.arguments.values()
         if isinstance(v, list) and len(v) > 1
     ]
     as_sent = [run for _, run in runs if [each.key for each in run] in sent]
     distinct = {tuple(each.key for each in run) for _, run in runs if len(run) > 1}
     if len(distinct) - len(as_sent) >= 2 or sum(map(len, distinct)) > 8:
-        link.order = order_of(study, link.type, runs, whole=True)
+        link.order = order_of(model, facts, link.type, runs, whole=True)
 
 
 def _find_inverse(
-    study: Study, timeline: Timeline, type_name: str, name: str, shown: list[tuple[Id, int, Any]]
+    model: Model, timeline: Timeline, type_name: str, name: str, shown: list[tuple[Id, int, Any]]
 ) -> None:
-    entity_type = study.model.types[type_name]
+    entity_type = model.types[type_name]
     link, scores = entity_type.links[name], {}
-    child_type = study.model.types[link.type]
+    child_type = model.types[link.type]
     for via, back in child_type.links.items():
         is_copy = via in child_type.derived and child_type.derived[via][0] != "children"
         if back.type != type_name or is_copy or (link.type == type_name and via == name):
@@ -84,16 +94,16 @@ def _find_inverse(
     newest_first = bool(link.order) and link.order[0].descending
     entity_type.inverses[name] = Inverse(link.type, via, newest_first)
     rule: Expr = ["children", link.type, via, *([True] if newest_first else [])]
-    if not is_circular(study.model, type_name, name, rule):
+    if not is_circular(model, type_name, name, rule):
         entity_type.derived[name] = (
             ["or", rule, entity_type.when_empty[name]] if name in entity_type.when_empty else rule
         )
 
 
-def _find_reactions(study: Study, timeline: Timeline, type_name: str) -> None:
+def _find_reactions(model: Model, facts: Facts, timeline: Timeline, type_name: str) -> None:
     """Such as `closed_at`, which is set while the state is closed and empty while it is not."""
-    entity_type = study.model.types[type_name]
-    rows = [fields for _, _, fields in itertools.islice(versions(study, timeline, type_name), 400)]
+    entity_type = model.types[type_name]
+    rows = [fields for _, _, fields in itertools.islice(versions(facts, timeline, type_name), 400)]
     for name in entity_type.fields:
         values = [row[name] for row in rows if name in row]
         moments = [moment for each in values if (moment := clocks.read(each))]

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 from soundstage._draft.births import deletes
-from soundstage._draft.locators import route_of
-from soundstage._draft.study import Op, Relation, Study
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.routes import route_of
+from soundstage._draft.study import Op, Recording, Relation
 from soundstage._draft.takes import TakeFinder
 from soundstage._draft.writes import Plan
-from soundstage._rules.model import Effect, Link
+from soundstage._rules.model import Effect, Link, Model
 from soundstage._values import Expr, listed, text
 
 
-def find_joinings(study: Study, plans: list[Plan]) -> None:
+def find_joinings(model: Model, recording: Recording, facts: Facts, plans: list[Plan]) -> None:
     for plan in [each for each in plans if each.op.operation.locate and not each.op.creates]:
-        with study.locally(plan.op):
-            relation = _relation_beside(study, plan.op)
-            name = _naming_argument(study, plan, relation.child_type) if relation else None
-            if relation and name and not _is_learned(study, plan, relation, name):
-                plan.program.effects[:] = [_effect(study, plan.op, relation, name)]
+        with contained(plan.op):
+            relation = _relation_beside(recording, plan.op)
+            name = _naming_argument(model, facts, plan, relation.child_type) if relation else None
+            if relation and name and not _is_learned(model, plan, relation, name):
+                plan.program.effects[:] = [_effect(model, plan.op, relation, name)]
                 plan.op.operation.withheld = None
 
 
-def _relation_beside(study: Study, op: Op) -> Relation | None:
+def _relation_beside(recording: Recording, op: Op) -> Relation | None:
     route, parent = route_of(op), op.operation.locate[-1].name
-    for other in study.ops if op.operation.method in ("POST", "DELETE") and not op.operation.variant else ():
+    for other in recording.ops if op.operation.method in ("POST", "DELETE") and not op.operation.variant else ():
         relation = other.relation if other.operation.listing and not other.writes else None
         is_beside = route_of(other) in (route, route[:-1])
         if relation and is_beside and relation.parent == parent and (relation.listed_in or len(relation.path) == 1):
@@ -31,23 +33,19 @@ def _relation_beside(study: Study, op: Op) -> Relation | None:
     return None
 
 
-def _naming_argument(study: Study, plan: Plan, type_name: str) -> str | None:
-    key = study.model.types[type_name].key[0]
+def _naming_argument(model: Model, facts: Facts, plan: Plan, type_name: str) -> str | None:
+    key = model.types[type_name].key[0]
     for name in plan.calls[0].call.body:
         lists = [seen.call.body.get(name) for seen in plan.calls]
         keys = [each.get(key) if isinstance(each, dict) else each for own in lists for each in listed(own)]
-        if (
-            all(isinstance(own, list) for own in lists)
-            and keys
-            and all((type_name, text(k)) in study.facts for k in keys)
-        ):
+        if all(isinstance(own, list) for own in lists) and keys and all((type_name, text(k)) in facts for k in keys):
             return name
     return None
 
 
-def _is_learned(study: Study, plan: Plan, relation: Relation, name: str) -> bool:
+def _is_learned(model: Model, plan: Plan, relation: Relation, name: str) -> bool:
     for effect in plan.program.effects:
-        inverses = study.model.types[effect.type].inverses
+        inverses = model.types[effect.type].inverses
         taken = [field for own, fields in effect.takes.items() if own.startswith(name) for field in fields]
         uses_it = any(field == relation.listed_in or field in inverses for field in taken)
         if (uses_it and "find" in text(effect.takes)) or (effect.among and name in text(effect.among)):
@@ -55,11 +53,11 @@ def _is_learned(study: Study, plan: Plan, relation: Relation, name: str) -> bool
     return False
 
 
-def _effect(study: Study, op: Op, relation: Relation, name: str) -> Effect:
-    parent, child = op.operation.locate[-1], study.model.types[relation.child_type]
+def _effect(model: Model, op: Op, relation: Relation, name: str) -> Effect:
+    parent, child = op.operation.locate[-1], model.types[relation.child_type]
     how = "without" if deletes(op) else "with"
     link = (
-        study.model.types[parent.type].links[relation.listed_in]
+        model.types[parent.type].links[relation.listed_in]
         if relation.listed_in
         else Link(relation.child_type, many=True)
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from soundstage._draft.locators import route_of
-from soundstage._draft.sites import ELEMENT, ENTRY, FROM_PATH, Site, all_below, path_values
-from soundstage._draft.study import Op, Study
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.routes import route_of
+from soundstage._draft.study import ELEMENT, ENTRY, FROM_PATH, Op, Recording, Site, all_below, path_values
 from soundstage._values import text
 from soundstage._wire import conventions
 from soundstage._wire.words import folded
@@ -18,20 +18,20 @@ KIN = {"parent", "child", "subtask", "ancestor", "reply", "previous", "next"}
 _Index = dict[str, dict[str, set[Any]]]
 
 
-def find_keyless(study: Study, roots: dict[Op, Site]) -> None:
-    indexes = _indexes(study)
+def find_keyless(recording: Recording, schema: Schema, roots: dict[Op, Site]) -> None:
+    indexes = _indexes(schema)
     for op, root in roots.items():
         if op.site is None and route_of(op)[-1:] == ("{}",):
-            _find_named_by_path(study, root, indexes)
+            _find_named_by_path(recording, schema, root, indexes)
     for root in roots.values():
         for site in all_below(root):
             if site.type is None and site.samples and _is_a_member(site):
-                _find_named_by_member(study, site, indexes)
+                _find_named_by_member(schema, site, indexes)
 
 
-def _indexes(study: Study) -> dict[str, _Index]:
+def _indexes(schema: Schema) -> dict[str, _Index]:
     indexes: dict[str, _Index] = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
-    for site in [each for each in study.sites if len(each.key) == 1 and each.type]:
+    for site in [each for each in schema.sites if len(each.key) == 1 and each.type]:
         for seen, sample in site.samples:
             key = site.key_values(seen, sample)
             for name, value in site.flat(sample).items() if key else ():
@@ -41,9 +41,9 @@ def _indexes(study: Study) -> dict[str, _Index]:
     return indexes
 
 
-def _find_named_by_path(study: Study, root: Site, indexes: dict[str, _Index]) -> None:
+def _find_named_by_path(recording: Recording, schema: Schema, root: Site, indexes: dict[str, _Index]) -> None:
     op = root.op
-    beside = (each.site for each in study.ops if each.site and route_of(each) == route_of(op))
+    beside = (each.site for each in recording.ops if each.site and route_of(each) == route_of(op))
     other = next((each for each in beside if not each.in_list and _is_addressed_by_key(each)), None)
     nodes = [root, *(child for name, child in root.children.items() if folded(name) in conventions.GENERIC)]
     for node in nodes if other else ():
@@ -55,7 +55,7 @@ def _find_named_by_path(study: Study, root: Site, indexes: dict[str, _Index]) ->
             for child in node.children.values():
                 for each in all_below(child):
                     each.holder = each.holder or node
-            study.sites.append(node)
+            schema.sites.append(node)
             return
 
 
@@ -72,7 +72,7 @@ def _is_a_member(site: Site) -> bool:
     return ELEMENT not in steps and ENTRY not in steps and not site.children
 
 
-def _find_named_by_member(study: Study, site: Site, indexes: dict[str, _Index]) -> None:
+def _find_named_by_member(schema: Schema, site: Site, indexes: dict[str, _Index]) -> None:
     members = {name for _, sample in site.samples for name in sample}
     options = []
     for type_name, index in indexes.items():
@@ -90,4 +90,4 @@ def _find_named_by_member(study: Study, site: Site, indexes: dict[str, _Index]) 
     if len(options) == 1 and not is_own:
         site.type, name, site.aliases = options[0]
         site.key, site.core = (name,), None
-        study.sites.append(site)
+        schema.sites.append(site)

@@ -6,8 +6,7 @@ import itertools
 from collections import defaultdict
 from typing import Any
 
-from soundstage._draft.sites import OWN_ADDRESS, RESOURCE_NAME, SCOPE, Site, all_below, own_address, path_values
-from soundstage._draft.study import Study
+from soundstage._draft.study import OWN_ADDRESS, RESOURCE_NAME, SCOPE, Site, all_below, own_address, path_values
 from soundstage._values import text
 from soundstage._wire import conventions, tokens
 from soundstage._wire.words import ID_WORDS, folded, stem, words
@@ -176,15 +175,15 @@ def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
     return is_unlike or 3 * sum(a[name] != b[name] for name in shared) >= max(len(shared), 1)
 
 
-def share_keys(study: Study, roots: list[Site]) -> None:
+def share_keys(keyed: list[Site], roots: list[Site]) -> None:
     """A site whose few samples show no key, or only a doubtful one, takes that of a site with the same members."""
-    keyed = [site for site in study.sites if site.holder is None and len(site.key) == 1 and not site.core]
-    keyed.sort(key=lambda site: (not site.sure, -len(site.samples)))
+    tops = [site for site in keyed if site.holder is None and len(site.key) == 1 and not site.core]
+    tops.sort(key=lambda site: (not site.sure, -len(site.samples)))
     for site in [each for root in roots for each in all_below(root) if each.samples and each.holder is None]:
         members, own = site.samples[0][1].keys(), site.key
         alike = (
             other
-            for other in keyed
+            for other in tops
             if len(members & other.samples[0][1].keys()) >= max(0.85 * len(members | other.samples[0][1].keys()), 4)
         )
         other = next(alike, None) if not site.sure and not site.core and len(own) < 2 else None
@@ -199,7 +198,7 @@ def share_keys(study: Study, roots: list[Site]) -> None:
         if not _identifies(site):
             site.key = own
         elif not own:
-            study.sites.append(site)
+            keyed.append(site)
         site.sure = other.sure and site.key == other.key
 
 

@@ -10,14 +10,16 @@ from typing import Any
 from soundstage._draft.changes import is_change_stamp, is_version
 from soundstage._draft.defaults import fill_unseen, in_working_order
 from soundstage._draft.facets import BESIDE
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.links import is_person
 from soundstage._draft.secrets import is_sign_in
-from soundstage._draft.study import Study
+from soundstage._draft.study import Recording
 from soundstage._draft.takes import TakeFinder, closeness
 from soundstage._draft.writes import Plan
 from soundstage._rules.expressions import GENERATORS, parts_of
 from soundstage._rules.interpreter import claimed_by
-from soundstage._rules.model import Effect, Guard, Link
+from soundstage._rules.model import Effect, Guard, Link, Model
 from soundstage._values import ABSENT, Expr, is_empty, kind_of, text
 from soundstage._wire import clocks, conventions
 from soundstage._wire.arguments import BODY, unclaimed
@@ -49,24 +51,26 @@ def envelope_of(plan: Plan) -> str:
     return min(heads, key=lambda head: (head.count("."), -heads[head]), default="")
 
 
-def lend(study: Study, plans: list[Plan]) -> None:
+def lend(
+    model: Model, recording: Recording, facts: Facts, addressed_by: dict[str, list[str]], plans: list[Plan]
+) -> None:
     by_type: dict[str, list[Plan]] = defaultdict(list)
     for plan in plans:
         if plan.main and plan.main.kind != "delete" and not plan.main.among:
             by_type[plan.main.type].append(plan)
-    style = _link_style(study, plans)
+    style = _link_style(model, plans)
     schemaless = any(_stores_anything(plan) for plan in plans)
     for own in by_type.values():
         lent = [(plan, envelope_of(plan), dict(plan.main.takes)) for plan in own if plan.main]
         for plan in own:
-            with study.locally(plan.op):
-                _complete(study, plan, lent, style, schemaless)
+            with contained(plan.op):
+                _complete(model, recording, addressed_by, plan, lent, style, schemaless)
     _share_ways_to_name(plans)
     for plan in plans:
-        with study.locally(plan.op):
-            _fill_defaults(study, plan, plans)
-            _ignore_the_rest(study, plan)
-            _keep_formats(study, plan)
+        with contained(plan.op):
+            _fill_defaults(model, facts, plan, plans)
+            _ignore_the_rest(model, plan)
+            _keep_formats(facts, plan)
             _withhold_unexplained(plan)
 
 
@@ -82,12 +86,12 @@ def _withhold_unexplained(plan: Plan) -> None:
         operation.withheld = operation.withheld or "no-observation"
 
 
-def _keep_formats(study: Study, plan: Plan) -> None:
+def _keep_formats(facts: Facts, plan: Plan) -> None:
     """A field whose every value has one format gives it to what is sent, though the examples all had it already."""
     for effect in plan.program.effects:
         for name, fields in effect.takes.items():
             for field in [each for each, expr in fields.items() if expr == ["arg", name]]:
-                histories = (study.facts[each].get(field, ()) for each in study.entities(effect.type)[:100])
+                histories = (facts[each].get(field, ()) for each in facts.entities(effect.type)[:100])
                 held = {value for history in histories for _, value in history if type(value) is str and value}
                 moments = [clocks.read(each) for each in held]
                 layouts = {moment[1] if moment else None for moment in moments}
@@ -122,12 +126,18 @@ def _share_ways_to_name(plans: list[Plan]) -> None:
 
 
 def _complete(
-    study: Study, plan: Plan, lent: list[tuple[Plan, str, Any]], style: tuple[str, str], schemaless: bool
+    model: Model,
+    recording: Recording,
+    addressed_by: dict[str, list[str]],
+    plan: Plan,
+    lent: list[tuple[Plan, str, Any]],
+    style: tuple[str, str],
+    schemaless: bool,
 ) -> None:
     effect, envelope = plan.main, envelope_of(plan)
     if effect is None:
         return
-    entity_type = study.model.types[effect.type]
+    entity_type = model.types[effect.type]
     sent = {name for seen in plan.calls for step in seen.steps for name in step.arguments}
     tried = {
         name
@@ -140,7 +150,7 @@ def _complete(
         for name, fields in takes.items() if other is not plan and _is_general(other) else ():
             own = envelope + name.removeprefix(head)
             usable = {
-                f: renamed(e, {name: own}) for f, e in fields.items() if _may_lend(study, effect, name, f, e, other)
+                f: renamed(e, {name: own}) for f, e in fields.items() if _may_lend(model, effect, name, f, e, other)
             }
             if (
                 name.startswith(head)
@@ -158,11 +168,11 @@ def _complete(
         for each in entity_type.key
         if effect.kind == "create" and each not in effect.sets and envelope + each in sent
     ]
-    for field in keys + _writable(study, effect, lent):
+    for field in keys + _writable(model, effect, lent):
         link = entity_type.links.get(field)
         name = envelope + (_link_argument(field, link, style) if link else field)
         if field not in taken and name not in effect.takes and (name not in tried or field in keys) and name in sent:
-            effect.takes[name] = {field: _plain_take(study, name, field, link)}
+            effect.takes[name] = {field: _plain_take(model, recording, addressed_by, name, field, link)}
     for other, _, _ in lent if effect.kind == "update" else ():
         for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
             is_mark = (is_version(field) and expr[0] != "const") or (is_change_stamp(field) and expr[0] == "now")
@@ -172,7 +182,7 @@ def _complete(
                 and not any(field in trial.after and field in (trial.before or ()) for trial in plan.trials)
             ):
                 effect.sets[field] = expr
-    if effect.kind == "update" and study.has_list_signs:
+    if effect.kind == "update" and recording.has_list_signs:
         _add_list_signs(effect, entity_type.fields)
     if schemaless and is_general:
         effect.stores_rest = envelope
@@ -211,16 +221,16 @@ def _is_general(plan: Plan) -> bool:
     return (is_plain and is_about) or (main.kind == "create" and bool(main.takes))
 
 
-def _may_lend(study: Study, effect: Effect, name: str, field: str, expr: Expr, lender: Plan) -> bool:
-    entity_type = study.model.types[effect.type]
+def _may_lend(model: Model, effect: Effect, name: str, field: str, expr: Expr, lender: Plan) -> bool:
+    entity_type = model.types[effect.type]
     if any(part[0] in ("of", "unknown") or (part[0] == "arg" and part[1] != name) for part in parts_of(expr)):
         return False
     is_alike = lender.main is not None and lender.main.kind == effect.kind
     return is_alike or (closeness(name, field) >= 0.7 and field not in entity_type.key and field[:1] != "$")
 
 
-def _writable(study: Study, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> list[str]:
-    entity_type = study.model.types[effect.type]
+def _writable(model: Model, effect: Effect, lent: list[tuple[Plan, str, Any]]) -> list[str]:
+    entity_type = model.types[effect.type]
     made = {
         f
         for plan, _, _ in lent
@@ -246,11 +256,11 @@ def _is_owner(link: Link | None, expr: Expr) -> bool:
     return is_caller or (link is not None and expr[0] == "of" and len(expr) == 2)
 
 
-def _link_style(study: Study, plans: list[Plan]) -> tuple[str, str]:
+def _link_style(model: Model, plans: list[Plan]) -> tuple[str, str]:
     """What this API adds to a link's name to make its argument's: for one, and for many."""
     found: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
     for plan in plans:
-        links = study.model.types[plan.main.type].links if plan.main else {}
+        links = model.types[plan.main.type].links if plan.main else {}
         for name, fields in plan.main.takes.items() if plan.main else ():
             for field in sorted(fields.keys() & links.keys()):
                 stem = singular(field) if links[field].many else field
@@ -266,11 +276,13 @@ def _link_argument(field: str, link: Link, style: tuple[str, str]) -> str:
     return (field if style[1] == "s" else singular(field) + style[1]) if link.many else field + style[0]
 
 
-def _plain_take(study: Study, name: str, field: str, link: Link | None) -> Expr:
+def _plain_take(
+    model: Model, recording: Recording, addressed_by: dict[str, list[str]], name: str, field: str, link: Link | None
+) -> Expr:
     if link is None:
         return ["arg", name]
-    how = TakeFinder.lookup(link, [link.by or study.model.types[link.type].key[0], *study.addressed_by[link.type]])
-    return ["find", link.type, how | ({"field": field, "many": link.many} if study.relinks else {}), ["arg", name]]
+    how = TakeFinder.lookup(link, [link.by or model.types[link.type].key[0], *addressed_by[link.type]])
+    return ["find", link.type, how | ({"field": field, "many": link.many} if recording.relinks else {}), ["arg", name]]
 
 
 def _stores_anything(plan: Plan) -> bool:
@@ -305,7 +317,7 @@ def _extend_replacing(plan: Plan, effect: Effect, lent: list[tuple[Plan, str, An
         effect.sets["$rest"] = ["const", {}]
 
 
-def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
+def _fill_defaults(model: Model, facts: Facts, plan: Plan, plans: list[Plan]) -> None:
     def siblings(type_name: str) -> list[dict[str, Expr]]:
         return [p.main.sets for p in plans if p.main and p.main.kind == "create" and p.main.type == type_name]
 
@@ -318,8 +330,8 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
                 for f in t.after
                 if not any(f in fs and a in t.scope.arguments for a, fs in effect.takes.items())
             }
-            fill_unseen(study, effect.type, effect.sets, siblings(effect.type), free)
-            reactive = {name for rules in study.model.types[effect.type].reactions.values() for name in rules}
+            fill_unseen(model, facts, effect.type, effect.sets, siblings(effect.type), free)
+            reactive = {name for rules in model.types[effect.type].reactions.values() for name in rules}
             effect.sets = in_working_order({name: expr for name, expr in effect.sets.items() if name not in reactive})
             # Where what is not sent is left out, so is a field that every example happened to send.
             omits = effect.stores_rest is not None or list(effect.sets.values()).count(["absent"]) > 2
@@ -334,13 +346,13 @@ def _fill_defaults(study: Study, plan: Plan, plans: list[Plan]) -> None:
         for part in parts_of({"takes": effect.takes, "sets": effect.sets}):
             fields = part[2] if part[0] == "make" else part[2].get("create") if part[0] == "find" else None
             if fields is not None:
-                fill_unseen(study, part[1], fields, siblings(part[1]), set())
+                fill_unseen(model, facts, part[1], fields, siblings(part[1]), set())
 
 
-def _ignore_the_rest(study: Study, plan: Plan) -> None:
+def _ignore_the_rest(model: Model, plan: Plan) -> None:
     operation, main = plan.op.operation, plan.main
     claimed = claimed_by(operation)
-    fields = study.model.types[main.type].fields if main else {}
+    fields = model.types[main.type].fields if main else {}
     for step in (step for seen in plan.calls for step in seen.steps):
         for name, value in unclaimed(step.tree, claimed):
             field = max(fields, key=lambda each: closeness(name, each), default="")
@@ -354,7 +366,7 @@ def _ignore_the_rest(study: Study, plan: Plan) -> None:
                 and not is_stamp
                 and _is_lost(plan, name, field)
             ):
-                is_alike = kind_of(value) == fields[field] and field not in study.model.types[main.type].links
+                is_alike = kind_of(value) == fields[field] and field not in model.types[main.type].links
                 is_unseen = not any(field in t.after for t in plan.trials if name in t.scope.arguments)
                 main.takes[name] = {field: ["arg", name] if is_alike and is_unseen else ["unknown"]}
             elif folded(last_part(name)) in conventions.MASK:

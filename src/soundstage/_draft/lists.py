@@ -6,15 +6,20 @@ import copy
 from collections import defaultdict
 
 from soundstage._draft import filters, hidden, implied, sorts, windows
-from soundstage._draft.locators import is_about_one, route_of
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.locators import is_about_one
 from soundstage._draft.orders import choose_collation
+from soundstage._draft.routes import route_of
 from soundstage._draft.samples import Sample, samples_of
 from soundstage._draft.sightings import values_at
-from soundstage._draft.study import Op, Study
+from soundstage._draft.study import Op, Recording
 from soundstage._draft.timeline import Timeline
 from soundstage._draft.totals import may_be_first_page, tells_of_more
 from soundstage._rules.criteria import PAGING_KINDS, criteria_of
-from soundstage._rules.model import Listing, Role
+from soundstage._rules.model import Listing, Model, Role
 from soundstage._rules.paging import OWN_CURSOR
 from soundstage._rules.paths import link_at, readings
 from soundstage._rules.predicates import passes, tests_in
@@ -24,32 +29,32 @@ from soundstage._wire.words import folded, words
 _FIELDS_OF_A_PATTERN = 3
 
 
-def find_memberships(study: Study, timeline: Timeline) -> bool:
+def find_memberships(model: Model, recording: Recording, schema: Schema, facts: Facts, timeline: Timeline) -> bool:
     """A trial run over the lists that have no parent. True when it added hidden fields, which outdates the timeline."""
-    before = sum(len(each.fields) for each in study.model.types.values())
-    for op in study.ops:
+    before = sum(len(each.fields) for each in model.types.values())
+    for op in recording.ops:
         if op.site and op.site.type and not is_about_one(op) and not op.writes and not op.relation:
-            with study.locally():
+            with contained(f"the members of {op.operation.name}"):
                 listing = _listing_of(op, op.site.type)
                 own = samples_of(op, listing, timeline)
                 windows.find_windows(listing, own)
                 sorts.find_sort_roles(listing, own)
-                hidden.find_membership(study, op, listing, own)
-    return before < sum(len(each.fields) for each in study.model.types.values())
+                hidden.find_membership(model, recording, schema, facts, op, listing, own)
+    return before < sum(len(each.fields) for each in model.types.values())
 
 
-def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
+def find_lists(model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, timeline: Timeline) -> None:
     samples: dict[Op, list[Sample]] = {}
-    for op in study.ops:
+    for op in recording.ops:
         if op.site and op.site.type and not is_about_one(op) and not (op.creates or op.operation.each or op.sweeps):
-            with study.locally(op):
+            with contained(op):
                 op.operation.listing = _listing_of(op, op.site.type)
                 op.counting = _counting_argument(op)
                 samples[op] = samples_of(op, op.operation.listing, timeline)
-    choose_collation(study, [(each.scope, each.shown) for own in samples.values() for each in own])
-    first_page = _first_page(study, samples)
+    choose_collation(model, [(each.scope, each.shown) for own in samples.values() for each in own])
+    first_page = _first_page(samples)
     for op, own in samples.items():
-        with study.locally(op):
+        with contained(op):
             if listing := op.operation.listing:
                 listing.first_page = first_page
                 windows.find_windows(listing, own)
@@ -57,24 +62,23 @@ def find_lists(study: Study, timeline: Timeline) -> dict[Op, list[Sample]]:
                     listing.first_page = first_page
                     windows.mark_whole(listing, own)
                 sorts.find_sort_roles(listing, own)
-                implied.from_named_filters(study, timeline, listing, own)
-                filters.find_filters(study, listing, own)
-                hidden.find_hidden(study, op, listing, own)
+                implied.from_named_filters(model, timeline, listing, own)
+                filters.find_filters(model, listing, own)
+                hidden.find_hidden(model, op, listing, own)
                 implied.from_tests(timeline, own)
-                sorts.find_orders(study, listing, own)
-    with study.locally():
-        _lend(study, samples)
+                sorts.find_orders(model, facts, lifetimes, listing, own)
+    with contained("what lists have in common"):
+        _lend(model, samples)
     for op, own in samples.items():
-        with study.locally(op):
-            _note_complete(study, op, own)
-    for type_name in study.model.types:
-        with study.locally():
-            _infer_complete(study, timeline, type_name)
-    for op in study.ops:
+        with contained(op):
+            _note_complete(model, op, own)
+    for type_name in model.types:
+        with contained(f"whether every {type_name} is known"):
+            _infer_complete(model, facts, lifetimes, timeline, type_name)
+    for op in recording.ops:
         if not op.writes and op.site is None and op.examples:
-            with study.locally(op):
-                _borrow_listing(study, op, list(samples))
-    return samples
+            with contained(op):
+                _borrow_listing(op, list(samples))
 
 
 def _counting_argument(op: Op) -> str | None:
@@ -91,11 +95,11 @@ def _is_a_count(value: object) -> bool:
     return not isinstance(value, dict | list) and text(value).isdecimal()
 
 
-def _first_page(study: Study, samples: dict[Op, list[Sample]]) -> int:
+def _first_page(samples: dict[Op, list[Sample]]) -> int:
     """An API numbers all its pages alike, though only one list may show how."""
     trials = [(Listing(op.site.type or ""), own) for op, own in samples.items() if op.site]
     for listing, own in trials:
-        with study.locally():
+        with contained(f"the page numbers of the list of {listing.type}"):
             windows.find_windows(listing, own)
     if any(_starts_at_one(listing, each) for listing, own in trials for each in own):
         return 1
@@ -116,22 +120,22 @@ def _listing_of(op: Op, type_name: str) -> Listing:
     return Listing(type_name, within=(list(relation.path), relation.parent))
 
 
-def _lend(study: Study, samples: dict[Op, list[Sample]]) -> None:
+def _lend(model: Model, samples: dict[Op, list[Sample]]) -> None:
     listings = [(op, op.operation.listing) for op in samples if op.operation.listing and not op.writes]
     originals = {op: copy.deepcopy(listing) for op, listing in listings}
     for op, listing in listings:
-        listing.patterns = _patterns_of(study, listing)
+        listing.patterns = _patterns_of(model, listing)
         sent = {name for each in samples[op] for name in each.arguments}
         for other in sorted(originals, key=lambda each: (originals[each].type != listing.type, -len(samples[each]))):
             if other is not op and other.operation.method == op.operation.method:
-                _borrow(study, listing, originals[other], sent, samples[op])
+                _borrow(listing, originals[other], sent, samples[op])
 
 
-def _patterns_of(study: Study, listing: Listing) -> list[str]:
+def _patterns_of(model: Model, listing: Listing) -> list[str]:
     """Spellings by which this list was seen to filter on so many fields that it likely does on any."""
     fields: dict[str, set[str]] = defaultdict(set)
     for name, role in listing.roles.items():
-        for pattern, path, operator in readings(study.model, listing.type, name) if role.kind == "filter" else ():
+        for pattern, path, operator in readings(model, listing.type, name) if role.kind == "filter" else ():
             if [path] == role.paths and role.operator in (operator, "spelled"):
                 for each in {pattern, f"{pattern}=op" if role.operator == "spelled" else pattern}:
                     fields[each].add(path[0])
@@ -140,7 +144,7 @@ def _patterns_of(study: Study, listing: Listing) -> list[str]:
     return sorted(pattern for pattern, own in fields.items() if len(own) >= _FIELDS_OF_A_PATTERN)
 
 
-def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
+def _borrow(listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
     is_kin = other.type == listing.type
     for name, role in other.roles.items():
         is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
@@ -181,11 +185,11 @@ def _borrow(study: Study, listing: Listing, other: Listing, sent: set[str], samp
             listing.defaults.append(default)
 
 
-def _note_complete(study: Study, op: Op, samples: list[Sample]) -> None:
+def _note_complete(model: Model, op: Op, samples: list[Sample]) -> None:
     listing = op.operation.listing
     if listing is None or listing.source is not None:
         return
-    clauses = study.model.types[listing.type].complete
+    clauses = model.types[listing.type].complete
     runs: dict[str, list[Sample]] = defaultdict(list)
     tests_of: dict[str, list[Predicate]] = {}
     for sample in samples:
@@ -233,45 +237,43 @@ def _has_no_cursor(sample: Sample, pages: list[Sample]) -> bool:
     return onward(pages[0]) and not onward(sample)
 
 
-def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
-    entity_type, entities = study.model.types[type_name], study.entities(type_name)
+def _infer_complete(model: Model, facts: Facts, lifetimes: Lifetimes, timeline: Timeline, type_name: str) -> None:
+    entity_type, entities = model.types[type_name], facts.entities(type_name)
     clauses = entity_type.complete
     # Both halves of a flag, or every state that was ever seen, make the whole.
     for clause in list(clauses):
         for test in [each for each in clause if each[0] == "test" and each[2] == "eq" and len(each[1]) == 1]:
             rest = [each for each in clause if each is not test]
-            held = {text(value) for each in entities for _, value in study.facts[each].get(test[1][0], ())}
+            held = {text(value) for each in entities for _, value in facts[each].get(test[1][0], ())}
             covered = {
                 text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest
             }
             if len(covered) > 1 and held <= covered and test[1][0] not in entity_type.links and rest not in clauses:
                 clauses.append(rest)
     numbers = {int(key) for _, key in entities if key.isdecimal() and len(key) < 12}
-    born = [
-        int(key) for _, key in entities if key.isdecimal() and study.events.get((type_name, key), [(0, False)])[0][1]
-    ]
+    born = [int(key) for _, key in entities if key.isdecimal() and lifetimes.get((type_name, key), [(0, False)])[0][1]]
     if born and len(numbers) == len(entities):
         entity_type.key_ceiling = min(born)
         if numbers >= set(range(1, min(min(born), 100_000))):
             clauses.append([])
-    for parent_name, parent_type in study.model.types.items():
+    for parent_name, parent_type in model.types.items():
         for name, inverse in parent_type.inverses.items():
-            by = study.model.types[inverse.child].links[inverse.via].by
-            for parent in study.entities(parent_name) if inverse.child == type_name else ():
-                if name in study.facts[parent]:
-                    clauses.append([["test", [inverse.via], "eq", study.latest(parent, by, 0) if by else parent[1]]])
+            by = model.types[inverse.child].links[inverse.via].by
+            for parent in facts.entities(parent_name) if inverse.child == type_name else ():
+                if name in facts[parent]:
+                    clauses.append([["test", [inverse.via], "eq", facts.latest(parent, by, 0) if by else parent[1]]])
         for name, tally in parent_type.tallies.items():
-            for parent in study.entities(parent_name) if tally.child == type_name and not tally.sum else ():
-                for at, value in study.facts[parent].get(name, ())[:1]:
-                    rows, link = timeline.at(at), link_at(study.model, type_name, tally.via)
-                    end = study.latest(parent, link.by, at) if link and link.by else parent[1]
+            for parent in facts.entities(parent_name) if tally.child == type_name and not tally.sum else ():
+                for at, value in facts[parent].get(name, ())[:1]:
+                    rows, link = timeline.at(at), link_at(model, type_name, tally.via)
+                    end = facts.latest(parent, link.by, at) if link and link.by else parent[1]
                     tests = [["test", tally.via, "eq", end], *([tally.where] if tally.where else [])]
                     own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
                     if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
                         clauses.append(tests)
     # Where some entity's parent is unknown, it matters which parents' lists were read.
     is_placed = all(
-        name in study.facts[each]
+        name in facts[each]
         for each in entities
         for name, link in entity_type.links.items()
         if not link.many and any(t[1] == [name] for c in clauses for t in c if t[0] == "test")
@@ -281,7 +283,7 @@ def _infer_complete(study: Study, timeline: Timeline, type_name: str) -> None:
     )
 
 
-def _borrow_listing(study: Study, op: Op, lists: list[Op]) -> None:
+def _borrow_listing(op: Op, lists: list[Op]) -> None:
     """A count, or a list of keys alone, runs as the list beside it does."""
     is_head = op.operation.method == "HEAD"
     located = [each.type for each in op.operation.locate]

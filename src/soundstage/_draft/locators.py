@@ -5,32 +5,23 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.links import Values, noun_affinity
-from soundstage._draft.sites import OWN_ADDRESS, SCOPE
-from soundstage._draft.study import Id, Op, Seen, Step, Study
+from soundstage._draft.routes import Prefix, prefixes_of, route_of
+from soundstage._draft.study import OWN_ADDRESS, SCOPE, Id, Op, Recording, Seen, Step
 from soundstage._rules.interpreter import sweep_parts
-from soundstage._rules.model import EntityType, Locate
+from soundstage._rules.model import EntityType, Locate, Model
 from soundstage._rules.paths import readings
 from soundstage._values import is_scalar, listed, text
 from soundstage._wire import conventions, tokens
 from soundstage._wire.arguments import BODY, for_element, named_nodes, unclaimed
 from soundstage._wire.operators import spelled_operator
-from soundstage._wire.routes import is_placeholder, parameter_names, pieces_of
+from soundstage._wire.routes import parameter_names
 from soundstage._wire.words import ID_WORDS, affinity, folded, last_part, stem, words
 
-Prefix = tuple[str, ...]
 _WILDCARDS = ("~", "-", "*", "_all")
-
-
-def prefixes_of(op: Op) -> list[Prefix]:
-    """The template up to each of its parameters, with their names left out."""
-    spelled = route_of(op)
-    return [spelled[: at + 1] for at, word in enumerate(spelled) if word == "{}"]
-
-
-def route_of(op: Op) -> Prefix:
-    pieces = pieces_of(op.operation.template)
-    return tuple("{}" if is_placeholder(word) else word for delimiter, word in pieces if word and delimiter != ".")
 
 
 def ends_with_subject(op: Op) -> bool:
@@ -39,35 +30,47 @@ def ends_with_subject(op: Op) -> bool:
     return route_of(op)[-1:] == ("{}",) and bool(locates) and any(names[-1] in by.values() for by in locates[-1].by)
 
 
-def find_locators(study: Study, values: Values) -> None:
+def find_locators(
+    model: Model, recording: Recording, schema: Schema, facts: Facts, values: Values
+) -> dict[str, list[str]]:
+    addressed_by: dict[str, list[str]] = defaultdict(list)
     uses: dict[Prefix, list[tuple[Op, str]]] = defaultdict(list)
-    for op in study.ops:
+    for op in recording.ops:
         for prefix, name in zip(prefixes_of(op), parameter_names(op.operation.template), strict=True):
             uses[prefix].append((op, name))
-    listed_at = {route_of(op) for op in study.ops if op.site and op.site.in_list and op.operation.method == "GET"}
-    for op in study.ops:
+    listed_at = {route_of(op) for op in recording.ops if op.site and op.site.in_list and op.operation.method == "GET"}
+    for op in recording.ops:
         op.is_on_list = route_of(op) in listed_at
     for prefix in sorted(uses, key=len):
-        with study.locally():
-            _locate_prefix(study, values, prefix, uses[prefix])
-    for op in study.ops:
-        with study.locally(op):
-            op.sweeps = _swept_list(study, op)
+        with contained("the route /" + "/".join(prefix)):
+            _locate_prefix(model, recording, schema, addressed_by, values, prefix, uses[prefix])
+    for op in recording.ops:
+        with contained(op):
+            op.sweeps = _swept_list(model, recording, op)
             if op.sweeps is None:
                 _find_bulk(op)
             for seen in op.calls:
                 seen.steps = _steps_of(seen)
             if op.sweeps is None:
-                _locate_by_arguments(study, values, op)
+                _locate_by_arguments(model, recording, schema, facts, values, op)
                 _locate_constant(op)
                 _widen_to_several(op)
             for seen in op.calls:
                 for step in seen.steps:
-                    _resolve(study, values, step)
+                    _resolve(model, recording, facts, values, step)
                 seen.found = seen.steps[0].found if seen.steps else {}
+    return addressed_by
 
 
-def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tuple[Op, str]]) -> None:
+def _locate_prefix(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    addressed_by: dict[str, list[str]],
+    values: Values,
+    prefix: Prefix,
+    uses: list[tuple[Op, str]],
+) -> None:
     sent = {text(seen.tree[name]) for op, name in uses for seen in op.examples}
     echoes: Counter[tuple[str, str]] = Counter()
     for op, name in uses:
@@ -76,16 +79,16 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
                 own = values.holders[entity[0]]
                 fields = values.naming[entity[0]]
                 echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
-    listed_here = {op.site.type for op in study.ops if op.site and route_of(op) == prefix[:-1]}
+    listed_here = {op.site.type for op in recording.ops if op.site and route_of(op) == prefix[:-1]}
     # Below a table that is known by an opaque id, a key is one of that table's.
     table = next((prefix[: at + 1] for at, word in enumerate(prefix) if tokens.looks_random(word)), None)
-    homes = [op for op in study.ops if op.site and op.site.in_list and table and route_of(op)[:-1] == table]
+    homes = [op for op in recording.ops if op.site and op.site.in_list and table and route_of(op)[:-1] == table]
     listed_here |= {op.site.type for op in homes if op.site}
     literal = next((word for word in reversed(prefix) if word not in ("{}", "rel", "links", "relationships")), "")
     is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
     scores = {}
     for type_name, fields in values.naming.items():
-        named = 0 if is_second_name else noun_affinity(study, literal, type_name)
+        named = 0 if is_second_name else noun_affinity(schema, literal, type_name)
         for field in fields:
             share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
             support = (
@@ -93,22 +96,22 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
                 + 2 * (type_name in listed_here)
                 + 2 * named
             )
-            is_key = field == study.model.types[type_name].key[-1]
+            is_key = field == model.types[type_name].key[-1]
             if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
                 scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
     best = max(scores, key=lambda each: scores[each], default=None)
     if best is None or scores[best] < 1.5:
         owners = {op.operation.locate[-1].type for op, _ in uses if op.operation.locate}
-        arrays = [name for each in owners for name, kind in study.model.types[each].fields.items() if kind == "array"]
+        arrays = [name for each in owners for name, kind in model.types[each].fields.items() if kind == "array"]
         if any(folded(name) == folded(literal) for name in arrays) and all(route_of(op) == prefix for op, _ in uses):
             return  # One of the words in a list, and no entity.
-        best = _stub_type(study, values, literal, bool(sent)), OWN_ADDRESS
+        best = _stub_type(model, schema, values, literal, bool(sent)), OWN_ADDRESS
     type_name, fields = best[0], [best[1]]
     for other in values.naming[type_name]:
         covered = {each for field in fields for each in values.holders[type_name][field]}
         if (sent - covered) & values.holders[type_name][other].keys():
             fields.append(other)
-    study.addressed_by[type_name] += [each for each in fields if each not in study.model.types[type_name].key]
+    addressed_by[type_name] += [each for each in fields if each not in model.types[type_name].key]
     unexplained = sent - {each for field in fields for each in values.holders[type_name][field]} - set(_WILDCARDS)
     shown = {seen.tree[name] for op, name in uses for seen in op.examples if seen.shown and route_of(op) == prefix}
     for op, name in uses:
@@ -117,13 +120,13 @@ def _locate_prefix(study: Study, values: Values, prefix: Prefix, uses: list[tupl
         op.operation.locate[-1].wildcard = next((each for each in _WILDCARDS if each in sent and not op.writes), None)
 
 
-def _stub_type(study: Study, values: Values, literal: str, is_used: bool) -> str:
+def _stub_type(model: Model, schema: Schema, values: Values, literal: str, is_used: bool) -> str:
     """Something that is addressed, and never shown with its key."""
     name = "_".join(words(literal)) or "item"
-    while name in study.model.types:
+    while name in model.types:
         name += "_key"
-    study.model.types[name] = EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"})
-    study.nouns[name], values.naming[name] = [name], [OWN_ADDRESS]
+    model.types[name] = EntityType([OWN_ADDRESS], {OWN_ADDRESS: "string"})
+    schema.nouns[name], values.naming[name] = [name], [OWN_ADDRESS]
     return name
 
 
@@ -134,28 +137,28 @@ def _add_locate(op: Op, type_name: str, by: list[dict[str, str]], key: str | Non
     op.operation.locate.append(Locate(name, type_name, by, key))
 
 
-def _swept_list(study: Study, op: Op) -> Op | None:
+def _swept_list(model: Model, recording: Recording, op: Op) -> Op | None:
     """The list that a write stands beside, if it takes filters as that does and names no one entity."""
     route, method = route_of(op), op.operation.method
     says_so = bool(op.verbs & (conventions.DELETE_VERBS | {"update", "patch"}))
     if not op.writes or not op.examples or route[-1:] == ("{}",) or (method == "POST" and not says_so):
         return None
-    for other in study.ops:
+    for other in recording.ops:
         if other.writes or not other.site or not other.site.in_list or not other.site.type:
             continue
         is_named = bool(op.operation.variant) and other.nouns[:1] == op.nouns[:1]
         is_named = is_named and (op.site is None or op.site.in_list)
         if is_named or (not op.operation.variant and route_of(other) in (route, route[:-1] if says_so else None)):
-            return other if _has_filters(study, op, other.site.type) else None
+            return other if _has_filters(model, op, other.site.type) else None
     return None
 
 
-def _has_filters(study: Study, op: Op, type_name: str) -> bool:
-    key, verdicts = study.model.types[type_name].key, []
+def _has_filters(model: Model, op: Op, type_name: str) -> bool:
+    key, verdicts = model.types[type_name].key, []
     for seen in op.examples:
         filters = sweep_parts(op.operation, seen.tree, seen.query)[0]
         for name, value in unclaimed(filters, ()):
-            paths = [path for _, path, _ in readings(study.model, type_name, name)]
+            paths = [path for _, path, _ in readings(model, type_name, name)]
             is_whole = folded(name.partition(".")[0]) in conventions.EXPRESSION
             is_one = (
                 paths[:1] == [key]
@@ -268,7 +271,9 @@ def _is_plural(op: Op) -> bool:
     return len(words(last)) > 0 and not last.lower().endswith(words(last)[-1])
 
 
-def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
+def _locate_by_arguments(
+    model: Model, recording: Recording, schema: Schema, facts: Facts, values: Values, op: Op
+) -> None:
     """One more entity, named in the query or the body."""
     steps = [step for seen in op.examples or op.calls for step in seen.steps]
     is_list = op.site is not None and not is_about_one(op)
@@ -279,23 +284,23 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
         return
     if op.operation.locate and (op.writes or not op.site):
         return
-    if op.site and op.writes and not is_list and _shows_new(study, op, steps):
+    if op.site and op.writes and not is_list and _shows_new(facts, op, steps):
         return
     scores: dict[tuple[str, str, str], float] = {}
     for name in dict.fromkeys(name for step in steps for name, value in step.arguments.items() if is_scalar(value)):
         own = [step for step in steps if is_scalar(step.arguments.get(name))]
-        for type_name in [op.site.type or ""] if op.site and not is_list else study.model.types:
+        for type_name in [op.site.type or ""] if op.site and not is_list else model.types:
             for field in values.naming[type_name] if name[:1] not in ("{", "@") else ():
-                if score := _argument_score(study, values, op, own, name, (type_name, field)):
+                if score := _argument_score(model, recording, schema, facts, values, op, own, name, (type_name, field)):
                     scores[type_name, field, name] = score + len(own) / len(steps) - name.count(".") / 20
     if not scores:
         return
     type_name, field, name = max(scores, key=lambda each: scores[each])
     others = sorted((each for each in scores if each[0] == type_name), key=lambda each: -scores[each])
-    by, key = [{field: name}], study.model.types[type_name].key
+    by, key = [{field: name}], model.types[type_name].key
     if field in key and len(key) > 1:
         by[0] |= {f: other for _, f, other in reversed(others) if f in key and f != field and other != name}
-    by += [{each: name} for each in _other_names(study, values, type_name, name) if [field] == key]
+    by += [{each: name} for each in _other_names(model, recording, values, type_name, name) if [field] == key]
     for _, other_field, other in others:
         used = {argument for each in by for argument in each.values()}
         if any(other in step.arguments and used.isdisjoint(step.arguments) for step in steps):
@@ -308,31 +313,39 @@ def _locate_by_arguments(study: Study, values: Values, op: Op) -> None:
         _add_locate(op, type_name, by)
 
 
-def _shows_new(study: Study, op: Op, steps: list[Step]) -> bool:
+def _shows_new(facts: Facts, op: Op, steps: list[Step]) -> bool:
     shown = [(step, entity) for step in steps if (entity := shown_by(step))]
-    new = [(step, entity) for step, entity in shown if study.first_sighted(entity) == step.seen.at]
+    new = [(step, entity) for step, entity in shown if facts.first_sighted(entity) == step.seen.at]
     unnamed = [step for step, entity in new if not set(entity[1].split("/")) <= step.seen.spellings]
     return 2 * len(unnamed) > len(shown) or (says_create(op) and 2 * len(new) >= len(shown))
 
 
 def _argument_score(
-    study: Study, values: Values, op: Op, steps: list[Step], name: str, target: tuple[str, str]
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    values: Values,
+    op: Op,
+    steps: list[Step],
+    name: str,
+    target: tuple[str, str],
 ) -> float:
     type_name, field = target
     holders, spelled = values.holders[type_name][field], last_part(name)
     found = [holders.get(text(step.arguments[name]), []) for step in steps]
-    is_key = field in study.model.types[type_name].key
+    is_key = field in model.types[type_name].key
     if is_key and stem(spelled) == folded(type_name):
         # It may take a name as well as a key.
-        others = _other_names(study, values, type_name, name)
+        others = _other_names(model, recording, values, type_name, name)
         found = [
             keys or next((own for each in others if (own := values.holders[type_name][each].get(sent))), [])
             for keys, sent in zip(found, (text(step.arguments[name]) for step in steps), strict=True)
         ]
-    about = max((noun_affinity(study, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
+    about = max((noun_affinity(schema, noun, type_name) / rank for rank, noun in enumerate(op.nouns[:2], 1)), default=0)
     about = max(about, 0.8 if any(set(words(type_name)) <= set(words(each)) for each in op.literals[-1:]) else 0)
     known_before = sum(
-        any(study.first_sighted((type_name, key)) < step.seen.at for key in keys[:3])
+        any(facts.first_sighted((type_name, key)) < step.seen.at for key in keys[:3])
         for step, keys in zip(steps, found, strict=True)
     )
     if op.site and is_about_one(op):
@@ -347,8 +360,8 @@ def _argument_score(
     is_bare = (
         folded(spelled) in ID_WORDS or stem(spelled) == folded(last_part(field)) or spelled.startswith(("param", BODY))
     )
-    about += _is_at_home(study, op, type_name)
-    named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(study, spelled, type_name)
+    about += _is_at_home(recording, op, type_name)
+    named = about if is_bare and stem(spelled) != folded(type_name) else noun_affinity(schema, spelled, type_name)
     random = all(tokens.looks_random(text(step.arguments[name])) for step in steps)
     if says_create(op) and 2 * known_before <= len(steps):
         return 0
@@ -359,10 +372,10 @@ def _argument_score(
     return 0
 
 
-def _other_names(study: Study, values: Values, type_name: str, argument: str) -> list[str]:
+def _other_names(model: Model, recording: Recording, values: Values, type_name: str, argument: str) -> list[str]:
     """The fields besides the key that some successful call named an entity by, in an argument that is named for it."""
-    holders, key = values.holders[type_name], study.model.types[type_name].key
-    sent = {text(seen.arguments[argument]) for seen in study.calls if seen.ok and argument in seen.arguments}
+    holders, key = values.holders[type_name], model.types[type_name].key
+    sent = {text(seen.arguments[argument]) for seen in recording.calls if seen.ok and argument in seen.arguments}
     sent -= holders[key[0]].keys()
     is_named = stem(last_part(argument)) == folded(type_name) != folded(last_part(argument)) and len(key) == 1
     return [each for each in values.naming[type_name] if is_named and 2 * len(sent & holders[each].keys()) > len(sent)][
@@ -370,9 +383,9 @@ def _other_names(study: Study, values: Values, type_name: str, argument: str) ->
     ]
 
 
-def _is_at_home(study: Study, op: Op, type_name: str) -> bool:
+def _is_at_home(recording: Recording, op: Op, type_name: str) -> bool:
     """Whether the type is listed at this very route."""
-    lists = (each for each in study.ops if each.site and each.site.type == type_name and each.site.in_list)
+    lists = (each for each in recording.ops if each.site and each.site.type == type_name and each.site.in_list)
     return not op.operation.variant and any(route_of(each) == route_of(op) and not each.writes for each in lists)
 
 
@@ -384,13 +397,15 @@ def _locate_constant(op: Op) -> None:
         _add_locate(op, type_name, [], key)
 
 
-def _resolve(study: Study, values: Values, step: Step) -> None:
+def _resolve(model: Model, recording: Recording, facts: Facts, values: Values, step: Step) -> None:
     for locate in step.seen.op.operation.locate:
-        if (key := locate.key or _key_named(study, values, step, locate)) is not None:
+        if (key := locate.key or _key_named(model, recording, facts, values, step, locate)) is not None:
             step.found[locate.name] = (locate.type, key)
 
 
-def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str | None:
+def _key_named(
+    model: Model, recording: Recording, facts: Facts, values: Values, step: Step, locate: Locate
+) -> str | None:
     seen, holders = step.seen, values.holders[locate.type]
     sent = [
         {field: step.arguments[name] for field, name in each.items()}
@@ -400,10 +415,12 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
     for wanted in sent:
         keys = set.intersection(*(set(holders[field].get(text(value), ())) for field, value in wanted.items()))
         if len(keys) > 1:
-            return max(sorted(keys), key=lambda key: _nearness(study, step, (locate.type, key), wanted))
+            return max(
+                sorted(keys), key=lambda key: _nearness(model, recording, facts, step, (locate.type, key), wanted)
+            )
         if keys:
             return keys.pop()
-    key_fields = study.model.types[locate.type].key
+    key_fields = model.types[locate.type].key
     wanted = next((each for each in sent if set(each) == set(key_fields)), {})
     if (
         not wanted
@@ -414,26 +431,28 @@ def _key_named(study: Study, values: Values, step: Step, locate: Locate) -> str 
         return None
     # It exists, since the call succeeded, though no answer shows it.
     key = "/".join(text(wanted[field]) for field in key_fields)
-    study.unshown.add((locate.type, key))
+    facts.unshown.add((locate.type, key))
     for field, value in wanted.items():
-        is_number = study.model.types[locate.type].fields.get(field) == "integer" and text(value).isdecimal()
-        study.note((locate.type, key), field, seen.at, int(value) if is_number else value)
+        is_number = model.types[locate.type].fields.get(field) == "integer" and text(value).isdecimal()
+        facts.note((locate.type, key), field, seen.at, int(value) if is_number else value)
         holders[field].setdefault(text(value), []).append(key)
     return key
 
 
-def _nearness(study: Study, step: Step, entity: Id, wanted: dict[str, Any]) -> tuple[bool, bool, bool, bool, int]:
+def _nearness(
+    model: Model, recording: Recording, facts: Facts, step: Step, entity: Id, wanted: dict[str, Any]
+) -> tuple[bool, bool, bool, bool, int]:
     """Of entities that share a number or a name, the one that this call is about."""
-    at, entity_type = step.seen.at, study.model.types[entity[0]]
+    at, entity_type = step.seen.at, model.types[entity[0]]
     parents = set(step.found.values())
-    held = {(link.type, text(study.latest(entity, name, at))) for name, link in entity_type.links.items()}
-    scope = text(study.latest(entity, SCOPE, at)).split("/")
-    under = any(other.found and set(other.found.values()) >= parents for other in _showing(study, entity))
-    current = all(text(study.latest(entity, field, at)) == text(value) for field, value in wanted.items())
+    held = {(link.type, text(facts.latest(entity, name, at))) for name, link in entity_type.links.items()}
+    scope = text(facts.latest(entity, SCOPE, at)).split("/")
+    under = any(other.found and set(other.found.values()) >= parents for other in _showing(recording, facts, entity))
+    current = all(text(facts.latest(entity, field, at)) == text(value) for field, value in wanted.items())
     is_own = bool(parents & held) or set(scope) <= step.seen.spellings
-    earlier = [when for when in study.sighted(entity) if when <= at]
+    earlier = [when for when in facts.sighted(entity) if when <= at]
     return entity in step.seen.shown, is_own, under, current, max(earlier, default=-1)
 
 
-def _showing(study: Study, entity: Id) -> list[Seen]:
-    return [study.calls[at] for at in study.sighted(entity)[:20] if entity in study.calls[at].shown]
+def _showing(recording: Recording, facts: Facts, entity: Id) -> list[Seen]:
+    return [recording.calls[at] for at in facts.sighted(entity)[:20] if entity in recording.calls[at].shown]

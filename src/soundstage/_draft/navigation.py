@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from soundstage._draft.explain import constant, known
-from soundstage._draft.study import Op, Study
+from soundstage._draft.study import Op
 from soundstage._rules.criteria import PAGING_KINDS
 from soundstage._rules.expressions import evaluate
-from soundstage._rules.model import Listing, Role
+from soundstage._rules.model import Listing, Model, Role
 from soundstage._rules.scope import Scope
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty
 from soundstage._wire import conventions
@@ -27,7 +28,29 @@ _KINDS = (
 )
 
 
-def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any], name: str) -> Expr | None:
+@dataclass
+class LinkHabits:
+    """How the API spells its links to other pages. A link with few examples is taken to be spelled as the others."""
+
+    # Each recorded link, after the query of the call that gave it.
+    addresses: list[tuple[str, str]] = field(default_factory=list)
+    _style: dict[str, Any] = field(default_factory=dict)
+    _examples: int = 0
+
+    def note(self, style: dict[str, Any], examples: int) -> None:
+        if examples > self._examples and not style.get("as-sent"):
+            self._style, self._examples = style, examples
+
+    def strangeness(self, style: dict[str, Any]) -> int:
+        own, usual = (
+            [type(each.get("order")) is list or each.get("order"), each.get("escape")] for each in (style, self._style)
+        )
+        return sum(a != b for a, b in zip(own, usual, strict=True)) if self._style else 0
+
+
+def page_link(
+    model: Model, link_habits: LinkHabits, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any], name: str
+) -> Expr | None:
     listing, values = op.operation.listing, known(wanted)
     addresses = [(s, w) for s, w in zip(scopes, wanted, strict=True) if type(w) is str and w]
     named = [each for each in _RELATIONS if each[:4] in name.lower()]
@@ -42,7 +65,7 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
             and values[:1] == [None]
             and not re.search("page|cursor|token|offset", name.lower())
         )
-        return ["link", named[0], {"base": ["join", study.model.origin, ["path"]], "sets": sets}] if is_link else None
+        return ["link", named[0], {"base": ["join", model.origin, ["path"]], "sets": sets}] if is_link else None
     if not any("?" in address for _, address in addresses) and (not named or words(name)[-1:] == ("title",)):
         return None
     scope, example = next((each for each in addresses if "?" in each[1]), addresses[0])
@@ -61,10 +84,9 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     examples = (
         [each for each in examples if each[1]][:6] + [each for each in examples if not each[1]][:4] + examples[-2:]
     )
-    habits = study.link_habits
-    habits.addresses += [(scope.query, address) for scope, address in addresses if "?" in address]
-    drops = {"drops": dropped} if (dropped := _dropped(listing, habits.addresses)) else {}
-    styles = sorted(_styles(listing, base, addresses, _fixed_order(habits.addresses)), key=habits.strangeness)
+    link_habits.addresses += [(scope.query, address) for scope, address in addresses if "?" in address]
+    drops = {"drops": dropped} if (dropped := _dropped(listing, link_habits.addresses)) else {}
+    styles = sorted(_styles(listing, base, addresses, _fixed_order(link_habits.addresses)), key=link_habits.strangeness)
     for relation, style in itertools.product(named or _RELATIONS, styles):
         expr: Expr = ["link", relation, style | drops]
         got = [(evaluate(s, expr), w) for s, w in examples]
@@ -77,7 +99,7 @@ def page_link(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[An
     spare = next((each for each in values if is_empty(each)), None)
     if best is None:
         return None
-    habits.note(best[1][2], len(addresses))
+    link_habits.note(best[1][2], len(addresses))
     rule = best[1] if spare is None else ["or", best[1], constant(spare)]
     for name in [name for name, role in listing.roles.items() if role.kind == "limit"]:
         # Where the server alone decides to page, a call that sets its own limit gets no link.
@@ -147,12 +169,14 @@ def _styles(
         }
 
 
-def link_header(study: Study, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any]) -> Expr | None:
+def link_header(
+    model: Model, link_habits: LinkHabits, op: Op, scopes: Sequence[Scope], wanted: Sequence[Any]
+) -> Expr | None:
     found = [{rel: url for url, rel in re.findall(r'<([^>]*)>; *rel="?([^",;]+)', each or "")} for each in wanted]
     links = {}
     for relation in dict.fromkeys(name for each in found for name in each):
         if any(each[:4] == relation[:4] for each in _RELATIONS) and all(scope.page for scope in scopes):
             own = [each.get(relation, ABSENT) for each in found]
-            links[relation] = page_link(study, op, scopes, own, relation)
+            links[relation] = page_link(model, link_habits, op, scopes, own, relation)
     joiner = ", " if any(", <" in each for each in wanted if each) else ","
     return ["links", joiner, links] if links and None not in links.values() else None

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from soundstage._draft.study import Study
-from soundstage._rules.model import SortKey
+from soundstage._draft.field_facts import Facts
+from soundstage._rules.model import Model, SortKey
 from soundstage._rules.ordering import rank_of
 from soundstage._rules.paths import values_at
 from soundstage._rules.scope import Entity, Scope
@@ -46,18 +46,20 @@ def ties_under(pairs: Sequence[Pair], key: SortKey) -> list[Pair] | None:
     return ties
 
 
-def order_of(study: Study, type_name: str, runs: Sequence[Run], *, whole: bool = False) -> list[SortKey]:
+def order_of(model: Model, facts: Facts, type_name: str, runs: Sequence[Run], *, whole: bool = False) -> list[SortKey]:
     """With `whole`, only an order that leaves no tie."""
-    keys, left = keys_for(study, type_name, pairs_of(runs))
+    keys, left = keys_for(model, facts, type_name, pairs_of(runs))
     return [] if whole and left else keys
 
 
-def keys_for(study: Study, type_name: str, pairs: list[Pair], depth: int = 3) -> tuple[list[SortKey], int]:
+def keys_for(
+    model: Model, facts: Facts, type_name: str, pairs: list[Pair], depth: int = 3
+) -> tuple[list[SortKey], int]:
     """The keys, and how many pairs they leave undecided."""
     if not pairs or not depth:
         return [], len(pairs)
     options = []
-    for path, prior in _sortable(study, type_name):
+    for path, prior in _sortable(model, facts, type_name):
         if 2 * sum(UNKNOWN in values_at(scope.rows, a, path) for scope, a, _ in pairs[:40]) > len(pairs[:40]):
             continue  # Sorting by it would be refused more often than not.
         for key in (SortKey(path), SortKey(path, descending=True)):
@@ -68,7 +70,7 @@ def keys_for(study: Study, type_name: str, pairs: list[Pair], depth: int = 3) ->
     options.sort(key=lambda option: (bool(option[2]), -option[0], len(option[2])))
     best: tuple[list[SortKey], int] = ([], len(pairs))
     for _, key, ties in options[:4]:
-        rest, left = keys_for(study, type_name, ties, depth - 1)
+        rest, left = keys_for(model, facts, type_name, ties, depth - 1)
         if left < best[1]:
             best = [key, *rest], left
         if not left:
@@ -76,8 +78,8 @@ def keys_for(study: Study, type_name: str, pairs: list[Pair], depth: int = 3) ->
     return best
 
 
-def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
-    entity_type, found = study.model.types[type_name], []
+def _sortable(model: Model, facts: Facts, type_name: str) -> list[tuple[list[str], float]]:
+    entity_type, found = model.types[type_name], []
     for name, kind in entity_type.fields.items():
         own = set(words(last_part(name)))
         if kind in ("array", "object", "null") or "@" in name or (name[:1] == "$" and name not in entity_type.key):
@@ -101,24 +103,22 @@ def _sortable(study: Study, type_name: str) -> list[tuple[list[str], float]]:
             else is_dated
         )
         is_random = is_serial and any(
-            looks_random(key) and not global_number(key) for _, key in study.entities(type_name)[:3]
+            looks_random(key) and not global_number(key) for _, key in facts.entities(type_name)[:3]
         )
         found.append(([name], 0.5 if is_random else float(prior)))
     return found
 
 
-def choose_collation(study: Study, runs: Sequence[Run]) -> None:
+def choose_collation(model: Model, runs: Sequence[Run]) -> None:
     votes: Counter[Any] = Counter()
     distinct = {tuple(each.key for each in run[:41]): (scope, run) for scope, run in runs[:300]}
     for scope, run in list(distinct.values())[:80]:
-        fields = study.model.types[run[0].type].fields if len(run) > 3 else {}
+        fields = model.types[run[0].type].fields if len(run) > 3 else {}
         for name in [name for name, kind in fields.items() if kind == "string" and type(run[0].row.get(name)) is str]:
             if clocks.read(run[0].row[name]) or len({text(each.row.get(name)) for each in run[:41]}) == 1:
                 continue
             pairs = [(scope, a, b) for a, b in itertools.pairwise(run[:41])]
-            for study.model.collation in ("caseless", "binary", "natural"):
+            for model.collation in ("caseless", "binary", "natural"):
                 ties = [ties_under(pairs, SortKey([name], down)) for down in (False, True)]
-                votes[study.model.collation] += max(
-                    (len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties
-                )
-    study.model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])
+                votes[model.collation] += max((len(pairs) - len(each)) ** 2 if each is not None else 0 for each in ties)
+    model.collation = max(("caseless", "binary", "natural"), key=lambda each: votes[each])

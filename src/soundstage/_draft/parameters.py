@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from soundstage._draft.descriptions import description_of, spoken
-from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.study import Op, Recording, Seen
 from soundstage._draft.tool_arguments import add_spelling, drop_refused
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.model import Effect, Role
+from soundstage._rules.model import Effect, Model, Role
 from soundstage._runtime.endpoints import Parameter
 from soundstage._values import is_empty, kind_of, text
 from soundstage._wire.arguments import BODY
@@ -18,7 +20,7 @@ from soundstage._wire.calls import POSITIONAL
 from soundstage._wire.routes import parameter_names
 from soundstage._wire.selections import Pick, Selection
 
-Schema = dict[str, Any]
+JsonSchema = dict[str, Any]
 _PAGING = {
     "limit": "The most items to return.",
     "offset": "How many items to skip.",
@@ -40,10 +42,10 @@ _COMPARISONS = {
 }
 
 
-def describe_operations(study: Study) -> None:
-    for op in study.ops:
-        with study.locally():
-            _add_parameters(study, op)
+def describe_operations(model: Model, recording: Recording, facts: Facts) -> None:
+    for op in recording.ops:
+        with contained(f"the parameters of {op.operation.name}"):
+            _add_parameters(model, facts, op)
             add_spelling(op)
             drop_refused(op)
             op.operation.description = description_of(op)
@@ -51,7 +53,7 @@ def describe_operations(study: Study) -> None:
                 op.operation.selection = _printed(_merged([seen.call.selection for seen in op.examples or op.calls]))
 
 
-def _add_parameters(study: Study, op: Op) -> None:
+def _add_parameters(model: Model, facts: Facts, op: Op) -> None:
     operation, calls = op.operation, (op.examples or op.calls)[:200]
     for name in parameter_names(operation.template):
         operation.parameters[name] = Parameter("path", {"type": ["string", "integer"]}, required=True)
@@ -86,7 +88,7 @@ def _add_parameters(study: Study, op: Op) -> None:
             schema["x-whole-body"] = True
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]
     is_patch = any(not seen.call.body.keys() <= seen.tree.keys() for seen in calls)
-    for name, schema in _learned_arguments(study, op):
+    for name, schema in _learned_arguments(model, facts, op):
         if (
             operation.each == BODY
             and all(BODY in seen.call.body for seen in calls)
@@ -110,7 +112,7 @@ def _is_bare(op: Op, value: Any) -> bool:
     )
 
 
-def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> Schema:
+def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> JsonSchema:
     kinds = {kind_of(each) for each in values}
     if spelled and kinds == {"string"}:
         kinds |= (
@@ -121,7 +123,7 @@ def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> 
             else set()
         )
     kinds = kinds - {"integer"} if "number" in kinds else kinds
-    schema: Schema = {} if kinds == {"null"} else {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
+    schema: JsonSchema = {} if kinds == {"null"} else {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
     if (
         len(values) > 1
         and type(values[0]) is str
@@ -141,7 +143,7 @@ def _schema(values: Sequence[Any], *, spelled: bool = False, depth: int = 0) -> 
     return schema
 
 
-def _learned_arguments(study: Study, op: Op) -> list[tuple[str, Schema]]:
+def _learned_arguments(model: Model, facts: Facts, op: Op) -> list[tuple[str, JsonSchema]]:
     operation, found = op.operation, []
     for locate in operation.locate:
         for by in locate.by[::-1]:
@@ -164,7 +166,9 @@ def _learned_arguments(study: Study, op: Op) -> list[tuple[str, Schema]]:
     for name, known in operation.switches.items():
         found.append((name, {"description": f"Adds members to the answer: {', '.join(known)}.", "type": "string"}))
     for effect in [each for program in operation.programs for each in program.effects[:1]]:
-        found += [(name, _stored_schema(study, effect, fields)) for name, fields in effect.takes.items() if fields]
+        found += [
+            (name, _stored_schema(model, facts, effect, fields)) for name, fields in effect.takes.items() if fields
+        ]
     return found
 
 
@@ -180,9 +184,9 @@ def _role_description(role: Role) -> str:
     return f"Text to look for in {fields}." if role.kind == "search" else _PAGING.get(role.kind, "A filter.")
 
 
-def _stored_schema(study: Study, effect: Effect, fields: dict[str, Any]) -> Schema:
+def _stored_schema(model: Model, facts: Facts, effect: Effect, fields: dict[str, Any]) -> JsonSchema:
     field, expr = next(iter(fields.items()))
-    entity_type = study.model.types[effect.type]
+    entity_type = model.types[effect.type]
     kind = entity_type.fields.get(field, "null")
     finder = next((part for part in parts_of(expr) if part[0] == "find"), None)
     if finder:
@@ -190,17 +194,17 @@ def _stored_schema(study: Study, effect: Effect, fields: dict[str, Any]) -> Sche
         return {"description": f"Names {'each' if kind == 'array' else 'a'} {spoken(finder[1])} by its {ways}."}
     held = [
         value
-        for each in study.entities(effect.type)
-        for _, value in study.facts[each].get(field, ())[:1]
+        for each in facts.entities(effect.type)
+        for _, value in facts[each].get(field, ())[:1]
         if type(value) is str
     ]
     choices = sorted(set(held) - {""})
     is_choice = 1 < len(choices) <= min(6, len(held) / 3) and all(len(each) < 20 for each in choices)
-    schema: Schema = {} if kind == "null" else {"type": kind, **({"items": {}} if kind == "array" else {})}
+    schema: JsonSchema = {} if kind == "null" else {"type": kind, **({"items": {}} if kind == "array" else {})}
     return schema | ({"description": f"Such as: {', '.join(choices)}."} if is_choice else {})
 
 
-def _place(op: Op, name: str, schema: Schema) -> None:
+def _place(op: Op, name: str, schema: JsonSchema) -> None:
     """Add what is known of an argument, however deep it lies, without overruling what was recorded."""
     parameters = op.operation.parameters
     head, *steps = [name] if name in parameters else name.split(".")

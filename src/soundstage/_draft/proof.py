@@ -7,14 +7,17 @@ from collections import defaultdict
 from typing import Any
 
 from soundstage._draft.contradictions import refuse_contradicted
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.links import Values, noun_affinity
 from soundstage._draft.replay import Replayer, Verdict
 from soundstage._draft.start import Tables
-from soundstage._draft.study import Id, Op, Seen, Study
+from soundstage._draft.study import Id, Op, Recording, Seen
 from soundstage._draft.timeline import Timeline
 from soundstage._rules.expressions import parts_of
 from soundstage._rules.handler import signature
-from soundstage._rules.model import Recorded
+from soundstage._rules.model import Model, Recorded
 from soundstage._rules.rows import Rows, Store
 from soundstage._values import ABSENT, UNKNOWN, is_number, leaves, listed, same, text
 from soundstage._wire.words import words
@@ -35,27 +38,27 @@ _SUMMARIES = {
 }
 
 
-def prove(study: Study, timeline: Timeline, values: Values) -> None:
+def prove(model: Model, recording: Recording, schema: Schema, facts: Facts, timeline: Timeline, values: Values) -> None:
     """Each call runs on the state that it really met, so that one operation's fault is not put down to another."""
-    replayer = Replayer(study, timeline)
+    replayer = Replayer(facts, timeline)
     timeline.memo.clear()
     verdicts: dict[Seen, Verdict] = {}
-    for op in sorted(study.ops, key=lambda each: not each.writes):
-        with study.locally(op):
+    for op in sorted(recording.ops, key=lambda each: not each.writes):
+        with contained(op):
             _withhold_unlearned(op)
             calls = op.calls[: _MOST_PROVED // 2] + op.calls[_MOST_PROVED // 2 :][-_MOST_PROVED // 2 :]
             verdicts |= {seen: replayer.verdict(Store(timeline.before(seen)), seen) for seen in calls}
-            refuse_contradicted(study, op, verdicts)
-    for op in study.ops:
-        with study.locally():
-            _keep_recordings(study, timeline, values, op, replayer)
+            refuse_contradicted(recording, op, verdicts)
+    for op in recording.ops:
+        with contained(f"the recorded answers of {op.operation.name}"):
+            _keep_recordings(model, schema, timeline, values, op, replayer)
 
 
-def keep_only_recordings(study: Study) -> None:
+def keep_only_recordings(model: Model, recording: Recording) -> None:
     """For when a pass that everything rests on has failed. With no write served, reads of the start stay true."""
-    model, first_write = study.model, study.writes[0].at if study.writes else len(study.calls)
+    first_write = recording.writes[0].at if recording.writes else len(recording.calls)
     model.types, model.views, model.entities = {}, {}, {}
-    for op in study.ops:
+    for op in recording.ops:
         operation = op.operation
         operation.withheld, operation.listing = "learner-failed", None
         operation.locate, operation.guards, operation.programs = [], [], []
@@ -92,7 +95,9 @@ def _withhold_unlearned(op: Op) -> None:
         operation.programs = [] if operation.withheld == "no-identity" else operation.programs
 
 
-def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, replayer: Replayer) -> None:
+def _keep_recordings(
+    model: Model, schema: Schema, timeline: Timeline, values: Values, op: Op, replayer: Replayer
+) -> None:
     """Calls that no program answers are replayed, for as long as nothing that they may depend on changes."""
     calls = [s for s in op.calls if (not op.writes or not s.ok) and s.status not in (401, 429) and s.status < 502]
     by_signature: dict[str, list[Seen]] = defaultdict(list)
@@ -102,20 +107,20 @@ def _keep_recordings(study: Study, timeline: Timeline, values: Values, op: Op, r
         seen = own[0]
         if replayer.verdict(Store(timeline.before(seen)), seen) != "refused":
             continue
-        types = _depends_on(study, values, own)
+        types = _depends_on(model, schema, values, own)
         start, then = timeline.moments[0].tables, timeline.before(seen).tables
         if all(start[name] is then[name] for name in types) or (not seen.ok and not seen.found):
             op.operation.recordings.append(_recorded(seen, types if seen.ok or seen.found or op.writes else types[:0]))
 
 
-def _depends_on(study: Study, values: Values, calls: list[Seen]) -> list[str]:
-    seen, types = calls[0], study.model.types
+def _depends_on(model: Model, schema: Schema, values: Values, calls: list[Seen]) -> list[str]:
+    seen, types = calls[0], model.types
     if any(text(each.body) != text(seen.body) for each in calls) or _SUMMARIES & {
         w for each in seen.op.literals[-1:] for w in words(each)
     }:
         return list(types)
-    found = {site.type for site in study.sites if site.op is seen.op} | {entity[0] for entity in seen.found.values()}
-    found |= {name for name in types for noun in seen.op.nouns[:1] if noun_affinity(study, noun, name) >= 0.7}
+    found = {site.type for site in schema.sites if site.op is seen.op} | {entity[0] for entity in seen.found.values()}
+    found |= {name for name in types for noun in seen.op.nouns[:1] if noun_affinity(schema, noun, name) >= 0.7}
     texts = {value for _, value in leaves(seen.body) if type(value) is str and len(value) > 3}
     found |= {
         name for name, each in types.items() if each.label and not texts.isdisjoint(values.holders[name][each.label])
@@ -136,15 +141,15 @@ def _recorded(seen: Seen, types: list[str]) -> Recorded:
     )
 
 
-def run_through(study: Study, timeline: Timeline, start: Tables) -> None:
+def run_through(model: Model, recording: Recording, facts: Facts, timeline: Timeline, start: Tables) -> None:
     """Replay the whole recording from the starting state, and correct starting values that were first shown late."""
-    store, replayer = Store(Rows(study.model, start)), Replayer(study, timeline)
+    store, replayer = Store(Rows(model, start)), Replayer(facts, timeline)
     late: dict[int, list[tuple[Id, str]]] = defaultdict(list)
     for (entity, name), at in timeline.backdated.items():
         late[at].append((entity, name))
     verdicts = {}
-    for seen in study.calls:
-        with study.locally():
+    for seen in recording.calls:
+        with contained(f"record {seen.ordinal}, a call of {seen.op.operation.name}"):
             if seen.op.writes:
                 verdicts[seen] = replayer.verdict(store, seen)
                 if seen.ok and verdicts[seen] == "refused":

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from soundstage._draft.study import Seen, Study
+from soundstage._draft.study import Recording, Seen
+from soundstage._rules.model import Model
 from soundstage._values import is_scalar, listed
 from soundstage._wire.selections import words_in
 from soundstage._wire.words import folded, last_part
@@ -12,16 +13,16 @@ from soundstage._wire.words import folded, last_part
 _DEEPEST = 3
 
 
-def set_reached_apart(study: Study) -> None:
+def set_reached_apart(model: Model, recording: Recording) -> None:
     """What was reached is a part of an entity, often without its key. Replay checks it, and nothing learns from it."""
-    reaching = {seen: heads for seen in study.calls if seen.ok and (heads := reached_by(seen))}
+    reaching = {seen: heads for seen in recording.calls if seen.ok and (heads := reached_by(seen))}
     bare: set[str] = set()
-    for seen in [each for each in study.calls if each.ok and each not in reaching][:500] if reaching else ():
+    for seen in [each for each in recording.calls if each.ok and each not in reaching][:500] if reaching else ():
         bare |= _holding_keys(seen.document, 0)
     for seen, heads in reaching.items():
         if heads & bare:
             seen.document = _without(seen.document, heads & bare, 0)
-            study.model.selections_embed = True
+            model.selections_embed = True
 
 
 def reached_by(seen: Seen) -> set[str]:

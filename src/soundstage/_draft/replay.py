@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from soundstage._draft.study import Seen, Study
+from soundstage._draft.failures import report_failure
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.study import Op, Seen
 from soundstage._draft.timeline import Timeline
+from soundstage._rules.handler import MODEL_FAULTS
 from soundstage._rules.interpreter import run
 from soundstage._rules.rows import Store
 from soundstage._rules.scope import Scope
@@ -20,9 +23,10 @@ Verdict = Literal["agree", "near", "refused", "wrong"]
 
 
 class Replayer:
-    def __init__(self, study: Study, timeline: Timeline) -> None:
-        self._study, self._timeline = study, timeline
-        self._volatile = {last_part(name.partition("@")[0]) for _, name in study.volatile}
+    def __init__(self, facts: Facts, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._reported: set[Op] = set()
+        self._volatile = {last_part(name.partition("@")[0]) for _, name in facts.volatile}
 
     def verdict(self, store: Store, seen: Seen) -> Verdict:
         """The store is left as the call leaves it."""
@@ -36,9 +40,10 @@ class Replayer:
         mark = store.mark()
         try:
             outcome = run(scope, store, seen.op.operation, seen.tree, seen.call.selection)
-        except (RefusalError, KeyError, TypeError, IndexError, AttributeError, ValueError) as error:
-            if self._study.strict and not isinstance(error, RefusalError):
-                raise
+        except (RefusalError, *MODEL_FAULTS) as error:
+            if not isinstance(error, RefusalError) and seen.op not in self._reported:
+                self._reported.add(seen.op)
+                report_failure(f"record {seen.ordinal}, so such calls of {seen.op.operation.name} are refused", error)
             store.roll_back(mark)
             return "refused"
         if seen.call.selection and isinstance(outcome.body, dict) and "data" in outcome.body:

@@ -7,16 +7,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from soundstage._draft.sites import ELEMENT, ENTRY, FROM_PATH, OWN_ADDRESS, SCOPE, Site, is_stub
-from soundstage._draft.study import Id, Seen, Study
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.study import (
+    ABOUT_THE_ANSWER,
+    ELEMENT,
+    ENTRY,
+    FROM_PATH,
+    OWN_ADDRESS,
+    SCOPE,
+    Id,
+    Recording,
+    Seen,
+    Site,
+    is_stub,
+)
+from soundstage._rules.model import Model
 from soundstage._rules.rendering import CURSOR
 from soundstage._values import Row, is_scalar, listed
 from soundstage._wire import tokens
 from soundstage._wire.words import folded, last_part
 
 ETAG = "$etag"
-# They stand among an entity's members, and describe the answer.
-ABOUT_THE_ANSWER = ("@odata.context", "odata.metadata", "@context", "$schema")
 # A row has fields of its own by these names.
 _RESERVED = frozenset({"$absent", "$rest", OWN_ADDRESS, SCOPE, ETAG, CURSOR})
 # The value of the field that says that a nested object is there.
@@ -57,19 +68,19 @@ class Shape:
     stored_as: dict[str, str] = field(default_factory=dict)
 
 
-class Extractor:
-    def __init__(self, study: Study) -> None:
-        self._study = study
+class _Extractor:
+    def __init__(self, model: Model, recording: Recording, schema: Schema) -> None:
+        self._model = model
         self.shapes: dict[Site, Shape] = {}
         # Many servers tag every answer with its hash. A tag is a version only where clients send it back.
-        self._is_versioned = any("@if-match" in seen.tree for seen in study.calls)
+        self._is_versioned = any("@if-match" in seen.tree for seen in recording.calls)
         self._nested: dict[tuple[str, str], bool] = {}
         self._objects: dict[tuple[str | None, str], list[Site]] = defaultdict(list)
-        for site in study.sites:
+        for site in schema.sites:
             self.shapes[site] = Shape(site)
             self._index_objects(site, site, "")
         self._sent: dict[str, list[Any]] = defaultdict(list)
-        for seen in study.writes:
+        for seen in recording.writes:
             for name, value in seen.arguments.items():
                 if type(value) is dict and value and len(self._sent[last_part(name)]) < 50:
                     self._sent[last_part(name)].append(value)
@@ -95,7 +106,7 @@ class Extractor:
         shape, sighting = self.shapes[site], Sighting(seen, (site.type, str(key)), {}, set())
         shape.sightings.append(sighting)
         self._members(shape, site, sample, (), "", sighting)
-        for own, name, value in zip(site.key, self._study.model.types[site.type].key, values, strict=True):
+        for own, name, value in zip(site.key, self._model.types[site.type].key, values, strict=True):
             if own == FROM_PATH or site.aliases:
                 continue
             if own in (OWN_ADDRESS, SCOPE):
@@ -197,16 +208,16 @@ def _holds_entities(node: Site) -> bool:
     return any(child.type is not None or _holds_entities(child) for child in node.children.values())
 
 
-def extract(study: Study) -> Extractor:
-    extractor = Extractor(study)
+def find_shapes(model: Model, recording: Recording, schema: Schema) -> dict[Site, Shape]:
+    extractor = _Extractor(model, recording, schema)
     tops = defaultdict(list)
-    for site in study.sites:
+    for site in schema.sites:
         if site.holder is None:
             tops[site.op].append(site)
-    for seen in study.calls:
+    for seen in recording.calls:
         for site in tops[seen.op] if seen.ok else ():
             shown = extractor.read(site, seen)
             if site is seen.op.site or (seen.op.site and site.type == seen.op.site.type and not seen.shown):
                 seen.shown = shown or seen.shown
                 seen.is_anonymous = len(shown) < sum(type(each) is dict for each in values_at(seen.document, site.path))
-    return extractor
+    return extractor.shapes

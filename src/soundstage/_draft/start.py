@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
-from soundstage._draft.study import Study
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.study import Recording
 from soundstage._draft.timeline import START, Timeline
 from soundstage._rules.expressions import evaluate, link_value, linked, parts_of
-from soundstage._rules.model import Inverse
+from soundstage._rules.model import Inverse, Model
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity, Scope
 from soundstage._values import Row, listed, same, text
@@ -16,14 +19,16 @@ from soundstage._wire import clocks
 Tables = dict[str, dict[str, Row]]
 
 
-def starting_rows(study: Study, timeline: Timeline) -> Tables:
+def starting_rows(
+    model: Model, recording: Recording, facts: Facts, assumed: dict[tuple[str, str], Any], timeline: Timeline
+) -> Tables:
     """A field that its rule gives is left to the rule, so that it follows later changes."""
     rows = timeline.at(START)
     tables = {
         type_name: {key: _without_derived(rows, Entity(type_name, key, row)) for key, row in rows.items(type_name)}
-        for type_name in study.model.types
+        for type_name in model.types
     }
-    for (type_name, name), value in study.assumed.items():
+    for (type_name, name), value in assumed.items():
         for row in tables[type_name].values():
             row.setdefault(name, value)
     for type_name, key in timeline.unshown:
@@ -31,12 +36,12 @@ def starting_rows(study: Study, timeline: Timeline) -> Tables:
         listed_first = any(
             op.operation.listing
             and op.operation.listing.type == type_name
-            and op.calls[0].at < study.first_sighted((type_name, key))
-            for op in study.ops
+            and op.calls[0].at < facts.first_sighted((type_name, key))
+            for op in recording.ops
         )
-        if [] in study.model.types[type_name].complete and listed_first:
+        if [] in model.types[type_name].complete and listed_first:
             tables[type_name].pop(key, None)
-    for type_name, entity_type in study.model.types.items():
+    for type_name, entity_type in model.types.items():
         for name, inverse in entity_type.inverses.items():
             _fill_from_inverse(rows, tables, type_name, name, inverse)
     return tables
@@ -68,25 +73,28 @@ def _without_derived(rows: Rows, entity: Entity) -> Row:
     return row
 
 
-def set_counters(study: Study) -> None:
-    model = study.model
-    first = study.writes[0].now if study.writes else max((seen.now for seen in study.calls), default=0)
-    model.clock = int(first) + 1 if first else 1_750_000_000
+def find_clock(recording: Recording) -> int:
+    """When episodes start: at the first write, or else after the last call."""
+    first = recording.writes[0].now if recording.writes else max((seen.now for seen in recording.calls), default=0)
+    return int(first) + 1 if first else 1_750_000_000
+
+
+def set_counters(model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes) -> None:
     born: dict[str, list[int]] = defaultdict(list)
     old: dict[str, list[int]] = defaultdict(list)
-    for entity, facts in study.facts.items():
-        is_born = any(is_birth for _, is_birth in study.events.get(entity, ())[:1])
-        for name, history in facts.items():
+    for entity, own_facts in facts.items():
+        is_born = any(is_birth for _, is_birth in lifetimes.get(entity, ())[:1])
+        for name, history in own_facts.items():
             spelled = text(history[0][1])
             if spelled.isdecimal() and len(spelled) < 19 and not clocks.read(spelled):
                 (born if is_born else old)[f"{entity[0]}.{name}"].append(int(spelled))
-    for name, step in sorted(_sequences(study).items()):
+    for name, step in sorted(_sequences(recording).items()):
         # The recording's first new number is where the application stood, unless an older entity is higher still.
         model.sequences.setdefault(name, max(min(born[name], default=1) - step + 1, max(old[name], default=0) + 1))
 
 
-def _sequences(study: Study) -> dict[str, int]:
-    effects = [effect for op in study.ops for program in op.operation.programs for effect in program.effects]
+def _sequences(recording: Recording) -> dict[str, int]:
+    effects = [effect for op in recording.ops for program in op.operation.programs for effect in program.effects]
     parts = [
         part for each in effects for part in parts_of({"sets": each.sets, "takes": each.takes}) if part[0] == "serial"
     ]

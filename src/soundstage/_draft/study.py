@@ -1,34 +1,57 @@
-"""The learner's desk: the recorded calls in order, the model so far, and what the passes hand to each other."""
+"""A recording as the learner reads it: operations, their calls, and the sites in their answers."""
 
 from __future__ import annotations
 
-import bisect
-import itertools
-import logging
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from soundstage._rules.expressions import RELINKS
-from soundstage._rules.model import Model, Operation
-from soundstage._values import UNKNOWN, leaves, text
+from soundstage._rules.model import Operation
+from soundstage._values import is_scalar, leaves, text
 from soundstage._wire import conventions, tokens
 from soundstage._wire.calls import Call
 from soundstage._wire.routes import is_placeholder, pieces_of
-from soundstage._wire.words import split, words
-
-if TYPE_CHECKING:
-    from soundstage._draft.sites import Site
+from soundstage._wire.words import folded, split, words
 
 # A type's name and a key.
 Id = tuple[str, str]
 INCLUDED = "included"
-# Of a fact.
-PLACE = itemgetter(0)
+# Steps of a site's path: any element of a list, and any value of an object that is keyed by its values' own keys.
+ELEMENT, ENTRY = "*", "{}"
+# Key fields that no answer has: the end of an entity's own address, and the path arguments above it.
+OWN_ADDRESS, SCOPE = "$key", "$scope"
+# In place of a key, in an answer that leaves it out: the last path argument.
+FROM_PATH = "$path"
+# Members that may hold an entity's fields, while its key stands beside them.
+SHELLS = ("attribute", "result", "field", "property", "data")
+RESOURCE_NAME = re.compile(r"(?:[a-z][A-Za-z]+/[^/\s]+/)*[a-z][A-Za-z]+s/[^/\s]+")
+_ENVELOPES = conventions.GENERIC - {"admin"} | {"expand", "relationship", "included", "info"}
+# They stand among an entity's members, and describe the answer.
+ABOUT_THE_ANSWER = ("@odata.context", "odata.metadata", "@context", "$schema")
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The recorded calls in time order, and the operations that they are calls of."""
+
+    calls: list[Seen]
+    ops: list[Op]
+
+    @cached_property
+    def writes(self) -> list[Seen]:
+        return [seen for seen in self.calls if seen.ok and seen.op.writes]
+
+    @cached_property
+    def relinks(self) -> bool:
+        """Whether the API changes links with words such as `connect`."""
+        values = (value for seen in self.writes for value in seen.arguments.values())
+        return any(type(each) is dict and each and each.keys() <= RELINKS.keys() for each in values)
+
+    @cached_property
+    def has_list_signs(self) -> bool:
+        return any(name.endswith(("+", "-")) for seen in self.writes for name in seen.arguments)
 
 
 @dataclass(eq=False)
@@ -189,119 +212,6 @@ class Relation:
     listed_in: str | None = None
 
 
-@dataclass
-class LinkHabits:
-    """How the API spells its links to other pages. A link with few examples is taken to be spelled as the others."""
-
-    # Each recorded link, after the query of the call that gave it.
-    addresses: list[tuple[str, str]] = field(default_factory=list)
-    _style: dict[str, Any] = field(default_factory=dict)
-    _examples: int = 0
-
-    def note(self, style: dict[str, Any], examples: int) -> None:
-        if examples > self._examples and not style.get("as-sent"):
-            self._style, self._examples = style, examples
-
-    def strangeness(self, style: dict[str, Any]) -> int:
-        own, usual = (
-            [type(each.get("order")) is list or each.get("order"), each.get("escape")] for each in (style, self._style)
-        )
-        return sum(a != b for a, b in zip(own, usual, strict=True)) if self._style else 0
-
-
-@dataclass(eq=False)
-class Study:
-    model: Model
-    calls: list[Seen]
-    ops: list[Op]
-    sites: list[Site] = field(default_factory=list)
-    # Each field's values in time order, with the place of the call that showed each.
-    facts: dict[Id, dict[str, list[tuple[int, Any]]]] = field(default_factory=dict)
-    # What each type is called, in routes and as a member.
-    nouns: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # Fields that change with no write, such as a last-seen time.
-    volatile: set[tuple[str, str]] = field(default_factory=set)
-    # When each entity came to be and ceased to be, by the place of the call. True is a birth.
-    events: dict[Id, list[tuple[int, bool]]] = field(default_factory=lambda: defaultdict(list))
-    views: dict[Site, str] = field(default_factory=dict)
-    # The fields that routes name each type's entities by.
-    addressed_by: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # Entities that a call named, and that no answer showed.
-    unshown: set[Id] = field(default_factory=set)
-    # For a type and a field, the value that starting entities are taken to have where no answer shows one.
-    assumed: dict[tuple[str, str], Any] = field(default_factory=dict)
-    link_habits: LinkHabits = field(default_factory=LinkHabits)
-    # Let a fault in a pass through, for debugging.
-    strict: bool = False
-
-    @cached_property
-    def writes(self) -> list[Seen]:
-        return [seen for seen in self.calls if seen.ok and seen.op.writes]
-
-    @cached_property
-    def relinks(self) -> bool:
-        """Whether the API changes links with words such as `connect`."""
-        values = (value for seen in self.writes for value in seen.arguments.values())
-        return any(type(each) is dict and each and each.keys() <= RELINKS.keys() for each in values)
-
-    @cached_property
-    def has_list_signs(self) -> bool:
-        return any(name.endswith(("+", "-")) for seen in self.writes for name in seen.arguments)
-
-    def note(self, entity: Id, name: str, at: int, value: Any) -> None:
-        history = self.facts.setdefault(entity, {}).setdefault(name, [])
-        history.append((at, value))
-        if len(history) > 1 and history[-2][0] > at:
-            history.sort(key=PLACE)
-
-    def latest(self, entity: Id, name: str, at: int) -> Any:
-        """The last value that was shown up to this call, or else the first after it."""
-        history = self.facts.get(entity, {}).get(name)
-        if not history:
-            return UNKNOWN
-        return history[max(bisect.bisect_right(history, at, key=PLACE) - 1, 0)][1]
-
-    def sighted(self, entity: Id) -> list[int]:
-        return sorted(set(map(PLACE, itertools.chain.from_iterable(self.facts.get(entity, {}).values()))))
-
-    def first_sighted(self, entity: Id) -> int:
-        return min(history[0][0] for history in self.facts[entity].values() if history)
-
-    def last_sighted(self, entity: Id) -> int:
-        return max(history[-1][0] for history in self.facts[entity].values() if history)
-
-    def entities(self, type_name: str) -> list[Id]:
-        return [entity for entity in self.facts if entity[0] == type_name]
-
-    @contextmanager
-    def locally(self, op: Op | None = None) -> Iterator[None]:
-        """Failure is local: a pass that cannot handle one operation or type gives it up, and the build goes on."""
-        try:
-            yield
-        except Exception:
-            if self.strict:
-                raise
-            report_failure(f"the operation {op.operation.name}, which is withheld" if op else "part of the model")
-            if op is not None:
-                op.operation.withheld = "learner-failed"
-
-
-def report_failure(what: str) -> None:
-    message = "The learner failed on %s. This is a fault in Soundstage; SOUNDSTAGE_DEBUG=1 shows where."
-    logging.getLogger("soundstage").warning(message, what)
-
-
-def changes_in(history: list[tuple[int, Any]], since: int = -1) -> list[tuple[int, Any]]:
-    """The facts from a place on, without those that plainly repeat the one before. Most do."""
-    found, last = [], UNKNOWN
-    for fact in history[bisect.bisect_left(history, since, key=PLACE) :]:
-        value = fact[1]
-        if value is not last and (type(value) is not str or value != last):
-            found.append(fact)
-        last = value
-    return found
-
-
 _NOT_NOUNS = (
     conventions.GENERIC | conventions.READ_VERBS | conventions.WRITE_VERBS | {"by", "to", "from", "of", "for", "many"}
 ) - {"view", "log", "history", "stat", "admin", "filter", "invite", "record", "entry", "item", "document", "import"}
@@ -309,3 +219,108 @@ _NOT_NOUNS = (
 
 # In the plural these are no verbs.
 _ALSO_THINGS = {"list", "search", "query", "show", "set", "upload", "update", "move", "register", "document", "node"}
+
+
+@dataclass(eq=False)
+class Site:
+    """A path into an operation's answers at which entities may stand, and how a key is read there."""
+
+    op: Op
+    path: tuple[str, ...]
+    samples: list[tuple[Seen, dict[str, Any]]] = field(default_factory=list)
+    # The lists that its samples stood in.
+    rows: list[list[Any]] = field(default_factory=list)
+    children: dict[str, Site] = field(default_factory=dict)
+    key: tuple[str, ...] = ()
+    # Whether the key is an id, and not merely a name that might be one.
+    sure: bool = False
+    # The member that holds the key, when the entity is wrapped: {"node": {…}, "cursor": …}.
+    core: str | None = None
+    # The member that holds its fields, where another site of the type has them elsewhere.
+    shell: str | None = None
+    # The key of the entity with each name, where only the name is shown.
+    aliases: dict[str, Any] = field(default_factory=dict)
+    # The entity site that it is embedded in.
+    holder: Site | None = None
+    type: str | None = None
+    # One answer showed the same key with different members.
+    is_value: bool = False
+    # The same place, in the calls where it held a bare pointer to the entity.
+    stub: Site | None = None
+
+    @property
+    def in_list(self) -> bool:
+        return ELEMENT in self.path or ENTRY in self.path
+
+    @property
+    def name(self) -> str:
+        """The member that holds it, unless that is only an envelope's."""
+        own = self.path[len(self.holder.path) :] if self.holder else self.path
+        named = [step for step in own if step not in (ELEMENT, ENTRY) and folded(step) not in _ENVELOPES]
+        return named[-1] if named else ""
+
+    @cached_property
+    def nouns(self) -> list[str]:
+        own = ["_".join(words(self.name))] if words(self.name) else []
+        return own if self.holder else own + self.op.nouns[:2]
+
+    def inner(self, sample: dict[str, Any]) -> dict[str, Any]:
+        inner = sample.get(self.core) if self.core else sample
+        return inner if isinstance(inner, dict) else {}
+
+    def flat(self, sample: dict[str, Any]) -> dict[str, Any]:
+        """Its members, and those of its shell."""
+        inner = self.inner(sample)
+        shell = inner.get(self.shell) if self.shell else None
+        return shell | inner if isinstance(shell, dict) else inner
+
+    def key_values(self, seen: Seen, sample: dict[str, Any]) -> list[Any] | None:
+        inner = self.inner(sample)
+        if self.key == (FROM_PATH,):
+            return path_values(seen)[-1:]
+        if self.aliases:
+            return [self.aliases[name]] if (name := text(inner.get(self.key[0]))) in self.aliases else None
+        if len(self.key) == 1 and is_scalar(value := inner.get(self.key[0])):
+            return [value]
+        values = [
+            _virtual(name, seen, inner, self) if name in (OWN_ADDRESS, SCOPE) else inner.get(name) for name in self.key
+        ]
+        return values if all(map(is_scalar, values)) else None
+
+    def key_of(self, seen: Seen, sample: dict[str, Any]) -> str | None:
+        values = self.key_values(seen, sample)
+        return None if values is None else "/".join(map(text, values))
+
+
+def all_below(site: Site) -> list[Site]:
+    return [site, *(each for child in site.children.values() for each in all_below(child))]
+
+
+def is_stub(sample: dict[str, Any]) -> bool:
+    """Such as {"__type": "Pointer", "className": "Book", "objectId": "x"}."""
+    has_id = any(folded(name) in conventions.ID_NAMES for name in sample)
+    is_named = any(folded(name) in conventions.LABELS for name in sample)
+    return has_id and not is_named and len(sample) <= 3 and all(map(is_scalar, sample.values()))
+
+
+def path_values(seen: Seen) -> list[str]:
+    return [value for name, value in seen.tree.items() if name[:1] == "{" and name not in seen.call.body]
+
+
+def _virtual(name: str, seen: Seen, inner: dict[str, Any], site: Site) -> Any:
+    if name == OWN_ADDRESS:
+        return own_address(inner)
+    values, own = path_values(seen), text(inner.get(site.key[-1]))
+    return "/".join(values[:-1] if values[-1:] == [own] and not site.in_list else values)
+
+
+def own_address(inner: dict[str, Any]) -> Any:
+    """The last segment of a HAL self link, a hyperlinked `url`, or an AIP resource name."""
+    links = inner.get("_links")
+    own = links.get("self") if isinstance(links, dict) else None
+    address = own.get("href") if isinstance(own, dict) else inner.get("@id") or inner.get("self") or inner.get("url")
+    if isinstance(address, str) and "/" in address and "?" not in address.partition("{")[0]:
+        last = address.partition("{")[0].rstrip("/").rsplit("/", 1)[-1]
+        return last if last.isdigit() or tokens.looks_random(last) else None
+    name = inner.get("name")
+    return name.rsplit("/", 1)[1] if isinstance(name, str) and RESOURCE_NAME.fullmatch(name) else None

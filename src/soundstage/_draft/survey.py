@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
+from soundstage._draft.failures import contained
 from soundstage._draft.keys import choose_key, prefer_lasting_keys, share_keys, widen_keys
-from soundstage._draft.sites import ELEMENT, ENTRY, SHELLS, Site, all_below, is_stub
-from soundstage._draft.study import Op, Seen, Study
+from soundstage._draft.study import ELEMENT, ENTRY, SHELLS, Op, Recording, Seen, Site, all_below, is_stub
 from soundstage._values import is_scalar, text
 from soundstage._wire import conventions, tokens
 from soundstage._wire.words import folded, last_part, words
@@ -18,26 +18,26 @@ _CORES = ("node", "info", "doc", "metadata", "item", "resource", "data", "record
 _PARTS = ("attribute", "link", "meta", "relationship", "field", "property", "self", "pagination", "pageinfo")
 
 
-def find_sites(study: Study) -> dict[Op, Site]:
-    """Each operation's tree of places. Those that may hold entities have a key, and are listed in `study.sites`."""
+def find_sites(recording: Recording) -> tuple[dict[Op, Site], list[Site]]:
+    """Each operation's tree of sites, and those in any tree that may hold entities, which have a key."""
+    keyed: list[Site] = []
     addressed: dict[str, set[str]] = defaultdict(set)
-    for seen in study.calls:
+    for seen in recording.calls:
         for name, value in seen.arguments.items():
             if is_scalar(value) and (name[:1] == "{" or not seen.op.writes or seen.op.operation.method == "DELETE"):
                 addressed["" if name[:1] == "{" else folded(last_part(name))].add(text(value))
     roots = {}
-    for op in study.ops:
+    for op in recording.ops:
         roots[op] = root = Site(op, ())
         for seen in op.examples:
             _collect(root, seen, seen.document)
-        with study.locally(op):
-            _choose_keys(study, root, None, addressed)
-    share_keys(study, list(roots.values()))
-    widen_keys(study.sites)
-    prefer_lasting_keys(study.sites, addressed[""])
+        with contained(op):
+            _choose_keys(keyed, root, None, addressed)
+    share_keys(keyed, list(roots.values()))
+    widen_keys(keyed)
+    prefer_lasting_keys(keyed, addressed[""])
     values = [site for root in roots.values() for site in all_below(root) if site.is_value and not site.key]
-    study.sites = [site for site in study.sites if not any(_is_like(site, other) for other in values)]
-    return roots
+    return roots, [site for site in keyed if not any(_is_like(site, other) for other in values)]
 
 
 def _is_like(site: Site, other: Site) -> bool:
@@ -76,7 +76,7 @@ def _child(site: Site, step: str) -> Site:
     return site.children[step]
 
 
-def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[str, set[str]]) -> None:
+def _choose_keys(keyed: list[Site], site: Site, holder: Site | None, addressed: dict[str, set[str]]) -> None:
     site.holder = holder
     if holder is not None and site.op.operation.style == "rest":
         _set_stubs_apart(site)
@@ -95,14 +95,14 @@ def _choose_keys(study: Study, site: Site, holder: Site | None, addressed: dict[
                 break
             site.core, site.key = None, plain
     if site.key:
-        study.sites.append(site)
+        keyed.append(site)
     for step, child in site.children.items():
         for each in child.children.values() if step == site.core else [child]:
             # In some calls the entity may stand one level down, as {"deleted": true, "previous": {…}}.
             is_beside = (
                 site.key and not site.path and not any(site.key_of(*own) for own in site.samples if step in own[1])
             )
-            _choose_keys(study, each, site if site.key and not is_beside else holder, addressed)
+            _choose_keys(keyed, each, site if site.key and not is_beside else holder, addressed)
 
 
 def _is_echo(site: Site) -> bool:

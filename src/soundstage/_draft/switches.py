@@ -6,9 +6,10 @@ import functools
 from collections import defaultdict
 from typing import Any
 
+from soundstage._draft.failures import contained
 from soundstage._draft.reaching import reached_by
-from soundstage._draft.sightings import ABOUT_THE_ANSWER, Shape, Sighting
-from soundstage._draft.study import INCLUDED, Op, Seen, Study
+from soundstage._draft.sightings import Shape, Sighting
+from soundstage._draft.study import ABOUT_THE_ANSWER, INCLUDED, Op, Recording, Seen
 from soundstage._values import is_empty, text
 from soundstage._wire import conventions
 from soundstage._wire.arguments import unclaimed
@@ -18,12 +19,12 @@ from soundstage._wire.words import affinity, folded, last_part, words
 _SWITCH_STARTS = {"include", "with", "expand", "embed", "show", "populate", "exclude", "hide", "return"}
 
 
-def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
+def find_switches(recording: Recording, shapes: dict[Any, Shape]) -> None:
     by_op: dict[Op, list[Shape]] = defaultdict(list)
     for shape in shapes.values():
         by_op[shape.site.op].append(shape)
     fields = {name for shape in shapes.values() for name in shape.slots}
-    sent = (item for seen in study.calls if seen.ok and not seen.op.writes for item in seen.arguments.items())
+    sent = (item for seen in recording.calls if seen.ok and not seen.op.writes for item in seen.arguments.items())
     omitting = (
         name
         for name, value in sent
@@ -33,14 +34,14 @@ def find_switches(study: Study, shapes: dict[Any, Shape]) -> None:
     for op, own in by_op.items():
         if op.operation.style == "graphql":
             continue
-        with study.locally(op):
+        with contained(op):
             if op.site in shapes:
                 op.operation.omits = omits if not op.writes else None
                 _find_embeds(op, shapes[op.site])
                 _find_selects(op, shapes[op.site])
             if switches := _switches_by_call(op, own):
                 for shape in own:
-                    _find_gates(op, shape, switches, study.writes)
+                    _find_gates(op, shape, switches, recording.writes)
                 _declare(op, own, switches)
     selects = {name: always for op in by_op for name, always in op.operation.selects.items()}
     for op in by_op:

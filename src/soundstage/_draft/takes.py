@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from soundstage._draft.columns import argument_columns
+from soundstage._draft.entity_schema import Schema
 from soundstage._draft.explain import Explainer, constant, constant_of, gives, known, telling
 from soundstage._draft.links import Values, noun_affinity
-from soundstage._draft.study import Op, Study
+from soundstage._draft.study import Op, Recording
 from soundstage._draft.trials import Trial, scopes_of, wanted_of
 from soundstage._rules.expressions import RELINKS, evaluate, named_in, parts_of
-from soundstage._rules.model import Link
+from soundstage._rules.model import Link, Model
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, listed, same, text
 from soundstage._wire.words import affinity, last_part, split, words
@@ -33,9 +34,19 @@ def closeness(argument: str, field: str) -> float:
 
 
 class TakeFinder:
-    def __init__(self, study: Study, values: Values, op: Op, trials: Sequence[Trial], maker: Maker) -> None:
-        self._study, self._values, self._op, self._trials, self._maker = study, values, op, trials, maker
-        self._type = study.model.types[trials[0].entity[0]]
+    def __init__(
+        self,
+        model: Model,
+        recording: Recording,
+        schema: Schema,
+        values: Values,
+        op: Op,
+        trials: Sequence[Trial],
+        maker: Maker,
+    ) -> None:
+        self._model, self._recording, self._schema = model, recording, schema
+        self._values, self._op, self._trials, self._maker = values, op, trials, maker
+        self._type = model.types[trials[0].entity[0]]
 
     def find(self, skipped: set[str], *, is_main: bool) -> Takes:
         takes: Takes = {}
@@ -185,7 +196,7 @@ class TakeFinder:
             else:
                 whole = (
                     found
-                    if self._study.relinks or isinstance(trials[0].scope.arguments[name], list)
+                    if self._recording.relinks or isinstance(trials[0].scope.arguments[name], list)
                     else ["apply", "as-list", found]
                 )
                 adding, removing = ["with", ["old", field], found], ["without", ["old", field], found]
@@ -214,30 +225,26 @@ class TakeFinder:
             rest = [e for e in left if text(e.get(naming) if isinstance(e, dict) else e) not in holders[naming]]
             by, left = [*by, naming] if len(rest) < len(left) else by, rest
         # An element may hold the key under another name, as {"value": "…"}.
-        keys = holders[self._study.model.types[link.type].key[0]]
+        keys = holders[self._model.types[link.type].key[0]]
         member = next((n for e in left[:1] if isinstance(e, dict) for n, v in e.items() if text(v) in keys), None)
         if member is not None:
-            by = [*by, self._study.model.types[link.type].key[0]]
+            by = [*by, self._model.types[link.type].key[0]]
         if (
             by
             and closeness(name, field) < 0.4
-            and by[0] not in self._study.model.types[link.type].key
-            and noun_affinity(self._study, last_part(name), link.type) < 0.4
+            and by[0] not in self._model.types[link.type].key
+            and noun_affinity(self._schema, last_part(name), link.type) < 0.4
         ):
             return
         if by or (closeness(name, field) >= 0.4 and all(each in (0, "0", "") for each in elements)):
             empties = [
                 t.after[field] for t, v in zip(trials, sent, strict=True) if field in t.after and not listed(v or None)
             ]
-            key = self._study.model.types[link.type].key[:1]
-            by = (
-                list(dict.fromkeys([*by, *key]))
-                if len(key) == len(self._study.model.types[link.type].key)
-                else by or key
-            )
+            key = self._model.types[link.type].key[:1]
+            by = list(dict.fromkeys([*by, *key])) if len(key) == len(self._model.types[link.type].key) else by or key
             how = self.lookup(link, by, constant(empties[0]) if empties else None)
             how |= {"member": member} if member is not None else {}
-            how |= {"field": field, "many": link.many} if self._study.relinks else {}
+            how |= {"field": field, "many": link.many} if self._recording.relinks else {}
             if (made := self._maker(link.type, name, trials)) is not None:
                 how["create"] = made
             yield ["find", link.type, how, ["arg", name]]

@@ -7,11 +7,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.relations import link_paths
-from soundstage._draft.study import Id, Study
+from soundstage._draft.study import Id, Recording
 from soundstage._draft.timeline import START, Timeline
 from soundstage._rules.integrity import amount_of, parents_of
-from soundstage._rules.model import Tally
+from soundstage._rules.model import Model, Tally
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity
 from soundstage._values import UNKNOWN, Predicate, is_empty, is_number, text
@@ -22,24 +26,31 @@ _COUNTING = conventions.TOTAL_WORDS | {"number", "sum", "nb", "n", "quantity"}
 _MOST_MOMENTS = 60
 
 
-def find_tallies(study: Study, timeline: Timeline) -> None:
+def find_tallies(
+    model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes, timeline: Timeline
+) -> None:
     counter = _Counter(timeline)
-    for type_name, entity_type in study.model.types.items():
+    for type_name, entity_type in model.types.items():
         numbers = [name for name, kind in entity_type.fields.items() if kind in ("integer", "number")]
-        for candidates in (_candidates, _parts_of_tallies):
+        for wholes in (True, False):
             for name in numbers:
                 if (
                     name not in (*entity_type.key, *entity_type.links, *entity_type.tallies)
                     and "version" not in words(name)[-1:]
-                    and not _is_sent(study, type_name, name)
+                    and not _is_sent(recording, type_name, name)
                 ):
-                    with study.locally():
-                        _find_tally(study, counter, type_name, name, candidates(study, type_name, name))
+                    with contained(f"the counter {name} of {type_name}"):
+                        candidates = (
+                            _candidates(model, schema, facts, type_name, name)
+                            if wholes
+                            else _parts_of_tallies(model, type_name, name)
+                        )
+                        _find_tally(model, facts, lifetimes, counter, type_name, name, candidates)
 
 
-def _is_sent(study: Study, type_name: str, name: str) -> bool:
+def _is_sent(recording: Recording, type_name: str, name: str) -> bool:
     """Whether a client gives the number when it makes the entity."""
-    steps = (step for op in study.ops if op.creates == type_name for step in op.steps[:20])
+    steps = (step for op in recording.ops if op.creates == type_name for step in op.steps[:20])
     return any(last_part(each) == last_part(name) and value for step in steps for each, value in step.arguments.items())
 
 
@@ -70,32 +81,40 @@ class _Counter:
 
 
 def _find_tally(
-    study: Study, counter: _Counter, type_name: str, name: str, candidates: Iterator[tuple[Tally, float]]
+    model: Model,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    counter: _Counter,
+    type_name: str,
+    name: str,
+    candidates: Iterator[tuple[Tally, float]],
 ) -> None:
     shown: dict[Id, list[tuple[int, Any]]] = {}
-    for entity in study.entities(type_name):
-        facts = [
-            (at, value or 0) for at, value in study.facts[entity].get(name, ()) if is_number(value) or value is None
-        ]
+    for entity in facts.entities(type_name):
+        own_facts = [(at, value or 0) for at, value in facts[entity].get(name, ()) if is_number(value) or value is None]
         # A count that stays as it is while a child is added tells as much as one that moves.
         shown[entity] = (
-            facts[:20]
-            if entity in study.events
+            own_facts[:20]
+            if entity in lifetimes
             else [
-                fact for at, fact in enumerate(facts) if not at or fact[1] != facts[at - 1][1] or at == len(facts) - 1
+                fact
+                for at, fact in enumerate(own_facts)
+                if not at or fact[1] != own_facts[at - 1][1] or at == len(own_facts) - 1
             ]
         )
-    values = [value for facts in shown.values() for _, value in facts]
+    values = [value for own_facts in shown.values() for _, value in own_facts]
     if not any(values) or any(map(clocks.read, values)):
         return
-    places = sorted({at for facts in shown.values() for at, _ in facts})
+    places = sorted({at for own_facts in shown.values() for at, _ in own_facts})
     kept = set(places if len(places) < _MOST_MOMENTS else places[:: len(places) // _MOST_MOMENTS + 1])
     # Many later reads of untouched entities must not crowd out the few that writes made or moved.
     moved = [
-        facts for entity, facts in shown.items() if entity in study.events or len({value for _, value in facts}) > 1
+        own_facts
+        for entity, own_facts in shown.items()
+        if entity in lifetimes or len({value for _, value in own_facts}) > 1
     ]
-    kept |= set(sorted({at for facts in moved for at, _ in facts})[:_MOST_MOMENTS])
-    shown = {entity: [fact for fact in facts if fact[0] in kept] for entity, facts in shown.items()}
+    kept |= set(sorted({at for own_facts in moved for at, _ in own_facts})[:_MOST_MOMENTS])
+    shown = {entity: [fact for fact in own_facts if fact[0] in kept] for entity, own_facts in shown.items()}
     best, best_score = None, 0.0
     for tally, named in candidates:
         if tally.sum and not _has_several(counter, tally):
@@ -103,8 +122,8 @@ def _find_tally(
         if (score := _score(counter, tally, shown, named)) > best_score:
             best, best_score = tally, score
     if best is not None:
-        study.model.types[type_name].tallies[name] = best
-        study.model.types[type_name].derived[name] = ["tally", name]
+        model.types[type_name].tallies[name] = best
+        model.types[type_name].derived[name] = ["tally", name]
 
 
 def _has_several(counter: _Counter, tally: Tally) -> bool:
@@ -113,11 +132,11 @@ def _has_several(counter: _Counter, tally: Tally) -> bool:
     return any(count is not UNKNOWN and count > 1 for count in counts.values())
 
 
-def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
+def _candidates(model: Model, schema: Schema, facts: Facts, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
     own = set(words(name.partition("@")[0]))
     says_count = bool(own & _COUNTING)
-    for child, child_type in study.model.types.items():
-        nouns = {word for noun in (child, *study.nouns[child][:3]) for word in words(noun)}
+    for child, child_type in model.types.items():
+        nouns = {word for noun in (child, *schema.nouns[child][:3]) for word in words(noun)}
         about = (
             1.0
             if any(affinity(a, b) >= 0.7 for a in own for b in nouns)
@@ -125,10 +144,10 @@ def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, f
             if own <= _COUNTING
             else 0.2 * says_count
         )
-        paths = [path for path in link_paths(study, child, parent) if path[0] not in child_type.derived]
+        paths = [path for path in link_paths(model, child, parent) if path[0] not in child_type.derived]
         for path in paths if about else ():
             yield Tally(child, list(path)), about - len(path) / 20
-            for test, said in _conditions(study, child, own) if about >= 0.5 else ():
+            for test, said in _conditions(model, facts, child, own) if about >= 0.5 else ():
                 yield Tally(child, list(path), test), about - len(path) / 20 + (0.3 if said else -0.4)
         for field, kind in child_type.fields.items() if paths else ():
             is_amount = kind in ("integer", "number") and field not in child_type.key and field not in child_type.links
@@ -136,11 +155,11 @@ def _candidates(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, f
                 yield from ((Tally(child, list(path), sum=field), 0.8 - len(path) / 20) for path in paths)
 
 
-def _parts_of_tallies(study: Study, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
+def _parts_of_tallies(model: Model, parent: str, name: str) -> Iterator[tuple[Tally, float]]:
     """`queue_done` beside `queue_total` counts some of the same children."""
-    for other, whole in list(study.model.types[parent].tallies.items()):
+    for other, whole in list(model.types[parent].tallies.items()):
         if not whole.where and not whole.sum and words(other)[0] == words(name)[0]:
-            for field, kind in study.model.types[whole.child].fields.items():
+            for field, kind in model.types[whole.child].fields.items():
                 if kind in ("array", "boolean") and "@" not in field:
                     yield (
                         Tally(
@@ -150,14 +169,14 @@ def _parts_of_tallies(study: Study, parent: str, name: str) -> Iterator[tuple[Ta
                     )
 
 
-def _conditions(study: Study, child: str, said: set[str]) -> Iterator[tuple[Predicate, bool]]:
-    entities = study.entities(child)
-    for field, kind in study.model.types[child].fields.items():
+def _conditions(model: Model, facts: Facts, child: str, said: set[str]) -> Iterator[tuple[Predicate, bool]]:
+    entities = facts.entities(child)
+    for field, kind in model.types[child].fields.items():
         is_said = any(affinity(a, b) >= 0.7 for a in said for b in words(field) if b not in words(child))
         is_state = bool(set(words(field)) & {"status", "state", "type", "kind"})
         if "@" in field or not (is_said or is_state or kind == "boolean"):
             continue
-        held = [value for each in entities[:300] for _, value in study.facts[each].get(field, ())]
+        held = [value for each in entities[:300] for _, value in facts[each].get(field, ())]
         counts = Counter(text(value) for value in held if not isinstance(value, dict | list))
         if 1 < len(counts) <= 6 and kind in ("string", "boolean"):
             for value in {text(each): each for each in held}.values():

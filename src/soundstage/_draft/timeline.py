@@ -10,8 +10,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage._draft.blame import Blame, Fact, Turn
-from soundstage._draft.study import PLACE, Id, Seen, Step, Study
+from soundstage._draft.field_facts import PLACE, Facts
+from soundstage._draft.lifetimes import Lifetimes
+from soundstage._draft.study import Id, Recording, Seen, Step
 from soundstage._rules.expressions import value_of
+from soundstage._rules.model import Model
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity, Scope
 from soundstage._values import UNKNOWN, Row, same
@@ -21,18 +24,19 @@ START = -1
 
 
 class Timeline:
-    def __init__(self, study: Study) -> None:
-        self._study, self._blame = study, Blame(study)
-        self._write_places = [seen.at for seen in study.writes]
+    def __init__(self, model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes) -> None:
+        self._model, self._recording, self._facts, self._lifetimes = model, recording, facts, lifetimes
+        self._blame = Blame(model, recording, facts, lifetimes)
+        self._write_places = [seen.at for seen in recording.writes]
         self._writes_of: dict[Id | None, list[Seen]] = defaultdict(list)
-        for seen in study.writes:
+        for seen in recording.writes:
             for target in {step.target for step in seen.steps}:
                 self._writes_of[target].append(seen)
         # For the place of each call, the fields that have another value from then on.
         self.changes: dict[int, dict[Id, Row]] = defaultdict(lambda: defaultdict(dict))
         # Starting values that were first shown after some write, and when.
         self.backdated: dict[tuple[Id, str], int] = {}
-        self.unshown = {each for each in study.unshown if not any(born for _, born in study.events.get(each, ()))}
+        self.unshown = {each for each in facts.unshown if not any(born for _, born in lifetimes.get(each, ()))}
         self.memo: dict[Any, Any] = {}
         runs = [(*run, _turns(run[-1])) for run in self._runs()]
         for entity, name, _, _, turns in runs:
@@ -56,18 +60,18 @@ class Timeline:
         return None if row is None or entity is None else Entity(*entity, row)
 
     def is_born(self, entity: Id, place: int) -> bool:
-        return (place, True) in self._study.events.get(entity, ())
+        return (place, True) in self._lifetimes.get(entity, ())
 
     def fields_of(self, entity: Id) -> list[str]:
-        return list(self._study.facts.get(entity, ()))
+        return list(self._facts.get(entity, ()))
 
     def observed(self, seen: Seen, entity: Id, name: str) -> Any:
         """A field's value right after a write, where a later answer shows it and nothing else came between."""
-        history = self._study.facts.get(entity, {}).get(name, ())
+        history = self._facts.get(entity, {}).get(name, ())
         if (first := bisect.bisect_left(history, seen.at, key=PLACE)) == len(history):
             return UNKNOWN
         shown, value = history[first]
-        if any(seen.at < at <= shown for at, _ in self._study.events.get(entity, ())):
+        if any(seen.at < at <= shown for at, _ in self._lifetimes.get(entity, ())):
             return UNKNOWN
         is_changed = name in self.changes.get(seen.at, {}).get(entity, ())
         if is_changed and isinstance(value, list):
@@ -96,7 +100,7 @@ class Timeline:
             max((at for at in writes if at <= place), default=START),
             min((at for at in writes if at > place), default=math.inf),
         )
-        self._study.note(entity, name, place, value)
+        self._facts.note(entity, name, place, value)
         for at, rows in zip(self._places, self._moments, strict=True):
             if first <= at < last and (row := rows.row(*entity)) is not None:
                 row.setdefault(name, value)
@@ -107,15 +111,15 @@ class Timeline:
 
     def _writes_between(self, after: int, until: int) -> list[Seen]:
         places = self._write_places
-        return self._study.writes[bisect.bisect_right(places, after) : bisect.bisect_right(places, until)]
+        return self._recording.writes[bisect.bisect_right(places, after) : bisect.bisect_right(places, until)]
 
     def _runs(self) -> Iterator[tuple[Id, str, int, list[Fact]]]:
         """Each field's facts within one life of an entity, with the place where that life began."""
-        for entity, fields in self._study.facts.items():
-            events = self._study.events.get(entity, [])
+        for entity, fields in self._facts.items():
+            events = self._lifetimes.get(entity, [])
             starts = [at for at, born in events if born]
             starts = starts if events and events[0][1] else [START, *starts]
-            for born, end in zip(starts, [*starts[1:], len(self._study.calls)], strict=True):
+            for born, end in zip(starts, [*starts[1:], len(self._recording.calls)], strict=True):
                 died = next((at for at, is_birth in events if not is_birth and born < at < end), end)
                 for name, history in fields.items():
                     first, last = (bisect.bisect_left(history, at, key=PLACE) for at in (born, died))
@@ -132,18 +136,18 @@ class Timeline:
             if writes and born == START:
                 self.backdated[entity, name] = first
         for (was_at, was), (at, now) in turns:
-            calls = self._study.calls
+            calls = self._recording.calls
             writes = [seen for seen in self._writes_between(was_at, at) if seen.session == calls[at].session]
             if (
                 writes
-                and ((entity[0], name) not in self._study.volatile or entity in writes[-1].targets)
+                and ((entity[0], name) not in self._facts.volatile or entity in writes[-1].targets)
                 and calls[was_at].session == calls[at].session
             ):
                 changes += self._blame.split(entity, name, was, now, writes)[0]
             else:
                 changes.append((at, now))
                 if calls[was_at].session == calls[at].session:
-                    self._study.volatile.add((entity[0], name))
+                    self._facts.volatile.add((entity[0], name))
         # A write that sends the field, and is never read back, leaves it unknown and not as it was.
         last = [seen for seen in self._writes_of.get(entity, ()) if seen.at > facts[-1][0]]
         changes += [(seen.at, UNKNOWN) for seen in last if self._blame.sends_other(seen, entity, name, facts[-1][1])][
@@ -153,13 +157,12 @@ class Timeline:
             self.changes[at][entity][name] = now
 
     def _build(self) -> tuple[list[int], list[Rows]]:
-        study = self._study
         events: dict[int, dict[Id, bool]] = defaultdict(dict)
-        for entity in sorted(study.facts, key=_natural_order):
-            own = study.events.get(entity, [])
+        for entity in sorted(self._facts, key=_natural_order):
+            own = self._lifetimes.get(entity, [])
             for at, born in own if own and own[0][1] else [(START, True), *own]:
                 events[at][entity] = born
-        tables: dict[str, dict[str, Row]] = {name: {} for name in study.model.types}
+        tables: dict[str, dict[str, Row]] = {name: {} for name in self._model.types}
         places, moments = sorted({START, *events, *self.changes}), []
         for at in places:
             changed = self.changes.get(at, {})
@@ -171,7 +174,7 @@ class Timeline:
             for (type_name, key), fields in changed.items():
                 if key in tables[type_name]:
                     tables[type_name][key] = tables[type_name][key] | fields
-            moments.append(Rows(study.model, tables))
+            moments.append(Rows(self._model, tables))
             moments[-1].memo = self.memo
         return places, moments
 

@@ -6,22 +6,35 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.start import Tables
-from soundstage._draft.study import Id, Study
+from soundstage._draft.study import Id, Recording
+from soundstage._rules.model import Model
 from soundstage._values import text
 
 
-def find_transient(study: Study) -> None:
-    for entity, fields in study.facts.items():
-        entity_type = study.model.types[entity[0]]
+def find_transient(model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes) -> None:
+    for entity, fields in facts.items():
+        entity_type = model.types[entity[0]]
         for name in [each for each in fields if each not in entity_type.links and each[:1] != "$"]:
-            if states := {*_left_unprompted(study, entity, name), *entity_type.transient.get(name, ())}:
+            if states := {
+                *_left_unprompted(model, recording, facts, lifetimes, entity, name),
+                *entity_type.transient.get(name, ()),
+            }:
                 entity_type.transient[name] = sorted(states)
 
 
-def _left_unprompted(study: Study, entity: Id, name: str) -> Iterator[str]:
-    for (first, was), (last, now) in itertools.pairwise(study.facts[entity][name]):
-        if was != now and _is_state(was) and _is_state(now) and _is_unprompted(study, entity, first, last):
+def _left_unprompted(
+    model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, entity: Id, name: str
+) -> Iterator[str]:
+    for (first, was), (last, now) in itertools.pairwise(facts[entity][name]):
+        if (
+            was != now
+            and _is_state(was)
+            and _is_state(now)
+            and _is_unprompted(model, recording, facts, lifetimes, entity, first, last)
+        ):
             yield text(was)
 
 
@@ -30,25 +43,29 @@ def _is_state(value: object) -> bool:
     return type(value) is bool or bool(is_word)
 
 
-def _is_unprompted(study: Study, entity: Id, first: int, last: int) -> bool:
+def _is_unprompted(
+    model: Model, recording: Recording, facts: Facts, lifetimes: Lifetimes, entity: Id, first: int, last: int
+) -> bool:
     """Whether one operation showed both values, with no write between that could have been about this entity."""
-    before, after = study.calls[first], study.calls[last]
-    between = [seen for seen in study.calls[first + 1 : last + 1] if seen.op.writes]
+    before, after = recording.calls[first], recording.calls[last]
+    between = [seen for seen in recording.calls[first + 1 : last + 1] if seen.op.writes]
     if first == last or before.session != after.session or not (before.op is after.op or before.op.writes):
         return False
-    if not between or not _is_as_made(study, entity, first):
+    if not between or not _is_as_made(recording, lifetimes, entity, first):
         return not between
-    linked = {text(study.latest(entity, name, first)) for name in study.model.types[entity[0]].links}
+    linked = {text(facts.latest(entity, name, first)) for name in model.types[entity[0]].links}
     return not any(entity in seen.targets or seen.spellings & {entity[1], *linked} for seen in between)
 
 
-def _is_as_made(study: Study, entity: Id, at: int) -> bool:
-    about = [seen for seen in study.writes if seen.at <= at and (entity in seen.targets or entity[1] in seen.spellings)]
-    return bool(about) and (about[-1].at, True) in study.events.get(entity, ())
+def _is_as_made(recording: Recording, lifetimes: Lifetimes, entity: Id, at: int) -> bool:
+    about = [
+        seen for seen in recording.writes if seen.at <= at and (entity in seen.targets or entity[1] in seen.spellings)
+    ]
+    return bool(about) and (about[-1].at, True) in lifetimes.get(entity, ())
 
 
-def forget_at_start(study: Study, tables: Tables) -> None:
-    for type_name, entity_type in study.model.types.items():
+def forget_at_start(model: Model, tables: Tables) -> None:
+    for type_name, entity_type in model.types.items():
         for row, (name, states) in itertools.product(tables[type_name].values(), entity_type.transient.items()):
             if text(row.get(name)) in states:
                 del row[name]

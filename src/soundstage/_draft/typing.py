@@ -9,10 +9,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
 from soundstage._draft.keyless import KIN, find_keyless
-from soundstage._draft.sites import ELEMENT, SCOPE, SHELLS, Site
-from soundstage._draft.study import Op, Seen, Study
-from soundstage._rules.model import EntityType
+from soundstage._draft.study import ELEMENT, SCOPE, SHELLS, Op, Recording, Seen, Site
+from soundstage._rules.model import EntityType, Model
 from soundstage._values import is_scalar, text
 from soundstage._wire import clocks, conventions, tokens
 from soundstage._wire.words import ID_WORDS, affinity, folded, stem, words
@@ -42,8 +43,9 @@ class _Group:
         return values.pop() if len(values) == 1 else None
 
 
-def find_types(study: Study, roots: dict[Op, Site]) -> None:
-    groups = {site: _group_of(site) for site in study.sites}
+def find_types(model: Model, recording: Recording, roots: dict[Op, Site], keyed: list[Site]) -> Schema:
+    schema = Schema(keyed)
+    groups = {site: _group_of(site) for site in schema.sites}
     groups = {
         site: group
         for site, group in groups.items()
@@ -58,27 +60,28 @@ def find_types(study: Study, roots: dict[Op, Site]) -> None:
         if len(set(groups.values())) == before:
             break
     _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
-    sent = {spelled for seen in study.calls for spelled in seen.spellings}
+    sent = {spelled for seen in recording.calls for spelled in seen.spellings}
     for group in sorted(
         dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.sites))
     ):
-        if _is_worth_a_type(study, group, sent) and not _is_digest(group, groups):
-            _declare(study, group)
-    for site in study.sites:
+        if _is_worth_a_type(group, sent) and not _is_digest(group, groups):
+            _declare(model, schema, group)
+    for site in schema.sites:
         while site.holder is not None and site.holder.type is None:
             # Inside a plain value nothing is normalised; but an envelope that had a name hides nothing.
             site.type = site.type if site.holder.holder is None and not site.holder.in_list else None
             site.holder = site.holder.holder
-    study.sites = [site for site in study.sites if site.type and not _is_buried(site)]
-    _open_shells(study.sites)
-    for op in study.ops:
-        op.site = max((s for s in study.sites if s.op is op and s.holder is None), key=_prominence, default=None)
-    with study.locally():
-        find_keyless(study, roots)
-    for site in list(study.sites):
+    schema.sites = [site for site in schema.sites if site.type and not _is_buried(site)]
+    _open_shells(schema.sites)
+    for op in recording.ops:
+        op.site = max((s for s in schema.sites if s.op is op and s.holder is None), key=_prominence, default=None)
+    with contained("the entities that are shown without a key"):
+        find_keyless(recording, schema, roots)
+    for site in list(schema.sites):
         if site.stub:
             site.stub.key, site.stub.type, site.stub.holder = site.key, site.type, site.holder
-            study.sites.append(site.stub)
+            schema.sites.append(site.stub)
+    return schema
 
 
 def _open_shells(sites: list[Site]) -> None:
@@ -379,7 +382,7 @@ def _belongs_to(child: _Group, parent: _Group) -> bool:
     return exclusive and any(stem(name) == noun and folded(name) != noun for name in own)
 
 
-def _is_worth_a_type(study: Study, group: _Group, sent: set[str]) -> bool:
+def _is_worth_a_type(group: _Group, sent: set[str]) -> bool:
     tops = [site for site in group.sites if site.holder is None]
     sure = any(site.sure for site in group.sites)
     if tops:
@@ -437,17 +440,17 @@ def _is_addressed(sites: list[Site]) -> bool:
     return any(values and text(values[-1]) in seen.spellings for seen, values in keyed)
 
 
-def _declare(study: Study, group: _Group) -> None:
+def _declare(model: Model, schema: Schema, group: _Group) -> None:
     name = first = next((noun for noun, _ in group.nouns.most_common() if noun.isascii()), "item")
     for count in itertools.count(2):
-        if name not in study.model.types:
+        if name not in model.types:
             break
         name = f"{first}_{count}"
     leader = max(
         group.sites, key=lambda site: (len(site.key), site.holder is None and not site.op.writes, len(site.samples))
     )
-    study.model.types[name] = EntityType(list(leader.key))
-    study.nouns[name] = [noun for noun, _ in group.nouns.most_common()]
+    model.types[name] = EntityType(list(leader.key))
+    schema.nouns[name] = [noun for noun, _ in group.nouns.most_common()]
     for site in group.sites:
         if len(site.key) < len(leader.key) and site.holder is None and "{" in site.op.operation.template:
             site.key = (SCOPE, *site.key)

@@ -7,21 +7,22 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from soundstage._draft import causes
-from soundstage._draft.study import Op, Study
+from soundstage._draft.failures import contained
+from soundstage._draft.study import Op, Recording
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.model import Answer, Guard, Locate
+from soundstage._rules.model import Answer, Guard, Locate, Model
 from soundstage._values import text
 
 
-def refuse_unseen_errors(study: Study) -> None:
-    shown = [guard for op in study.ops for guard in op.operation.guards if guard.answer]
-    missing = {op: {each.name: each.missing for each in op.operation.locate if each.missing} for op in study.ops}
-    for op in study.ops:
-        with study.locally(op):
+def refuse_unseen_errors(model: Model, recording: Recording) -> None:
+    shown = [guard for op in recording.ops for guard in op.operation.guards if guard.answer]
+    missing = {op: {each.name: each.missing for each in op.operation.locate if each.missing} for op in recording.ops}
+    for op in recording.ops:
+        with contained(op):
             operation = op.operation
             for locate in [each for each in operation.locate if each.missing is None]:
                 locate.missing = _not_found(op, locate, missing)
-            likely = [*_of_states(op, shown), *_of_lists(op, shown), *_of_deletions(study, op, shown)]
+            likely = [*_of_states(op, shown), *_of_lists(op, shown), *_of_deletions(model, op, shown)]
             for guard in likely:
                 if not any(each.when == guard.when for each in operation.guards):
                     operation.guards.append(replace(guard, answer=None))
@@ -55,11 +56,11 @@ def _of_lists(op: Op, shown: list[Guard]) -> Iterator[Guard]:
     yield from (each for each in causes.strays(op) if each.subject in checked)
 
 
-def _of_deletions(study: Study, op: Op, shown: list[Guard]) -> Iterator[Guard]:
+def _of_deletions(model: Model, op: Op, shown: list[Guard]) -> Iterator[Guard]:
     """What stops the deletion of one thing that it links to may stop that of the others."""
     last = [effect for program in op.operation.programs for effect in program.effects[-1:] if effect.kind == "delete"]
     for holder in sorted({each.when[2] for each in shown if each.kind == "referenced"}):
-        holder_type = study.model.types[holder]
+        holder_type = model.types[holder]
         for field, link in holder_type.links.items():
             for effect in last if link.on_delete == "cascade" and field not in holder_type.derived else ():
                 if link.type == effect.type:

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundstage._draft import causes, domains
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.guards import holds
 from soundstage._draft.lending import renamed
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values
-from soundstage._draft.study import Id, Study
+from soundstage._draft.study import Id, Recording
 from soundstage._draft.takes import closeness
 from soundstage._draft.timeline import Timeline
 from soundstage._draft.writes import Plan
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.model import Effect, Guard
+from soundstage._rules.model import Effect, Guard, Model
 from soundstage._values import Expr, is_empty, text
 from soundstage._wire.words import words
 
@@ -46,12 +49,22 @@ class _Argument:
         return [each for each in self.context.op.operation.guards if each.subject == self.name and each.answer]
 
 
-def refuse_unusual_writes(study: Study, timeline: Timeline, values: Values, plans: list[Plan]) -> None:
-    contexts = [causes.Context(study, values, op) for op in study.ops if op.writes]
+def refuse_unusual_writes(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    timeline: Timeline,
+    values: Values,
+    plans: list[Plan],
+) -> None:
+    contexts = [
+        causes.Context(model, facts, lifetimes, len(recording.calls), values, op) for op in recording.ops if op.writes
+    ]
     arguments = [_Argument(context, *each) for context in contexts for each in context.stored()]
     changed = _changed_fields(plans)
     for context in contexts:
-        with study.locally(context.op):
+        with contained(context.op):
             own = [each for each in arguments if each.context is context]
             guards = [guard for each in own for guard in _of_argument(each, arguments)]
             guards += _preconditions(context)
@@ -111,20 +124,22 @@ def _of_emptiness(name: str, values: list[Any], kinds: set[str]) -> Iterator[Gua
 
 
 def _may_be_unique(argument: _Argument) -> bool:
-    entity_type, field = argument.context.study.model.types[argument.effect.type], argument.field
+    entity_type, field = argument.context.model.types[argument.effect.type], argument.field
     is_name = causes.is_naming(field) or field == entity_type.label
     is_personal = not {"first", "last", "given", "family"}.isdisjoint(words(field))
     return is_name and not is_personal and argument.effect.stores_rest is None and field not in entity_type.links
 
 
 def _of_domain(argument: _Argument, peers: list[_Argument]) -> Iterator[Guard]:
-    study, type_name, field = argument.context.study, argument.effect.type, argument.field
-    if field in study.model.types[type_name].links:
+    context, type_name, field = argument.context, argument.effect.type, argument.field
+    if field in context.model.types[type_name].links:
         return
     alike = [each for each in peers if renamed(each.expr, {each.name: argument.name}) == argument.expr]
     values = [value for each in alike for value in each.accepted]
     if argument.expr == ["arg", argument.name]:
-        held = [value for entity in study.entities(type_name) for value in _ever_held(study, entity, field)]
+        held = [
+            value for entity in context.facts.entities(type_name) for value in _ever_held(context.facts, entity, field)
+        ]
         shown = set(map(repr, held))
         values = held + [each for each in values if repr(each) not in shown]
     is_text = "json" not in (argument.context.op.operation.body_type or "")
@@ -133,14 +148,14 @@ def _of_domain(argument: _Argument, peers: list[_Argument]) -> Iterator[Guard]:
 
 def _is_growing(argument: _Argument, alike: list[_Argument]) -> bool:
     """Whether writes kept bringing values that no entity started with."""
-    study, field = argument.context.study, argument.field
-    old = (each for each in study.entities(argument.effect.type) if not any(b for _, b in study.events.get(each, ())))
-    first = {text(study.latest(each, field, 0)) for each in old}
+    facts, lifetimes, field = argument.context.facts, argument.context.lifetimes, argument.field
+    old = (each for each in facts.entities(argument.effect.type) if not any(b for _, b in lifetimes.get(each, ())))
+    first = {text(facts.latest(each, field, 0)) for each in old}
     return bool(first) and len({text(value) for each in alike for value in each.accepted} - first) > 1
 
 
-def _ever_held(study: Study, entity: Id, field: str) -> Iterable[Any]:
-    return {text(value): value for _, value in study.facts[entity].get(field, ())}.values()
+def _ever_held(facts: Facts, entity: Id, field: str) -> Iterable[Any]:
+    return {text(value): value for _, value in facts[entity].get(field, ())}.values()
 
 
 def _preconditions(context: causes.Context) -> Iterator[Guard]:
@@ -181,7 +196,7 @@ def _ignored(context: causes.Context) -> Iterator[_Argument]:
     """Arguments that set nothing, though they are named as a field is."""
     for effect in context.effects[:1]:
         for name in context.op.operation.ignores:
-            fields = [each for each in context.study.model.types[effect.type].fields if closeness(name, each) >= 0.9]
+            fields = [each for each in context.model.types[effect.type].fields if closeness(name, each) >= 0.9]
             yield from (_Argument(context, name, effect, field, ["arg", name]) for field in fields[:1])
 
 

@@ -7,28 +7,29 @@ from dataclasses import replace
 
 import msgspec
 
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
 from soundstage._draft.sightings import PRESENT, Shape
-from soundstage._draft.sites import Site
-from soundstage._draft.study import Study
+from soundstage._draft.study import Recording, Site
 from soundstage._draft.switches import is_narrowed, is_untouched
-from soundstage._rules.model import Member, View
+from soundstage._rules.model import Member, Model, View
 from soundstage._rules.rendering import CURSOR
 from soundstage._values import ABSENT, is_empty
 from soundstage._wire.selections import words_in
 from soundstage._wire.words import last_part
 
 
-def build_views(study: Study, shapes: dict[Site, Shape]) -> dict[Site, str]:
+def build_views(model: Model, recording: Recording, facts: Facts, shapes: dict[Site, Shape]) -> dict[Site, str]:
     by_type: dict[str | None, list[Shape]] = defaultdict(list)
     for shape in shapes.values():
         by_type[shape.site.type].append(shape)
     for own in by_type.values():
-        with study.locally():
-            _lend(study, own)
-    return _Builder(study, shapes, by_type).names
+        with contained(f"the members of {own[0].site.type}"):
+            _lend(model, recording, facts, own)
+    return _Builder(model, facts, shapes, by_type).names
 
 
-def _lend(study: Study, shapes: list[Shape]) -> None:
+def _lend(model: Model, recording: Recording, facts: Facts, shapes: list[Shape]) -> None:
     originals = {shape: set(shape.slots) - shape.gates.keys() for shape in shapes}
     for shape in shapes:
         if shape.site.op.operation.style == "graphql":
@@ -46,7 +47,9 @@ def _lend(study: Study, shapes: list[Shape]) -> None:
                         ]
                         shape.gates[name] = [*shape.gates[name], *more]
                     _lend_form(shape, other, name)
-                elif _may_borrow(study, shape, other, name, likeness) and _has_room(shape, other, name):
+                elif _may_borrow(model, recording, facts, shape, other, name, likeness) and _has_room(
+                    shape, other, name
+                ):
                     shape.slots[name] = replace(slot, path=_rewrapped(slot.path, other.site, shape.site))
                     _copy_rules(shape, other, name)
 
@@ -68,7 +71,9 @@ def _lend_form(shape: Shape, other: Shape, name: str) -> None:
             shape.expansions[name] = other.expansions[name]
 
 
-def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: float) -> bool:
+def _may_borrow(
+    model: Model, recording: Recording, facts: Facts, shape: Shape, other: Shape, name: str, likeness: float
+) -> bool:
     if name == CURSOR:
         return False
     parent = name.rpartition(".")[0]
@@ -89,12 +94,12 @@ def _may_borrow(study: Study, shape: Shape, other: Shape, name: str, likeness: f
     # Left out when unset: no entity that was shown here had it.
     stored = other.stored_as.get(name, name)
     optional = any(each.values.get(name) is ABSENT for each in other.sightings)
-    label = study.model.types[shape.site.type or ""].label
+    label = model.types[shape.site.type or ""].label
     optional = optional and not (shape.site.op.writes and label in other.slots and label not in shape.slots)
     for sighting in shape.sightings[:200] if optional and likeness > 0.6 else ():
-        history = study.facts[sighting.entity].get(stored, [])
+        history = facts[sighting.entity].get(stored, [])
         at, value = min(history, key=lambda fact: abs(fact[0] - sighting.seen.at), default=(0, ABSENT))
-        if value is not ABSENT and is_untouched(study.writes, sighting.entity[1], at, sighting.seen.at):
+        if value is not ABSENT and is_untouched(recording.writes, sighting.entity[1], at, sighting.seen.at):
             return False
     return optional and likeness > 0.6
 
@@ -140,15 +145,18 @@ def _rewrapped(path: tuple[str, ...], source: Site, target: Site) -> tuple[str, 
 
 
 class _Builder:
-    def __init__(self, study: Study, shapes: dict[Site, Shape], by_type: dict[str | None, list[Shape]]) -> None:
-        self._study, self._shapes, self._by_type = study, shapes, by_type
+    def __init__(
+        self, model: Model, facts: Facts, shapes: dict[Site, Shape], by_type: dict[str | None, list[Shape]]
+    ) -> None:
+        self._model = model
+        self._shapes, self._by_type = shapes, by_type
         self.names: dict[Site, str] = {}
         self._by_content: dict[bytes, str] = {}
         self._open: set[Site] = set()
         self._optional = {
             (entity[0], name)
-            for entity, facts in study.facts.items()
-            for name, history in facts.items()
+            for entity, own_facts in facts.items()
+            for name, history in own_facts.items()
             if any(value is not PRESENT for _, value in history)
         }
         for site in sorted(shapes, key=lambda each: each.holder is not None):
@@ -167,11 +175,11 @@ class _Builder:
         view = View(site.type or "", self._members(self._shapes[site]))
         content = msgspec.json.encode(view)
         name = self.names.get(site) or self._by_content.get(content) or self._reserve(site)
-        self._study.model.views[name], self.names[site] = view, self._by_content.setdefault(content, name)
+        self._model.views[name], self.names[site] = view, self._by_content.setdefault(content, name)
         return name
 
     def _reserve(self, site: Site) -> str:
-        views = self._study.model.views
+        views = self._model.views
         name = first = f"{site.type} in {site.holder.type}" if site.holder else site.type or ""
         for count in range(2, len(views) + 3):
             if name not in views:
@@ -183,8 +191,8 @@ class _Builder:
     def _graph_view(self, site: Site) -> str:
         """In GraphQL any field of a type can be selected anywhere, so a type has one view, and one for each wrapper."""
         name = self.names[site] = f"{site.type} in {site.core}" if site.core else site.type or ""
-        if name not in self._study.model.views:
-            view = self._study.model.views[name] = View(site.type or "", [])
+        if name not in self._model.views:
+            view = self._model.views[name] = View(site.type or "", [])
             pooled = Shape(site)
             for shape in self._by_type[site.type]:
                 for field, slot in shape.slots.items():

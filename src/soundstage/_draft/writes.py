@@ -8,14 +8,18 @@ from dataclasses import dataclass, field
 
 from soundstage._draft.changes import find_changes
 from soundstage._draft.defaults import find_defaults, spread
+from soundstage._draft.entity_schema import Schema
+from soundstage._draft.failures import contained
+from soundstage._draft.field_facts import Facts
+from soundstage._draft.lifetimes import Lifetimes
 from soundstage._draft.links import Values, noun_affinity
 from soundstage._draft.secrets import is_sign_in
-from soundstage._draft.study import Id, Op, Seen, Step, Study
+from soundstage._draft.study import Id, Op, Recording, Seen, Step
 from soundstage._draft.takes import TakeFinder
 from soundstage._draft.timeline import Timeline
 from soundstage._draft.trials import Trial, trial_of
 from soundstage._rules.expressions import linked, parts_of
-from soundstage._rules.model import Answer, Effect, Link, Program
+from soundstage._rules.model import Answer, Effect, Link, Model, Program
 from soundstage._rules.scope import Entity
 from soundstage._values import UNKNOWN, Expr, is_empty, is_scalar, leaves, listed, text
 
@@ -36,20 +40,45 @@ class Plan:
         return self.program.effects[0] if self.program.effects else None
 
 
-def find_writes(study: Study, timeline: Timeline, values: Values) -> list[Plan]:
+def find_writes(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    timeline: Timeline,
+    values: Values,
+) -> list[Plan]:
     plans = []
-    for op in study.ops:
+    for op in recording.ops:
         if op.writes and op.examples:
-            with study.locally(op):
-                own = _Writer(study, timeline, values, op).plans()
+            with contained(op):
+                own = _Writer(model, recording, schema, facts, lifetimes, timeline, values, op).plans()
                 op.operation.programs = [plan.program for plan in own]
                 plans += own
     return plans
 
 
 class _Writer:
-    def __init__(self, study: Study, timeline: Timeline, values: Values, op: Op) -> None:
-        self._study, self._timeline, self._values, self._op = study, timeline, values, op
+    def __init__(
+        self,
+        model: Model,
+        recording: Recording,
+        schema: Schema,
+        facts: Facts,
+        lifetimes: Lifetimes,
+        timeline: Timeline,
+        values: Values,
+        op: Op,
+    ) -> None:
+        self._model, self._recording, self._schema, self._facts, self._lifetimes = (
+            model,
+            recording,
+            schema,
+            facts,
+            lifetimes,
+        )
+        self._timeline, self._values, self._op = timeline, values, op
         self._locating = {name for locate in op.operation.locate for each in locate.by for name in each.values()}
 
     def plans(self) -> list[Plan]:
@@ -85,7 +114,7 @@ class _Writer:
             if is_option and all(text(step.arguments.get(name)) not in own for step in others):
                 return ["among", ["arg", name], sorted(own)]
         target = self._op.operation.locate[-1]
-        for name in self._study.model.types[target.type].fields:
+        for name in self._model.types[target.type].fields:
             own, rest = (
                 {text(self._timeline.value(s.target, name, s.seen.at - 1)) for s in each if s.target}
                 for each in (these, others)
@@ -118,9 +147,7 @@ class _Writer:
         effects += self._spawns(steps, effects)
         for main, child in [(effects[0], each) for each in effects[1:] if each.each and effects[0].kind == "create"]:
             # The list fills itself, as each child links back.
-            for name in [
-                n for n, rule in self._study.model.types[main.type].inverses.items() if rule.child == child.type
-            ]:
+            for name in [n for n, rule in self._model.types[main.type].inverses.items() if rule.child == child.type]:
                 main.sets[name] = ["const", []]
                 main.takes = {a: {f: e for f, e in fields.items() if f != name} for a, fields in main.takes.items()}
         return plan
@@ -130,13 +157,15 @@ class _Writer:
 
     def _create(self, trials: list[Trial], name: str) -> Effect:
         effect = Effect("create", trials[0].entity[0], name)
-        finder = TakeFinder(self._study, self._values, self._op, trials, self._made_on_mention)
+        finder = TakeFinder(
+            self._model, self._recording, self._schema, self._values, self._op, trials, self._made_on_mention
+        )
         effect.takes = finder.find(self._locating, is_main=name == NEW)
-        effect.sets = find_defaults(self._study, trials, effect.takes)
+        effect.sets = find_defaults(self._model, self._recording, self._facts, self._lifetimes, trials, effect.takes)
         for locate in [
             each for each in self._op.operation.locate if each.optional and each.type == effect.type and name == NEW
         ]:
-            is_number = self._study.model.types[effect.type].fields.get
+            is_number = self._model.types[effect.type].fields.get
             effect.sets = {
                 f: ["apply", "number", ["arg", a]] if is_number(f) == "integer" else ["arg", a]
                 for f, a in locate.by[0].items()
@@ -145,9 +174,19 @@ class _Writer:
         return effect
 
     def _update(self, trials: list[Trial], effect: Effect, is_main: bool) -> Effect | None:
-        finder = TakeFinder(self._study, self._values, self._op, trials, self._made_on_mention)
+        finder = TakeFinder(
+            self._model, self._recording, self._schema, self._values, self._op, trials, self._made_on_mention
+        )
         effect.takes = finder.find(self._locating, is_main=is_main) if is_main or not self._op.creates else {}
-        find_changes(self._study, trials, effect, is_main=is_main and bool(effect.takes))
+        find_changes(
+            self._model,
+            self._recording,
+            self._facts,
+            self._lifetimes,
+            trials,
+            effect,
+            is_main=is_main and bool(effect.takes),
+        )
         self._add_parts(effect, trials)
         is_seen = any(len(trial.after) > 1 for trial in trials) or bool(trials[0].step.seen.call.body)
         return effect if effect.takes or effect.sets or (is_main and is_seen) else None
@@ -172,7 +211,7 @@ class _Writer:
         return found
 
     def _reachable(self, step: Step) -> Iterator[tuple[Effect, Id]]:
-        types, at = self._study.model.types, step.seen.at
+        types, at = self._model.types, step.seen.at
         name = NEW if step.kind == "create" else next(reversed(step.found), "")
         start = self._timeline.entity(step.target, at) or self._timeline.entity(step.target, at - 1)
         frontier: list[tuple[list[str], Entity]] = [([], start)] if start else []
@@ -186,12 +225,12 @@ class _Writer:
                             ends.append(([*path, field_name], end))
                             yield Effect("update", end.type, name, path=[*path, field_name]), (end.type, end.key)
             frontier = ends
-        for locate in (each for op in self._study.ops for each in op.operation.locate if each.key):
+        for locate in (each for op in self._recording.ops for each in op.operation.locate if each.key):
             yield Effect("update", locate.type, among=["const", [locate.key]]), (locate.type, locate.key or "")
         for argument, value in step.arguments.items():
             ids = [each for each in listed(value) if is_scalar(each)] if not argument.endswith(".0") else []
             for type_name in types if ids and argument not in self._locating else ():
-                is_named = noun_affinity(self._study, argument.rpartition(".")[2], type_name) >= 0.7
+                is_named = noun_affinity(self._schema, argument.rpartition(".")[2], type_name) >= 0.7
                 is_named = is_named or (argument.lower().endswith("ids") and not self._op.operation.locate)
                 how = TakeFinder.lookup(Link(type_name, many=True), types[type_name].key[:1])
                 for each in ids if is_named else ():
@@ -213,11 +252,11 @@ class _Writer:
             return None
         for trial in made:
             trial.scope.arguments, trial.scope.found = {}, {}
-        return find_defaults(self._study, made, {}, by_element=True)
+        return find_defaults(self._model, self._recording, self._facts, self._lifetimes, made, {}, by_element=True)
 
     def _add_parts(self, effect: Effect, trials: list[Trial]) -> None:
         """Entities that are made with their holder, one for each element of an argument, as an order's lines are."""
-        for name, link in self._study.model.types[effect.type].links.items():
+        for name, link in self._model.types[effect.type].links.items():
             is_set = effect.sets.get(name, ["unknown"]) != ["unknown"] or any(
                 fs.get(name, ["unknown"]) != ["unknown"] for fs in effect.takes.values()
             )
@@ -225,7 +264,7 @@ class _Writer:
             parts = [(t, [each for each in own if each in t.step.seen.spawned]) for t, own in parts]
             parts = [(trial, own) for trial, own in parts if own]
             links_back = any(
-                each.type == effect.type and not each.many for each in self._study.model.types[link.type].links.values()
+                each.type == effect.type and not each.many for each in self._model.types[link.type].links.values()
             )
             if not parts or (links_back and link.many):
                 continue
@@ -246,7 +285,13 @@ class _Writer:
                     n: v for n, v in part.scope.arguments.items() if not lists or not n.startswith(lists[0])
                 }
             if made and (lists or all(len(own) == 1 for _, own in parts)):
-                expr: Expr = ["make", link.type, find_defaults(self._study, made, {}, by_element=bool(lists))]
+                expr: Expr = [
+                    "make",
+                    link.type,
+                    find_defaults(
+                        self._model, self._recording, self._facts, self._lifetimes, made, {}, by_element=bool(lists)
+                    ),
+                ]
                 expr = ["each", ["arg", lists[0]], expr] if lists else ["list", expr] if link.many else expr
                 expr = ["apply", "first", expr] if lists and not link.many else expr
                 is_added = link.many and any(len(listed(t.after[name])) > len(own) for t, own in parts)
@@ -278,7 +323,7 @@ class _Writer:
             type_name,
             f"new {type_name}",
             each=name,
-            sets=find_defaults(self._study, made, {}, by_element=True),
+            sets=find_defaults(self._model, self._recording, self._facts, self._lifetimes, made, {}, by_element=True),
         )
 
     def _spawns(self, steps: list[Step], effects: list[Effect]) -> list[Effect]:
@@ -293,7 +338,7 @@ class _Writer:
             is_regular = set(counts.values()) == {1} and len(steps[0].seen.steps) == 1 and 2 * len(counts) >= len(steps)
             effect = self._create(trials, f"new {type_name}") if trials and is_regular else None
             effect = self._one_for_each(type_name, counts, trials) or effect
-            keyed = effect and all(each in effect.sets for each in self._study.model.types[type_name].key)
+            keyed = effect and all(each in effect.sets for each in self._model.types[type_name].key)
             found.append(effect if effect and keyed else Effect("forget", type_name))
         return found
 

@@ -20,7 +20,7 @@ from soundstage._wire.multipart import MULTIPART, is_upload
 from soundstage.errors import SoundstageError
 
 # What a hand-edited program can raise, when it is wrong in a way that loading the model cannot see.
-_MODEL_FAULTS = (KeyError, TypeError, IndexError, AttributeError, ValueError, RecursionError)
+MODEL_FAULTS = (KeyError, TypeError, IndexError, AttributeError, ValueError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +100,6 @@ def _run_model(scope: Scope, store: Store, operation: Operation, tree: dict[str,
         return run(scope, store, operation, tree, call.selection)
     except SoundstageError:
         raise
-    except _MODEL_FAULTS as error:
+    except MODEL_FAULTS as error:
         unknown = f"The program of {operation.name} cannot handle this call ({type(error).__name__}: {error})."
         raise RefusalError("operation", unknown, "If the model was edited, run `soundstage check`.") from error
