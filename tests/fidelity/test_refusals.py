@@ -7,7 +7,7 @@ from support.answers import answer, is_refused, table
 from support.har import call, write_har
 
 import soundstage
-from soundstage._draft import writes
+from soundstage._draft.writes import programs
 
 TITLES = ["Amber", "Birch", "Cedar", "Dune", "Elm", "Fjord", "Grove", "Heath"]
 MISSING = {"error": "not found"}
@@ -179,7 +179,7 @@ def test_a_pattern_that_applications_read_differently_is_refused(learn):
 
 def test_a_failure_of_the_learner_is_told(tmp_path, monkeypatch, caplog):
     monkeypatch.delenv("SOUNDSTAGE_DEBUG", raising=False)
-    monkeypatch.setattr(writes, "find_defaults", None)
+    monkeypatch.setattr(programs, "find_defaults", None)
     stage = soundstage.load(write_har(tmp_path / "a.har", [*READS, *CREATES]))
     assert "The learner failed on the operation post_books" in caplog.text
     assert is_refused(stage.episode(), "POST", "/api/books", NEW)

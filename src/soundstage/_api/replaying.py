@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from soundstage._captures.exchange import Exchange
-from soundstage._draft.secrets import without_credentials
+from soundstage._draft.recording.credentials import without_credentials
 from soundstage._rules.handler import signature
 from soundstage._rules.model import Model, Operation
 from soundstage._rules.world import DraftWorld

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from soundstage._draft.study import Op
+from soundstage._draft.recording.operations import RecordedOperation
 
 
 def is_debugging() -> bool:
@@ -15,7 +15,7 @@ def is_debugging() -> bool:
 
 
 @contextmanager
-def contained(part: Op | str) -> Iterator[None]:
+def contained(part: RecordedOperation | str) -> Iterator[None]:
     """If the work on a part of the model fails, the build goes on without it. An operation is withheld."""
     try:
         yield

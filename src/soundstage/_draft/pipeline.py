@@ -8,43 +8,43 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from soundstage._captures.exchange import Exchange
-from soundstage._draft.answers import find_answers
-from soundstage._draft.births import find_creations, find_side_births, note_receipts
-from soundstage._draft.calls import read_calls
-from soundstage._draft.deaths import find_deaths, find_renames
-from soundstage._draft.derived import fill_constants, find_derived
-from soundstage._draft.entity_schema import Schema
-from soundstage._draft.facets import find_facets
-from soundstage._draft.facts import note_borrowed_absences, note_facts
+from soundstage._draft.answers.envelopes import find_answers
+from soundstage._draft.errors.guards import drop_contradicted, find_guards
+from soundstage._draft.errors.unseen_errors import refuse_unseen_errors
+from soundstage._draft.errors.unusual_writes import refuse_unusual_writes
 from soundstage._draft.failures import contained, report_failure
-from soundstage._draft.field_facts import Facts
-from soundstage._draft.guards import drop_contradicted, find_guards
-from soundstage._draft.inverses import find_inverses
-from soundstage._draft.joining import find_joinings
-from soundstage._draft.lending import lend
-from soundstage._draft.lifetimes import Lifetimes
-from soundstage._draft.links import Values, find_links
-from soundstage._draft.lists import find_lists, find_memberships
-from soundstage._draft.locators import find_locators
-from soundstage._draft.parameters import describe_operations
-from soundstage._draft.proof import keep_only_recordings, prove, run_through
-from soundstage._draft.reaching import set_reached_apart
-from soundstage._draft.relations import find_relations
-from soundstage._draft.secrets import without_credentials
-from soundstage._draft.sightings import find_shapes
-from soundstage._draft.start import find_clock, set_counters, starting_rows
-from soundstage._draft.study import Recording, Site
-from soundstage._draft.survey import find_sites
-from soundstage._draft.sweeps import find_swept, lend_listings
-from soundstage._draft.switches import find_switches
-from soundstage._draft.tallies import find_tallies
-from soundstage._draft.timeline import Timeline
-from soundstage._draft.transient import find_transient, forget_at_start
-from soundstage._draft.typing import find_types
-from soundstage._draft.unseen_errors import refuse_unseen_errors
-from soundstage._draft.validation import refuse_unusual_writes
-from soundstage._draft.views import build_views
-from soundstage._draft.writes import find_writes
+from soundstage._draft.history.creations import find_creations, find_side_effect_creations, note_receipts
+from soundstage._draft.history.deletions import find_deletions, find_renames
+from soundstage._draft.history.filtered_writes import copy_list_filters, find_filtered_writes
+from soundstage._draft.history.keyless_documents import find_keyless_documents
+from soundstage._draft.history.lifetimes import Lifetimes
+from soundstage._draft.history.locators import find_locators
+from soundstage._draft.history.relations import find_relations
+from soundstage._draft.history.timeline import Timeline
+from soundstage._draft.invariants.counters import find_counters
+from soundstage._draft.invariants.derived_fields import find_constants, find_derived
+from soundstage._draft.invariants.inverse_links import find_inverses
+from soundstage._draft.reads.lists import find_lists, find_memberships
+from soundstage._draft.recording.credentials import without_credentials
+from soundstage._draft.recording.operations import Position, Recording
+from soundstage._draft.recording.reading import read_calls
+from soundstage._draft.schema.entity_types import find_types
+from soundstage._draft.schema.facts import Facts
+from soundstage._draft.schema.fields import find_facts, note_borrowed_absences
+from soundstage._draft.schema.findings import Schema
+from soundstage._draft.schema.links import ValueIndex, find_links
+from soundstage._draft.schema.member_options import find_member_options
+from soundstage._draft.schema.nested_selections import set_nested_selections_apart
+from soundstage._draft.schema.occurrences import find_shapes
+from soundstage._draft.schema.positions import find_positions
+from soundstage._draft.schema.representations import find_representations
+from soundstage._draft.tools.parameters import describe_operations
+from soundstage._draft.verification.checks import keep_only_recordings, verify_each_call, verify_from_start
+from soundstage._draft.verification.starting_state import find_clock, set_sequences, starting_rows
+from soundstage._draft.verification.transient_states import find_transient, forget_at_start
+from soundstage._draft.writes.list_membership import find_membership_writes
+from soundstage._draft.writes.programs import find_writes
+from soundstage._draft.writes.shared_rules import share_rules
 from soundstage._rules.model import FORMAT_VERSION, Model
 from soundstage._store.tables import row_for_file
 from soundstage._wire.templates.grouping import group_routes
@@ -82,8 +82,8 @@ def learn(
 def _learn_behaviour(model: Model, recording: Recording) -> Facts:
     # Schema: which entities there are, and what the answers showed of them.
     schema = _learn_types(model, recording)
-    facts, views = _learn_fields(model, recording, schema)
-    values = Values(model, facts)
+    facts, representations = _learn_fields(model, recording, schema)
+    values = ValueIndex(model, facts)
     with contained("the links between types"):
         find_links(model, schema, facts, values)
 
@@ -93,23 +93,23 @@ def _learn_behaviour(model: Model, recording: Recording) -> Facts:
     timeline = _learn_timeline(model, recording, schema, facts, lifetimes)
 
     # Invariants: what holds of every entity.
-    find_tallies(model, recording, schema, facts, lifetimes, timeline)
+    find_counters(model, recording, schema, facts, lifetimes, timeline)
     find_derived(model, recording, facts, lifetimes, timeline)
     find_inverses(model, recording, facts, timeline)
 
     # Reads.
     find_lists(model, recording, facts, lifetimes, timeline)
-    lend_listings(model, recording)
+    copy_list_filters(model, recording)
 
     # Writes.
     plans = find_writes(model, recording, schema, facts, lifetimes, timeline, values)
-    find_joinings(model, recording, facts, plans)
-    lend(model, recording, facts, addressed_by, plans)
+    find_membership_writes(model, recording, facts, plans)
+    share_rules(model, recording, facts, addressed_by, plans)
     # Only now, since no write is learned to set a field that has a rule.
-    assumed = fill_constants(model, facts, lifetimes, timeline)
+    assumed = find_constants(model, facts, lifetimes, timeline)
 
     # Answers.
-    find_answers(model, recording, schema, facts, lifetimes, views, timeline, plans)
+    find_answers(model, recording, schema, facts, lifetimes, representations, timeline, plans)
 
     # Errors.
     find_guards(model, recording, facts, lifetimes, timeline, values)
@@ -118,11 +118,11 @@ def _learn_behaviour(model: Model, recording: Recording) -> Facts:
     drop_contradicted(recording, timeline)
 
     # Verification: each call on the state that it met, then all of them from the starting state.
-    prove(model, recording, schema, facts, timeline, values)
+    verify_each_call(model, recording, schema, facts, timeline, values)
     model.clock = find_clock(recording)
-    set_counters(model, recording, facts, lifetimes)
+    set_sequences(model, recording, facts, lifetimes)
     tables = starting_rows(model, recording, facts, assumed, timeline)
-    run_through(model, recording, facts, timeline, tables)
+    verify_from_start(model, recording, facts, timeline, tables)
     with contained("the states that pass by themselves"):
         find_transient(model, recording, facts, lifetimes)
         forget_at_start(model, tables)
@@ -132,37 +132,37 @@ def _learn_behaviour(model: Model, recording: Recording) -> Facts:
 
 def _learn_types(model: Model, recording: Recording) -> Schema:
     with contained("field lists that go through a link"):
-        set_reached_apart(model, recording)
-    roots, keyed = find_sites(recording)
+        set_nested_selections_apart(model, recording)
+    roots, keyed = find_positions(recording)
     return find_types(model, recording, roots, keyed)
 
 
-def _learn_fields(model: Model, recording: Recording, schema: Schema) -> tuple[Facts, dict[Site, str]]:
+def _learn_fields(model: Model, recording: Recording, schema: Schema) -> tuple[Facts, dict[Position, str]]:
     shapes = find_shapes(model, recording, schema)
-    find_switches(recording, shapes)
-    facts = note_facts(model, recording, list(shapes.values()))
-    views = build_views(model, recording, facts, shapes)
+    find_member_options(recording, shapes)
+    facts = find_facts(model, recording, list(shapes.values()))
+    representations = find_representations(model, recording, facts, shapes)
     note_borrowed_absences(recording, facts, list(shapes.values()))
-    return facts, views
+    return facts, representations
 
 
-def _learn_lifetimes(model: Model, recording: Recording, schema: Schema, facts: Facts, values: Values) -> Lifetimes:
+def _learn_lifetimes(model: Model, recording: Recording, schema: Schema, facts: Facts, values: ValueIndex) -> Lifetimes:
     lifetimes = find_creations(model, recording, schema, facts, values)
     with contained("receipts and renamed keys"):
         note_receipts(model, recording, facts)
         find_renames(model, recording, facts, lifetimes, values)
     find_relations(model, recording, facts)
-    find_facets(model, recording, schema, facts)
+    find_keyless_documents(model, recording, schema, facts)
     with contained("the entities that are made as a side effect"):
-        find_side_births(model, recording, schema, facts, lifetimes)
-    find_deaths(model, recording, schema, facts, lifetimes)
+        find_side_effect_creations(model, recording, schema, facts, lifetimes)
+    find_deletions(model, recording, schema, facts, lifetimes)
     return lifetimes
 
 
 def _learn_timeline(model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes) -> Timeline:
     """Two stages need a timeline, and may find what it lacks."""
     timeline = Timeline(model, recording, facts, lifetimes)
-    if find_swept(model, recording, lifetimes, timeline):
+    if find_filtered_writes(model, recording, lifetimes, timeline):
         timeline = Timeline(model, recording, facts, lifetimes)
     if find_memberships(model, recording, schema, facts, timeline):
         timeline = Timeline(model, recording, facts, lifetimes)

@@ -96,7 +96,9 @@ class Member(_Part):
     unless: list[str] = []
 
 
-class View(_Part):
+class Representation(_Part):
+    """One form in which answers show the entities of a type. The file calls it a view."""
+
     type: str
     members: list[Member]
 
@@ -300,7 +302,7 @@ class Model(_Part, kw_only=True):
     callers: list[Caller] = []
     dialect: Dialect | None = None
     types: dict[str, EntityType] = {}
-    views: dict[str, View] = {}
+    views: dict[str, Representation] = {}
     operations: list[Operation] = []
     # The next value of each serial number.
     sequences: dict[str, int] = {}

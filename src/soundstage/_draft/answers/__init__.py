@@ -1,0 +1,1 @@
+"""The status, headers and body that each program answers with."""

@@ -1,0 +1,1 @@
+"""Which entities each call named, created, changed and deleted, and the state around it."""

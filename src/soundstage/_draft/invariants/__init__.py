@@ -1,0 +1,1 @@
+"""What holds of every entity of a type at every moment."""

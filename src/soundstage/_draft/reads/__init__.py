@@ -1,0 +1,1 @@
+"""How each list filters, sorts and pages, and which collections are known in full."""

@@ -1,0 +1,1 @@
+"""The recorded exchanges as calls of operations, in time order."""

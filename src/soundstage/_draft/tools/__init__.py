@@ -1,0 +1,1 @@
+"""Each operation as a tool: its parameters and its description."""

@@ -1,0 +1,1 @@
+"""What each write creates, sets and deletes."""
