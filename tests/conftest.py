@@ -1,6 +1,7 @@
 """Settings and fixtures for every test. Plain helpers are in `support`."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,6 +16,9 @@ from soundstage._cli import main as cli_main  # noqa: E402
 # Property tests draw the same examples on every run, and a busy machine cannot fail them.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
+
+# A shell ignores Ctrl-C for its background jobs, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Nothing that a test starts reports home.
 os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")

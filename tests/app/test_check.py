@@ -84,7 +84,21 @@ def favourite(store):
 """
     findings = checked(desk_bundle(tmp_path, WHOLE + more), status=1)["findings"]
     assert [each["kind"] for each in findings] == ["recorded-id", "unrecorded-value"]
-    assert (findings[1]["place"], findings[1]["message"]) == ("queue.owner", "No recording holds 'Nobody at all'.")
+    assert findings[1]["place"] == "queue.owner"
+    assert findings[1]["message"].startswith("No recording holds 'Nobody at all'.")
+
+
+def test_a_tool_can_take_a_condition_that_nobody_recorded(tmp_path):
+    source = (
+        WHOLE
+        + """
+@app.put("/api/echo", parameters={"If-Match": "The ETag that was read."})
+def echo(call, store):
+    return {"seen": call.headers["if-match"]}
+"""
+    )
+    episode = soundstage.load(desk_bundle(tmp_path, source), trust_code=True).episode()
+    assert episode.call("echo", {"if-match": '"7"'}).body == {"seen": '"7"'}
 
 
 def test_a_given_schema_must_fit_the_recorded_calls(tmp_path):

@@ -125,6 +125,7 @@ def packed(text):
         ("x7Kp2-mQ9_vB4nR8tY", "Zq3_8LwP0aX5c-D1eF", "agree"),
         (packed("after:1767603601123"), packed("after:1767603003000"), "agree"),
         (packed("after:page:2"), packed("after:page:3"), "wrong"),
+        ("<1767603601.4342117.GDQWXKPLMZ7A4B.note@x>", "<1767603003.52.QZ3PWK8LMDX5CB.note@x>", "agree"),
         ("my-first-post", "my_first_post", "wrong"),
         ("release-2025", "release-2026", "wrong"),
     ],

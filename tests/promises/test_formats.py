@@ -55,7 +55,9 @@ def test_a_state_and_a_snapshot(stage, kind, load):
 def test_the_tasks(stage):
     path = STORED / HOME / "tasks.jsonl"
     tasks = stage.load_tasks(path)
-    assert [task.to_json() for task in tasks] == [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    added = {"version": 2, "family": "", "verified": False}
+    lines = path.read_text("utf-8").splitlines()
+    assert [task.to_json() for task in tasks] == [json.loads(line) | added for line in lines]
     assert len(tasks) == 4
     for task in tasks:
         episode = task.episode()

@@ -77,13 +77,15 @@ def test_what_a_glance_missed_is_answered_as_the_application_did_at_the_start(ap
     assert report["calls"] == len(entries(explore.output)) == len(GLANCE) + sum(report["added"].values())
 
     questions = [f"/api/issues/{key}{rest}" for key in [*app.issues, 777] for rest in ("", "/comments")]
-    questions += ["/api/issues?state=all&page=3", "/api/issues?project_id=3&state=all", "/api/issues?q=piano"]
+    questions += ["/api/issues?state=all&page=3", "/api/issues?project_id=3&state=all"]
     before, after = soundstage.load(glance).episode(), soundstage.load(explore.output).episode()
     assert sum(before.request("GET", each).source == "refused" for each in questions) > len(questions) / 2
     with tracker() as fresh, httpx.Client(base_url=fresh.url, headers=SIGNED_IN, trust_env=False) as client:
         for target in questions:
             real, ours = client.get(target), after.request("GET", target)
             assert (ours.status, ours.body) == (real.status_code, real.json()), target
+    # Its search minds case, which the exploring shows and the model cannot say.
+    assert after.request("GET", "/api/issues?q=piano").source == "refused"
 
 
 def test_a_spent_budget_is_taken_up_again_where_it_ended(app, glance, explore):

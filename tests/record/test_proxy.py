@@ -16,10 +16,10 @@ SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @contextlib.contextmanager
-def proxy(url, output, **options):
+def proxy(url, output, *words, **options):
     port = free_port()
     with (
-        listening(command("record", url, "-o", output, "--port", port), port, **options) as server,
+        listening(command("record", url, "-o", output, "--port", port, *words), port, **options) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=120) as client,
     ):
         yield server, client
@@ -146,19 +146,21 @@ def test_trouble_is_explained_and_the_recording_goes_on(tmp_path):
 def test_a_killed_recording_is_recovered(app, tmp_path, capsys):
     output = tmp_path / "notes.har"
     output.write_text("older")
-    with proxy(app.url, output) as (server, client):
+    with proxy(app.url, output, "--force") as (server, client):
         client.get("/binary")
         client.get("/links")
-        assert main(["record", "--recover", "-o", str(output)]) == 1
+        assert main(["record", "--recover", "-o", str(output), "--force"]) == 1
         assert "still running" in capsys.readouterr().err
         stop(server, signal.SIGKILL)
     assert output.read_text() == "older"
     with open(f"{output}.journal", "ab") as journal:
         journal.write(b'{"startedDateTime":"2026-')
 
-    assert main(["record", app.url, "--proxy", "-o", str(output)]) == 1
+    assert main(["record", app.url, "--proxy", "-o", str(output), "--force"]) == 1
     assert "--recover" in capsys.readouterr().err
-    assert main(["record", "--recover", "-o", str(output), "--json"]) == 0
+    assert main(["record", "--recover", "-o", str(output)]) == 1
+    assert "--force" in capsys.readouterr().err
+    assert main(["record", "--recover", "-o", str(output), "--force", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["calls"] == len(entries(output)) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["notes.har"]
 
@@ -177,7 +179,7 @@ def test_a_full_disk_ends_the_recording_and_loses_no_earlier_call(app, tmp_path)
 def test_an_empty_recording_leaves_an_older_file_alone(app, tmp_path):
     output = tmp_path / "notes.har"
     output.write_text("older")
-    with proxy(app.url, output) as (server, _):
+    with proxy(app.url, output, "--force") as (server, _):
         assert stop(server) == 0
         assert "No call was recorded" in server.output()
     assert output.read_text() == "older"

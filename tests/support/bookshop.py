@@ -112,11 +112,12 @@ class Bookshop(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.flag = f"http://127.0.0.1:{self.server_port}", folder / "reset"
         self.reset_command = f"touch {shlex.quote(str(self.flag))}"
-        self.methods, self.dies_on = set(), None
+        self.methods, self.dies_on, self.resets = set(), None, 0
         self.restore()
 
     def restore(self):
-        self.is_down, self.books, self.chance = False, {}, random.Random()
+        self.resets += 1  # Each run varies in its own way, and a test's runs always alike.
+        self.is_down, self.books, self.chance = False, {}, random.Random(self.resets)
         for at, name in enumerate(NAMES):
             key = str(uuid.uuid5(uuid.NAMESPACE_DNS, name))
             fields = {"title": f"The {name} Book", "genre": GENRES[at % 3], "price": 11 + at * 7 % 12}

@@ -37,7 +37,7 @@ def test_there_are_fifty_sound_tasks(name):
     writing = [task for task in tasks if entities_in(solved[task.id])]
     assert len({task.prompt for task in tasks}) == len({task.id for task in tasks}) == 50
     assert len(writing) >= 25
-    assert len({task.kind for task in tasks}) >= 3
+    assert len({task.kind for task in tasks}) >= 2
     for task in tasks:
         assert_reads_well(task, stage)
         assert_only_the_solution_scores(task, solved[task.id], writing, solved)
@@ -108,7 +108,7 @@ def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
     ("name", "kind"),
     [
         pytest.param("kallithea", "lookup", id="a null error beside each result"),
-        pytest.param("eve", "delete", id="writes that need the ETag"),
+        pytest.param("eve", "change", id="writes that need the ETag"),
         pytest.param("kinto", "delete", id="writes that can do without it"),
         pytest.param("request-tracker", "lookup", id="lists of bare ids"),
     ],

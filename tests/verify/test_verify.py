@@ -35,6 +35,7 @@ def recorded(tmp_path_factory):
 
 @pytest.fixture
 def shop(recorded):
+    recorded[0].resets = 0
     recorded[0].restore()
     recorded[0].methods.clear()
     return recorded[0]

@@ -20,6 +20,7 @@ from soundstage._values import leaves, text
 from soundstage._wire.bodies import answer_body
 
 _DEEPEST = 8
+_IF_DERIVED = "That is fine if it follows from what they do hold; if it is a guess, make it UNKNOWN."
 _MOST_SHOWN = 3
 
 
@@ -54,7 +55,7 @@ def unrecorded_values(world: AppWorld, runs: Sequence[Run]) -> Iterator[Finding]
     for (table, field), values in lacking.items():
         shown = ", ".join(repr(each)[:40] for each in values[:_MOST_SHOWN])
         more = f" and {len(values) - _MOST_SHOWN} more" if values[_MOST_SHOWN:] else ""
-        yield Finding("unrecorded-value", f"{table}.{field}", f"No recording holds {shown}{more}.")
+        yield Finding("unrecorded-value", f"{table}.{field}", f"No recording holds {shown}{more}. {_IF_DERIVED}")
 
 
 def unfit_schemas(world: AppWorld, samples: Mapping[Endpoint, Sequence[Sample]]) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from typing import Any
 from soundstage._app.handler import WrittenHandler
 from soundstage._app.program import ToolData
 from soundstage._app.recorded import endpoints_for, request_in
-from soundstage._app.world import AppWorld
+from soundstage._app.world import CONDITIONS, AppWorld
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.runs import Run
 from soundstage._runtime.endpoints import Endpoint, Parameter
@@ -24,7 +24,6 @@ from soundstage._wire.calls import Call, query_pairs
 
 # Sweeps and verification send odd input on purpose. It must fit a schema too, but is not advertised.
 _ODD_KINDS = ("sweep", "verify")
-_HEADERS = ("if-match", "if-none-match")
 _MOST_MEMBERS, _MOST_EXAMPLES, _LONGEST_EXAMPLE, _DEEPEST = 60, 4, 60, 4
 # With fewer calls, a member that all of them sent may still be optional.
 _CALLS_TO_REQUIRE = 3
@@ -125,7 +124,7 @@ def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> S
     if call.style == "rest":
         arguments = {name: ("query", value) for name, value in _members(exchange.query).items()} | arguments
         body = _body(exchange)
-        sent = {name: exchange.request.header(name) for name in _HEADERS if exchange.method != "GET"}
+        sent = {name: exchange.request.header(name) for name in CONDITIONS if exchange.method != "GET"}
         arguments |= {f"@{name}": ("header", value) for name, value in sent.items() if value is not None}
     arguments |= {name: ("body", value) for name, value in body.items()}
     where = f"call {exchange.ordinal} of {run.name}"

@@ -39,6 +39,9 @@ from soundstage.errors import SoundstageError
 # A written handler parses the request for itself.
 _UNPARSED = Call("rest", None, {}, {})
 
+# The headers that a tool may take as arguments.
+CONDITIONS = ("if-match", "if-none-match")
+
 
 class AppWorld(DraftWorld):
     """`program` is where `app` came from; an app that is only overrides has none."""
@@ -88,7 +91,10 @@ class AppWorld(DraftWorld):
                 endpoint.selection = route.selection or inferred.selection
             for name, schema in route.parameters.items():
                 own = next((each for each in (f"{{{name}}}", f"@{name}") if each in endpoint.parameters), name)
-                known = endpoint.parameters.get(own) or Parameter("body" if endpoint.body_type else "query")
+                place = "body" if endpoint.body_type else "query"
+                if name.lower() in CONDITIONS:
+                    own, place = f"@{name.lower()}", "header"
+                known = endpoint.parameters.get(own) or Parameter(place)
                 endpoint.parameters[own] = _given(known, schema)
 
     def override(self, functions: Mapping[str, Function]) -> None:

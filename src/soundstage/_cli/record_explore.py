@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import math
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soundstage._cli.output import print_json, print_line, print_note, print_table
 from soundstage._live.target import Target
-from soundstage._wording import counted
+from soundstage._wording import command_line, counted
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def _report_plan(arguments: argparse.Namespace, calls: list[dict[str, Any]], res
 
 
 def _report(arguments: argparse.Namespace, result: Explored, warnings: list[str]) -> None:
-    following = shlex.join(["soundstage", "build", str(arguments.output)])
+    following = command_line(["soundstage", "build", str(arguments.output)])
     by_hand = [{"method": gap.method, "target": gap.target, "why": gap.why} for gap in result.by_hand]
     if arguments.json:
         counts = {"calls": result.calls, "requests": result.requests, "rounds": result.rounds, "added": result.added}

@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]")
 _ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
 # Ways to cut a text where a generated value may begin and end, from the coarsest.
 CUTS = (
-    re.compile(rf"({CLOCK_IN_TEXT}|%[0-9A-F]{{2}}|[\w-]+={{0,2}}(?![\w%-])|[\w-]+)", re.ASCII),
+    re.compile(rf"({CLOCK_IN_TEXT}|\d{{10}}\.\d+(?![\w-])|%[0-9A-F]{{2}}|[\w-]+={{0,2}}(?![\w%-])|[\w-]+)", re.ASCII),
     re.compile(rf"({UUID.pattern}|{CLOCK_IN_TEXT}|[A-Za-z0-9]+)", re.ASCII),
 )
 _sorted_json = msgspec.json.Encoder(order="deterministic").encode

@@ -125,6 +125,7 @@ def as_json(run: str, call: Call) -> dict[str, Any]:
         "run": run,
         "ordinal": call.ordinal,
         **sent,
+        "sent_headers": dict(request.headers),
         "status": answer.status,
         "headers": answer.headers,
         "body": answer.body,
