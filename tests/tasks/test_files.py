@@ -163,3 +163,14 @@ def test_a_recording_with_nothing_to_ask_about(tmp_path, capsys):
     assert main(["tasks", str(capture), "-o", str(tmp_path / "none.jsonl")]) == 1
     assert "record a list" in capsys.readouterr().err
     assert not (tmp_path / "none.jsonl").exists()
+
+
+@pytest.mark.parametrize("kind", ["lookup", "create"])
+def test_a_task_does_not_load_once_its_tools_lie(labels, stage, task_file, kind):
+    (task,) = stage.tasks(count=1, kinds=[kind])
+    path = task_file(task.to_json() | {"verified": True})
+    honest = soundstage.load(labels, overrides={name: lambda call, store: call.learned() for name in task.tools})
+    assert [each.verified for each in honest.load_tasks(path)] == [False]
+    lying = soundstage.load(labels, overrides={name: lambda call, store: {"ok": True} for name in task.tools})
+    with pytest.raises(soundstage.SoundstageError, match="does not hold under these overrides"):
+        lying.load_tasks(path)

@@ -3,8 +3,10 @@
 import json
 import shutil
 
+import httpx
 import pytest
 from support.bookshop import APP, bookshop
+from support.cli import serving
 
 import soundstage
 from soundstage._bundle import reading, verified
@@ -89,12 +91,17 @@ def test_a_refused_write_spoils_no_other_task(verify):
 
 def test_the_sentence_is_measured_stale_or_never(verify, bundle):
     assert verified.sentence_of(bundle, "any") == verified.NEVER
+    assert verified.NEVER in (bundle / "README.md").read_text()
     said = verify("--min-agree", 100, app=None, status=1)
     assert "under --min-agree 100" in said
     sentence = verified.sentence_of(bundle, soundstage.load(bundle).model_id)
     assert "agrees with the live application on" in sentence
     assert sentence in said
     assert sentence in (bundle / "README.md").read_text()
+    for mode, shown in (((), sentence), (("--fill-gaps",), "Fidelity: stale")):
+        with serving(bundle, *mode) as server:
+            httpx.get(f"{server.url}/books", trust_env=False)
+            assert shown in server.output()
     verified.update_readme(bundle, "another id")
     assert (bundle / "README.md").read_text().count("Fidelity: ") == 1
     assert "Fidelity: stale" in (bundle / "README.md").read_text()

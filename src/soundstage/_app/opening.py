@@ -33,6 +33,7 @@ def opened(
         begin(world, program)
     world.overrides = dict(overrides or {})
     world.override(world.overrides)
+    world.overridden = frozenset(world.overrides)
     return world
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from soundstage._bundle import layout, names
+from soundstage._bundle import layout, names, verified
 from soundstage._bundle.package import Package
 from soundstage._pages import archive
 
@@ -41,6 +41,8 @@ _README = """\
 An offline, stateful stand-in for an application's API, which Soundstage built from a recording.
 It answers on the application's own paths and over MCP, and refuses with status 501 what the recording cannot tell.
 
+{fidelity}
+
 Run it from this folder, with Python 3.11 or later:
 
     python3 -m pip install envs/{name}/package/{package}
@@ -55,7 +57,8 @@ Or with AgentEnv:
 
     agent-env run . --task smoke
 
-To mend an operation, edit `envs/{name}/model.json` and run `soundstage check .`.
+`soundstage refine .` prepares it for a coding agent, who writes the behaviour as Python in `envs/{name}/app/`. If that
+folder is there, read it before you add `--trust-code`, which runs it. Docker and AgentEnv run it without asking.
 
 The `evidence` files hold the recording, with a dummy for each credential that was found, unless the bundle was built
 with `--no-scrub`. The application's data is all there. Check before you share it.
@@ -98,7 +101,7 @@ def bundle_files(parts: Parts) -> dict[str, bytes]:
     }
     return {
         ".gitattributes": _GITATTRIBUTES,
-        "README.md": _README.format(**words).encode(),
+        "README.md": _README.format(**words, fidelity=verified.NEVER).encode(),
         "tasks/smoke.json": _smoke_task(name),
         f"artifacts/check_{name}/verify.py": _verifier(parts.smoke_read),
         **{f"{layout.ENVS}/{name}/{path}": content for path, content in environment.items()},

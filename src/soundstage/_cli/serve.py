@@ -75,6 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
         with server.capture_signals():  # From before anyone can know of us, so that no signal finds us unready.
             about = _description(stage, settings, running.start_listening(listener))
             # One that the user gave stays out of the log.
+            about["fidelity"] = sources.fidelity_of(stage, arguments.source)
             _announce(about | {"control_token": None if token else settings.control_token}, arguments.json)
             server.run([listener])
     return _say_stopped(server, arguments.json)
@@ -170,6 +171,7 @@ def _announce(about: dict[str, Any], as_json: bool) -> None:
         f"  AgentEnv  {about['card_url']}",
         f"  Episodes  {about['episodes_url']}",
         *([f"  Control   Authorization: Bearer {about['control_token']}"] if about["control_token"] else []),
+        about["fidelity"],
         "",
         "To connect an MCP client, paste this into its settings:",
         f"  {json.dumps(about['mcp_settings'])}",

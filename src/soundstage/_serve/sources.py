@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from soundstage._api.stage import Stage
-from soundstage._bundle import reading
+from soundstage._bundle import reading, verified
 from soundstage._captures.exchange import Exchange
 from soundstage._pages.archive import read_site
 from soundstage.errors import SoundstageError
@@ -35,6 +35,14 @@ def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Se
         return lambda: tasks
     path = reading.tasks_path(source) if reading.is_bundle(source) else None
     return (lambda: stage.load_tasks(path)) if path else None
+
+
+def fidelity_of(stage: Stage, source: str) -> str:
+    """What `verify` measured is the bundle as it is stored, so another mode makes the figure stale."""
+    world = stage._world
+    if not reading.is_bundle(source):
+        return verified.NEVER
+    return verified.sentence_of(source, "" if world.overridden or world.fill_gaps or world.replay else world.model_id)
 
 
 def pages_of(stage: Stage, sources: Sequence[str], scrub: bool = True) -> Pages | None:

@@ -30,6 +30,7 @@ def task_from(world: World, document: Any, where: str, *, any_model: bool = Fals
         )
     steps = [Step(each.tool, each.arguments) for each in stored.solution]
     tools = list(dict.fromkeys([*(stored.tools or ()), *(step.tool for step in steps)]))
+    is_overridden = not world.overridden.isdisjoint(tools)
     checks: list[Check] = copy.deepcopy(document.get("checks")) or []
     for cause in unknown_names(world, tools, checks):
         raise malformed(where, cause)
@@ -37,7 +38,7 @@ def task_from(world: World, document: Any, where: str, *, any_model: bool = Fals
     if len({each["id"] for each in checks}) < len(checks):
         raise malformed(where, "two of its checks have one id")
     targets = stored.targets or [f"{each['type']}/{each['key']}" for each in checks if "key" in each]
-    return Task(
+    task = Task(
         id=stored.id or id_for(stored.kind, stored.prompt),
         prompt=stored.prompt,
         kind=stored.kind,
@@ -51,9 +52,29 @@ def task_from(world: World, document: Any, where: str, *, any_model: bool = Fals
         seed=stored.seed,
         vary=stored.vary,
         family=stored.family,
-        verified=stored.verified and is_own,
+        verified=stored.verified and is_own and not is_overridden,
         _world=world,
     )
+    if is_overridden and (fault := _fault_under_overrides(task)):
+        raise SoundstageError(
+            f"{where} does not hold under these overrides. {fault}",
+            "Mend them, or generate the tasks with them loaded.",
+        )
+    return task
+
+
+def _fault_under_overrides(task: Task) -> str | None:
+    try:
+        played = play(task.episode(), task.solution)
+    except SolutionError as error:
+        return str(error)
+    if task.score(played.episode, task.answer).reward < 1:
+        return "Its solution no longer scores 1."
+    shown = "\n".join(text(value) for reply in played.replies for _, value in leaves(reply.body)).casefold()
+    # A number or a yes may be worked out, but a name must have been shown.
+    names = [each for check in task.checks for each in listed(check.get("equals")) if isinstance(each, str)]
+    names = [each for each in names if any(each.casefold() in column for column in _columns(played.episode._start))]
+    return None if all(each.casefold() in shown for each in names) else "Its solution no longer shows its answer."
 
 
 def numbered(checks: list[Check]) -> list[Check]:
