@@ -24,7 +24,7 @@ from support.paths import ROOT
 import soundstage
 from soundstage._cli.main import COMMANDS, _parsers, main
 from soundstage._rules import interpreter, model, paging, reasons, transforms  # noqa: F401  (the interpreter registers operators)
-from soundstage._rules.expressions import OPERATORS
+from soundstage._rules.syntax import OPERATORS
 
 PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 EXAMPLE = "src/soundstage/_serve/example/recording.har.gz"

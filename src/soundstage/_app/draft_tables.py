@@ -9,8 +9,9 @@ from soundstage._app.transaction import Transaction
 from soundstage._rules import effects, integrity, scope
 from soundstage._rules.expressions import GENERATORS, link_value, parts_of
 from soundstage._rules.listing import is_complete
-from soundstage._rules.model import Effect, Model
+from soundstage._rules.model import Model
 from soundstage._rules.predicates import passes
+from soundstage._rules.syntax import parse_each
 from soundstage._runtime.refusals import unknown_field
 from soundstage._values import UNKNOWN, Row
 
@@ -43,8 +44,8 @@ class DraftTables:
         """Ids and clocks that are not given are made as the model's own create makes them."""
         given = {name: ["const", value] for name, value in fields.items() if value is not UNKNOWN}
         sets = given | {name: rule for name, rule in _generated(self._rows.model, table).items() if name not in fields}
-        effects.apply(self._transaction.scope, self._rows, Effect("create", table, "$made", sets=sets), {})
-        return self.entity(*self._transaction.scope.found.pop("$made"))
+        rules = effects.Assignments(parse_each(sets))
+        return self.entity(*effects.create(self._transaction.scope, self._rows, table, rules, {}))
 
     def update(self, entity: Entity, fields: Row) -> Entity:
         row = integrity.write(self._transaction.scope, self._rows, entity.type, entity.key, fields)

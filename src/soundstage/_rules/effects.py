@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
+import msgspec
+
 from soundstage._rules import integrity
-from soundstage._rules.expressions import GENERATORS, evaluate, link_value, linked, operator, parts_of, value_of
+from soundstage._rules.expressions import link_value, linked, value_of
 from soundstage._rules.model import Effect, Link
+from soundstage._rules.operators import Now, Revision, Serial, Token
 from soundstage._rules.rows import Store
 from soundstage._rules.scope import Entity, Scope
+from soundstage._rules.syntax import Expression, operator, parse_each, parse_once
 from soundstage._runtime.refusals import RefusalError, unknown_field
-from soundstage._values import ABSENT, UNKNOWN, Expr, Row, listed, text
+from soundstage._values import ABSENT, UNKNOWN, Row, listed, text
+
+
+class Assignments(msgspec.Struct):
+    """What an effect sets, as in `Effect`."""
+
+    sets: dict[str, Expression]
+    takes: dict[str, dict[str, Expression]] = {}
+    stores_rest: str | None = None
 
 
 def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> None:
@@ -20,19 +32,28 @@ def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> N
     elif effect.kind == "create" and effect.each is not None:
         for element in listed(scope.arguments.get(effect.each)):
             scope.element = element
-            _create(scope, store, effect, {})
+            create(scope, store, effect.type, _assignments(store, effect), {})
     elif effect.kind == "create":
-        scope.found[effect.target] = _create(scope, store, effect, rest)
+        scope.found[effect.target] = create(scope, store, effect.type, _assignments(store, effect), rest)
     else:
         for target in _targets(scope, effect):
             if effect.kind == "delete":
                 integrity.remove(scope, store, target.type, target.key)
             elif (row := store.row(target.type, target.key)) is not None:
-                changes = _assigned(scope, effect, Entity(target.type, target.key, dict(row)), row, rest)
+                entity = Entity(target.type, target.key, dict(row))
+                changes = _assigned(scope, _assignments(store, effect), entity, row, rest)
                 integrity.write(scope, store, target.type, target.key, changes)
     for name, entity in scope.found.items():
         if (row := store.row(entity.type, entity.key)) is not None and row is not entity.row:
             scope.found[name] = Entity(entity.type, entity.key, row)
+
+
+def _assignments(store: Store, effect: Effect) -> Assignments:
+    kept: tuple[Assignments, Effect] | None = store.memo.get(id(effect))
+    if kept is None:
+        takes = {name: parse_each(fields) for name, fields in effect.takes.items()}
+        kept = store.memo[id(effect)] = Assignments(parse_each(effect.sets), takes, effect.stores_rest), effect
+    return kept[0]
 
 
 def forget_transient(scope: Scope, store: Store) -> None:
@@ -43,71 +64,85 @@ def forget_transient(scope: Scope, store: Store) -> None:
                 store.put(type_name, key, {name: value for name, value in row.items() if name != field})
 
 
-@operator("create")
-def _create_named(scope: Scope, type_name: str, fields: dict[str, Expr], element: Any) -> Entity:
+def create_named(scope: Scope, type_name: str, fields: dict[str, Expression], element: Any) -> Entity:
     """Make the entity that an argument names, for applications that make it on first mention."""
     if not isinstance(scope.rows, Store):
         raise RefusalError("entity", f"No {type_name} is called {text(element)[:80]!r}.", "Create it first.")
     outer = scope.element, scope.entity, scope.old
     scope.element = element
-    made = _create(scope, scope.rows, Effect("create", type_name, sets=fields), {})
+    made = create(scope, scope.rows, type_name, Assignments(fields), {})
     scope.element, scope.entity, scope.old = outer
     return made
 
 
+@operator("create")
+class Create(Expression):
+    type_name: str
+    fields: dict[str, Expression]
+    element: Any
+
+    def evaluate(self, scope: Scope) -> Entity:
+        return create_named(scope, self.type_name, self.fields, self.element)
+
+
 @operator("make")
-def _make(scope: Scope, type_name: str, fields: dict[str, Expr]) -> Any:
+class Make(Expression):
     """A link to a new entity, such as one line of an order."""
-    return link_value(scope.rows, _create_named(scope, type_name, fields, scope.element))
+
+    type_name: str
+    fields: dict[str, Expression]
+
+    def evaluate(self, scope: Scope) -> Any:
+        return link_value(scope.rows, create_named(scope, self.type_name, self.fields, scope.element))
 
 
-def _create(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> Entity:
-    entity_type = store.model.types[effect.type]
-    row = _assigned(scope, effect, Entity(effect.type, "", {}), None, rest)
+def create(scope: Scope, store: Store, type_name: str, rules: Assignments, rest: dict[str, Any]) -> Entity:
+    entity_type = store.model.types[type_name]
+    row = _assigned(scope, rules, Entity(type_name, "", {}), None, rest)
     for name in entity_type.key:
         if row.get(name, UNKNOWN) in (UNKNOWN, ABSENT, None):
-            raise unknown_field(effect.type, None, name)
+            raise unknown_field(type_name, None, name)
     first = key = "/".join([text(row[name]) for name in entity_type.key])
     # The key may still name the row of an entity that has since been renamed.
-    while (other := store.row(effect.type, key)) is not None:
+    while (other := store.row(type_name, key)) is not None:
         if all(text(other.get(name)) == text(row[name]) for name in entity_type.key):
-            unknown = f"A {effect.type} {first} exists, and the recording does not show what a second one does."
+            unknown = f"A {type_name} {first} exists, and the recording does not show what a second one does."
             raise RefusalError("error", unknown, "Record this call with a key that is taken.")
         key += "'"
-    return Entity(effect.type, key, integrity.write(scope, store, effect.type, key, row))
+    return Entity(type_name, key, integrity.write(scope, store, type_name, key, row))
 
 
-def _assigned(scope: Scope, effect: Effect, entity: Entity, old: Row | None, rest: dict[str, Any]) -> Row:
-    """The fields that the effect sets. Each is put in the entity's row at once, for later ones to read."""
+def _assigned(scope: Scope, rules: Assignments, entity: Entity, old: Row | None, rest: dict[str, Any]) -> Row:
+    """The fields that are set. Each is put in the entity's row at once, for later ones to read."""
     scope.entity, scope.old = entity, old
     changes: Row = {}
-    for name, fields in effect.takes.items():
+    for name, fields in rules.takes.items():
         if name in scope.arguments:
             for field, expr in fields.items():
                 # Two arguments may each add to one list.
                 scope.old = old if field not in changes else {**(old or {}), field: changes[field]}
                 changes[field] = entity.row[field] = _computed(scope, entity, field, expr)
     scope.old = old
-    for field, expr in effect.sets.items():
+    for field, expr in rules.sets.items():
         if field not in changes:
             changes[field] = entity.row[field] = _computed(scope, entity, field, expr)
-    if effect.stores_rest is not None:
-        own = {name.removeprefix(effect.stores_rest): value for name, value in rest.items()}
-        kept = {} if "$rest" in effect.sets else (old or {}).get("$rest") or {}
+    if rules.stores_rest is not None:
+        own = {name.removeprefix(rules.stores_rest): value for name, value in rest.items()}
+        kept = {} if "$rest" in rules.sets else (old or {}).get("$rest") or {}
         changes["$rest"] = {**kept, **own} if own or kept else UNKNOWN
     return changes
 
 
-def _computed(scope: Scope, entity: Entity, field: str, expr: Expr) -> Any:
-    if scope.oracle is None or not any(part[0] in GENERATORS for part in parts_of(expr)):
-        return evaluate(scope, expr)
+def _computed(scope: Scope, entity: Entity, field: str, expr: Expression) -> Any:
+    if scope.oracle is None or not any(isinstance(part, Now | Token | Serial | Revision) for part in expr.parts()):
+        return expr.evaluate(scope)
     recorded = scope.oracle(entity.type, entity.key, field)
-    return evaluate(scope, expr) if recorded is UNKNOWN else recorded
+    return expr.evaluate(scope) if recorded is UNKNOWN else recorded
 
 
 def _targets(scope: Scope, effect: Effect) -> list[Entity]:
     entities = [scope.found[effect.target]] if effect.target in scope.found else []
-    for each in listed(evaluate(scope, effect.among)) if effect.among else ():
+    for each in listed(parse_once(scope.rows, effect.among).evaluate(scope)) if effect.among else ():
         entities += [end] if (end := linked(scope.rows, Link(effect.type), each)) else []
     for step in effect.path:
         ends = [

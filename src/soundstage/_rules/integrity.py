@@ -13,6 +13,7 @@ from soundstage._rules.paths import link_at, values_at
 from soundstage._rules.predicates import passes
 from soundstage._rules.rows import Rows, Store
 from soundstage._rules.scope import Entity, Scope
+from soundstage._rules.syntax import parse_once
 from soundstage._runtime.refusals import unknown_field, unknown_value
 from soundstage._values import ABSENT, UNKNOWN, Row, is_number, listed, same, text
 
@@ -43,7 +44,8 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
     for name in moved if entity_type.reactions else ():
         for other, rule in entity_type.reactions.get(name, {}).items():
             if other not in changes:
-                row[other] = evaluate(Scope(store, entity=Entity(type_name, key, row), old=old, now=scope.now), rule)
+                own = Scope(store, entity=Entity(type_name, key, row), old=old, now=scope.now)
+                row[other] = parse_once(store, rule).evaluate(own)
     row = {name: value for name, value in row.items() if value is not UNKNOWN}
     for name in entity_type.key if old else ():
         if name not in row and name in (old or ()):

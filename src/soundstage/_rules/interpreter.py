@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from soundstage._rules import conditions, effects, locating
+from soundstage._rules import conditions, effects, finding, locating, rendering
 from soundstage._rules.budget import RUN
 from soundstage._rules.criteria import criteria_of
-from soundstage._rules.expressions import evaluate, parts_of
+from soundstage._rules.expressions import parts_of
 from soundstage._rules.listing import matches
 from soundstage._rules.model import Answer, Effect, Guard, Listing, Operation, Program
+from soundstage._rules.operators import ObjectOf
 from soundstage._rules.paging import page_of
+from soundstage._rules.projection import projected
 from soundstage._rules.reasons import hint
-from soundstage._rules.rendering import projected, shaped
 from soundstage._rules.rows import Store
 from soundstage._rules.scope import Scope
+from soundstage._rules.syntax import parse_once
 from soundstage._runtime.endpoints import Outcome
 from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown_value
 from soundstage._values import ABSENT, UNKNOWN, text
@@ -26,7 +28,8 @@ from soundstage._wire.calls import query_pairs
 from soundstage._wire.selections import EVERYTHING, Pick, Selection, is_everything, selection_of, words_in
 from soundstage._wire.words import folded
 
-__all__ = ["conditions", "run"]
+# These modules are imported for the operators that they add.
+__all__ = ["conditions", "finding", "rendering", "run"]
 
 # Text of this length costs nothing to read.
 _SHORT = 100
@@ -204,7 +207,7 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
     for guard in operation.guards:
         if (guard.kind == "page") != paged or only not in (None, guard.kind):
             continue
-        verdict = evaluate(scope, guard.when)
+        verdict = parse_once(scope.rows, guard.when).evaluate(scope)
         if verdict is True and guard.answer:
             return _FailedError(guard.answer)
         # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
@@ -227,7 +230,7 @@ def _refusal_by(guard: Guard) -> RefusalError:
 def _chosen(scope: Scope, operation: Operation) -> Program:
     if operation.withheld is None:
         for program in operation.programs:
-            verdict = evaluate(scope, program.when) if program.when else True
+            verdict = parse_once(scope.rows, program.when).evaluate(scope) if program.when else True
             if verdict is True:
                 return program
             if verdict is UNKNOWN:
@@ -304,17 +307,17 @@ def claimed_by(operation: Operation) -> set[str]:
 def _outcome(scope: Scope, operation: Operation, answer: Answer, selection: Selection | None) -> Outcome:
     headers = {}
     for name, expr in answer.headers.items():
-        value = expr[1] if expr[0] == "const" else shaped(scope, expr)
+        value = expr[1] if expr[0] == "const" else parse_once(scope.rows, expr).show(scope)
         if value is not None and value is not ABSENT:
             headers[name] = text(value)
+    rule = parse_once(scope.rows, answer.body)
     if operation.style != "graphql" or selection is None:
-        body = shaped(scope, answer.body)
-    elif answer.body[0] == "object":
-        members = answer.body[1].items()
-        body = {name: shaped(scope, each, selection if name == "data" else None) for name, each in members}
+        body = rule.show(scope)
+    elif isinstance(rule, ObjectOf):
+        body = {name: each.show(scope, selection if name == "data" else None) for name, each in rule.members.items()}
         body = {name: value for name, value in body.items() if value is not ABSENT}
     else:
-        body = selected_data(scope, shaped(scope, answer.body), selection)
+        body = selected_data(scope, rule.show(scope), selection)
     return Outcome(answer.status, headers, body)
 
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from soundstage._rules.criteria import Criteria
-from soundstage._rules.expressions import link_value, linked, operator, value_of
+from soundstage._rules.expressions import link_value, linked, value_of
 from soundstage._rules.model import Listing
 from soundstage._rules.ordering import sorted_by
 from soundstage._rules.paths import link_at
 from soundstage._rules.predicates import passes, tests_in
 from soundstage._rules.rows import Rows
 from soundstage._rules.scope import Entity, Scope
+from soundstage._rules.syntax import Expression, operator
 from soundstage._runtime.refusals import RefusalError, partial_collection, unknown_field
 from soundstage._values import UNKNOWN, Predicate, listed, text
 
@@ -102,23 +103,33 @@ def is_complete(rows: Rows, type_name: str, tests: list[Predicate]) -> bool:
 
 
 @operator("children")
-def _children(scope: Scope, type_name: str, via: str, newest_first: bool = False) -> Any:
+class Children(Expression):
     """Links to the entities whose `via` leads to this one, where all of them are known."""
-    found = _known_children(scope, type_name, [via], [])
-    if found is None:
-        return UNKNOWN
-    return [link_value(scope.rows, each) for each in (found[::-1] if newest_first else found)]
+
+    type_name: str
+    via: str
+    newest_first: bool = False
+
+    def evaluate(self, scope: Scope) -> Any:
+        found = _known_children(scope, self.type_name, [self.via], [])
+        if found is None:
+            return UNKNOWN
+        return [link_value(scope.rows, each) for each in (found[::-1] if self.newest_first else found)]
 
 
 @operator("tally")
-def _tally(scope: Scope, field: str) -> Any:
+class TallyOf(Expression):
     """What a tally of this entity comes to, where all that it counts are known."""
-    tally = scope.rows.model.types[scope.entity.type].tallies[field] if scope.entity else None
-    found = _known_children(scope, tally.child, tally.via, [tally.where] if tally.where else []) if tally else None
-    if tally is None or found is None:
-        return UNKNOWN
-    amounts = [value_of(scope.rows, each.type, each.row, tally.sum) if tally.sum else 1 for each in found]
-    return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
+
+    field: str
+
+    def evaluate(self, scope: Scope) -> Any:
+        tally = scope.rows.model.types[scope.entity.type].tallies[self.field] if scope.entity else None
+        found = _known_children(scope, tally.child, tally.via, [tally.where] if tally.where else []) if tally else None
+        if tally is None or found is None:
+            return UNKNOWN
+        amounts = [value_of(scope.rows, each.type, each.row, tally.sum) if tally.sum else 1 for each in found]
+        return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
 
 
 def _known_children(scope: Scope, type_name: str, via: list[str], tests: list[Predicate]) -> list[Entity] | None:

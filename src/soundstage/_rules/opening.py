@@ -1,28 +1,20 @@
-"""Opening a model file, and refusing one whose expressions or tests the interpreter could not run.
-
-What each operator takes is read from its function, so a new operator needs no entry here.
-"""
+"""Opening a model file, and refusing one whose expressions or tests the interpreter could not run."""
 
 from __future__ import annotations
 
-import functools
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 import soundstage._rules.interpreter  # noqa: F401  (its modules add their operators)
-from soundstage._rules.expressions import OPERATORS
 from soundstage._rules.files import invalid_model, parse_model
 from soundstage._rules.model import Model, Role
 from soundstage._rules.predicates import compare
-from soundstage._rules.transforms import TRANSFORMS
+from soundstage._rules.syntax import InvalidExpressionError, parse
 
 # Each fault is a place and what is wrong there.
 _Faults = Iterator[tuple[str, str]]
-# Expressions among the options that an operator takes as one object.
-_OPTIONS = {"find": {"none": "Expr", "create": "dict[str, Expr]"}, "link": {"base": "Expr"}}
 
 
 def open_model(content: bytes, where: str) -> Model:
@@ -53,7 +45,7 @@ def _in_value(value: Any, annotation: str, at: str) -> _Faults:
     """`annotation` is a type as the source spells it, which alone tells an expression from any other list."""
     if isinstance(value, Struct):
         yield from _in_part(value, at)
-    elif annotation == "Expr" or (annotation == "str | Expr" and not isinstance(value, str)):
+    elif annotation == "Expr":
         yield from _in_expression(value, at)
     elif annotation == "Predicate":
         yield from _in_test(value, at)
@@ -64,32 +56,10 @@ def _in_value(value: Any, annotation: str, at: str) -> _Faults:
 
 
 def _in_expression(expr: Any, at: str) -> _Faults:
-    if not (isinstance(expr, list) and expr and isinstance(expr[0], str)):
-        yield at, 'has no expression, which is a list that starts with an operator, such as ["const", 1]'
-    elif expr[0] not in OPERATORS:
-        yield at, f"has the unknown operator {expr[0]!r}"
-    elif (annotations := _operands_of(expr[0], len(expr) - 1)) is None:
-        yield at, f"gives {expr[0]!r} the wrong number of operands"
-    elif expr[0] == "apply" and str(expr[1]) not in TRANSFORMS:
-        yield at, f"has the unknown transform {expr[1]!r}"
-    else:
-        for place, (operand, annotation) in enumerate(zip(expr[1:], annotations, strict=True), 1):
-            yield from _in_value(operand, annotation, f"{at}/{place}")
-            for member, inner in _OPTIONS.get(expr[0], {}).items():
-                if isinstance(operand, dict) and member in operand:
-                    yield from _in_value(operand[member], inner, f"{at}/{place}/{member}")
-
-
-@functools.cache
-def _operands_of(operator: str, count: int) -> list[str] | None:
-    """The annotation of each operand, or None if the operator does not take that many."""
-    signature = inspect.signature(OPERATORS[operator])
     try:
-        signature.bind(*range(count + 1))
-    except TypeError:
-        return None
-    own = [str(each.annotation) for each in signature.parameters.values()][1:]
-    return (own + own[-1:] * count)[:count]
+        parse(expr)
+    except InvalidExpressionError as error:
+        yield at + error.at, str(error)
 
 
 def _in_test(test: Any, at: str) -> _Faults:

@@ -7,18 +7,21 @@ import binascii
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote_plus
 
+import msgspec
+
 from soundstage._rules.criteria import criteria_of
-from soundstage._rules.expressions import evaluate, link_value, operator, value_of
+from soundstage._rules.expressions import link_value, value_of
 from soundstage._rules.listing import is_complete
 from soundstage._rules.model import Listing
 from soundstage._rules.paths import values_at
 from soundstage._rules.scope import Entity, Page, Scope
+from soundstage._rules.syntax import Expression, Options, operator
 from soundstage._runtime.refusals import unknown_value
-from soundstage._values import UNKNOWN, Expr, listed, text
+from soundstage._values import UNKNOWN, listed, text
 from soundstage._wire.calls import query_pairs
 
 # How a cursor is spelled: "after" and "from" an entity's key, or an offset inside text, perhaps in base64.
@@ -122,107 +125,159 @@ FACTS: dict[str, Callable[[Page], Any]] = {
 
 
 @operator("page")
-def _fact(scope: Scope, name: str) -> Any:
-    page = scope.page
-    if page is None:
-        return UNKNOWN
-    if name in FACTS:
-        return FACTS[name](page)
-    wanted = {"next-cursor": page.more, "end-cursor": bool(page.items), "start-cursor": bool(page.items)}[name]
-    return cursor_at(scope, page, page.offset + 1 if name == "start-cursor" else page.end) if wanted else None
+class PageFact(Expression):
+    name: str
+
+    def evaluate(self, scope: Scope) -> Any:
+        page = scope.page
+        if page is None:
+            return UNKNOWN
+        if self.name in FACTS:
+            return FACTS[self.name](page)
+        wanted = {"next-cursor": page.more, "end-cursor": bool(page.items), "start-cursor": bool(page.items)}[self.name]
+        return cursor_at(scope, page, page.offset + 1 if self.name == "start-cursor" else page.end) if wanted else None
 
 
 @operator("count-all")
-def _count_all(scope: Scope) -> Any:
+class CountAll(Expression):
     """How many the list has before any filter."""
-    is_known = scope.page is not None and is_complete(scope.rows, scope.page.listing.type, [])
-    return sum(1 for _ in scope.rows.items(scope.page.listing.type)) if is_known and scope.page else UNKNOWN
+
+    def evaluate(self, scope: Scope) -> Any:
+        is_known = scope.page is not None and is_complete(scope.rows, scope.page.listing.type, [])
+        return sum(1 for _ in scope.rows.items(scope.page.listing.type)) if is_known and scope.page else UNKNOWN
 
 
 @operator("page-keys")
-def _keys(scope: Scope) -> Any:
-    return [link_value(scope.rows, each) for each in scope.page.items] if scope.page else UNKNOWN
+class PageKeys(Expression):
+    def evaluate(self, scope: Scope) -> Any:
+        return [link_value(scope.rows, each) for each in scope.page.items] if scope.page else UNKNOWN
 
 
 @operator("page-sum")
-def _sum(scope: Scope, field: str) -> Any:
+class PageSum(Expression):
     """A field, added up over every match."""
-    amounts = (
-        [value_of(scope.rows, each.type, each.row, field) for each in scope.page.matches] if scope.page else [UNKNOWN]
-    )
-    return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
+
+    field: str
+
+    def evaluate(self, scope: Scope) -> Any:
+        amounts = (
+            [value_of(scope.rows, each.type, each.row, self.field) for each in scope.page.matches]
+            if scope.page
+            else [UNKNOWN]
+        )
+        return UNKNOWN if UNKNOWN in amounts else round(sum(each or 0 for each in amounts), 9)
 
 
 @operator("page-counts")
-def _counts(scope: Scope, field: str, zeros: list[str]) -> Any:
+class PageCounts(Expression):
     """For each value of a field, how many matches have it. `zeros` are listed even when none does."""
-    held = [v for each in scope.page.matches for v in values_at(scope.rows, each, [field])] if scope.page else [UNKNOWN]
-    return UNKNOWN if UNKNOWN in held else dict.fromkeys(zeros, 0) | Counter(map(text, held))
+
+    field: str
+    zeros: list[str]
+
+    def evaluate(self, scope: Scope) -> Any:
+        held = (
+            [v for each in scope.page.matches for v in values_at(scope.rows, each, [self.field])]
+            if scope.page
+            else [UNKNOWN]
+        )
+        return UNKNOWN if UNKNOWN in held else dict.fromkeys(self.zeros, 0) | Counter(map(text, held))
 
 
 @operator("page-latest")
-def _latest(scope: Scope, field: str) -> Any:
-    held = [value_of(scope.rows, each.type, each.row, field) for each in scope.page.items] if scope.page else [UNKNOWN]
-    return UNKNOWN if UNKNOWN in held else max((each for each in held if type(each) is str), default=None)
+class PageLatest(Expression):
+    field: str
+
+    def evaluate(self, scope: Scope) -> Any:
+        held = (
+            [value_of(scope.rows, each.type, each.row, self.field) for each in scope.page.items]
+            if scope.page
+            else [UNKNOWN]
+        )
+        return UNKNOWN if UNKNOWN in held else max((each for each in held if type(each) is str), default=None)
+
+
+class LinkStyle(Options):
+    """How the application spells the address of another page."""
+
+    base: Expression
+    # Each paging argument, with the kind of its role.
+    sets: dict[str, str] = msgspec.field(default_factory=dict)
+    as_sent: bool = False
+    only_other: bool = False
+    bare_first: bool = False
+    escape: str = ""
+    order: str | list[str] = ""
+    drops: Sequence[str] = ()
 
 
 @operator("link")
-def _link(scope: Scope, relation: str, style: dict[str, Any]) -> Any:
+class PageLink(Expression):
     """The address of another page: this call's own, with its paging arguments changed."""
-    page = scope.page
-    if page is None or (base := evaluate(scope, style["base"])) is UNKNOWN:
-        return UNKNOWN
-    step = page.limit or 0
-    offset = {
-        "next": page.offset + step if page.more else None,
-        "previous": max(page.offset - step, 0) if page.offset else None,
-        "first": 0,
-        "last": max(page.pages - 1, 0) * step,
-        "self": page.offset,
-    }[relation]
-    if offset is None or (style.get("only-other") and offset == page.offset):
-        return None
-    changes = {} if style.get("as-sent") else _paging_arguments(scope, page, offset, style)
-    return f"{base}?{query}" if (query := _respelled(scope.query, changes, style)) else base
+
+    relation: str
+    style: LinkStyle
+
+    def evaluate(self, scope: Scope) -> Any:
+        page = scope.page
+        if page is None or (base := self.style.base.evaluate(scope)) is UNKNOWN:
+            return UNKNOWN
+        step = page.limit or 0
+        offset = {
+            "next": page.offset + step if page.more else None,
+            "previous": max(page.offset - step, 0) if page.offset else None,
+            "first": 0,
+            "last": max(page.pages - 1, 0) * step,
+            "self": page.offset,
+        }[self.relation]
+        if offset is None or (self.style.only_other and offset == page.offset):
+            return None
+        changes = {} if self.style.as_sent else _paging_arguments(scope, page, offset, self.style)
+        return f"{base}?{query}" if (query := _respelled(scope.query, changes, self.style)) else base
 
 
 @operator("links")
-def _links(scope: Scope, joiner: str, links: dict[str, Expr]) -> Any:
+class LinkHeader(Expression):
     """An RFC 8288 Link header."""
-    found = {relation: evaluate(scope, each) for relation, each in links.items()}
-    return joiner.join(f'<{url}>; rel="{relation}"' for relation, url in found.items() if url) or None
+
+    joiner: str
+    links: dict[str, Expression]
+
+    def evaluate(self, scope: Scope) -> Any:
+        found = {relation: each.evaluate(scope) for relation, each in self.links.items()}
+        return self.joiner.join(f'<{url}>; rel="{relation}"' for relation, url in found.items() if url) or None
 
 
-def _paging_arguments(scope: Scope, page: Page, offset: int, style: dict[str, Any]) -> dict[str, str | None]:
+def _paging_arguments(scope: Scope, page: Page, offset: int, style: LinkStyle) -> dict[str, str | None]:
     values = {
         "page": offset // (page.limit or 1) + page.listing.first_page,
         "offset": offset + _first_offset(page.listing),
         "cursor": cursor_at(scope, page, offset) if offset else None,
         "limit": page.limit,
     }
-    bare = offset == 0 and style.get("bare-first")
-    chosen = {name: None if bare and kind != "limit" else values[kind] for name, kind in style["sets"].items()}
+    bare = offset == 0 and style.bare_first
+    chosen = {name: None if bare and kind != "limit" else values[kind] for name, kind in style.sets.items()}
     return {name: None if value is None else text(value) for name, value in chosen.items()}
 
 
-def _respelled(query: str, changes: dict[str, str | None], style: dict[str, Any]) -> str:
-    escape = _ESCAPES.get(style.get("escape", ""))
+def _respelled(query: str, changes: dict[str, str | None], style: LinkStyle) -> str:
+    escape = _ESCAPES.get(style.escape)
     if escape:
         pairs = [(name, f"{escape(name)}={escape(value)}") for name, value in query_pairs(query)]
     else:
         pairs = [(unquote_plus(each.partition("=")[0]), each) for each in query.split("&") if each]
-    pairs = [pair for pair in pairs if pair[0] not in style.get("drops", ())]
+    pairs = [pair for pair in pairs if pair[0] not in style.drops]
     new = {
         name: f"{escape(name) if escape else name}={quote(value, safe='')}" for name, value in changes.items() if value
     }
-    if style.get("order") == "sent":
+    if style.order == "sent":
         pairs = [(name, new.pop(name, "" if name in changes else each)) for name, each in pairs]
     else:
         pairs = [(name, each) for name, each in pairs if name not in changes]
-    pairs = [*new.items(), *pairs] if style.get("order") == "paging-first" else [*pairs, *new.items()]
-    if style.get("order") == "sorted":
+    pairs = [*new.items(), *pairs] if style.order == "paging-first" else [*pairs, *new.items()]
+    if style.order == "sorted":
         pairs.sort(key=lambda pair: pair[0])
-    elif isinstance(order := style.get("order"), list):
+    elif isinstance(order := style.order, list):
         pairs.sort(key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order))
     return "&".join(each for _, each in pairs if each)
 

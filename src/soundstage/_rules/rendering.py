@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from soundstage._rules.expressions import OPERATORS, evaluate, operator, value_of
+from soundstage._rules.expressions import value_of
 from soundstage._rules.model import Member
 from soundstage._rules.paging import cursor_at
+from soundstage._rules.projection import copies_in, projected
 from soundstage._rules.scope import Entity, Scope
+from soundstage._rules.syntax import Expression, operator
 from soundstage._runtime.refusals import RefusalError, unknown_field
-from soundstage._values import ABSENT, UNKNOWN, Expr, is_scalar, listed, text
-from soundstage._wire.selections import Pick, Selection, words_in
+from soundstage._values import ABSENT, UNKNOWN, is_scalar, listed, text
+from soundstage._wire.selections import Selection, words_in
 
 _EMPTY: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 # The field of a member that holds its entity's place in the list, as a cursor.
@@ -21,98 +23,122 @@ SCHEMAS = "schemas"
 _DEEPEST = 40
 
 
-def shaped(scope: Scope, expr: Expr, selection: Selection | None = None) -> Any:
-    """The value of an answer's expression. `selection` applies from here down."""
-    kind = expr[0]
-    if kind == "object":
-        members = expr[1]
-        if selection and scope.rows.budget:
-            scope.rows.budget.show(expr, _copies(selection))
-        picks = selection.picks.items() if selection else ((name, Pick(name)) for name in members)
-        result = {}
-        for alias, pick in picks:
-            if pick.name not in members:
-                _unselectable(scope, pick, "answer")
-            elif (value := shaped(scope, members[pick.name], pick.below)) is not ABSENT:
-                result[alias] = value
-        return result
-    if kind == "list":
-        return [value for each in expr[1:] if (value := shaped(scope, each, selection)) is not ABSENT]
-    if kind == "headed":
-        return OPERATORS[kind](scope, *expr[1:])
-    if kind == "or":
-        value = shaped(scope, expr[1], selection)
-        return shaped(scope, expr[2], selection) if value is None or value is ABSENT or value == [] else value
-    if kind in ("show", "items", "linked"):
-        return OPERATORS[kind](scope, *expr[1:], selection=selection or scope.selection)
-    value = evaluate(scope, expr)
-    if value is UNKNOWN:
-        unknown = "Part of this answer depends on something that the recording does not explain."
-        scope.gap(RefusalError("field", unknown, "Record this call again, changing one argument at a time."))
-        return None
-    return projected(scope, value, selection)
-
-
 @operator("headed")
-def _headed(scope: Scope, head: Expr, rest: Expr) -> Any:
+class Headed(Expression):
     """An entity, after members that are about the answer."""
-    return shaped(scope, head) | (shaped(scope, rest) or {})
+
+    head: Expression
+    rest: Expression
+
+    def evaluate(self, scope: Scope) -> Any:
+        return self.head.show(scope) | (self.rest.show(scope) or {})
+
+    def show(self, scope: Scope, selection: Selection | None = None) -> Any:
+        return self.evaluate(scope)
+
+
+class _Entities(Expression):
+    """An operator that renders entities, and so applies a selection itself."""
+
+    def evaluate(self, scope: Scope) -> Any:
+        return self.rendered(scope, None)
+
+    def show(self, scope: Scope, selection: Selection | None = None) -> Any:
+        return self.rendered(scope, selection or scope.selection)
+
+    def rendered(self, scope: Scope, selection: Selection | None) -> Any:
+        raise NotImplementedError
 
 
 @operator("show")
-def _show(scope: Scope, name: str, view: str, selection: Selection | None = None) -> Any:
-    entity = scope.found.get(name)
-    return None if entity is None else render(scope, view, entity, selection)
+class Show(_Entities):
+    name: str
+    view: str
+
+    def rendered(self, scope: Scope, selection: Selection | None) -> Any:
+        entity = scope.found.get(self.name)
+        return None if entity is None else render(scope, self.view, entity, selection)
 
 
 @operator("linked")
-def _linked(scope: Scope, name: str, field: str, view: str, selection: Selection | None = None) -> Any:
+class Linked(_Entities):
     """What a link of a found entity leads to."""
-    entity = scope.found.get(name)
-    return None if entity is None else _value(scope, Member("", field, view), entity, selection, 0)
+
+    name: str
+    field: str
+    view: str
+
+    def rendered(self, scope: Scope, selection: Selection | None) -> Any:
+        entity = scope.found.get(self.name)
+        return None if entity is None else _value(scope, Member("", self.field, self.view), entity, selection, 0)
 
 
 @operator("beside")
-def _beside(scope: Scope, field: str, view: str) -> Any:
+class Beside(Expression):
     """What the answer's own entities link to, each once, for a list that stands beside them."""
-    holders = scope.page.items if scope.page else list(scope.found.values())[-1:]
-    held = [value_of(scope.rows, each.type, each.row, field) for each in holders]
-    if UNKNOWN in held:
-        return UNKNOWN
-    keys = {text(each): each for value in held for each in listed(value) if is_scalar(each)}
-    return [_embedded(scope, view, each, None, 0) for each in keys.values()]
+
+    field: str
+    view: str
+
+    def evaluate(self, scope: Scope) -> Any:
+        holders = scope.page.items if scope.page else list(scope.found.values())[-1:]
+        held = [value_of(scope.rows, each.type, each.row, self.field) for each in holders]
+        if UNKNOWN in held:
+            return UNKNOWN
+        keys = {text(each): each for value in held for each in listed(value) if is_scalar(each)}
+        return [_embedded(scope, self.view, each, None, 0) for each in keys.values()]
 
 
 @operator("included")
-def _included(scope: Scope, argument: str, rules: dict[str, list[str]]) -> Any:
+class Included(Expression):
     """`rules` has a link field and a view for each word that the argument may hold."""
-    lists = [
-        _beside(scope, *rules[word]) if word in rules else UNKNOWN for word in words_in(scope.arguments.get(argument))
-    ]
-    return UNKNOWN if UNKNOWN in lists else list({text(each): each for own in lists for each in own}.values())
+
+    argument: str
+    rules: dict[str, list[str]]
+
+    def evaluate(self, scope: Scope) -> Any:
+        lists = [
+            Beside(*self.rules[word]).evaluate(scope) if word in self.rules else UNKNOWN
+            for word in words_in(scope.arguments.get(self.argument))
+        ]
+        return UNKNOWN if UNKNOWN in lists else list({text(each): each for own in lists for each in own}.values())
 
 
 @operator("picked")
-def _picked(scope: Scope, argument: str, table: dict[str, Any], usual: Any) -> Any:
+class Picked(Expression):
     """The members of `table` that the argument's words name, such as the headings of chosen columns."""
-    names = words_in(scope.arguments.get(argument))
-    return UNKNOWN if table.keys() < {*table, *names} else {name: table[name] for name in names} or usual
+
+    argument: str
+    table: dict[str, Any]
+    usual: Any
+
+    def evaluate(self, scope: Scope) -> Any:
+        names = words_in(scope.arguments.get(self.argument))
+        return (
+            UNKNOWN
+            if self.table.keys() < {*self.table, *names}
+            else {name: self.table[name] for name in names} or self.usual
+        )
 
 
 @operator("items")
-def _items(scope: Scope, view: str, keyed_by: str | None = None, selection: Selection | None = None) -> Any:
-    entities = scope.results if scope.results is not None else scope.page.items if scope.page else []
-    rendered = [render(scope, view, entity, selection) for entity in entities]
-    if keyed_by is None:
-        return rendered
-    return {text(entity.row.get(keyed_by)): each for entity, each in zip(entities, rendered, strict=True)}
+class Items(_Entities):
+    view: str
+    keyed_by: str | None = None
+
+    def rendered(self, scope: Scope, selection: Selection | None) -> Any:
+        entities = scope.results if scope.results is not None else scope.page.items if scope.page else []
+        rendered = [render(scope, self.view, entity, selection) for entity in entities]
+        if self.keyed_by is None:
+            return rendered
+        return {text(entity.row.get(self.keyed_by)): each for entity, each in zip(entities, rendered, strict=True)}
 
 
 def render(scope: Scope, view: str, entity: Entity, selection: Selection | None, depth: int = 0) -> dict[str, Any]:
     if depth > _DEEPEST:
         raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
     if budget := scope.rows.budget:
-        budget.show(entity.row, _copies(selection) if selection else 1)
+        budget.show(entity.row, copies_in(selection) if selection else 1)
         if selection or scope.omitted:
             budget.spend((len(selection.picks if selection else ()) + len(scope.omitted)) // 4)
     result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
@@ -125,30 +151,6 @@ def render(scope: Scope, view: str, entity: Entity, selection: Selection | None,
     if rest and depth == 0:
         result.update(projected(scope, rest, selection))
     return result
-
-
-def _copies(selection: Selection) -> int:
-    """How often aliases ask for the same member, at most."""
-    return 1 + len(selection.picks) - len({pick.name for pick in selection.picks.values()})
-
-
-def projected(scope: Scope, value: Any, selection: Selection | None) -> Any:
-    if selection is None:
-        return value
-    if isinstance(value, list):
-        return [projected(scope, each, selection) for each in value]
-    if not isinstance(value, dict):
-        return value
-    if budget := scope.rows.budget:
-        budget.show(value, _copies(selection))
-        budget.spend(len(selection.picks) // 4)
-    result = {}
-    for alias, pick in selection.picks.items():
-        if pick.name in value:
-            result[alias] = projected(scope, value[pick.name], pick.below)
-        elif selection.strict:
-            _unselectable(scope, pick, "value")
-    return {**value, **result} if "*" in selection.picks else result
 
 
 def _members(
@@ -199,7 +201,7 @@ def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int)
 
 
 def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
-    if selection and scope.rows.budget and member.members is not None and (copies := _copies(selection)) > 1:
+    if selection and scope.rows.budget and member.members is not None and (copies := copies_in(selection)) > 1:
         scope.rows.budget.show(entity.row, copies)
     if member.field is None:
         inner = _members(scope, member.members or [], entity, selection, depth)
@@ -268,9 +270,3 @@ def _typical(scope: Scope, type_name: str, field: str, *, embedded: bool) -> Any
 def _is_elsewhere(scope: Scope, entity: Entity, name: str) -> bool:
     """A field of the type that this view does not have: asking for it by name may or may not add it."""
     return name in scope.rows.model.types[entity.type].fields
-
-
-def _unselectable(scope: Scope, pick: Pick, holder: str) -> None:
-    if not pick.on:
-        record = f"Record this call with {pick.name} selected."
-        scope.gap(RefusalError("field", f"The member {pick.name} of this {holder} was never recorded.", record))

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from soundstage._values import is_empty, listed, text
+from soundstage._values import ABSENT, UNKNOWN, is_empty, listed, text
 
 _BETWEEN_WORDS = re.compile(r"[\W_]+")
 _UNACCENTED = str.maketrans({"ß": "ss", "ø": "o", "æ": "ae", "ł": "l", "đ": "d", "ı": "i", "œ": "oe", "þ": "th"})
@@ -126,3 +126,13 @@ TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "json": lambda value: json.dumps(value, separators=(",", ":"), ensure_ascii=False),
 }
 FAILURES = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
+
+
+def transformed(name: str, value: Any) -> Any:
+    """UNKNOWN where the transform does not apply. Most leave an empty value as it is."""
+    if value is UNKNOWN or ((value is None or value is ABSENT) and name not in ("filled", "as-list")):
+        return value
+    try:
+        return TRANSFORMS[name](value)
+    except FAILURES:
+        return UNKNOWN

@@ -193,7 +193,7 @@ def _clash(a: dict[str, Any], b: dict[str, Any], key: tuple[str, ...]) -> bool:
 
 
 def share_keys(keyed: list[Position], roots: list[Position]) -> None:
-    """A position with few samples cannot show that a name alone is too little; another of its shape can."""
+    """A position whose few samples show no key, or a doubtful one, takes that of another with the same members."""
     tops = [position for position in keyed if position.holder is None and len(position.key) == 1 and not position.core]
     tops.sort(key=lambda position: (not position.sure, -len(position.samples)))
     for position in [each for root in roots for each in all_below(root) if each.samples and each.holder is None]:

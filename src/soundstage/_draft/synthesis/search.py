@@ -16,7 +16,8 @@ from soundstage._draft.synthesis.generated_values import generated
 from soundstage._draft.synthesis.text_templates import template_of
 from soundstage._rules.expressions import evaluate, parts_of
 from soundstage._rules.scope import Scope
-from soundstage._rules.transforms import FAILURES, TRANSFORMS
+from soundstage._rules.syntax import parse
+from soundstage._rules.transforms import FAILURES, TRANSFORMS, transformed
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty, is_number, same, text
 from soundstage._wire import clocks, tokens
@@ -40,8 +41,9 @@ def constant_of(wanted: Sequence[Any]) -> Expr | None:
 
 
 def gives(expr: Expr, scopes: Sequence[Scope], wanted: Sequence[Any]) -> bool:
+    rule = parse(expr)
     try:
-        pairs = [(evaluate(s, expr), value) for s, value in zip(scopes, wanted, strict=True) if value is not UNKNOWN]
+        pairs = [(rule.evaluate(s), value) for s, value in zip(scopes, wanted, strict=True) if value is not UNKNOWN]
     except RefusalError:
         return False
     pairs = [pair for pair in pairs if pair[0] is not UNKNOWN]
@@ -127,11 +129,7 @@ class Explainer:
             value = column.values[at]
             if value is UNKNOWN:
                 continue
-            if transform and ((value is not None and value is not ABSENT) or transform in ("filled", "as-list")):
-                try:
-                    value = TRANSFORMS[transform](value)
-                except FAILURES:
-                    return 0
+            value = transformed(transform, value) if transform else value
             if not same(value, wanted[at]):
                 return 0
             matched.append(value)
