@@ -8,14 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, episodes, pages, peers, rows, serving
+from benchmarks import commands, episodes, pages, peers, rows, serving, tasks
 from benchmarks.bench import Bench
 
 _GROUPS = {
     each.__name__: each
     for each in (
-        *(commands.inspect, commands.build, commands.corpus, commands.growth),
-        *(serving.start, serving.calls, episodes.episodes, serving.memory, pages.assets, peers.peers),
+        *(commands.inspect, commands.build, commands.corpus, commands.growth, commands.check),
+        *(serving.start, serving.calls, episodes.episodes, serving.memory, tasks.tasks, pages.assets, peers.peers),
     )
 }
 

@@ -1,4 +1,4 @@
-"""The files that the benchmarks work on, each made once, and the floor that they are held against."""
+"""The files that the benchmarks work on, each made once, and the `json.load` that commands are held against."""
 
 import functools
 import shutil
@@ -10,6 +10,9 @@ from benchmarks.processes import SOUNDSTAGE, cost_of, side_by_side
 from benchmarks.tracker import write_capture
 
 CORPUS = Path(__file__).parents[1] / "corpus" / "apps"
+TIMES_LOAD = "times `json.load`"
+_APPS = Path(__file__).with_name("apps")
+_LABELS = "/api/v1/repos/fernway/trailmap/labels", {"color": "#336699"}, ("fernway", "trailmap")
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,10 @@ class Subject:
     fields: dict
     # The path parameters of an item's tool, before its id.
     scope: tuple[str, ...] = ()
+    # A short list of the same type's items, which is found by their link and does not grow with the collection.
+    linked: str | None = None
 
-    def draft(self, number):
+    def item(self, number):
         fields = {name: each.format(number) if type(each) is str else each for name, each in self.fields.items()}
         return fields | {"name": f"bench {number}"}
 
@@ -50,20 +55,29 @@ class Bench:
 
     @functools.cached_property
     def subjects(self):
-        user = {"email": "bench{}@tracker.example", "role": "member", "active": True}
-        gitea, labels = CORPUS / "gitea" / "train.har.gz", "/api/v1/repos/fernway/trailmap/labels"
-        return [
-            Subject("tracker", self._bundle("tracker", self.capture), "/api/v1/users", user),
-            Subject("Gitea", self._bundle("gitea", gitea), labels, {"color": "#336699"}, ("fernway", "trailmap")),
-        ]
+        return [*self.drafts, self.app]
 
-    def floor(self):
+    @functools.cached_property
+    def drafts(self):
+        user = {"email": "bench{}@tracker.example", "role": "member", "active": True}
+        tracker = Subject("tracker", self.bundle("tracker", self.capture), "/api/v1/users", user)
+        return [tracker, Subject("Gitea", self._gitea, *_LABELS)]
+
+    @functools.cached_property
+    def app(self):
+        return self.labels_app("labels")
+
+    def labels_app(self, name, **modules):
+        bundle = with_app(shutil.copytree(self._gitea, self.folder / name), "labels", **modules)
+        return Subject("app", bundle, *_LABELS, "/api/v1/repos/fernway/route-api/labels")
+
+    def json_load(self):
         return cost_of(sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1], 'rb'))", self.capture)
 
-    def in_floors(self, measure, rounds=None):
+    def against_json_load(self, measure, rounds=None):
         """The ratio, and the cost itself."""
-        floor, cost = side_by_side(rounds or self.rounds, self.floor, measure)
-        return cost.seconds / floor.seconds, cost
+        load, cost = side_by_side(rounds or self.rounds, self.json_load, measure)
+        return cost.seconds / load.seconds, cost
 
     def build(self, capture):
         try:
@@ -71,6 +85,21 @@ class Bench:
         finally:
             shutil.rmtree(self.folder / "built", ignore_errors=True)
 
-    def _bundle(self, name, capture):
+    def bundle(self, name, capture):
         cost_of(SOUNDSTAGE, "build", capture, self.folder / name)
         return self.folder / name
+
+    @functools.cached_property
+    def _gitea(self):
+        return self.bundle("gitea", CORPUS / "gitea" / "train.har.gz")
+
+
+def with_app(bundle, name, **modules):
+    """The bundle with one of benchmarks/apps in it, and these modules too. `check` has computed its start."""
+    (environment,) = (bundle / "envs").iterdir()
+    app = shutil.copytree(_APPS / name, environment / "app")
+    for module, source in modules.items():
+        (app / f"{module}.py").write_text(source, "utf-8")
+    # The labels app refuses the rest of Gitea, so some of its lists are wrong.
+    cost_of(SOUNDSTAGE, "check", bundle, "--trust-code", statuses=(0, 1))
+    return bundle

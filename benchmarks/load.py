@@ -39,8 +39,8 @@ def seconds_a_call(server, requests, check=lambda body: True):
     """The server's CPU time for each of the requests. The client's is not counted."""
     before = cost_so_far(server.process).seconds
     bodies = send_all(server, requests)
-    # The kernel counts in hundredths, so a trial run of a few calls may see none.
-    spent = max(cost_so_far(server.process).seconds - before, 0.01)
+    # A thread that is still running has not been charged yet, so a trial run of a few calls may see nothing.
+    spent = max(cost_so_far(server.process).seconds - before, 1e-6)
     for body in bodies:
         if not check(body):
             raise BenchmarkError(f"A call was not answered as it should be: {body[:500]!r}")

@@ -11,10 +11,10 @@ from support.har import write_har
 
 from benchmarks.bare import bare_server
 from benchmarks.load import request, seconds_a_call, send_all
-from benchmarks.processes import SOUNDSTAGE, cost_of, cost_so_far, side_by_side
+from benchmarks.processes import SOUNDSTAGE, cost_of, cost_so_far, interleaved
 from benchmarks.rows import Row
 
-_CALLS, _EPISODES = 10_000, 500
+_CALLS, _EPISODES = 4000, 500
 # Each script's size. The last names the application's origin, so it is put together for each answer.
 _SCRIPTS = {"2 kB": 2_000, "200 kB": 200_000, "200 kB with links": 200_000}
 
@@ -47,7 +47,7 @@ def _costs(bench, server, at, size):
         timed = (
             partial(seconds_a_call, each, requests, lambda body: len(body) > size * 0.99) for each in (bare, server)
         )
-        return side_by_side(bench.rounds, *timed)
+        return interleaved(bench.rounds, *timed)
 
 
 def _growth(server, count):

@@ -9,6 +9,7 @@ from functools import partial
 from support.cli import free_port, listening
 
 from benchmarks.bare import bare_server
+from benchmarks.bench import TIMES_LOAD
 from benchmarks.load import request, seconds_a_call
 from benchmarks.processes import Cost, cost_of, side_by_side
 from benchmarks.rows import BenchmarkError, Row
@@ -31,8 +32,8 @@ def peers(bench):
         ("mitmproxy2swagger", "both passes", partial(_swagger, python, bench)),
         ("mitmproxy", "`mitmdump -nr`", partial(cost_of, *mitmdump, "-nr", bench.capture)),
     ):
-        ratio, cost = bench.in_floors(measure, min(bench.rounds, 2))
-        yield Row(f"{_release(python, package)}, {work}", {"": ratio}, "floors", measured=str(cost))
+        ratio, cost = bench.against_json_load(measure, min(bench.rounds, 2))
+        yield Row(f"{_release(python, package)}, {work}", {"": ratio}, TIMES_LOAD, measured=str(cost))
     bare, replay = _replay(mitmdump, bench)
     work = f"{_release(python, 'mitmproxy')}, item reads from its server replay"
     yield Row(work, {"": bare / replay}, "bare handlers", measured=f"{1 / replay:,.0f} of {1 / bare:,.0f} a second")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,13 +22,13 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def cost_of(*command):
+def cost_of(*command, statuses=(0,)):
     """The user and system time of a whole process, and its peak resident memory. Its output is dropped."""
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode not in statuses:
             errors.seek(0)
             raise BenchmarkError(f"{' '.join(map(str, command))} failed: {errors.read().decode()[-2000:]}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
@@ -36,11 +37,20 @@ def cost_of(*command):
 def cost_so_far(process):
     """The same for a process that is still running."""
     folder = Path("/proc", str(process.pid))
-    user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+    nanoseconds = sum(int(each.read_text().split()[0]) for each in folder.glob("task/*/schedstat"))
     peak = re.search(r"VmHWM:\s*(\d+) kB", (folder / "status").read_text())[1]
-    return Cost((int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak) * 1024 / 1e6)
+    return Cost(nanoseconds / 1e9, int(peak) * 1024 / 1e6)
 
 
 def side_by_side(rounds, *measures):
     """The best result of each. They take turns, so that a busy spell slows them all."""
-    return [min(results) for results in zip(*([each() for each in measures] for _ in range(rounds)), strict=True)]
+    return [min(results) for results in _in_turns(rounds, measures)]
+
+
+def interleaved(rounds, *measures):
+    """For short measures: the mean of each over five turns a round. Their best would leave out garbage collection."""
+    return [statistics.fmean(results) for results in _in_turns(5 * rounds, measures)]
+
+
+def _in_turns(turns, measures):
+    return zip(*([each() for each in measures] for _ in range(turns)), strict=True)

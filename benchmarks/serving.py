@@ -1,6 +1,5 @@
 """A served bundle, called over loopback."""
 
-import itertools
 import json
 from functools import partial
 from urllib.parse import urlsplit
@@ -8,25 +7,25 @@ from urllib.parse import urlsplit
 from support.cli import serving
 
 from benchmarks.bare import bare_server
+from benchmarks.bench import TIMES_LOAD
 from benchmarks.load import request, seconds_a_call, send_all
-from benchmarks.processes import cost_so_far, side_by_side
+from benchmarks.processes import cost_so_far, interleaved
 from benchmarks.rows import Row
 
-_CALLS, _ITEMS, _EPISODES, _WRITES = 10_000, 2000, 10_000, 10
+_ITEMS, _EPISODES, _WRITES = 2000, 10_000, 10
 _WORK = {
-    "Reads of the same item over HTTP": 1 / 3,
-    "Reads of the same item over MCP": 1 / 3,
-    "Reads of different items over HTTP": 1 / 3,
-    "Reads of different items over MCP": 1 / 3,
-    "Creates over HTTP": 1 / 6,
+    "Computed item reads over HTTP": 1 / 3,
+    "Computed item reads over MCP": 1 / 3,
+    "Creates over HTTP": 1 / 5,
+    "Reads of one item over HTTP, which a draft caches": 1 / 3,
 }
 
 
 def start(bench):
-    results = {each.name: bench.in_floors(partial(_first_answer, each)) for each in bench.subjects}
+    results = {each.name: bench.against_json_load(partial(_first_answer, each)) for each in bench.subjects}
     measured = "; ".join(str(cost) for _, cost in results.values())
     figures = {name: ratio for name, (ratio, _) in results.items()}
-    yield Row("`serve BUNDLE`, until it answers", figures, "floors", 2, measured=measured)
+    yield Row("`serve BUNDLE`, until it answers", figures, TIMES_LOAD, 2, measured=measured)
 
 
 def calls(bench):
@@ -41,31 +40,32 @@ def calls(bench):
 def memory(bench):
     count = bench.scaled(_EPISODES)
     figures = {each.name: _memory_with_episodes(each, count) for each in bench.subjects}
-    yield Row(f"{count:,} live episodes, ten writes each", figures, "MB", 500)
+    yield Row(f"{count:,} live episodes, ten writes each", figures, "MB", 200)
 
 
 def _first_answer(subject):
-    with serving(subject.bundle) as server:
-        send_all(server, [request("POST", subject.collection, subject.draft(0))])
+    with serving(subject.bundle, "--trust-code") as server:
+        send_all(server, [request("POST", subject.collection, subject.item(0))])
         return cost_so_far(server.process)
 
 
 def _call_costs(bench, subject, bare):
     """Seconds a call: of the bare handler, then of each kind of work."""
-    count = bench.scaled(_CALLS)
-    with serving(subject.bundle) as server:
+    count = bench.scaled(_ITEMS)
+    with serving(subject.bundle, "--trust-code") as server:
         # More items than the cache of recent answers holds, so that going round them never finds one there.
-        made = send_all(server, _creates(subject, "", min(count, _ITEMS)))
-        keys = list(itertools.islice(itertools.cycle(json.loads(body)["id"] for body in made), count))
+        made = send_all(server, _creates(subject, "", count))
+        keys = [json.loads(body)["id"] for body in made]
         reads = [request("GET", f"{subject.collection}/{key}") for key in keys]
-        tool_calls = list(map(_tool_call_for(server, subject, reads[0]), keys))
+        calls = list(map(_tool_call_for(server, subject, reads[0]), keys))
 
         def creates():
             return seconds_a_call(server, _creates(subject, _new_episodes(server, 1)[0], count // 2), _is_ours)
 
-        work = (reads[:1] * count, tool_calls[:1] * count, reads, tool_calls)
-        timed = (partial(seconds_a_call, server, requests, _is_ours) for requests in work)
-        return side_by_side(bench.rounds, partial(seconds_a_call, bare, reads * 2), *timed, creates)
+        http, mcp, same = (
+            partial(seconds_a_call, server, each, _is_ours) for each in (reads, calls, reads[:1] * count)
+        )
+        return interleaved(bench.rounds, partial(seconds_a_call, bare, reads * 2), http, mcp, creates, same)
 
 
 def _tool_call_for(server, subject, read):
@@ -85,10 +85,10 @@ def _tool_call_for(server, subject, read):
 
 
 def _memory_with_episodes(subject, count):
-    with serving(subject.bundle) as server:
+    with serving(subject.bundle, "--trust-code") as server:
         prefixes = _new_episodes(server, count)
         for write in range(_WRITES):
-            send_all(server, [request("POST", each + subject.collection, subject.draft(write)) for each in prefixes])
+            send_all(server, [request("POST", each + subject.collection, subject.item(write)) for each in prefixes])
         return cost_so_far(server.process).megabytes
 
 
@@ -98,7 +98,7 @@ def _new_episodes(server, count):
 
 
 def _creates(subject, prefix, count):
-    return [request("POST", prefix + subject.collection, subject.draft(number)) for number in range(count)]
+    return [request("POST", prefix + subject.collection, subject.item(number)) for number in range(count)]
 
 
 def _is_ours(body):

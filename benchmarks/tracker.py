@@ -31,10 +31,21 @@ _SERVER = {"Cache-Control": "no-store", "Vary": "Accept-Encoding, Authorization"
 
 
 def write_capture(path, entries, origin=ORIGIN):
+    return _write(path, itertools.islice(_Session(origin), entries))
+
+
+def write_api_calls(path, calls):
+    """With no downloads, and with every row listed before the first write, as an app's `start` needs."""
+    session = _Session(ORIGIN)
+    entries = (each for each in itertools.chain(session.survey(), session) if "/api/" in each["request"]["url"])
+    return _write(path, itertools.islice(entries, calls))
+
+
+def _write(path, entries):
     """One entry at a time, so any size fits in memory."""
     with open(path, "w", encoding="utf-8") as file:
         file.write('{"log":{"version":"1.2","creator":{"name":"benchmarks","version":"1"},"entries":[\n')
-        for index, entry in enumerate(itertools.islice(_Session(origin), entries)):
+        for index, entry in enumerate(entries):
             file.write(",\n" * bool(index) + _json(entry))
         file.write("\n]}}\n")
     return path
@@ -57,8 +68,12 @@ class _Session:
             (step,) = self._random.choices(list(shares), list(shares.values()))
             yield from step(self._random.choice(list(self._tables)))
 
-    def _list(self, name):
-        page, rows = self._random.randint(1, 3), self._tables[name]
+    def survey(self):
+        for name, page in itertools.product(self._tables, range(_FIRST_ROWS // _PAGE + 1)):
+            yield from self._list(name, page + 1)
+
+    def _list(self, name, page=None):
+        page, rows = page or self._random.randint(1, 3), self._tables[name]
         answer = {"items": rows[(page - 1) * _PAGE : page * _PAGE], "page": page, "total": len(rows)}
         yield self._entry("GET", f"/api/v1/{name}", answer, query={"page": str(page), "limit": str(_PAGE)})
 

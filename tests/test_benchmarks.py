@@ -33,5 +33,5 @@ def test_the_capture_is_strict_har_of_about_3_kb_an_entry(tmp_path):
 
 @pytest.mark.slow
 def test_a_small_run_gives_a_verdict_for_each_row():
-    table = run("-m", "benchmarks", "calls", "episodes", "memory", "--scale=0.03", "--rounds=1")
-    assert sum("| yes |" in line or "| **no** |" in line for line in table.splitlines()) == 9
+    table = run("-m", "benchmarks", "check", "calls", "episodes", "memory", "tasks", "--scale=0.02", "--rounds=1")
+    assert sum("| yes |" in line or "| **no** |" in line for line in table.splitlines()) == 12
