@@ -22,8 +22,8 @@ _SQUARED_A_STEP = 20_000
 class Budget:
     __slots__ = ("_left", "_shown", "_sizes")
 
-    def __init__(self) -> None:
-        self._left = limit("call_work")
+    def __init__(self, steps: int) -> None:
+        self._left = steps
         # Each value that was shown, by its identity. It is held, so that no other takes that identity.
         self._shown: dict[int, Any] = {}
         self._sizes: dict[int, int] = {}

@@ -75,7 +75,9 @@ def _derived_index(start: Rows, type_name: str, field: str) -> tuple[Index, set[
 
 
 def linked(rows: Rows, link: Link, value: Any) -> Entity | None:
-    key = text(value) if link.by is None else next(iter(keys_with(rows, link.type, link.by, text(value))), "")
+    key = text(value)
+    if link.by is not None:
+        key = keys[0] if (keys := keys_with(rows, link.type, link.by, key)) else ""
     row = rows.row(link.type, key)
     return None if row is None else Entity(link.type, key, row)
 

@@ -44,19 +44,16 @@ class _FailedError(Exception):
 
 def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None) -> Outcome:
     """A call that the application would fail changes nothing. After a refusal, it is the caller that rolls back."""
-    with store.metered():
-        return _run(scope, store, operation, tree, selection)
-
-
-def _run(
-    scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None
-) -> Outcome:
     scope.arguments, mark = named_nodes(tree), store.mark()
-    _charge(store, operation, scope.arguments)
+    # As `store.metered()` does, which would add a tenth to a plain read.
+    outer = store.budget
+    store.budget = outer or store.new_budget()
     try:
+        _charge(store, operation, scope.arguments)
         if operation.switches or operation.selects or operation.embeds:
             _read_switches(scope, operation)
-        scope.omitted = words_in(scope.arguments.get(operation.omits)) if operation.omits else []
+        if operation.omits:
+            scope.omitted = words_in(scope.arguments.get(operation.omits))
         elements = scope.arguments.get(operation.each or "")
         if operation.locate and operation.locate[-1].every and operation.listing:
             program = _sweep(scope, store, operation, operation.listing, tree)
@@ -67,14 +64,16 @@ def _run(
         if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
             raise failure
         outcome = _outcome(scope, operation, program.answer, selection)
-        for effect in _parting(operation, program):
-            effects.apply(scope, store, effect, {})
         if operation.writes:
+            for effect in _parting(operation, program):
+                effects.apply(scope, store, effect, {})
             effects.forget_transient(scope, store)
         return outcome
     except _FailedError as failure:
         store.roll_back(mark)
         return _outcome(scope, operation, failure.answer, selection)
+    finally:
+        store.budget = outer
 
 
 def _charge(store: Store, operation: Operation, arguments: dict[str, Any]) -> None:
@@ -82,11 +81,12 @@ def _charge(store: Store, operation: Operation, arguments: dict[str, Any]) -> No
     if store.budget is None:
         return
     store.budget.spend(RUN + len(arguments))
-    is_stored = operation.writes and not operation.listing
-    options = (*operation.selects, *operation.switches, *operation.embeds, operation.omits)
     for name, value in arguments.items():
-        is_read = not is_stored or name[:1] == "{" or name in options or name in operation.ignores
-        if len(name) > _SHORT or (is_read and (type(value) is not str or len(value) > _SHORT)):
+        if type(value) is str and len(value) <= _SHORT and len(name) <= _SHORT:
+            continue
+        options = (*operation.selects, *operation.switches, *operation.embeds, operation.omits, *operation.ignores)
+        is_read = not operation.writes or bool(operation.listing) or name[:1] == "{" or name in options
+        if is_read or len(name) > _SHORT:
             store.budget.read([name, value if is_read else None])
 
 
@@ -207,11 +207,12 @@ def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | Non
     for guard in operation.guards:
         if (guard.kind == "page") != paged or only not in (None, guard.kind):
             continue
-        verdict = parse_once(scope.rows, guard.when).evaluate(scope)
+        if (verdict := parse_once(scope.rows, guard.when).evaluate(scope)) is False:
+            continue
         if verdict is True and guard.answer:
             return _FailedError(guard.answer)
         # An entity that answers were seen to show is not in the bin, though the mark of that was never seen on it.
-        if verdict is not False and not (verdict is UNKNOWN and guard.kind == "hidden"):
+        if not (verdict is UNKNOWN and guard.kind == "hidden"):
             scope.gap(_refusal_by(guard))
     return None
 

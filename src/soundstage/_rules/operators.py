@@ -186,12 +186,14 @@ class Join(Expression):
     pieces: tuple[str | Expression, ...]
 
     def evaluate(self, scope: Scope) -> Any:
-        spelled, is_known = [], True
-        for part in self.pieces:
-            value = part if isinstance(part, str) else part.evaluate(scope)
-            is_known = is_known and not (value is UNKNOWN or value is ABSENT or value is None)
-            spelled.append(value if type(value) is str else text(value))
-        return "".join(spelled) if is_known else UNKNOWN
+        joined, is_known = "", True
+        for piece in self.pieces:
+            value = piece if isinstance(piece, str) else piece.evaluate(scope)
+            if type(value) is not str:
+                is_known = is_known and not (value is UNKNOWN or value is ABSENT or value is None)
+                value = text(value)
+            joined += value
+        return joined if is_known else UNKNOWN
 
 
 @operator("apply")

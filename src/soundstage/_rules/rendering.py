@@ -21,6 +21,8 @@ CURSOR = "$cursor"
 # SCIM lists here the extensions that an answer holds.
 SCHEMAS = "schemas"
 _DEEPEST = 40
+# One list for all, since a layout is kept for each.
+_NO_MEMBERS: list[Member] = []
 
 
 @operator("headed")
@@ -187,24 +189,32 @@ def _members(
 
 def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int) -> dict[str, Any] | None:
     """The usual case of `_members`, with no call for a member that is simply stored. None if one has a switch."""
-    for member in members:
-        if member.when or member.unless:
-            return None
+    if (kept := scope.rows.memo.get(id(members))) is None:
+        kept = scope.rows.memo[id(members)] = _layout_of(members), members
+    if (layout := kept[0]) is None:
+        return None
     row, result = entity.row, {}
-    for member in members:
-        value = row.get(member.field or "", UNKNOWN) if member.view is None and member.members is None else UNKNOWN
+    for name, stored_in, member in layout:
+        value = row.get(stored_in, UNKNOWN) if stored_in else UNKNOWN
         if value is UNKNOWN:
             value = _value(scope, member, entity, None, depth)
         if value is not ABSENT:
-            result[member.name] = value
+            result[name] = value
     return result
+
+
+def _layout_of(members: list[Member]) -> list[tuple[str, str | None, Member]] | None:
+    """Each member after its name and, if it shows a field as it is, that field."""
+    if any(each.when or each.unless for each in members):
+        return None
+    return [(each.name, each.field if each.view is None and each.members is None else None, each) for each in members]
 
 
 def _value(scope: Scope, member: Member, entity: Entity, selection: Selection | None, depth: int) -> Any:
     if selection and scope.rows.budget and member.members is not None and (copies := copies_in(selection)) > 1:
         scope.rows.budget.show(entity.row, copies)
     if member.field is None:
-        inner = _members(scope, member.members or [], entity, selection, depth)
+        inner = _members(scope, member.members or _NO_MEMBERS, entity, selection, depth)
         return ABSENT if member.when and not inner else inner
     value = entity.row.get(member.field, UNKNOWN)
     if value is UNKNOWN:

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from soundstage._limits import limit
 from soundstage._rules.budget import Budget
 from soundstage._rules.model import Model
 from soundstage._store import rows as plain
@@ -63,6 +64,7 @@ class Watched(Rows):
 
 class Store(plain.Store, Rows):
     start: Rows
+    _steps_a_call = 0
 
     def __init__(self, start: Rows) -> None:
         plain.Store.__init__(self, start)
@@ -73,10 +75,15 @@ class Store(plain.Store, Rows):
             self.budget.spend((len(self.start.tables.get(table, ())) + len(self.changed.get(table, ()))) // 8)
         return plain.Store.items(self, table)
 
+    def new_budget(self) -> Budget:
+        # The setting is read once for an episode, since that takes as long as finding an entity.
+        self._steps_a_call = self._steps_a_call or limit("call_work")
+        return Budget(self._steps_a_call)
+
     @contextlib.contextmanager
     def metered(self) -> Iterator[None]:
         """All that is done inside shares one budget, also where this is entered again."""
-        outer, self.budget = self.budget, self.budget or Budget()
+        outer, self.budget = self.budget, self.budget or self.new_budget()
         try:
             yield
         finally:
