@@ -1,6 +1,7 @@
 """What the recording does not support is refused, and its near neighbour that it does support is served."""
 
 import json
+import typing
 
 import pytest
 from support.answers import answer, is_refused, table
@@ -8,6 +9,7 @@ from support.har import call, write_har
 
 import soundstage
 from soundstage._draft.writes import programs
+from soundstage._rules.reasons import Reason, hint
 
 TITLES = ["Amber", "Birch", "Cedar", "Dune", "Elm", "Fjord", "Grove", "Heath"]
 MISSING = {"error": "not found"}
@@ -213,3 +215,8 @@ def test_a_state_loads_whatever_the_model_starts_with(edited, edit):
     state = episode.state()
     episode.load_state(state)
     assert episode.state() == state
+
+
+def test_every_reason_to_withhold_has_a_remedy_of_its_own():
+    reasons = typing.get_args(Reason)
+    assert len({hint(each) for each in reasons}) == len(reasons)

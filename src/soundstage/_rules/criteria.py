@@ -207,6 +207,11 @@ def _checked(rows: Rows, type_name: str, name: str, path: Path, operator: str, v
     well_formed = len(value if isinstance(value, dict | list) else ()) == 2 if operator == "between" else True
     if not well_formed or not patterns.is_understood(operator, text(value)):
         raise unknown_value(name, text(value))
+    return _naming_links(rows, type_name, name, path, operator, value)
+
+
+def _naming_links(rows: Rows, type_name: str, name: str, path: Path, operator: str, value: Any) -> Predicate:
+    """A filter on a link may name its target by another field than the key."""
     link = link_at(rows.model, type_name, path)
     values = [each for each in listed(value) if each not in ("", 0, "0", "null")]
     if link is None or operator not in ("eq", "ne", "in", "nin", "all") or all(linked(rows, link, v) for v in values):

@@ -260,17 +260,7 @@ class _AnswerFinder:
         if path == (INCLUDED,) and any(isinstance(each, list) for each in wanted):
             return self._placer.included(wanted)
         if expr := self._placer.entities(path, wanted):
-            names = [
-                name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]
-            ]
-            about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
-            if path and ABSENT in wanted and expr[0] != "unknown":
-                rule = expr[1] if expr[0] == "or" else expr
-                asked = when_sent(
-                    self._op, self._scopes, wanted, lambda own: None if ABSENT in own else rule, by_value=True
-                )
-                expr = asked if asked and self._op.writes else expr
-            return ["headed", ["object", about], expr] if about else expr
+            return self._around_entities(path, wanted, expr)
         values = [each for each in known(wanted) if each is not ABSENT]
         if path and (expr := self._page_fact(path[-1], wanted, exactly=True)):
             return expr
@@ -288,37 +278,10 @@ class _AnswerFinder:
             and all(type(each) is dict for each in values)
             and (inside or self._page_columns or not path or len(values[0]) < 30)
         ):
-            if (
-                not inside
-                and not self._page_columns
-                and (whole := self._explainer.computed(path[-1] if path else "", wanted))
-            ):
-                return whole
-            elsewhere = [
-                each[-1]
-                for each in self._envelopes
-                if each and each[:-1] == path and self._page_columns and not self._counts
-            ]
-            members = {
-                name: self._value((*path, name), [_member_of(each, name) for each in wanted])
-                for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
-            }
-            members = {name: each for name, each in members.items() if each != ["absent"]}
-            members |= self._results_of_signs() if not path else {}
-            is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
-            if not is_fixed and not inside and len(values) < len(known(wanted)):
-                first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
-                first = next((each for each in members.values() if each[0] in ("link", "or", "page")), first)
-                whole = ["unless-empty", first, ["object", members], ["absent"]]
-                return (
-                    whole
-                    if first[0] in ("link", "or", "page")
-                    else when_sent(
-                        self._op, self._scopes, wanted, lambda own: None if ABSENT in own else ["object", members]
-                    )
-                    or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
-                )
-            return constant(values[0]) if is_fixed else ["object", members]
+            return self._object(path, wanted, values, inside)
+        return self._list_or_leaf(path, wanted, values, inside)
+
+    def _list_or_leaf(self, path: tuple[str, ...], wanted: list[Any], values: list[Any], inside: bool) -> Expr:
         is_wrapped = bool(values) and all(type(each) is list and len(each) == 1 for each in values)
         if is_wrapped and (inside or (self._page_columns and "://" in text(values[0]) and type(values[0][0]) is dict)):
             element = self._value((*path, ELEMENT), [each[0] if type(each) is list else each for each in wanted])
@@ -326,6 +289,53 @@ class _AnswerFinder:
         rule = self._leaf(path, wanted)
         is_drawn = any(part[0] == "token" for part in parts_of(rule))
         return ["unknown"] if is_drawn and path and self._recurs(path[-1]) else rule
+
+    def _object(self, path: tuple[str, ...], wanted: list[Any], values: list[Any], inside: bool) -> Expr:
+        if (
+            not inside
+            and not self._page_columns
+            and (whole := self._explainer.computed(path[-1] if path else "", wanted))
+        ):
+            return whole
+        elsewhere = [
+            each[-1]
+            for each in self._envelopes
+            if each and each[:-1] == path and self._page_columns and not self._counts
+        ]
+        members = {
+            name: self._value((*path, name), [_member_of(each, name) for each in wanted])
+            for name in dict.fromkeys([*(name for each in values for name in each), *elsewhere])
+        }
+        members = {name: each for name, each in members.items() if each != ["absent"]}
+        members |= self._results_of_signs() if not path else {}
+        is_fixed = all(each[0] == "const" for each in members.values()) and len(values) == len(known(wanted))
+        if not is_fixed and not inside and len(values) < len(known(wanted)):
+            return self._optional_object(wanted, values, members)
+        return constant(values[0]) if is_fixed else ["object", members]
+
+    def _optional_object(self, wanted: list[Any], values: list[Any], members: dict[str, Expr]) -> Expr:
+        """One that some answers leave out."""
+        first = next((each for each in members.values() if each[0] != "const"), ["unknown"])
+        first = next((each for each in members.values() if each[0] in ("link", "or", "page")), first)
+        whole = ["unless-empty", first, ["object", members], ["absent"]]
+        return (
+            whole
+            if first[0] in ("link", "or", "page")
+            else when_sent(self._op, self._scopes, wanted, lambda own: None if ABSENT in own else ["object", members])
+            or (["object", members] if 4 * len(values) > 3 * len(known(wanted)) else ["unknown"])
+        )
+
+    def _around_entities(self, path: tuple[str, ...], wanted: list[Any], expr: Expr) -> Expr:
+        """With the members that are about the answer, and only where an argument asks for them."""
+        names = [name for name in ABOUT_THE_ANSWER if not path and isinstance(wanted[0], dict) and name in wanted[0]]
+        about = {name: self._leaf((name,), [each.get(name, ABSENT) for each in wanted]) for name in names}
+        if path and ABSENT in wanted and expr[0] != "unknown":
+            rule = expr[1] if expr[0] == "or" else expr
+            asked = when_sent(
+                self._op, self._scopes, wanted, lambda own: None if ABSENT in own else rule, by_value=True
+            )
+            expr = asked if asked and self._op.writes else expr
+        return ["headed", ["object", about], expr] if about else expr
 
     def _picked(self, wanted: list[Any]) -> Expr | None:
         """An object with a member for each field that is shown."""
@@ -443,6 +453,12 @@ class _AnswerFinder:
             lambda own: self._page_fact(name, own, exactly=True) or self._explainer.explain(name, own),
         )
         expr = expr or (self._when_empty(name, wanted) if self._page_columns else None) or self._page_fact(name, wanted)
+        return self._unless_accidental(path, wanted, name, values, expr)
+
+    def _unless_accidental(
+        self, path: tuple[str, ...], wanted: list[Any], name: str, values: list[Any], expr: Expr | None
+    ) -> Expr:
+        """A timing needs no rule, and a count that happened to stay the same is no constant."""
         if expr is None and all(map(is_number, values)) and conventions.TIMINGS & set(words(name)):
             return constant(Counter(values).most_common(1)[0][0])
         if expr and expr[0] == "const" and self._op.operation.listing and self._counts and text(expr[1]).isdecimal():

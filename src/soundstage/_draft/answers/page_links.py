@@ -62,15 +62,7 @@ def page_link(
     if listing is None or not all(is_empty(each) or type(each) is str for each in values):
         return None
     if not addresses:
-        # It was never needed here, so it is spelled as the list's own arguments are.
-        sets = _usual_sets(listing)
-        is_link = (
-            named[:1] in (["next"], ["previous"])
-            and sets
-            and values[:1] == [None]
-            and not re.search("page|cursor|token|offset", name.lower())
-        )
-        return ["link", named[0], {"base": ["join", model.origin, ["path"]], "sets": sets}] if is_link else None
+        return _unseen_link(model, name, listing, values, named)
     if not any("?" in address for _, address in addresses) and (not named or words(name)[-1:] == ("title",)):
         return None
     scope, example = next((each for each in addresses if "?" in each[1]), addresses[0])
@@ -81,6 +73,29 @@ def page_link(
     base = constant(head) if before is None else ["join", before, ["path"]]
     if f"/{head}" == scope.path:
         base = ["apply", "relative", ["path"]]
+    best = _best_link(link_habits, scopes, wanted, listing, addresses, named, base)
+    spare = next((each for each in values if is_empty(each)), None)
+    if best is None:
+        return None
+    link_habits.note(best[1][2], len(addresses))
+    rule = best[1] if spare is None else ["or", best[1], constant(spare)]
+    for name in [name for name, role in listing.roles.items() if role.kind == "limit"]:
+        # Where the server alone decides to page, a call that sets its own limit gets no link.
+        limited = [(s, w) for s, w in zip(scopes, wanted, strict=True) if name in s.arguments and w is not UNKNOWN]
+        if all(is_empty(w) for _, w in limited) and any(evaluate(s, best[1]) for s, _ in limited):
+            return ["cases", ["sent", name], {"true": constant(spare)}, rule]
+    return rule
+
+
+def _best_link(
+    link_habits: LinkHabits,
+    scopes: Sequence[Scope],
+    wanted: Sequence[Any],
+    listing: Listing,
+    addresses: list[tuple[Scope, str]],
+    named: list[str],
+    base: Expr,
+) -> tuple[int, Expr] | None:
     best: tuple[int, Expr] | None = None
     # Those with the most arguments tell the spellings apart.
     examples = sorted(
@@ -101,17 +116,19 @@ def page_link(
         best = (score, expr) if best is None or score > best[0] else best
         if score == 3 * len(got):
             break
-    spare = next((each for each in values if is_empty(each)), None)
-    if best is None:
-        return None
-    link_habits.note(best[1][2], len(addresses))
-    rule = best[1] if spare is None else ["or", best[1], constant(spare)]
-    for name in [name for name, role in listing.roles.items() if role.kind == "limit"]:
-        # Where the server alone decides to page, a call that sets its own limit gets no link.
-        limited = [(s, w) for s, w in zip(scopes, wanted, strict=True) if name in s.arguments and w is not UNKNOWN]
-        if all(is_empty(w) for _, w in limited) and any(evaluate(s, best[1]) for s, _ in limited):
-            return ["cases", ["sent", name], {"true": constant(spare)}, rule]
-    return rule
+    return best
+
+
+def _unseen_link(model: Model, name: str, listing: Listing, values: list[Any], named: list[str]) -> Expr | None:
+    # It was never needed here, so it is spelled as the list's own arguments are.
+    sets = _usual_sets(listing)
+    is_link = (
+        named[:1] in (["next"], ["previous"])
+        and sets
+        and values[:1] == [None]
+        and not re.search("page|cursor|token|offset", name.lower())
+    )
+    return ["link", named[0], {"base": ["join", model.origin, ["path"]], "sets": sets}] if is_link else None
 
 
 def _dropped(listing: Listing, addresses: list[tuple[str, str]]) -> list[str]:

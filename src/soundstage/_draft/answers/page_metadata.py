@@ -39,14 +39,7 @@ def page_fact(
     exactly: bool = False,
 ) -> Expr | None:
     best: tuple[float, Expr] | None = None
-    said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | (
-        {"pages"} if name.lower().endswith("pages") else set()
-    )
-    said = (
-        {"pages"}
-        if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"}
-        else said
-    )
+    said = _words_of(name)
     for place, column in enumerate(facts):
         if column.name == "total" and ABSENT in wanted and 0 not in wanted:
             # Protocol buffers leave a zero out.
@@ -56,9 +49,7 @@ def page_fact(
         pairs = [(a, b) for a, b in zip(column.values, wanted, strict=True) if b is not UNKNOWN and a is not UNKNOWN]
         spares = {text(b): b for a, b in pairs if a is None}
         is_cursor = column.name in _CURSORS
-        misses = sum(
-            not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b)) for a, b in pairs if a is not None
-        )
+        misses = _misses(pairs, is_cursor)
         fits = 6 * misses <= len(pairs) * (not exactly) and (not misses or bool(said & set(column.name.split("-"))))
         if any(not is_empty(each) and each not in (0, -1) for each in spares.values()):
             continue
@@ -69,11 +60,7 @@ def page_fact(
             or (is_cursor and not said & {"cursor", "token", "next", "after", "bookmark", "marker"})
         ):
             continue
-        own = set(column.name.split("-"))
-        named = len(said & own) / len(said | own) + 0.6 * (
-            column.name == "total" and bool(said & {"count", "hit", "found", "num"})
-        )
-        named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
+        named = _likeness(said, column, pairs, is_cursor)
         varies = len({text(b) for _, b in pairs}) > 1
         if named or varies or (column.name in ("more", "earlier") and said & {"next", "previous"}):
             spare = next(
@@ -84,3 +71,31 @@ def page_fact(
             score = named - misses - place / 100 - (0.5 if all(a is None for a, _ in pairs) and named < 0.3 else 0)
             best = (score, expr) if best is None or score > best[0] else best
     return best[1] if best else None
+
+
+def _misses(pairs: list[tuple[Any, Any]], is_cursor: bool) -> int:
+    """A cursor is opaque, so any text will do for one."""
+    return sum(
+        not (same(a, b) or (is_cursor and type(b) is str and b and "?" not in b)) for a, b in pairs if a is not None
+    )
+
+
+def _likeness(said: set[str], column: Column, pairs: list[tuple[Any, Any]], is_cursor: bool) -> float:
+    own = set(column.name.split("-"))
+    named = len(said & own) / len(said | own) + 0.6 * (
+        column.name == "total" and bool(said & {"count", "hit", "found", "num"})
+    )
+    named += is_cursor * sum(same(a, b) for a, b in pairs) / len(pairs)
+    return named
+
+
+def _words_of(name: str) -> set[str]:
+    """What a member's name says, in the words that page facts are named with."""
+    said = {word if "cursor" in words(name) else _PAGE_NAMES.get(word, word) for word in words(name)} | (
+        {"pages"} if name.lower().endswith("pages") else set()
+    )
+    return (
+        {"pages"}
+        if "page" in said and said & {"count", "total", "num", "last"} and not said & {"limit", "is"}
+        else said
+    )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from soundstage._draft.history.lifetimes import Lifetimes
-from soundstage._draft.recording.operations import RecordedCall, RecordedOperation
+from soundstage._draft.recording.operations import RecordedCall, RecordedOperation, Step
 from soundstage._draft.schema.facts import Facts
 from soundstage._draft.schema.links import ValueIndex, is_natural_key
 from soundstage._draft.writes.assignments import closeness
@@ -143,19 +143,8 @@ def candidates(context: OperationContext, seen: RecordedCall, scope: Scope) -> I
     sent = dict(unclaimed(seen.steps[0].tree, stored)) | {name: arguments[name] for name in stored if name in arguments}
     yield from (blank(name) for name in sent if name[:1] != "{")
     yield from (blank(name) for name, value in arguments.items() if value == "" and "." in name and name not in sent)
-    always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
-    always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
-    yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
-    if "@if-none-match" in arguments and op.operation.locate:
-        yield Guard(
-            "stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]]
-        )
-    updates = [step for step in steps if step.kind == "update"]
-    if op.creates and not updates and op.operation.locate and op.operation.locate[-1].optional:
-        yield Guard("duplicate", op.operation.locate[-1].name, ["found", op.operation.locate[-1].name])
-    for name in updates[0].arguments if updates and op.creates and scope.found else ():
-        if all(name in step.arguments for step in updates):
-            yield Guard("stale", name, ["all", ["found", op.operation.locate[-1].name], ["not", ["sent", name]]])
+    yield from _of_omission(steps, stored)
+    yield from _of_upsert(scope, op, arguments, steps)
     for name, (effect, field, expr) in stored.items():
         yield from filter(None, [reference(name, expr)])
         if is_scalar(arguments.get(name)):
@@ -172,6 +161,26 @@ def candidates(context: OperationContext, seen: RecordedCall, scope: Scope) -> I
     if op.operation.listing:
         yield Guard("page", "page", ["all", ["page", "earlier"], ["page", "is-empty"]])
     yield from _of_state(context, scope)
+
+
+def _of_omission(steps: list[Step], stored: Container[str]) -> Iterator[Guard]:
+    always = [name for name in (steps[0].arguments if steps else ()) if all(name in step.arguments for step in steps)]
+    always = [name for name in always if name in stored or not any(other.startswith(name + ".") for other in always)]
+    yield from (required(name) for name in sorted(always, key=lambda each: each not in stored))
+
+
+def _of_upsert(scope: Scope, op: RecordedOperation, arguments: dict[str, Any], steps: list[Step]) -> Iterator[Guard]:
+    """A write that may create fails when its entity is there already."""
+    if "@if-none-match" in arguments and op.operation.locate:
+        yield Guard(
+            "stale", "@if-none-match", ["all", ["sent", "@if-none-match"], ["found", op.operation.locate[-1].name]]
+        )
+    updates = [step for step in steps if step.kind == "update"]
+    if op.creates and not updates and op.operation.locate and op.operation.locate[-1].optional:
+        yield Guard("duplicate", op.operation.locate[-1].name, ["found", op.operation.locate[-1].name])
+    for name in updates[0].arguments if updates and op.creates and scope.found else ():
+        if all(name in step.arguments for step in updates):
+            yield Guard("stale", name, ["all", ["found", op.operation.locate[-1].name], ["not", ["sent", name]]])
 
 
 def _stale(context: OperationContext, scope: Scope, sent: dict[str, object]) -> Iterator[Guard]:
@@ -209,15 +218,39 @@ def _invalid(
     for form in ("email", "url"):
         if isinstance(value, str) and re.search(rf"valid {form}\b", " ".join(said), re.I):
             yield Guard("form", name, ["misshapen", name, [form]])
+    yield from _outside_choices(seen, name, value, good)
+    stated = [float(each) for each in said if form_of(each) == "numeral"]
+    yield from _out_of_range(seen, name, value, good, stated)
+    yield from _of_other_length(seen, name, value, good, said, stated)
+
+
+def _outside_choices(seen: RecordedCall, name: str, value: object, good: list[Any]) -> Iterator[Guard]:
     choices = {text(each) for each in good}
     if isinstance(value, str) and len(choices) <= 12 and all(len(each) < 30 for each in choices):
         listed_too = {each for own in _enumerations(seen.body) if choices & own for each in own}
         allowed = sorted(choices | listed_too - {value})
         outside = ["all", ["sent", name], ["not", ["among", ["arg", name], allowed]]]
         yield Guard("choice", name, outside)
+
+
+def _of_other_length(
+    seen: RecordedCall, name: str, value: object, good: list[Any], said: list[str], stated: list[float]
+) -> Iterator[Guard]:
+    if isinstance(value, str) and good and len(value) > 1.5 * max(len(text(each)) for each in good):
+        most = max((each for each in stated if each < len(value) and each != seen.status), default=len(value) - 1)
+        yield Guard("length", name, ["below", ["const", most], ["apply", "length", ["arg", name]]])
+    if isinstance(value, str) and good and len(value) < (shortest := min(len(text(each)) for each in good)):
+        minimums = [each for each in stated if len(value) < each <= shortest]
+        if minimums or {"short", "length"} & set(words(" ".join(said))):
+            least = min(minimums, default=len(value) + 1)
+            yield Guard("length", name, ["below", ["apply", "length", ["arg", name]], ["const", least]])
+
+
+def _out_of_range(
+    seen: RecordedCall, name: str, value: object, good: list[Any], stated: list[float]
+) -> Iterator[Guard]:
     number = float(text(value)) if form_of(value) in ("numeral", "number") else None
     numbers = [float(text(each)) for each in good if form_of(each) in ("numeral", "number")]
-    stated = [float(each) for each in said if form_of(each) == "numeral"]
     bounds = [each for each in stated if each not in (number, seen.status)]
     if number is not None and len(bounds) == 2 and bounds[0] < bounds[1] and not bounds[0] <= number <= bounds[1]:
         yield Guard(
@@ -233,14 +266,6 @@ def _invalid(
         yield Guard("range", name, ["below", ["const", most], ["arg", name]])
     if number is not None and (not numbers or number < min(numbers)) and number <= 0:
         yield Guard("range", name, ["below", ["arg", name], ["const", 0 if number < 0 else 1e-9]])
-    if isinstance(value, str) and good and len(value) > 1.5 * max(len(text(each)) for each in good):
-        most = max((each for each in stated if each < len(value) and each != seen.status), default=len(value) - 1)
-        yield Guard("length", name, ["below", ["const", most], ["apply", "length", ["arg", name]]])
-    if isinstance(value, str) and good and len(value) < (shortest := min(len(text(each)) for each in good)):
-        minimums = [each for each in stated if len(value) < each <= shortest]
-        if minimums or {"short", "length"} & set(words(" ".join(said))):
-            least = min(minimums, default=len(value) + 1)
-            yield Guard("length", name, ["below", ["apply", "length", ["arg", name]], ["const", least]])
 
 
 def _enumerations(body: object) -> Iterator[set[str]]:
@@ -260,20 +285,7 @@ def _of_state(context: OperationContext, scope: Scope) -> Iterator[Guard]:
         child = list(scope.found)[-1]
         yield Guard("unlinked", child, ["not", ["has", ["of", relation.parent, relation.listed_in], ["of", child]]])
     for found, entity in reversed(scope.found.items()):
-        for effect in (
-            each for program in context.op.operation.programs for each in program.effects if each.target == found
-        ):
-            for field, expr in [
-                *effect.sets.items(),
-                *(item for fields in effect.takes.values() for item in fields.items()),
-            ]:
-                if expr[0] in ("with", "without"):
-                    part = expr[2][1] if expr[2][0] == "list" else expr[2]
-                    part = part[1].get(expr[3], part) if part[0] == "object" and expr[3:] else part
-                    has: Expr = ["has", ["of", found, field], part, *expr[3:]]
-                    yield (
-                        Guard("duplicate", field, has) if expr[0] == "with" else Guard("unlinked", field, ["not", has])
-                    )
+        yield from _of_list_change(context, found)
         for holder, holder_type in types.items() if not context.op.creates else ():
             for field, link in holder_type.links.items():
                 if link.type == entity.type and context.op.writes and field not in holder_type.derived:
@@ -295,3 +307,19 @@ def _of_state(context: OperationContext, scope: Scope) -> Iterator[Guard]:
                 f"{field} {text(entity.row[field])}",
                 ["among", ["of", found, field], [text(entity.row[field])]],
             )
+
+
+def _of_list_change(context: OperationContext, found: str) -> Iterator[Guard]:
+    """Adding what a list has already, or removing what it lacks."""
+    for effect in (
+        each for program in context.op.operation.programs for each in program.effects if each.target == found
+    ):
+        for field, expr in [
+            *effect.sets.items(),
+            *(item for fields in effect.takes.values() for item in fields.items()),
+        ]:
+            if expr[0] in ("with", "without"):
+                part = expr[2][1] if expr[2][0] == "list" else expr[2]
+                part = part[1].get(expr[3], part) if part[0] == "object" and expr[3:] else part
+                has: Expr = ["has", ["of", found, field], part, *expr[3:]]
+                yield (Guard("duplicate", field, has) if expr[0] == "with" else Guard("unlinked", field, ["not", has]))

@@ -283,6 +283,20 @@ def _find_side_effect_creation(
     is_owned = only_new and len({h for h, _, _ in holders}) == 1 and _is_private(model, schema, facts, entity[0])
     if not (creations or is_late or is_high or (only_new and naming) or is_owned):
         return
+    _attribute_creation(schema, lifetimes, entity, earlier, parents, creations, moments, naming)
+
+
+def _attribute_creation(
+    schema: Schema,
+    lifetimes: Lifetimes,
+    entity: EntityId,
+    earlier: list[RecordedCall],
+    parents: list[EntityId],
+    creations: list[int],
+    moments: list[float],
+    naming: list[RecordedCall],
+) -> None:
+    """To the write that announces it, names it, or is the last about one of its parents."""
     related = [
         seen for seen in earlier if not set(parents).isdisjoint(seen.targets) and seen.at >= max(creations, default=0)
     ]

@@ -82,33 +82,10 @@ def _locate_prefix(
     uses: list[tuple[RecordedOperation, str]],
 ) -> None:
     sent = {text(seen.tree[name]) for op, name in uses for seen in op.examples}
-    echoes: Counter[tuple[str, str]] = Counter()
-    for op, name in uses:
-        for seen in op.examples if route_of(op) == prefix else ():
-            for entity in seen.shown if len(seen.shown) == 1 else ():
-                own = values.holders[entity[0]]
-                fields = values.naming[entity[0]]
-                echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
-    listed_here = {op.position.type for op in recording.ops if op.position and route_of(op) == prefix[:-1]}
-    # Below a table that is known by an opaque id, a key is one of that table's.
-    table = next((prefix[: at + 1] for at, word in enumerate(prefix) if tokens.looks_random(word)), None)
-    homes = [op for op in recording.ops if op.position and op.position.in_list and table and route_of(op)[:-1] == table]
-    listed_here |= {op.position.type for op in homes if op.position}
+    echoes = _echoes_of(values, prefix, uses)
+    listed_here = _types_listed_at(recording, prefix)
     literal = next((word for word in reversed(prefix) if word not in ("{}", "rel", "links", "relationships")), "")
-    is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
-    scores = {}
-    for type_name, fields in values.naming.items():
-        named = 0 if is_second_name else noun_affinity(schema, literal, type_name)
-        for field in fields:
-            share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
-            support = (
-                3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",))
-                + 2 * (type_name in listed_here)
-                + 2 * named
-            )
-            is_key = field == model.types[type_name].key[-1]
-            if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
-                scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
+    scores = _prefix_scores(model, schema, values, prefix, uses, sent, echoes, listed_here, literal)
     best = max(scores, key=lambda each: scores[each], default=None)
     if best is None or scores[best] < 1.5:
         owners = {op.operation.locate[-1].type for op, _ in uses if op.operation.locate}
@@ -128,6 +105,57 @@ def _locate_prefix(
         _add_locate(op, type_name, [{field: name} for field in fields])
         op.operation.locate[-1].has_other_names = len(unexplained & shown) > 1
         op.operation.locate[-1].wildcard = next((each for each in _WILDCARDS if each in sent and not op.writes), None)
+
+
+def _prefix_scores(
+    model: Model,
+    schema: Schema,
+    values: ValueIndex,
+    prefix: Prefix,
+    uses: list[tuple[RecordedOperation, str]],
+    sent: set[str],
+    echoes: Counter[tuple[str, str]],
+    listed_here: set[str | None],
+    literal: str,
+) -> dict[tuple[str, str], float]:
+    is_second_name = prefix[-2:] == ("{}", "{}") or any(route_of(op)[len(prefix) :][:1] == ("{}",) for op, _ in uses)
+    scores = {}
+    for type_name, fields in values.naming.items():
+        named = 0 if is_second_name else noun_affinity(schema, literal, type_name)
+        for field in fields:
+            share = len(sent & values.holders[type_name][field].keys()) / max(len(sent), 1)
+            support = (
+                3 * bool(echoes[type_name, field] and prefix[-2:-1] != ("rel",))
+                + 2 * (type_name in listed_here)
+                + 2 * named
+            )
+            is_key = field == model.types[type_name].key[-1]
+            if (share or (is_key and support >= 2)) and (support > 1 or not all(map(str.isdigit, sent))):
+                scores[type_name, field] = support + 3 * share + echoes[type_name, field] / 50 + is_key / 100
+    return scores
+
+
+def _types_listed_at(recording: Recording, prefix: Prefix) -> set[str | None]:
+    listed_here = {op.position.type for op in recording.ops if op.position and route_of(op) == prefix[:-1]}
+    # Below a table that is known by an opaque id, a key is one of that table's.
+    table = next((prefix[: at + 1] for at, word in enumerate(prefix) if tokens.looks_random(word)), None)
+    homes = [op for op in recording.ops if op.position and op.position.in_list and table and route_of(op)[:-1] == table]
+    listed_here |= {op.position.type for op in homes if op.position}
+    return listed_here
+
+
+def _echoes_of(
+    values: ValueIndex, prefix: Prefix, uses: list[tuple[RecordedOperation, str]]
+) -> Counter[tuple[str, str]]:
+    """How often an answer shows the path's value, for each type and field."""
+    echoes: Counter[tuple[str, str]] = Counter()
+    for op, name in uses:
+        for seen in op.examples if route_of(op) == prefix else ():
+            for entity in seen.shown if len(seen.shown) == 1 else ():
+                own = values.holders[entity[0]]
+                fields = values.naming[entity[0]]
+                echoes.update((entity[0], f) for f in fields if entity[1] in own[f].get(text(seen.tree[name]), ()))
+    return echoes
 
 
 def _stub_type(model: Model, schema: Schema, values: ValueIndex, literal: str, is_used: bool) -> str:
@@ -190,10 +218,14 @@ def _find_bulk(op: RecordedOperation) -> None:
     if op.writes and ((lists and (op.operation.method != "PUT" or is_update)) or (bodies and names_all)):
         op.operation.each = BODY
         return
+    _find_bulk_argument(op)
+
+
+def _find_bulk_argument(op: RecordedOperation) -> None:
     if not op.writes or not op.examples or (op.operation.locate and op.position and not op.position.in_list):
         return
     for name in dict.fromkeys(name for seen in op.examples for name in seen.arguments):
-        lists = [seen.arguments.get(name) for seen in op.examples]  # type: ignore[misc]
+        lists = [seen.arguments.get(name) for seen in op.examples]
         if not all(isinstance(each, list) and each for each in lists):
             continue
         matching = sum(len(seen.shown) == len(seen.arguments[name]) for seen in op.examples)
@@ -298,6 +330,23 @@ def _locate_by_arguments(
         return
     if op.position and op.writes and not is_list and _shows_new(facts, op, steps):
         return
+    scores = _argument_scores(model, recording, schema, facts, values, op, steps, is_list)
+    if not scores:
+        return
+    _add_best_locate(model, recording, values, op, steps, scores)
+
+
+def _argument_scores(
+    model: Model,
+    recording: Recording,
+    schema: Schema,
+    facts: Facts,
+    values: ValueIndex,
+    op: RecordedOperation,
+    steps: list[Step],
+    is_list: bool,
+) -> dict[tuple[str, str, str], float]:
+    """For each type, field and argument."""
     scores: dict[tuple[str, str, str], float] = {}
     for name in dict.fromkeys(name for step in steps for name, value in step.arguments.items() if is_scalar(value)):
         own = [step for step in steps if is_scalar(step.arguments.get(name))]
@@ -305,8 +354,18 @@ def _locate_by_arguments(
             for field in values.naming[type_name] if name[:1] not in ("{", "@") else ():
                 if score := _argument_score(model, recording, schema, facts, values, op, own, name, (type_name, field)):
                     scores[type_name, field, name] = score + len(own) / len(steps) - name.count(".") / 20
-    if not scores:
-        return
+    return scores
+
+
+def _add_best_locate(
+    model: Model,
+    recording: Recording,
+    values: ValueIndex,
+    op: RecordedOperation,
+    steps: list[Step],
+    scores: dict[tuple[str, str, str], float],
+) -> None:
+    """By the best argument, and by the others that name the same type."""
     type_name, field, name = max(scores, key=lambda each: scores[each])
     others = sorted((each for each in scores if each[0] == type_name), key=lambda each: -scores[each])
     by, key = [{field: name}], model.types[type_name].key
@@ -365,6 +424,25 @@ def _argument_score(
         if all(echoed) and (is_key or not op.writes):
             return 3 + is_key + affinity(spelled, field)
         return 4.5 if is_key and known_before == len(steps) and affinity(spelled, field) == 1 else 0
+    return _score_by_name(
+        recording, schema, op, steps, name, type_name, field, spelled, found, is_key, about, known_before
+    )
+
+
+def _score_by_name(
+    recording: Recording,
+    schema: Schema,
+    op: RecordedOperation,
+    steps: list[Step],
+    name: str,
+    type_name: str,
+    field: str,
+    spelled: str,
+    found: list[list[str]],
+    is_key: bool,
+    about: float,
+    known_before: int,
+) -> float:
     says_id = (
         bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith(("param", BODY)) or stem(spelled) == type_name
     )

@@ -85,27 +85,7 @@ def _relate(
     below, parent_type, child_type = place
     path, listed_in = _visible(model, facts, place, pairs)
     if not path and not listed_in:
-        parents: dict[EntityId, set[EntityId]] = defaultdict(set)
-        for child, parent, _ in pairs:
-            parents[child].add(parent)
-        is_free = any(
-            op.creates == child_type and all(each.type != parent_type for each in op.operation.locate)
-            for op in recording.ops
-        )
-        lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
-        is_shared = is_free or any(len(each) > 1 for each in parents.values())
-        if is_shared and any(
-            at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users
-        ):
-            # It holds between three things, as a role does of a user in a project. No field of one can say that.
-            for op, _ in users:
-                op.operation.withheld = "no-identity"
-        elif lists and is_shared:
-            listed_in = _hidden_list(model, below[-1], place)
-        elif not is_shared or (
-            all(len(each) == 1 for each in parents.values()) and not any(op.writes for op, _ in users)
-        ):
-            path = (_hidden_link(model, facts, child_type, parent_type, pairs),)
+        path, listed_in = _hidden(model, recording, facts, place, pairs, users, below, parent_type, child_type)
     link = model.types[child_type].links[path[0]] if len(path) == 1 else None
     for child, parent, seen in pairs if link and not link.many else ():
         if link and path[0] not in facts[child]:
@@ -134,6 +114,42 @@ def _relate(
             locates[at + 1].within = (path[0], locates[at].name)
         if at >= len(locates) - 2:
             op.relation = relation if at == len(locates) - 1 or op.relation is None else op.relation
+
+
+def _hidden(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    place: tuple[Prefix, str, str],
+    pairs: list[Pair],
+    users: list[tuple[RecordedOperation, int]],
+    below: Prefix,
+    parent_type: str,
+    child_type: str,
+) -> tuple[tuple[str, ...], str | None]:
+    """As `_visible`, with a hidden field where the recording shows none."""
+    path: tuple[str, ...] = ()
+    listed_in = None
+    parents: dict[EntityId, set[EntityId]] = defaultdict(set)
+    for child, parent, _ in pairs:
+        parents[child].add(parent)
+    is_free = any(
+        op.creates == child_type and all(each.type != parent_type for each in op.operation.locate)
+        for op in recording.ops
+    )
+    lists = [op for op, at in users if not op.writes and at == len(op.operation.locate) - 1]
+    is_shared = is_free or any(len(each) > 1 for each in parents.values())
+    if is_shared and any(
+        at and not op.operation.locate[at].within and route_of(op)[len(below) - 3] != "{}" for op, at in users
+    ):
+        # It holds between three things, as a role does of a user in a project. No field of one can say that.
+        for op, _ in users:
+            op.operation.withheld = "no-identity"
+    elif lists and is_shared:
+        listed_in = _hidden_list(model, below[-1], place)
+    elif not is_shared or (all(len(each) == 1 for each in parents.values()) and not any(op.writes for op, _ in users)):
+        path = (_hidden_link(model, facts, child_type, parent_type, pairs),)
+    return path, listed_in
 
 
 def _visible(

@@ -99,17 +99,7 @@ class _RuleFinder:
     def _rule(self, explainer: Explainer, name: str, wanted: list[Any]) -> Expr | None:
         values = known(wanted)
         if {} in values and not all(each == {} for each in values) and all(map(is_empty, values)):
-            spare = constant(next(each for each in values if each != {}))
-            links = [each for each in self._type.links if each not in self._type.derived and not each.startswith(name)]
-            rules: list[Expr] = [["unless-empty", ["field", each], ["const", {}], spare] for each in links]
-            # An object that holds a member for each link that is set is there when any is.
-            inside = [each for each in links if f"{name}.{each}" in self._type.fields]
-            if len(inside) > 1:
-                rules.append(["unless-empty", _any_of(inside), ["const", {}], spare])
-            named = [r for r in rules if _is_hypermedia(name) and (r[1][0] == "or" or r[1][1:] == [last_part(name)])]
-            return next(
-                (each for each in named + rules if gives(each, self._scopes, wanted)), named[0] if named else None
-            )
+            return self._presence_rule(name, wanted, values)
         fixed = constant_of(values) if _is_hypermedia(name) and name not in self._type.links else None
         if (
             fixed
@@ -133,6 +123,9 @@ class _RuleFinder:
             return None
         if any(map(clocks.read, values)) and not self._has_twin(name):
             return None
+        return self._computed_rule(explainer, name, wanted, values)
+
+    def _computed_rule(self, explainer: Explainer, name: str, wanted: list[Any], values: list[Any]) -> Expr | None:
         rule = explainer.computed(name, wanted, skip=name) or self._partly(explainer, name, wanted)
         rule = rule or (
             explainer.without(name).structured(name, wanted) if isinstance(values[0], dict | list) else None
@@ -151,6 +144,18 @@ class _RuleFinder:
             if not ((rule[0] == "apply" and is_slug) or (is_copy and name == self._type.label)) or self._moved(name)
             else None
         )
+
+    def _presence_rule(self, name: str, wanted: list[Any], values: list[Any]) -> Expr | None:
+        """An object that is there just when a link is set."""
+        spare = constant(next(each for each in values if each != {}))
+        links = [each for each in self._type.links if each not in self._type.derived and not each.startswith(name)]
+        rules: list[Expr] = [["unless-empty", ["field", each], ["const", {}], spare] for each in links]
+        # An object that holds a member for each link that is set is there when any is.
+        inside = [each for each in links if f"{name}.{each}" in self._type.fields]
+        if len(inside) > 1:
+            rules.append(["unless-empty", _any_of(inside), ["const", {}], spare])
+        named = [r for r in rules if _is_hypermedia(name) and (r[1][0] == "or" or r[1][1:] == [last_part(name)])]
+        return next((each for each in named + rules if gives(each, self._scopes, wanted)), named[0] if named else None)
 
     def _holders(self, name: str) -> list[EntityId]:
         return [entity for entity in self._facts.entities(self._name) if name in self._facts[entity]]

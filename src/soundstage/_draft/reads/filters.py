@@ -54,17 +54,7 @@ def _best(listing: Listing, name: str, samples: list[Sample], options: Iterator[
         before, after = (sum(each.surplus(test if on else None) for each, test in sound.items()) for on in (0, 1))
         narrows = after < before or any(_excludes(each, test) for each, test in sound.items() if not each.is_whole)
         shows = any(each.shown for each in sound)
-        if by_name:
-            alone = [each for each in tests if len(each.tests) == min(len(other.tests) for other in tests)]
-            fits = (
-                bool(sound)
-                and (2 * len(sound) >= len(tests) or (role.kind == "search" and set(alone) <= sound.keys()))
-                and (narrows or not before)
-            )
-        else:
-            fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples)
-            alone = [s for s in sound if all(n == name or n in listing.roles for n in s.arguments)]
-            fits = fits and 4 * sum(s.surplus(sound[s]) for s in alone) <= sum(s.surplus() for s in alone)
+        fits = _fits(listing, name, samples, by_name, role, tests, sound, before, narrows, shows)
         rank = (-len(sound), after)
         if fits and (
             best is None or rank[0] < best[0][0] or (rank[0] == best[0][0] and 2 * after < best[0][1] and not by_name)
@@ -75,6 +65,32 @@ def _best(listing: Listing, name: str, samples: list[Sample], options: Iterator[
         elif fits and best and by_name and rank[0] == best[0][0] and after < best[0][1] and role.paths == best[1].paths:
             best = rank, role
     return best[1] if best else None
+
+
+def _fits(
+    listing: Listing,
+    name: str,
+    samples: list[Sample],
+    by_name: bool,
+    role: Role,
+    tests: dict[Sample, Predicate],
+    sound: dict[Sample, Predicate],
+    before: int,
+    narrows: bool,
+    shows: bool,
+) -> bool:
+    if by_name:
+        alone = [each for each in tests if len(each.tests) == min(len(other.tests) for other in tests)]
+        fits = (
+            bool(sound)
+            and (2 * len(sound) >= len(tests) or (role.kind == "search" and set(alone) <= sound.keys()))
+            and (narrows or not before)
+        )
+    else:
+        fits = shows and narrows and len(sound) == len(tests) and 2 * len(tests) >= len(samples)
+        alone = [s for s in sound if all(n == name or n in listing.roles for n in s.arguments)]
+        fits = fits and 4 * sum(s.surplus(sound[s]) for s in alone) <= sum(s.surplus() for s in alone)
+    return fits
 
 
 def _excludes(sample: Sample, test: Predicate) -> bool:

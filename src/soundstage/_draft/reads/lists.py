@@ -11,7 +11,7 @@ from soundstage._draft.history.locators import is_about_one
 from soundstage._draft.history.timeline import Timeline
 from soundstage._draft.reads import default_filters, filters, implied_values, pagination, sorting
 from soundstage._draft.reads.samples import Sample, samples_of
-from soundstage._draft.recording.operations import RecordedOperation, Recording
+from soundstage._draft.recording.operations import EntityId, RecordedOperation, Recording
 from soundstage._draft.recording.routes import route_of
 from soundstage._draft.recording.totals import may_be_first_page, tells_of_more
 from soundstage._draft.schema.facts import Facts
@@ -19,7 +19,7 @@ from soundstage._draft.schema.findings import Schema
 from soundstage._draft.schema.occurrences import values_at
 from soundstage._draft.synthesis.sort_keys import choose_collation
 from soundstage._rules.criteria import PAGING_KINDS, criteria_of
-from soundstage._rules.model import Listing, Model, Role
+from soundstage._rules.model import EntityType, Listing, Model, Role
 from soundstage._rules.paging import OWN_CURSOR
 from soundstage._rules.paths import link_at, readings
 from soundstage._rules.predicates import passes, tests_in
@@ -151,24 +151,7 @@ def _patterns_of(model: Model, listing: Listing) -> list[str]:
 
 def _borrow(listing: Listing, other: Listing, sent: set[str], samples: list[Sample]) -> None:
     is_kin = other.type == listing.type
-    for name, role in other.roles.items():
-        is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
-        is_taken = role.kind in PAGING_KINDS and any(each.kind == role.kind for each in listing.roles.values())
-        is_taken = is_taken or any(each.startswith(f"{name}.") for each in listing.roles)
-        if name not in sent and name not in listing.roles and is_general and not is_taken:
-            listing.roles[name] = copy.deepcopy(role)
-            if not is_kin and role.kind == "sort":
-                listing.roles[name].cases = {}
-            listing.first_page = other.first_page if role.kind == "page" else listing.first_page
-        elif (
-            role.kind == "cursor"
-            and name in listing.roles
-            and listing.roles[name].operator == OWN_CURSOR
-            and not listing.cursors
-        ):
-            listing.roles[name].operator = role.operator
-        elif (is_kin or role.kind == "limit") and name in listing.roles and role.kind == listing.roles[name].kind:
-            listing.roles[name].cases = role.cases | listing.roles[name].cases
+    _borrow_roles(listing, other, sent, is_kin)
     longest = max((len(each.shown) for each in samples if not pagination.paging_of(listing, each)), default=0)
     if listing.page_size is None and other.page_size and longest < other.page_size:
         listing.page_size = other.page_size
@@ -188,6 +171,27 @@ def _borrow(listing: Listing, other: Listing, sent: set[str], samples: list[Samp
         ]
         if not listing.defaults and all(each.is_sound(default.test) for each in free):
             listing.defaults.append(default)
+
+
+def _borrow_roles(listing: Listing, other: Listing, sent: set[str], is_kin: bool) -> None:
+    for name, role in other.roles.items():
+        is_general = role.kind in (*PAGING_KINDS, "direction", "sort", "expression")
+        is_taken = role.kind in PAGING_KINDS and any(each.kind == role.kind for each in listing.roles.values())
+        is_taken = is_taken or any(each.startswith(f"{name}.") for each in listing.roles)
+        if name not in sent and name not in listing.roles and is_general and not is_taken:
+            listing.roles[name] = copy.deepcopy(role)
+            if not is_kin and role.kind == "sort":
+                listing.roles[name].cases = {}
+            listing.first_page = other.first_page if role.kind == "page" else listing.first_page
+        elif (
+            role.kind == "cursor"
+            and name in listing.roles
+            and listing.roles[name].operator == OWN_CURSOR
+            and not listing.cursors
+        ):
+            listing.roles[name].operator = role.operator
+        elif (is_kin or role.kind == "limit") and name in listing.roles and role.kind == listing.roles[name].kind:
+            listing.roles[name].cases = role.cases | listing.roles[name].cases
 
 
 def _note_complete(model: Model, op: RecordedOperation, samples: list[Sample]) -> None:
@@ -245,16 +249,7 @@ def _has_no_cursor(sample: Sample, pages: list[Sample]) -> bool:
 def _infer_complete(model: Model, facts: Facts, lifetimes: Lifetimes, timeline: Timeline, type_name: str) -> None:
     entity_type, entities = model.types[type_name], facts.entities(type_name)
     clauses = entity_type.complete
-    # Both halves of a flag, or every state that was ever seen, make the whole.
-    for clause in list(clauses):
-        for test in [each for each in clause if each[0] == "test" and each[2] == "eq" and len(each[1]) == 1]:
-            rest = [each for each in clause if each is not test]
-            held = {text(value) for each in entities for _, value in facts[each].get(test[1][0], ())}
-            covered = {
-                text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest
-            }
-            if len(covered) > 1 and held <= covered and test[1][0] not in entity_type.links and rest not in clauses:
-                clauses.append(rest)
+    _join_halves(facts, entity_type, entities, clauses)
     numbers = {int(key) for _, key in entities if key.isdecimal() and len(key) < 12}
     born = [int(key) for _, key in entities if key.isdecimal() and lifetimes.get((type_name, key), [(0, False)])[0][1]]
     if born and len(numbers) == len(entities):
@@ -262,20 +257,8 @@ def _infer_complete(model: Model, facts: Facts, lifetimes: Lifetimes, timeline: 
         if numbers >= set(range(1, min(min(born), 100_000))):
             clauses.append([])
     for parent_name, parent_type in model.types.items():
-        for name, inverse in parent_type.inverses.items():
-            by = model.types[inverse.child].links[inverse.via].by
-            for parent in facts.entities(parent_name) if inverse.child == type_name else ():
-                if name in facts[parent]:
-                    clauses.append([["test", [inverse.via], "eq", facts.latest(parent, by, 0) if by else parent[1]]])
-        for name, tally in parent_type.tallies.items():
-            for parent in facts.entities(parent_name) if tally.child == type_name and not tally.sum else ():
-                for at, value in facts[parent].get(name, ())[:1]:
-                    rows, link = timeline.at(at), link_at(model, type_name, tally.via)
-                    end = facts.latest(parent, link.by, at) if link and link.by else parent[1]
-                    tests = [["test", tally.via, "eq", end], *([tally.where] if tally.where else [])]
-                    own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
-                    if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
-                        clauses.append(tests)
+        _complete_by_inverses(model, facts, type_name, clauses, parent_name, parent_type)
+        _complete_by_counters(model, facts, timeline, type_name, clauses, parent_name, parent_type)
     # Where some entity's parent is unknown, it matters which parents' lists were read.
     is_placed = all(
         name in facts[each]
@@ -286,6 +269,58 @@ def _infer_complete(model: Model, facts: Facts, lifetimes: Lifetimes, timeline: 
     entity_type.complete = (
         [[]] if [] in clauses and is_placed else list({text(each): each for each in clauses}.values())
     )
+
+
+def _complete_by_counters(
+    model: Model,
+    facts: Facts,
+    timeline: Timeline,
+    type_name: str,
+    clauses: list[list[Predicate]],
+    parent_name: str,
+    parent_type: EntityType,
+) -> None:
+    """A parent has no more children than it counts."""
+    for name, tally in parent_type.tallies.items():
+        for parent in facts.entities(parent_name) if tally.child == type_name and not tally.sum else ():
+            for at, value in facts[parent].get(name, ())[:1]:
+                rows, link = timeline.at(at), link_at(model, type_name, tally.via)
+                end = facts.latest(parent, link.by, at) if link and link.by else parent[1]
+                tests = [["test", tally.via, "eq", end], *([tally.where] if tally.where else [])]
+                own = [each for key, _ in rows.items(type_name) if (each := timeline.entity((type_name, key), at))]
+                if [] not in clauses and value == sum(passes(rows, each, ["and", *tests]) is True for each in own):
+                    clauses.append(tests)
+
+
+def _complete_by_inverses(
+    model: Model,
+    facts: Facts,
+    type_name: str,
+    clauses: list[list[Predicate]],
+    parent_name: str,
+    parent_type: EntityType,
+) -> None:
+    """A parent's list shows all its children."""
+    for name, inverse in parent_type.inverses.items():
+        by = model.types[inverse.child].links[inverse.via].by
+        for parent in facts.entities(parent_name) if inverse.child == type_name else ():
+            if name in facts[parent]:
+                clauses.append([["test", [inverse.via], "eq", facts.latest(parent, by, 0) if by else parent[1]]])
+
+
+def _join_halves(
+    facts: Facts, entity_type: EntityType, entities: list[EntityId], clauses: list[list[Predicate]]
+) -> None:
+    # Both halves of a flag, or every state that was ever seen, make the whole.
+    for clause in list(clauses):
+        for test in [each for each in clause if each[0] == "test" and each[2] == "eq" and len(each[1]) == 1]:
+            rest = [each for each in clause if each is not test]
+            held = {text(value) for each in entities for _, value in facts[each].get(test[1][0], ())}
+            covered = {
+                text(t[3]) for c in clauses for t in c if t[:3] == test[:3] and [e for e in c if e is not t] == rest
+            }
+            if len(covered) > 1 and held <= covered and test[1][0] not in entity_type.links and rest not in clauses:
+                clauses.append(rest)
 
 
 def _borrow_listing(op: RecordedOperation, lists: list[RecordedOperation]) -> None:

@@ -69,6 +69,20 @@ def _kind(listing: Listing, name: str, samples: list[Sample]) -> str | None:
             return kind
     if spelled == "last" and caps and "limit" not in taken:
         return "last"
+    return _kind_of_position(listing, name, samples, spelled, numbers, taken, caps, fills)
+
+
+def _kind_of_position(
+    listing: Listing,
+    name: str,
+    samples: list[Sample],
+    spelled: str,
+    numbers: list[tuple[int, Sample]],
+    taken: Set[str],
+    caps: bool,
+    fills: int,
+) -> str | None:
+    """A cursor, or a number that only the answers show to be about paging."""
     if spelled in ("before", "endingbefore") and any(
         _was_given(text(s.arguments[name]), s) and not clocks.read(s.arguments[name]) for s in samples
     ):
@@ -136,24 +150,7 @@ def _find_origin(listing: Listing, name: str, sample: Sample, samples: Sequence[
 
 
 def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
-    for sample in samples:
-        paging, count = paging_of(listing, sample), len(sample.shown)
-        is_first = _is_first(listing, paging)
-        is_cut = sample.total is not None and sample.total > count and is_first
-        if "limit" in paging or "end" in paging:
-            if is_cut and paging.get("limit", "").isdecimal() and 10 <= count < int(paging["limit"]):
-                listing.largest_page = count
-            continue
-        unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
-        has_more = (
-            len(sample.pool) > count and count in USUAL_SIZES and count == max(unlimited) and sample.total is None
-        )
-        is_middle = (
-            count in USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
-        )
-        if count and (is_cut or has_more or is_middle):
-            listing.paged_size = count if "page" in paging else listing.paged_size
-            listing.page_size = listing.page_size if "page" in paging else count
+    _note_cut_pages(listing, samples)
     plain = [len(each.shown) for each in samples if not paging_of(listing, each)]
     listing.page_size = None if max(plain, default=0) > (listing.page_size or 0) else listing.page_size
     listing.page_size = listing.page_size or _stated_size(listing, samples)
@@ -176,6 +173,27 @@ def _find_sizes(listing: Listing, samples: Sequence[Sample]) -> None:
     if listing.paged_size and max(plain, default=0) <= listing.paged_size and (is_told != {True} or not plain):
         listing.page_size = listing.page_size or listing.paged_size
     listing.paged_size = None if listing.paged_size == listing.page_size else listing.paged_size
+
+
+def _note_cut_pages(listing: Listing, samples: Sequence[Sample]) -> None:
+    for sample in samples:
+        paging, count = paging_of(listing, sample), len(sample.shown)
+        is_first = _is_first(listing, paging)
+        is_cut = sample.total is not None and sample.total > count and is_first
+        if "limit" in paging or "end" in paging:
+            if is_cut and paging.get("limit", "").isdecimal() and 10 <= count < int(paging["limit"]):
+                listing.largest_page = count
+            continue
+        unlimited = [len(s.shown) for s in samples if paging_of(listing, s).keys() == paging.keys()]
+        has_more = (
+            len(sample.pool) > count and count in USUAL_SIZES and count == max(unlimited) and sample.total is None
+        )
+        is_middle = (
+            count in USUAL_SIZES and not is_first and count == max(unlimited) and (sample.total or 10**9) > 2 * count
+        )
+        if count and (is_cut or has_more or is_middle):
+            listing.paged_size = count if "page" in paging else listing.paged_size
+            listing.page_size = listing.page_size if "page" in paging else count
 
 
 def _stated_size(listing: Listing, samples: Sequence[Sample]) -> int | None:

@@ -55,26 +55,7 @@ def find_types(
     model: Model, recording: Recording, roots: dict[RecordedOperation, Position], keyed: list[Position]
 ) -> Schema:
     schema = Schema(keyed)
-    groups = {position: _group_of(position) for position in schema.positions}
-    groups = {
-        position: group
-        for position, group in groups.items()
-        if not (
-            position.op.writes
-            and position.holder is None
-            and {"ok", "success"} & group.members
-            and len(group.members) < 5
-        )
-    }
-    for position in [each for each in groups if each.holder in groups and _is_its_holder(each)]:
-        _join(groups, groups[position.holder or position], groups[position])
-    for _ in range(3):
-        before = len(set(groups.values()))
-        for evidence in (_shared_instances, _same_place, _same_shape):
-            _merge_by(groups, evidence)
-        if len(set(groups.values())) == before:
-            break
-    _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
+    groups = _grouped(schema)
     sent = {spelled for seen in recording.calls for spelled in seen.spellings}
     for group in sorted(
         dict.fromkeys(groups.values()), key=lambda each: (not each.is_read, not each.on_top, -len(each.positions))
@@ -99,6 +80,30 @@ def find_types(
             position.stub.key, position.stub.type, position.stub.holder = position.key, position.type, position.holder
             schema.positions.append(position.stub)
     return schema
+
+
+def _grouped(schema: Schema) -> dict[Position, _Group]:
+    groups = {position: _group_of(position) for position in schema.positions}
+    groups = {
+        position: group
+        for position, group in groups.items()
+        if not (
+            position.op.writes
+            and position.holder is None
+            and {"ok", "success"} & group.members
+            and len(group.members) < 5
+        )
+    }
+    for position in [each for each in groups if each.holder in groups and _is_its_holder(each)]:
+        _join(groups, groups[position.holder or position], groups[position])
+    for _ in range(3):
+        before = len(set(groups.values()))
+        for evidence in (_shared_instances, _same_place, _same_shape):
+            _merge_by(groups, evidence)
+        if len(set(groups.values())) == before:
+            break
+    _merge_by(groups, lambda a, b: _named_stub(a, b, groups) or _named_stub(b, a, groups))
+    return groups
 
 
 def _open_shells(positions: list[Position]) -> None:

@@ -162,20 +162,7 @@ def _is_main(shape: Shape) -> bool:
 def _split_fields(
     model: Model, recording: Recording, facts: Facts, type_name: str, shapes: list[Shape], epochs: list[int]
 ) -> None:
-    moments: dict[tuple[EntityId, int, int], list[tuple[Shape, dict[str, Any]]]] = defaultdict(list)
-    for shape in shapes:
-        for occurrence in shape.occurrences:
-            own = moments[occurrence.entity, occurrence.seen.session, epochs[occurrence.seen.at]]
-            if is_narrowed(occurrence.seen) and _picks_inside(occurrence.seen):
-                occurrence.values = {
-                    n: v
-                    for n, v in occurrence.values.items()
-                    if not isinstance(v, dict | list) or n in occurrence.embeds or v is PRESENT
-                }
-            if is_narrowed(occurrence.seen) and occurrence.seen.call.style == "rest":
-                occurrence.values.pop(SCHEMAS, None)
-            if len(own) < 40 and not any(other is shape and values == occurrence.values for other, values in own):
-                own.append((shape, occurrence.values))
+    moments = _rows_by_moment(shapes, epochs)
     clashes: dict[str, Counter[tuple[Shape, Shape]]] = defaultdict(Counter)
     for own in moments.values():
         for (a, left), (b, right) in itertools.combinations(own, 2):
@@ -196,6 +183,27 @@ def _split_fields(
         pairs.update(pair for a in nulls for b in lists for pair in ((a, b), (b, a)))
         if name not in model.types[type_name].key and (type_name, name) not in facts.volatile:
             _split(name, [shape for shape in shapes if name in shape.slots], pairs, moments)
+
+
+def _rows_by_moment(
+    shapes: list[Shape], epochs: list[int]
+) -> dict[tuple[EntityId, int, int], list[tuple[Shape, dict[str, Any]]]]:
+    """What each shape showed of an entity between two writes."""
+    moments: dict[tuple[EntityId, int, int], list[tuple[Shape, dict[str, Any]]]] = defaultdict(list)
+    for shape in shapes:
+        for occurrence in shape.occurrences:
+            own = moments[occurrence.entity, occurrence.seen.session, epochs[occurrence.seen.at]]
+            if is_narrowed(occurrence.seen) and _picks_inside(occurrence.seen):
+                occurrence.values = {
+                    n: v
+                    for n, v in occurrence.values.items()
+                    if not isinstance(v, dict | list) or n in occurrence.embeds or v is PRESENT
+                }
+            if is_narrowed(occurrence.seen) and occurrence.seen.call.style == "rest":
+                occurrence.values.pop(SCHEMAS, None)
+            if len(own) < 40 and not any(other is shape and values == occurrence.values for other, values in own):
+                own.append((shape, occurrence.values))
+    return moments
 
 
 def _picks_inside(seen: RecordedCall) -> bool:

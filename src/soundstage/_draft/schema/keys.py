@@ -90,11 +90,7 @@ def _score(position: Position, name: str, inners: list[dict[str, Any]], addresse
         return 0  # The key of something else, in a small value.
     if spelled in conventions.ID_NAMES:
         return 12 if spelled == "id" else 10.1 if spelled in ("uuid", "guid") else 11
-    nouns = [
-        noun.replace("_", "")
-        for noun in position.nouns + (position.op.nouns[:2] if position.core or not position.holder else [])
-    ]
-    nouns += [folded(step) for step in position.path[-2:] if position.holder and folded(step)]
+    nouns = _nouns_about(position)
     about = any(noun.endswith(stem(name)) or noun.startswith(stem(name) + "info") for noun in nouns)
     if is_id and about:
         return 10 + (words(name)[-1] == "id") / 2 + (1 if any(noun == stem(name) for noun in nouns) else 0) / 4
@@ -114,6 +110,31 @@ def _score(position: Position, name: str, inners: list[dict[str, Any]], addresse
         )
     ):
         return 9
+    return _score_as_name(position, name, inners, addressed, spelled, values, is_id, in_path, by_name, nouns)
+
+
+def _nouns_about(position: Position) -> list[str]:
+    nouns = [
+        noun.replace("_", "")
+        for noun in position.nouns + (position.op.nouns[:2] if position.core or not position.holder else [])
+    ]
+    nouns += [folded(step) for step in position.path[-2:] if position.holder and folded(step)]
+    return nouns
+
+
+def _score_as_name(
+    position: Position,
+    name: str,
+    inners: list[dict[str, Any]],
+    addressed: dict[str, set[str]],
+    spelled: str,
+    values: set[str],
+    is_id: bool,
+    in_path: bool,
+    by_name: bool,
+    nouns: list[str],
+) -> float:
+    """For a member whose name does not say that it is the id."""
     if OWN_ADDRESS != name == "name" and all(map(RESOURCE_NAME.fullmatch, values)):
         return 0
     natural = conventions.NATURAL_KEYS

@@ -65,6 +65,14 @@ def find_links(model: Model, schema: Schema, facts: Facts, values: ValueIndex) -
                 _, other, by = max(options, key=lambda option: option[0])
                 is_key = [by] == model.types[other].key and not is_natural_key(by)
                 entity_type.links[name] = Link(other, None if is_key else by, entity_type.fields[name] == "array")
+    _find_mirrored_lists(model, facts, values)
+    for type_name, entity_type in model.types.items():
+        values.naming[type_name] = [
+            f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links
+        ]
+
+
+def _find_mirrored_lists(model: Model, facts: Facts, values: ValueIndex) -> None:
     for type_name, entity_type in model.types.items():
         for name in [each for each, kind in entity_type.fields.items() if kind == "array"]:
             is_open = (
@@ -74,10 +82,6 @@ def find_links(model: Model, schema: Schema, facts: Facts, values: ValueIndex) -
             for other in model.types if is_open and values.holders[type_name][name] else ():
                 if _mirrors(model, facts, type_name, name, other) > 2:
                     entity_type.links[name] = Link(other, many=True)
-    for type_name, entity_type in model.types.items():
-        values.naming[type_name] = [
-            f for f in values.naming[type_name] if f in entity_type.key or f not in entity_type.links
-        ]
 
 
 def _mirrors(model: Model, facts: Facts, holder: str, name: str, child: str) -> int:
@@ -146,6 +150,21 @@ def _score(
         return 3 + share + named
     if own[1] == by and by in model.types[own[0]].key and share > 0.6:
         return share
+    return _score_by_name(model, schema, own, held, other, first, share, name, named)
+
+
+def _score_by_name(
+    model: Model,
+    schema: Schema,
+    own: tuple[str, str],
+    held: set[str],
+    other: str,
+    first: str,
+    share: float,
+    name: str,
+    named: float,
+) -> float:
+    """For keys that are short, which the values alone may match by chance."""
     says_id = bool(set(words(name)[-1:]) & ID_WORDS)
     is_count = conventions.TOTAL_WORDS & set(words(name)) or "number" in words(name)
     is_single = model.types[own[0]].fields[own[1]] != "array"

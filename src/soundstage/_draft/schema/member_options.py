@@ -10,6 +10,7 @@ from soundstage._draft.failures import contained
 from soundstage._draft.recording.operations import (
     ABOUT_THE_ANSWER,
     INCLUDED,
+    EntityId,
     RecordedCall,
     RecordedOperation,
     Recording,
@@ -154,6 +155,12 @@ def _find_selects(op: RecordedOperation, shape: Shape) -> None:
         ) >= max(0.6 * len(found), 2)
         if named and 2 * len(fitting) > len(found):
             op.operation.selects[name] = sorted(set.intersection(*fitting))
+    _find_keyless_selects(op, shown, extras)
+
+
+def _find_keyless_selects(
+    op: RecordedOperation, shown: dict[RecordedCall, set[str]], extras: dict[str, list[set[str] | None]]
+) -> None:
     # A call whose chosen members leave out the key shows no entity, but its argument is a selection all the same.
     for seen in op.examples:
         for name, value in _options(seen).items() if seen not in shown or links_selected_through(seen) else ():
@@ -227,48 +234,85 @@ def _find_gates(
         always = all(
             name in each.values for seen in with_it for each in by_call[seen] if not parent or parent in each.values
         )
-        without = [
-            seen
-            for seen, own in whole.items()
-            if seen not in with_it
-            and any((always or each.entity in holders) and (not parent or parent in each.values) for each in own)
-        ]
+        without = _calls_without(whole, parent, with_it, holders, always)
         shown = [switches[seen] for seen in with_it if seen in whole]
         narrow = [switches[seen] for seen in with_it] if without else []
         is_side = shape.position.path[:1] == (INCLUDED,) and not without
         if not is_side and (
             gate := _gate(op, name, shown or narrow, [switches[seen] for seen in without], bool(shown))
         ):
-            # Unless one entity was seen both ways, it may simply be a member that only some entities have.
-            latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
-            is_sure = any(
-                is_untouched(writes, each.entity[1], seen.at, latest[each.entity])
-                for seen in without
-                for each in by_call[seen]
-                if each.entity in holders
-            )
-            is_usual = all(folded(last_part(each.partition("=")[0])) in conventions.SWITCH for each in gate)
-            is_sure = is_sure or (
-                is_usual
-                and always
-                and (op.writes or min(len(with_it), len(without)) > 1)
-                and not all(len(by_call[s]) == 1 and not op.writes for s in with_it)
-            )
+            is_sure = _is_gate_certain(op, writes, by_call, name, with_it, holders, always, without, gate)
             # A member that is there by default goes once the argument names only others.
             is_named = {_closeness(each, name) >= 0.7 for each in gate if not each.endswith("=")} == {True}
             (shape.gates if is_sure or is_named else doubtful)[name] = gate
         if slot.embedded:
-            expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
-            plain = [
-                switches[seen]
-                for seen in with_it
-                if seen not in expanded and any(not is_empty(each.values.get(name)) for each in by_call[seen])
-            ]
-            if plain and (gate := _gate(op, name, [switches[seen] for seen in expanded], plain, True)):
-                shape.expansions[name] = gate
+            _find_expansion(op, shape, switches, by_call, name, with_it)
     for name, gate in doubtful.items():
         if gate in shape.gates.values() or list(doubtful.values()).count(gate) > 1:
             shape.gates[name] = gate
+
+
+def _calls_without(
+    whole: dict[RecordedCall, list[Occurrence]],
+    parent: str | None,
+    with_it: list[RecordedCall],
+    holders: set[EntityId],
+    always: bool,
+) -> list[RecordedCall]:
+    """Those that could have shown the member, and did not."""
+    return [
+        seen
+        for seen, own in whole.items()
+        if seen not in with_it
+        and any((always or each.entity in holders) and (not parent or parent in each.values) for each in own)
+    ]
+
+
+def _find_expansion(
+    op: RecordedOperation,
+    shape: Shape,
+    switches: dict[RecordedCall, set[str]],
+    by_call: dict[RecordedCall, list[Occurrence]],
+    name: str,
+    with_it: list[RecordedCall],
+) -> None:
+    """The switches that turn a link's key into the whole entity."""
+    expanded = [seen for seen in with_it if any(name in each.embeds for each in by_call[seen])]
+    plain = [
+        switches[seen]
+        for seen in with_it
+        if seen not in expanded and any(not is_empty(each.values.get(name)) for each in by_call[seen])
+    ]
+    if plain and (gate := _gate(op, name, [switches[seen] for seen in expanded], plain, True)):
+        shape.expansions[name] = gate
+
+
+def _is_gate_certain(
+    op: RecordedOperation,
+    writes: list[RecordedCall],
+    by_call: dict[RecordedCall, list[Occurrence]],
+    name: str,
+    with_it: list[RecordedCall],
+    holders: set[EntityId],
+    always: bool,
+    without: list[RecordedCall],
+    gate: list[str],
+) -> bool:
+    # Unless one entity was seen both ways, it may simply be a member that only some entities have.
+    latest = {each.entity: seen.at for seen in with_it for each in by_call[seen] if name in each.values}
+    is_sure = any(
+        is_untouched(writes, each.entity[1], seen.at, latest[each.entity])
+        for seen in without
+        for each in by_call[seen]
+        if each.entity in holders
+    )
+    is_usual = all(folded(last_part(each.partition("=")[0])) in conventions.SWITCH for each in gate)
+    return is_sure or (
+        is_usual
+        and always
+        and (op.writes or min(len(with_it), len(without)) > 1)
+        and not all(len(by_call[s]) == 1 and not op.writes for s in with_it)
+    )
 
 
 def is_untouched(writes: list[RecordedCall], key: str, one: int, other: int) -> bool:

@@ -12,7 +12,7 @@ from soundstage._draft.schema.facts import Facts
 from soundstage._draft.tools.descriptions import description_of, spoken
 from soundstage._draft.tools.encoding import add_spelling, drop_refused
 from soundstage._rules.expressions import parts_of
-from soundstage._rules.model import Effect, Model, Role
+from soundstage._rules.model import Effect, Model, Operation, Role
 from soundstage._runtime.endpoints import Parameter
 from soundstage._values import is_empty, kind_of, text
 from soundstage._wire.arguments import BODY
@@ -87,6 +87,12 @@ def _add_parameters(model: Model, facts: Facts, op: RecordedOperation) -> None:
         ):
             schema["x-whole-body"] = True
         operation.parameters.setdefault(name, Parameter(place, schema, name in needed and len(values) == len(calls)))  # type: ignore[arg-type]
+    _add_learned(model, facts, op, operation, calls)
+
+
+def _add_learned(
+    model: Model, facts: Facts, op: RecordedOperation, operation: Operation, calls: list[RecordedCall]
+) -> None:
     is_patch = any(not seen.call.body.keys() <= seen.tree.keys() for seen in calls)
     for name, schema in _learned_arguments(model, facts, op):
         if (

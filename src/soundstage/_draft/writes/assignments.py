@@ -13,6 +13,7 @@ from soundstage._draft.synthesis.search import Explainer, constant, constant_of,
 from soundstage._draft.writes.transitions import Transition, scopes_of, wanted_of
 from soundstage._rules.expressions import RELINKS, evaluate, named_in, parts_of
 from soundstage._rules.model import Link, Model
+from soundstage._rules.scope import Scope
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty, is_scalar, listed, same, text
 from soundstage._wire.words import affinity, last_part, split, words
@@ -122,6 +123,19 @@ class AssignmentFinder:
         expr = expr or self._plain_assignment(explainer, name, field, transitions, named)
         if expr is None or named >= 0.7:
             return expr
+        return self._unless_by_chance(name, field, transitions, wanted, named, is_new, link, expr)
+
+    def _unless_by_chance(
+        self,
+        name: str,
+        field: str,
+        transitions: Sequence[Transition],
+        wanted: list[Any],
+        named: float,
+        is_new: bool,
+        link: Link | None,
+        expr: Expr,
+    ) -> Expr | None:
         others = [t for t in self._transitions if name not in t.scope.arguments and field in t.after]
         if is_new and any(same(t.after[field], each) for t in others for each in wanted):
             return None
@@ -140,33 +154,8 @@ class AssignmentFinder:
         scopes, sent = explainer.scopes, [transition.scope.arguments[name] for transition in transitions]
         if gives(argument, scopes, wanted) and not self._adds(name):
             return argument
-        options: list[Expr] = []
-        if transitions[0].before is not None:
-            if any(t.has_changed(field) for t in transitions) and any(
-                isinstance(each, list)
-                for each in (*wanted, *(t.scope.old.get(field) for t in transitions if t.scope.old))
-            ):
-                members = [
-                    m
-                    for each in known(wanted) + sent
-                    for e in listed(each)[:1]
-                    if isinstance(e, dict)
-                    for m in list(e)[:1]
-                ]
-                options += [
-                    [how, old, argument, *by]
-                    for by in (members[:1] * (members[:1] in (["key"], ["name"], ["id"])), [], members[:1])
-                    for how in ("with", "without")
-                ]
-            options += [[how, old, argument] for how in ("merge", "patch") if isinstance(sent[0], dict)]
-            options += [[how, old, argument] for how in ("add", "subtract") if type(sent[0]) in (int, float) and named]
-        for option in options:
-            if _gives_set(option, transitions, wanted):
-                return (
-                    ["apply", "sorted", option]
-                    if not gives(option, scopes, wanted) and gives(["apply", "sorted", option], scopes, wanted)
-                    else option
-                )
+        if rule := _from_old_value(field, transitions, named, wanted, argument, old, scopes, sent):
+            return rule
         expr = explainer.computed(field, wanted) or _extended(name, field, transitions)
         expr = expr or (explainer.structured(field, wanted, True) if isinstance(sent[0], list) else None)
         expr = expr or (explainer.unless_empty(field, wanted) if any(map(is_empty, sent)) else None)
@@ -175,6 +164,18 @@ class AssignmentFinder:
         if expr and any(part[0] == "arg" for part in parts_of(expr)):
             is_faint = expr[:2] in (["apply", "filled"], ["apply", "length"], ["apply", "bytes"], ["apply", "not"])
             return None if is_faint and named < 0.4 and telling(known(wanted)) < 1.5 else expr
+        return self._by_name_alone(field, transitions, named, wanted, argument, sent)
+
+    def _by_name_alone(
+        self,
+        field: str,
+        transitions: Sequence[Transition],
+        named: float,
+        wanted: list[Any],
+        argument: Expr,
+        sent: list[Any],
+    ) -> Expr | None:
+        """For an argument that is named as the field is, though no rule gives every example."""
         matched = [same(a, w) for a, w in zip(sent, wanted, strict=True) if w is not UNKNOWN]
         if named >= 0.9 and 2 * sum(matched) > len(matched):
             return argument
@@ -341,3 +342,39 @@ def _holds_other_argument(expr: Expr, name: str, transitions: Sequence[Transitio
     fixed = [each for part in parts_of(expr) if part[0] == "join" for each in part[1:] if isinstance(each, str)]
     others = {v for n, v in transitions[0].scope.arguments.items() if n != name and type(v) is str and len(v) > 2}
     return any(other in words_of for other in others for words_of in map(str.split, fixed))
+
+
+def _from_old_value(
+    field: str,
+    transitions: Sequence[Transition],
+    named: float,
+    wanted: list[Any],
+    argument: Expr,
+    old: Expr,
+    scopes: Sequence[Scope],
+    sent: list[Any],
+) -> Expr | None:
+    """The argument is added to what the field held, taken from it, or merged into it."""
+    options: list[Expr] = []
+    if transitions[0].before is not None:
+        if any(t.has_changed(field) for t in transitions) and any(
+            isinstance(each, list) for each in (*wanted, *(t.scope.old.get(field) for t in transitions if t.scope.old))
+        ):
+            members = [
+                m for each in known(wanted) + sent for e in listed(each)[:1] if isinstance(e, dict) for m in list(e)[:1]
+            ]
+            options += [
+                [how, old, argument, *by]
+                for by in (members[:1] * (members[:1] in (["key"], ["name"], ["id"])), [], members[:1])
+                for how in ("with", "without")
+            ]
+        options += [[how, old, argument] for how in ("merge", "patch") if isinstance(sent[0], dict)]
+        options += [[how, old, argument] for how in ("add", "subtract") if type(sent[0]) in (int, float) and named]
+    for option in options:
+        if _gives_set(option, transitions, wanted):
+            return (
+                ["apply", "sorted", option]
+                if not gives(option, scopes, wanted) and gives(["apply", "sorted", option], scopes, wanted)
+                else option
+            )
+    return None

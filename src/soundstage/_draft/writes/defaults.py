@@ -32,7 +32,8 @@ from soundstage._draft.synthesis.text_templates import template_of
 from soundstage._draft.writes.assignments import Assignments, closeness
 from soundstage._draft.writes.transitions import Transition, is_memorised, scopes_of
 from soundstage._rules.expressions import evaluate, parts_of
-from soundstage._rules.model import Model
+from soundstage._rules.model import EntityType, Model
+from soundstage._rules.scope import Scope
 from soundstage._rules.transforms import TRANSFORMS
 from soundstage._values import ABSENT, UNKNOWN, Expr, is_empty, text
 from soundstage._wire import clocks, tokens
@@ -165,6 +166,25 @@ def _independent(
         text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in transitions
     ):
         return None
+    return _generated(
+        model, recording, facts, lifetimes, transitions, name, wanted, type_name, values, entity_type, is_version
+    )
+
+
+def _generated(
+    model: Model,
+    recording: Recording,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    transitions: Sequence[Transition],
+    name: str,
+    wanted: list[Any],
+    type_name: str,
+    values: list[Any],
+    entity_type: EntityType,
+    is_version: bool,
+) -> Expr | None:
+    """A serial number, a clock or a token."""
     made = [
         (transition.entity, value)
         for transition, value in zip(transitions, wanted, strict=True)
@@ -229,31 +249,7 @@ def _dependent(
     if name in entity_type.links and (expr := link_default(model, facts, lifetimes, transitions, name, wanted)):
         return expr
     if name in entity_type.links and entity_type.links[name].by is None:
-        is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
-        copied = (
-            Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted)
-            if is_opaque
-            else None
-        )
-        copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(
-            name, wanted
-        )
-        if is_opaque and not any((entity_type.links[name].type, each) in facts for each in known(wanted)):
-            return copied or token_of(known(wanted))
-        if _are_old(model, facts, lifetimes, entity_type.links[name].type, wanted):
-            return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
-        parents = [
-            ["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type
-        ]
-        return copied or next(
-            (
-                each
-                for each in parents
-                if 2 * sum(text(evaluate(s, each)) == text(w) for s, w in zip(scopes, wanted, strict=True))
-                >= len(known(wanted))
-            ),
-            None,
-        )
+        return _linked_default(model, facts, lifetimes, name, wanted, columns, scopes, entity_type)
     explainer = Explainer(scopes, columns, 0.3 if name in entity_type.key else 1)
     expr = explainer.explain(name, wanted, generates=True) or _by_cases(explainer, wanted)
     if expr and expr[0] == "const" and not _may_be_usual(facts, transitions, name, wanted):
@@ -273,6 +269,43 @@ def _dependent(
         return ["const", 0.0]
     is_slug = expr is not None and expr[:2] == ["apply", "slug"] and name not in entity_type.key
     return ["unique", name, "-", expr] if is_slug else expr
+
+
+def _linked_default(
+    model: Model,
+    facts: Facts,
+    lifetimes: Lifetimes,
+    name: str,
+    wanted: list[Any],
+    columns: list[Column],
+    scopes: Sequence[Scope],
+    entity_type: EntityType,
+) -> Expr | None:
+    is_opaque = all(type(each) is str and tokens.looks_random(each) for each in known(wanted))
+    copied = (
+        Explainer(scopes, [each for each in columns if each.distance < 0.5]).computed(name, wanted)
+        if is_opaque
+        else None
+    )
+    copied = copied or Explainer(scopes, [each for each in columns if each.expr[0] == "element"], 0.5).computed(
+        name, wanted
+    )
+    if is_opaque and not any((entity_type.links[name].type, each) in facts for each in known(wanted)):
+        return copied or token_of(known(wanted))
+    if _are_old(model, facts, lifetimes, entity_type.links[name].type, wanted):
+        return copied or constant_of(wanted) or _by_presence(Explainer(scopes, []), name, wanted)
+    parents = [
+        ["of", found] for found, entity in scopes[0].found.items() if entity.type == entity_type.links[name].type
+    ]
+    return copied or next(
+        (
+            each
+            for each in parents
+            if 2 * sum(text(evaluate(s, each)) == text(w) for s, w in zip(scopes, wanted, strict=True))
+            >= len(known(wanted))
+        ),
+        None,
+    )
 
 
 def is_timing(name: str) -> bool:

@@ -114,12 +114,7 @@ def _explain(
     if expr and (steady or not needs):
         (effect.takes.setdefault(steady[0], {}) if needs else effect.sets)[name] = expr
         return
-    # Otherwise it happens only when some argument is sent.
-    causes = [a for a in shared if any(a not in t.scope.arguments for t in free) and not is_version(name)] or needs
-    causes = [a for a in causes if not any(a.startswith(other + ".") for other in effect.takes)]
-    causes.sort(
-        key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count("."))
-    )
+    causes = _likely_causes(effect, name, free, shared, needs)
     for argument in causes:
         own = [transition for transition in free if argument in transition.scope.arguments]
         if expr := _rule(model, recording, facts, lifetimes, name, own) or _by_value(argument, name, own):
@@ -133,11 +128,21 @@ def _explain(
         effect.sets[name] = stamp
         return
     # Forgetting is for a change that the write usually makes. A rare one was more likely another write's doing.
-    for argument in [*causes, None]:
-        own = [t for t in free if name in t.after and (argument is None or argument in t.scope.arguments)]
+    for cause in [*causes, None]:
+        own = [t for t in free if name in t.after and (cause is None or cause in t.scope.arguments)]
         if 2 * len(moved) > len(own):
-            (effect.takes.setdefault(argument, {}) if argument else effect.sets)[name] = ["unknown"]
+            (effect.takes.setdefault(cause, {}) if cause else effect.sets)[name] = ["unknown"]
             return
+
+
+def _likely_causes(effect: Effect, name: str, free: list[Transition], shared: list[str], needs: list[str]) -> list[str]:
+    # Otherwise it happens only when some argument is sent.
+    causes = [a for a in shared if any(a not in t.scope.arguments for t in free) and not is_version(name)] or needs
+    causes = [a for a in causes if not any(a.startswith(other + ".") for other in effect.takes)]
+    causes.sort(
+        key=lambda a: (-closeness(a, name), a not in needs, sum(a in t.scope.arguments for t in free), -a.count("."))
+    )
+    return causes
 
 
 def _rule(

@@ -278,38 +278,43 @@ class _ProgramFinder:
             )
             if not parts or (links_back and link.many):
                 continue
-            lists = [
-                a
-                for a in parts[0][0].scope.arguments
-                if all(_counts(t.scope.arguments.get(a)) == len(own) for t, own in parts)
+            self._make_parts(effect, name, link, parts)
+
+    def _make_parts(
+        self, effect: Effect, name: str, link: Link, parts: list[tuple[Transition, list[EntityId]]]
+    ) -> None:
+        lists = [
+            a
+            for a in parts[0][0].scope.arguments
+            if all(_counts(t.scope.arguments.get(a)) == len(own) for t, own in parts)
+        ]
+        made = [
+            spread(part, listed(transition.scope.arguments[lists[0]])[at] if lists else None)
+            for transition, own in parts
+            for at, each in enumerate(own)
+            if (part := transition_of(self._timeline, transition.step, each))
+        ]
+        for part in made:
+            part.scope.found.pop(NEW, None)
+            part.scope.arguments = {
+                n: v for n, v in part.scope.arguments.items() if not lists or not n.startswith(lists[0])
+            }
+        if made and (lists or all(len(own) == 1 for _, own in parts)):
+            expr: Expr = [
+                "make",
+                link.type,
+                find_defaults(
+                    self._model, self._recording, self._facts, self._lifetimes, made, {}, by_element=bool(lists)
+                ),
             ]
-            made = [
-                spread(part, listed(transition.scope.arguments[lists[0]])[at] if lists else None)
-                for transition, own in parts
-                for at, each in enumerate(own)
-                if (part := transition_of(self._timeline, transition.step, each))
-            ]
-            for part in made:
-                part.scope.found.pop(NEW, None)
-                part.scope.arguments = {
-                    n: v for n, v in part.scope.arguments.items() if not lists or not n.startswith(lists[0])
-                }
-            if made and (lists or all(len(own) == 1 for _, own in parts)):
-                expr: Expr = [
-                    "make",
-                    link.type,
-                    find_defaults(
-                        self._model, self._recording, self._facts, self._lifetimes, made, {}, by_element=bool(lists)
-                    ),
-                ]
-                expr = ["each", ["arg", lists[0]], expr] if lists else ["list", expr] if link.many else expr
-                expr = ["apply", "first", expr] if lists and not link.many else expr
-                is_added = link.many and any(len(listed(t.after[name])) > len(own) for t, own in parts)
-                expr = ["with", ["old", name], expr] if is_added else expr
-                for fields in effect.takes.values():
-                    fields.pop(name, None)
-                effect.sets.pop(name, None)
-                (effect.takes.setdefault(lists[0], {}) if lists else effect.sets)[name] = expr
+            expr = ["each", ["arg", lists[0]], expr] if lists else ["list", expr] if link.many else expr
+            expr = ["apply", "first", expr] if lists and not link.many else expr
+            is_added = link.many and any(len(listed(t.after[name])) > len(own) for t, own in parts)
+            expr = ["with", ["old", name], expr] if is_added else expr
+            for fields in effect.takes.values():
+                fields.pop(name, None)
+            effect.sets.pop(name, None)
+            (effect.takes.setdefault(lists[0], {}) if lists else effect.sets)[name] = expr
 
     def _one_for_each(self, type_name: str, counts: Counter[Step], transitions: list[Transition]) -> Effect | None:
         """Children that a call lists, and that link back to what it makes."""

@@ -19,7 +19,7 @@ from soundstage._draft.writes.implicit_changes import is_change_stamp, is_versio
 from soundstage._draft.writes.programs import Plan
 from soundstage._rules.expressions import GENERATORS, parts_of
 from soundstage._rules.interpreter import claimed_by
-from soundstage._rules.model import Effect, Guard, Link, Model
+from soundstage._rules.model import Effect, EntityType, Guard, Link, Model
 from soundstage._values import ABSENT, Expr, is_empty, kind_of, text
 from soundstage._wire import clocks, conventions
 from soundstage._wire.arguments import BODY, unclaimed
@@ -146,6 +146,69 @@ def _complete(
         if any(closeness(name, f) >= 0.9 for f in transition.after)
     }
     is_general = _is_general(plan)
+    _share_assignments(model, plan, shared, effect, envelope, sent, tried, is_general)
+    _assign_by_name(model, recording, addressed_by, shared, style, effect, envelope, entity_type, sent, tried)
+    _share_change_marks(plan, shared, effect)
+    if effect.kind == "update" and recording.has_list_signs:
+        _add_list_signs(effect, entity_type.fields)
+    if schemaless and is_general:
+        effect.stores_rest = envelope
+    if effect.kind == "update" and plan.op.operation.method == "PUT" and is_general:
+        _extend_replacing(plan, effect, shared)
+
+
+def _share_change_marks(plan: Plan, shared: list[tuple[Plan, str, Any]], effect: Effect) -> None:
+    """A version or a clock that one update moves, the others move too."""
+    for other, _, _ in shared if effect.kind == "update" else ():
+        for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
+            is_mark = (is_version(field) and expr[0] != "const") or (is_change_stamp(field) and expr[0] == "now")
+            if (
+                is_mark
+                and expr != ["unknown"]
+                and not any(
+                    field in transition.after and field in (transition.before or ()) for transition in plan.transitions
+                )
+            ):
+                effect.sets[field] = expr
+
+
+def _assign_by_name(
+    model: Model,
+    recording: Recording,
+    addressed_by: dict[str, list[str]],
+    shared: list[tuple[Plan, str, Any]],
+    style: tuple[str, str],
+    effect: Effect,
+    envelope: str,
+    entity_type: EntityType,
+    sent: set[str],
+    tried: set[str],
+) -> None:
+    taken = {field for fields in effect.takes.values() for field in fields} | {
+        f for f in entity_type.fields if is_version(f)
+    }
+    keys = [
+        each
+        for each in entity_type.key
+        if effect.kind == "create" and each not in effect.sets and envelope + each in sent
+    ]
+    for field in keys + _writable(model, effect, shared):
+        link = entity_type.links.get(field)
+        name = envelope + (_link_argument(field, link, style) if link else field)
+        if field not in taken and name not in effect.takes and (name not in tried or field in keys) and name in sent:
+            effect.takes[name] = {field: _plain_assignment(model, recording, addressed_by, name, field, link)}
+
+
+def _share_assignments(
+    model: Model,
+    plan: Plan,
+    shared: list[tuple[Plan, str, Any]],
+    effect: Effect,
+    envelope: str,
+    sent: set[str],
+    tried: set[str],
+    is_general: bool,
+) -> None:
     for other, head, takes in sorted(shared, key=lambda each: each[0].main is None or each[0].main.kind != effect.kind):
         for name, fields in takes.items() if other is not plan and _is_general(other) else ():
             own = envelope + name.removeprefix(head)
@@ -160,36 +223,6 @@ def _complete(
                 and (is_general or own in sent)
             ):
                 effect.takes[own] = usable
-    taken = {field for fields in effect.takes.values() for field in fields} | {
-        f for f in entity_type.fields if is_version(f)
-    }
-    keys = [
-        each
-        for each in entity_type.key
-        if effect.kind == "create" and each not in effect.sets and envelope + each in sent
-    ]
-    for field in keys + _writable(model, effect, shared):
-        link = entity_type.links.get(field)
-        name = envelope + (_link_argument(field, link, style) if link else field)
-        if field not in taken and name not in effect.takes and (name not in tried or field in keys) and name in sent:
-            effect.takes[name] = {field: _plain_assignment(model, recording, addressed_by, name, field, link)}
-    for other, _, _ in shared if effect.kind == "update" else ():
-        for field, expr in other.main.sets.items() if other.main and other.main.kind == "update" else ():
-            is_mark = (is_version(field) and expr[0] != "const") or (is_change_stamp(field) and expr[0] == "now")
-            if (
-                is_mark
-                and expr != ["unknown"]
-                and not any(
-                    field in transition.after and field in (transition.before or ()) for transition in plan.transitions
-                )
-            ):
-                effect.sets[field] = expr
-    if effect.kind == "update" and recording.has_list_signs:
-        _add_list_signs(effect, entity_type.fields)
-    if schemaless and is_general:
-        effect.stores_rest = envelope
-    if effect.kind == "update" and plan.op.operation.method == "PUT" and is_general:
-        _extend_replacing(plan, effect, shared)
 
 
 def _add_list_signs(effect: Effect, kinds: dict[str, str]) -> None:
