@@ -19,6 +19,9 @@ class _Mark(enum.Enum):
     UNKNOWN = "unknown"
     PARTIAL = "partial"
 
+    # Rows are asked for PARTIAL all the time, and an enum's own hash is written in Python.
+    __hash__ = object.__hash__
+
     def __bool__(self) -> bool:
         return False
 

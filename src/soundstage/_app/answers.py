@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
-from soundstage._app.entities import Entity, not_json
+from soundstage._app.entities import SCALARS, Entities, Entity, not_json
 from soundstage._app.signals import MisuseError
 from soundstage._json import LongDecimal, decode_json
 from soundstage._runtime.endpoints import Outcome
 from soundstage._values import ABSENT
 
+_TEXT = frozenset({str})
+
 
 def outcome_of(returned: Any, common: Mapping[str, str]) -> Outcome:
     """Its body is still the author's own value. `common` are the headers of every answer."""
+    if type(returned) is dict:
+        return Outcome(200, {"content-type": "application/json", **common}, returned)
     parts = returned if type(returned) is tuple else (204 if returned is None else 200, returned)
     if len(parts) not in (2, 3) or not (isinstance(parts[0], int) and 200 <= parts[0] <= 599):
         raise MisuseError("it must return a body, (status, body) or (status, body, headers)", "Return one of those.")
@@ -38,7 +43,7 @@ def settled(outcome: Outcome, *, is_part: bool) -> Any:
     if body is ABSENT or isinstance(body, bytes) or is_text:
         return body
     try:
-        if not isinstance(body, Entity):
+        if not _is_plain(body):
             _check(body)
         content = _encode(body)
     except UnicodeEncodeError:  # A lone surrogate has only an escaped spelling.
@@ -46,6 +51,21 @@ def settled(outcome: Outcome, *, is_part: bool) -> Any:
     except (TypeError, ValueError, RecursionError) as error:
         raise MisuseError(f"its answer is not JSON ({error})", not_json(body).args[1]) from error
     return decode_json(content) if is_part or content[0] not in b"{[" else msgspec.Raw(content)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it is surely JSON, and holds no argument. That is quicker to see than `_check` is to run."""
+    kind = type(value)
+    if kind is dict:
+        members = value.values()
+        return _TEXT.issuperset(map(type, value)) and (SCALARS.issuperset(map(type, members)) or _are_plain(members))
+    if kind is list or kind is Entities:
+        return _are_plain(value)
+    return kind is Entity or (kind is float and math.isfinite(value)) or kind in SCALARS
+
+
+def _are_plain(values: Iterable[Any]) -> bool:
+    return all(map(_is_plain, values))
 
 
 def _shown(value: Any) -> Any:

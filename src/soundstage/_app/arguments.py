@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+_NESTED = (dict, list)
+
 
 class Arguments(dict[str, Any]):
     __slots__ = ("unread",)
@@ -95,7 +97,7 @@ class Headers(Arguments):
 
 def tracked(value: Any) -> Any:
     if type(value) is dict:
-        return Arguments({name: tracked(each) for name, each in value.items()})
+        return Arguments({name: tracked(each) if type(each) in _NESTED else each for name, each in value.items()})
     return [tracked(each) for each in value] if type(value) is list else value
 
 
@@ -105,7 +107,7 @@ def unread_in(value: Any, prefix: str = "") -> Iterator[str]:
         for name, member in dict.items(value):
             if name in value.unread:
                 yield prefix + name
-            elif isinstance(member, dict | list):
+            elif isinstance(member, _NESTED):
                 yield from unread_in(member, f"{prefix}{name}.")
     elif type(value) is list:
         for member in value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NoReturn, Protocol
@@ -182,21 +182,24 @@ class Call:
     def _parts(self) -> Any:
         return read_multipart(self._request.body, self._type) if self._type.lower().startswith(MULTIPART) else ([], [])
 
-    def _unread(self) -> Iterator[str]:
+    def _unread(self) -> list[str]:
         """Which parts have been parsed shows in `vars`."""
-        request, parsed = self._request, vars(self)
+        request = self._request
         if self._invocation.call.style != "rest":
-            yield from unread_in(self.arguments) if self._invocation.call.body else ()
-            return
-        is_left: Callable[[str], bool] = set(unread_in(self.arguments)).__contains__ if "arguments" in parsed else bool
-        if request.query and "query_string" not in parsed:
-            yield from filter(is_left, unread_in(self.query))
-        if request.body and "body" not in parsed:
-            yield from filter(is_left, self._unread_in_body())
-        for name in _ARGUMENT_HEADERS:
+            return list(unread_in(self.arguments)) if self._invocation.call.body else []
+        names: list[str] = []
+        if request.query and "query_string" not in vars(self):
+            names += unread_in(self.query)
+        if request.body and "body" not in vars(self):
+            names += self._unread_in_body()
+        if names:
+            left = set(unread_in(self.arguments)) if "arguments" in vars(self) else set(filter(None, names))
+            names = [name for name in names if name in left]
+        for name in filter(request.headers.__contains__, _ARGUMENT_HEADERS):
             is_idle = name == "if-none-match" and self.method in ("GET", "HEAD")
-            if name in request.headers and not is_idle and name in self.headers.unread:
-                yield name
+            if not is_idle and name in self.headers.unread:
+                names.append(name)
+        return names
 
     def _unread_in_body(self) -> Iterator[str]:
         was_read = "json" in vars(self)

@@ -64,10 +64,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Watch.__init__(_watch))
 
 
-def within(seconds: int, work: Callable[[], _Result]) -> _Result:
+def within(seconds: int, work: Callable[..., _Result], *arguments: object) -> _Result:
     thread = threading.get_ident()
     if thread in _watch.left:  # A call made by a handler shares its time.
-        return work()
+        return work(*arguments)
     if not _watch.is_started:
         _watch.start()
     try:
@@ -75,7 +75,7 @@ def within(seconds: int, work: Callable[[], _Result]) -> _Result:
             _watch.left[thread] = seconds / _TICK_SECONDS
             if thread == _watch.timed_thread:
                 signal.setitimer(signal.ITIMER_VIRTUAL, seconds, _TICK_SECONDS)
-            return work()
+            return work(*arguments)
         finally:
             _watch.leave(thread)
     except OvertimeError:

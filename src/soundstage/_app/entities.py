@@ -15,7 +15,7 @@ from soundstage._rules.rendering import render
 from soundstage._runtime.refusals import unknown_field
 from soundstage._values import ABSENT, PARTIAL, UNKNOWN, Row
 
-_SCALARS = frozenset({str, int, bool, type(None)})
+SCALARS = frozenset({str, int, bool, type(None)})
 
 
 class Entity(Mapping[str, Any]):
@@ -28,14 +28,13 @@ class Entity(Mapping[str, Any]):
         self.type, self.key = table, key
 
     def __getitem__(self, field: str) -> Any:
-        value = self.get(field, ABSENT)
-        if value is ABSENT:
-            raise MissingFieldError(*unknown_field(self.type, self.key, field).args)
-        return value
+        if type(value := self._row.get(field, ABSENT)) in SCALARS:
+            return value
+        return self._required(field)
 
     def get(self, field: str, default: Any = None) -> Any:
         value = self._value(field)
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             return value
         if value is UNKNOWN:
             self._transaction.gap(unknown_field(self.type, self.key, field))
@@ -85,6 +84,12 @@ class Entity(Mapping[str, Any]):
         values = ((name, self._value(name)) for name in self._names())
         return {name: _copied(value) for name, value in values if value is not UNKNOWN and value is not ABSENT}
 
+    def _required(self, field: str) -> Any:
+        value = self.get(field, ABSENT)
+        if value is ABSENT:
+            raise MissingFieldError(*unknown_field(self.type, self.key, field).args)
+        return value
+
     def _names(self) -> list[str]:
         return [name for name in self._row if name is not PARTIAL]
 
@@ -105,6 +110,9 @@ class DraftEntity(Entity):
     """A row of one of the draft's types, whose model derives some fields and has views of it."""
 
     __slots__ = ()
+
+    def __getitem__(self, field: str) -> Any:
+        return self._required(field)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.known())
@@ -161,7 +169,7 @@ def _ranking(field: str) -> Callable[[Entity], tuple[int, Any]]:
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A copy that is JSON and nothing else. Rows are shared between episodes, so no author may hold a part of one."""
-    if type(value) in _SCALARS or (isinstance(value, float) and math.isfinite(value)):
+    if type(value) in SCALARS or (isinstance(value, float) and math.isfinite(value)):
         return value
     if depth > 2 * NESTING:
         raise MisuseError("a value nests too deeply, or holds itself", "Store plain JSON.")

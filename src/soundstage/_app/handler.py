@@ -58,7 +58,7 @@ class WrittenHandler:
         transaction = Transaction(store, self.world.tables, self.app._on_delete, scope)
         call = Call(self, invocation, transaction)
         try:
-            outcome, has_failed = deadline.within(self.seconds, lambda: self._answer(call, Store(transaction)))
+            outcome, has_failed = deadline.within(self.seconds, self._answer, call, Store(transaction))
         except (RefusalError, SoundstageError):
             raise
         except (Exception, SystemExit, deadline.OvertimeError) as error:
@@ -92,8 +92,10 @@ class WrittenHandler:
         """The outcome, and whether it is the application's error."""
         is_part = call._invocation.call.style != "rest"
         try:
-            early = next((said for hook in self.app._before if (said := hook(call, store)) is not None), None)
-            if early is None:
+            for hook in self.app._before:
+                if (early := hook(call, store)) is not None:
+                    break
+            else:
                 return self._result(call, store, is_part)
             outcome = outcome_of(early, self.app._headers)
         except Fail as failure:
@@ -106,14 +108,15 @@ class WrittenHandler:
         return outcome, True
 
     def _result(self, call: Call, store: Store, is_part: bool) -> tuple[Outcome, bool]:
-        returned, unread = self.function(call, store), list[str]()
+        unread: list[str] = []
+        returned = self.function(call, store)
         if is_part and type(returned) is not tuple:
             returned, unread = self._enveloped(call, returned)
         outcome = outcome_of(returned, self.app._headers)
         outcome.body = settled(outcome, is_part=is_part)
         has_failed = outcome.status >= 400 or (is_part and _says_error(outcome.body))
-        if not has_failed:
-            self._require_read(call, [*unread, *call._unread()])
+        if not has_failed and (unread := unread + call._unread()):
+            self._require_read(call, unread)
         return outcome, has_failed
 
     def _enveloped(self, call: Call, value: Any) -> tuple[Any, list[str]]:

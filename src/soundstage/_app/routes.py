@@ -93,6 +93,21 @@ class Tree(Generic[_Target]):
         words = _segments(path)
         return self._matches([unquote(word) for word in words] if "%" in path else words, 0, ())
 
+    def likeliest(self, path: str) -> tuple[list[_Target], list[str]] | None:
+        """The first of `matches`, where it needs no pattern, catch-all or step back. Nearly every call ends here."""
+        if "%" in path:
+            return None
+        node, values = self, []
+        for word in path.rstrip("/").split("/")[1:]:
+            if word in node._words:
+                node = node._words[word]
+            elif word and node._any and not node._patterns:
+                node = node._any
+                values.append(word)
+            else:
+                return None
+        return node._targets, values
+
     def _child(self, segment: str) -> Tree[_Target]:
         if whole := _PLACEHOLDER.fullmatch(segment):
             if whole[2]:

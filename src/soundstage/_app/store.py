@@ -9,7 +9,7 @@ from typing import Any
 
 from soundstage._app import coverage
 from soundstage._app.draft_tables import DraftTables
-from soundstage._app.entities import Entities, Entity, plain
+from soundstage._app.entities import SCALARS, DraftEntity, Entities, Entity, plain
 from soundstage._app.signals import MisuseError
 from soundstage._app.transaction import Transaction
 from soundstage._app.written_tables import WrittenTables, key_of
@@ -44,7 +44,9 @@ class Store:
             raise MisuseError(f"the key of {table} is {', '.join(declared.key)}", "Give a value for each, in order.")
         spelled = written_key(parts)
         row = self._rows.row(table, spelled)
-        return None if row is None else self._kind(table).entity(table, spelled, row)
+        if row is None:
+            return None
+        return (Entity if declared.is_written else DraftEntity)(self._transaction, table, spelled, row)
 
     def find(self, table: str, fields: _Fields = None, /, **more: Any) -> Entities:
         """Every row whose fields have, or hold, these values. If some may not be known, the call is refused."""
@@ -163,7 +165,7 @@ class Store:
 
     def _own(self, table: str, fields: _Fields, more: dict[str, Any]) -> Row:
         """A copy of the values, with each entity in them as the link to it."""
-        if fields is not None and not isinstance(fields, Mapping):
+        if fields is not None and not isinstance(fields, (dict, Mapping)):
             raise MisuseError(f"the fields are a {type(fields).__name__}", "Give a dict, or keywords.")
         kind = self._kind(table)
 
@@ -175,7 +177,7 @@ class Store:
             return kind.link_to(table, name, value) if isinstance(value, Entity) else plain(value)
 
         given = {**fields, **more} if fields else more
-        return {str(name): value if type(value) is str else held(name, value) for name, value in given.items()}
+        return {str(name): value if type(value) in SCALARS else held(name, value) for name, value in given.items()}
 
 
 def _parts(key: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ import functools
 import hashlib
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -120,6 +120,15 @@ class AppWorld(DraftWorld):
         return any(isinstance(each, Route) and each.method == method for each in own) or super().has_route(method, path)
 
     def route(self, request: Request) -> Routed:
+        targets, words = self._tree.likeliest(request.path) or ((), [])
+        for target in targets:
+            if isinstance(target, Service) or (target.method == request.method and (target.when or target.when_header)):
+                break
+            if target.method == request.method:
+                return [(self.routes[target], _by_placeholder(target.template, words), _UNPARSED)], False
+        return self._searched_route(request)
+
+    def _searched_route(self, request: Request) -> Routed:
         for targets, values in self._tree.matches(request.path):
             for target in targets:
                 if isinstance(target, Service):
@@ -256,7 +265,7 @@ def _given(known: Parameter, schema: Any) -> Parameter:
     return Parameter(known.place, own, required)
 
 
-def _by_placeholder(template: str, values: tuple[str, ...]) -> dict[str, str]:
+def _by_placeholder(template: str, values: Sequence[str]) -> dict[str, str]:
     return dict(zip(_braced(template), values, strict=True))
 
 
