@@ -58,6 +58,12 @@ def criteria_of(scope: Scope, listing: Listing, others: Iterable[tuple[str, Any]
         criteria.order = _order_of(scope.rows, listing, sent)
     except RefusalError as refusal:
         scope.gap(refusal)
+    _add_unasked_tests(scope, listing, criteria)
+    return criteria
+
+
+def _add_unasked_tests(scope: Scope, listing: Listing, criteria: Criteria) -> None:
+    """The list's defaults, and that its items belong to the located parent."""
     tested = {test[1][0] for each in criteria.tests for test in tests_in(each)}
     for default in listing.defaults:
         own = {test[1][0] for test in tests_in(default.test)}
@@ -67,7 +73,6 @@ def criteria_of(scope: Scope, listing: Listing, others: Iterable[tuple[str, Any]
         link = link_at(scope.rows.model, listing.type, listing.within[0])
         held = link_value(scope.rows, parent, link.by if link else None)
         criteria.tests.append(["test", listing.within[0], "eq", held])
-    return criteria
 
 
 def predicate_of(rows: Rows, listing: Listing, name: str, role: Role, value: Any) -> Predicate:

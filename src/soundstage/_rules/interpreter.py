@@ -11,13 +11,13 @@ from soundstage._rules.budget import RUN
 from soundstage._rules.criteria import criteria_of
 from soundstage._rules.expressions import parts_of
 from soundstage._rules.listing import matches
-from soundstage._rules.model import Answer, Effect, Guard, Listing, Operation, Program
+from soundstage._rules.model import Answer, Effect, Guard, Listing, Locate, Operation, Program
 from soundstage._rules.operators import ObjectOf
 from soundstage._rules.paging import page_of
 from soundstage._rules.projection import projected
 from soundstage._rules.reasons import hint
 from soundstage._rules.rows import Store
-from soundstage._rules.scope import Scope
+from soundstage._rules.scope import Entity, Scope
 from soundstage._rules.syntax import parse_once
 from soundstage._runtime.endpoints import Outcome
 from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown_value
@@ -183,24 +183,27 @@ def _locate(scope: Scope, operation: Operation) -> None:
         if len(found) == 1:
             scope.found[locate.name] = found[0]
             continue
-        if locate.key is None and not locating.named_by(scope, locate):
-            if locate.optional:
-                continue
-            names = " or ".join(name for each in locate.by for name in each.values())
-            refusal = RefusalError(
-                "error", f"No recorded call leaves out {names}.", f"Record this call without {names}."
-            )
-            raise _failure(scope, operation, paged=False, only="required") or refusal
-        if found or not (locate.optional or locating.is_surely_missing(scope, locate)):
-            unknown = f"The recording does not show which {locate.type} this names, or that there is none."
-            if found or not (locate.missing or locate.optional):
-                raise RefusalError("entity", unknown, f"Record a read of this {locate.type}.")
-            scope.gap(RefusalError("entity", unknown, f"Record a read of this {locate.type}, or their whole list."))
-        if locate.missing and not locate.optional:
-            raise _FailedError(locate.missing)
-        if not locate.optional:
-            unknown = f"There is no such {locate.type}, and the recording does not show how the application says so."
-            raise RefusalError("error", unknown, f"Record this call for a {locate.type} that does not exist.")
+        _go_on_without(scope, operation, locate, found)
+
+
+def _go_on_without(scope: Scope, operation: Operation, locate: Locate, found: list[Entity]) -> None:
+    """Fail or refuse, unless the entity is optional. `found` has none, or several."""
+    if locate.key is None and not locating.named_by(scope, locate):
+        if locate.optional:
+            return
+        names = " or ".join(name for each in locate.by for name in each.values())
+        refusal = RefusalError("error", f"No recorded call leaves out {names}.", f"Record this call without {names}.")
+        raise _failure(scope, operation, paged=False, only="required") or refusal
+    if found or not (locate.optional or locating.is_surely_missing(scope, locate)):
+        unknown = f"The recording does not show which {locate.type} this names, or that there is none."
+        if found or not (locate.missing or locate.optional):
+            raise RefusalError("entity", unknown, f"Record a read of this {locate.type}.")
+        scope.gap(RefusalError("entity", unknown, f"Record a read of this {locate.type}, or their whole list."))
+    if locate.missing and not locate.optional:
+        raise _FailedError(locate.missing)
+    if not locate.optional:
+        unknown = f"There is no such {locate.type}, and the recording does not show how the application says so."
+        raise RefusalError("error", unknown, f"Record this call for a {locate.type} that does not exist.")
 
 
 def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | None = None) -> _FailedError | None:

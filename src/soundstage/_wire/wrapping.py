@@ -35,6 +35,10 @@ def unwrapped(call: Call, document: Any, *, batch: bool) -> Any:
         return trpc.unwrapped(document, is_superjson=call.wrapping["types"] is not None)
     if call.style == "jsonrpc":
         return {name: value for name, value in document.items() if name not in ("id", "jsonrpc")}
+    return _graphql_answer(call, document)
+
+
+def _graphql_answer(call: Call, document: Any) -> Any:
     alias, data = call.wrapping["alias"], document.get("data", ABSENT)
     answer = {name: value for name, value in document.items() if name not in ("data", "errors")}
     errors = document.get("errors")

@@ -15,6 +15,19 @@ _WITHHELD = "Some decoded values or names are left out, since they hold a declar
 
 
 def withhold(body: Fact, sensitive: Sensitive) -> None:
+    withheld = _withhold_values(body, sensitive)
+    if withheld:
+        body.update(status="partial", limitations=[*body["limitations"], _WITHHELD])
+    body["limitations"] = sensitive.allowed(body["limitations"])
+    for fact in (body, *body["frames"], *body["fields"]):
+        if _holds(error := fact.get("error") or fact.get("schema_error") or {}, sensitive):
+            error["reason"] = ""
+    for name, value in body.get("schema", {}).items():
+        if name != "decoder" and _holds(value, sensitive):
+            body["schema"][name] = None
+
+
+def _withhold_values(body: Fact, sensitive: Sensitive) -> bool:
     withheld = False
     for field in body["fields"]:
         for members in (_VALUES, ("schema_name",), ("schema_type",)):
@@ -26,15 +39,7 @@ def withhold(body: Fact, sensitive: Sensitive) -> None:
         if _holds(frame.get("trailers"), sensitive):
             withheld = True
             del frame["trailers"]
-    if withheld:
-        body.update(status="partial", limitations=[*body["limitations"], _WITHHELD])
-    body["limitations"] = sensitive.allowed(body["limitations"])
-    for fact in (body, *body["frames"], *body["fields"]):
-        if _holds(error := fact.get("error") or fact.get("schema_error") or {}, sensitive):
-            error["reason"] = ""
-    for name, value in body.get("schema", {}).items():
-        if name != "decoder" and _holds(value, sensitive):
-            body["schema"][name] = None
+    return withheld
 
 
 def _holds(value: object, sensitive: Sensitive) -> bool:

@@ -79,10 +79,14 @@ def in_call(document: Any, pointer: str = "") -> Iterator[Found]:
                 if not any(isinstance(each, dict) and any(map(is_secret_name, each)) for each in arguments):
                     yield from ((child(child(pointer, name), at), each) for at, each in texts[1:][-1:] if each)
     if isinstance(query := document.get("query"), str) and isinstance(variables := document.get("variables"), dict):
-        for name, variable in _GRAPHQL_VARIABLE.findall(query):
-            value = variables.get(variable)
-            if isinstance(value, str) and not is_secret_name(variable) and holds_secret(name, value):
-                yield child(child(pointer, "variables"), variable), value
+        yield from _in_variables(pointer, query, variables)
+
+
+def _in_variables(pointer: str, query: str, variables: dict[str, Any]) -> Iterator[Found]:
+    for name, variable in _GRAPHQL_VARIABLE.findall(query):
+        value = variables.get(variable)
+        if isinstance(value, str) and not is_secret_name(variable) and holds_secret(name, value):
+            yield child(child(pointer, "variables"), variable), value
 
 
 def in_xml_call(text: str) -> list[str]:

@@ -159,16 +159,14 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
                 stack.append((child(pointer, key), name, value, _members(value)))
                 break
             if kind is str:
-                if key in _VALUE_MEMBERS:
-                    name = _lent_name(key, parent, parent_name)
-                elif key == 1 and len(parent) == 2 and _is_header_pair(parent):
-                    name = parent[0]
+                if key in _VALUE_MEMBERS or (key == 1 and len(parent) == 2 and _is_header_pair(parent)):
+                    name = parent[0] if key == 1 else _lent_name(key, parent, parent_name)
                 direct = type(parent) is dict and pointer.endswith(parent_name)
                 if holds_secret(name, value, answered=answered) or holds_inner_secret(parent_name, name, value, direct):
                     yield Hit(child(pointer, key), name, value, "name")
                 elif within_strings and len(value) >= _SHORTEST_CARRIER:
-                    for hit in _in_free_text(value, answered, script=False):
-                        yield hit._replace(pointer=child(pointer, key))
+                    hits = _in_free_text(value, answered, script=False)
+                    yield from (hit._replace(pointer=child(pointer, key)) for hit in hits)
             elif kind is int and value > 999 and name_strength(name) == "certain":
                 yield Hit(child(pointer, key), name, str(value), "name")
         else:

@@ -56,20 +56,26 @@ def find_locators(
             _locate_prefix(model, recording, schema, addressed_by, values, prefix, uses[prefix])
     for op in recording.ops:
         with contained(op):
-            op.sweeps = _filtering_list(model, recording, op)
-            if op.sweeps is None:
-                _find_bulk(op)
-            for seen in op.calls:
-                seen.steps = _steps_of(seen)
-            if op.sweeps is None:
-                _locate_by_arguments(model, recording, schema, facts, values, op)
-                _locate_constant(op)
-                _widen_to_several(op)
-            for seen in op.calls:
-                for step in seen.steps:
-                    _resolve(model, recording, facts, values, step)
-                seen.found = seen.steps[0].found if seen.steps else {}
+            _locate_calls(model, recording, schema, facts, values, op)
     return addressed_by
+
+
+def _locate_calls(
+    model: Model, recording: Recording, schema: Schema, facts: Facts, values: ValueIndex, op: RecordedOperation
+) -> None:
+    op.sweeps = _filtering_list(model, recording, op)
+    if op.sweeps is None:
+        _find_bulk(op)
+    for seen in op.calls:
+        seen.steps = _steps_of(seen)
+    if op.sweeps is None:
+        _locate_by_arguments(model, recording, schema, facts, values, op)
+        _locate_constant(op)
+        _widen_to_several(op)
+    for seen in op.calls:
+        for step in seen.steps:
+            _resolve(model, recording, facts, values, step)
+        seen.found = seen.steps[0].found if seen.steps else {}
 
 
 def _locate_prefix(
@@ -424,9 +430,7 @@ def _argument_score(
         if all(echoed) and (is_key or not op.writes):
             return 3 + is_key + affinity(spelled, field)
         return 4.5 if is_key and known_before == len(steps) and affinity(spelled, field) == 1 else 0
-    return _score_by_name(
-        recording, schema, op, steps, name, type_name, field, spelled, found, is_key, about, known_before
-    )
+    return _score_by_name(recording, schema, op, steps, name, type_name, field, found, is_key, about, known_before)
 
 
 def _score_by_name(
@@ -437,12 +441,12 @@ def _score_by_name(
     name: str,
     type_name: str,
     field: str,
-    spelled: str,
     found: list[list[str]],
     is_key: bool,
     about: float,
     known_before: int,
 ) -> float:
+    spelled = last_part(name)
     says_id = (
         bool(set(words(spelled)[-1:]) & ID_WORDS) or spelled.startswith(("param", BODY)) or stem(spelled) == type_name
     )

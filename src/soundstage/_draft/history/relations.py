@@ -82,10 +82,10 @@ def _relate(
     pairs: list[Pair],
     users: list[tuple[RecordedOperation, int]],
 ) -> None:
-    below, parent_type, child_type = place
+    _, _, child_type = place
     path, listed_in = _visible(model, facts, place, pairs)
     if not path and not listed_in:
-        path, listed_in = _hidden(model, recording, facts, place, pairs, users, below, parent_type, child_type)
+        path, listed_in = _hidden(model, recording, facts, place, pairs, users)
     link = model.types[child_type].links[path[0]] if len(path) == 1 else None
     for child, parent, seen in pairs if link and not link.many else ():
         if link and path[0] not in facts[child]:
@@ -123,11 +123,9 @@ def _hidden(
     place: tuple[Prefix, str, str],
     pairs: list[Pair],
     users: list[tuple[RecordedOperation, int]],
-    below: Prefix,
-    parent_type: str,
-    child_type: str,
 ) -> tuple[tuple[str, ...], str | None]:
     """As `_visible`, with a hidden field where the recording shows none."""
+    below, parent_type, child_type = place
     path: tuple[str, ...] = ()
     listed_in = None
     parents: dict[EntityId, set[EntityId]] = defaultdict(set)

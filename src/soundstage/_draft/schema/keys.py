@@ -73,7 +73,6 @@ def _candidates(inners: list[dict[str, Any]]) -> list[str]:
 def _score(position: Position, name: str, inners: list[dict[str, Any]], addressed: dict[str, set[str]]) -> float:
     spelled, values = folded(name), {text(inner[name]) for inner in inners if name in inner}
     is_id = bool(words(name)) and words(name)[-1] in ID_WORDS
-    in_path, by_name = bool(values & addressed[""]), bool(values & addressed[spelled])
     if spelled in conventions.LIMIT | conventions.OFFSET | conventions.PAGE and spelled != "number":
         return 0
     if {"total", "count"} & set(words(name)) and not is_id:
@@ -110,7 +109,7 @@ def _score(position: Position, name: str, inners: list[dict[str, Any]], addresse
         )
     ):
         return 9
-    return _score_as_name(position, name, inners, addressed, spelled, values, is_id, in_path, by_name, nouns)
+    return _score_as_name(position, name, inners, addressed, values, is_id, nouns)
 
 
 def _nouns_about(position: Position) -> list[str]:
@@ -127,14 +126,14 @@ def _score_as_name(
     name: str,
     inners: list[dict[str, Any]],
     addressed: dict[str, set[str]],
-    spelled: str,
     values: set[str],
     is_id: bool,
-    in_path: bool,
-    by_name: bool,
     nouns: list[str],
 ) -> float:
     """For a member whose name does not say that it is the id."""
+    in_path = bool(values & addressed[""])
+    spelled = folded(name)
+    by_name = bool(values & addressed[spelled])
     if OWN_ADDRESS != name == "name" and all(map(RESOURCE_NAME.fullmatch, values)):
         return 0
     natural = conventions.NATURAL_KEYS

@@ -152,18 +152,23 @@ class _Extractor:
             slot = slots.get(own) or slots.setdefault(own, Slot((*path, name)))
             embedded = child.children.get(ELEMENT) if child and kind is list else child
             if embedded is not None and embedded.type is not None:
-                slot.embedded = embedded
-                links = [self._link(embedded, into.seen, each) for each in (value if kind is list else [value])]
-                if None not in links:
-                    values[own] = links if kind is list else links[0]
-                    first = listed(value)[0] if value else None
-                    is_whole = type(first) is dict and not (embedded.stub and is_stub(first))
-                    into.embeds = into.embeds | {own} if is_whole else into.embeds
+                self._embed(into, values, value, own, kind, slot, embedded)
             elif kind is dict and self._is_nested(position.type or "", own):
                 slot.is_object, values[own] = True, PRESENT
                 self._members(shape, child, value, (*path, name), f"{own}.", into)
             else:
                 values[own] = value
+
+    def _embed(
+        self, into: Occurrence, values: Row, value: Any, own: str, kind: type, slot: Slot, embedded: Position
+    ) -> None:
+        slot.embedded = embedded
+        links = [self._link(embedded, into.seen, each) for each in (value if kind is list else [value])]
+        if None not in links:
+            values[own] = links if kind is list else links[0]
+            first = listed(value)[0] if value else None
+            is_whole = type(first) is dict and not (embedded.stub and is_stub(first))
+            into.embeds = into.embeds | {own} if is_whole else into.embeds
 
     def _link(self, position: Position, seen: RecordedCall, value: Any) -> Any:
         if is_scalar(value) or value == {}:

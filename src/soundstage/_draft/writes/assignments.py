@@ -123,19 +123,12 @@ class AssignmentFinder:
         expr = expr or self._plain_assignment(explainer, name, field, transitions, named)
         if expr is None or named >= 0.7:
             return expr
-        return self._unless_by_chance(name, field, transitions, wanted, named, is_new, link, expr)
+        return self._unless_by_chance(name, field, transitions, wanted, named, expr)
 
     def _unless_by_chance(
-        self,
-        name: str,
-        field: str,
-        transitions: Sequence[Transition],
-        wanted: list[Any],
-        named: float,
-        is_new: bool,
-        link: Link | None,
-        expr: Expr,
+        self, name: str, field: str, transitions: Sequence[Transition], wanted: list[Any], named: float, expr: Expr
     ) -> Expr | None:
+        is_new, link = transitions[0].before is None, self._type.links.get(field)
         others = [t for t in self._transitions if name not in t.scope.arguments and field in t.after]
         if is_new and any(same(t.after[field], each) for t in others for each in wanted):
             return None

@@ -166,9 +166,7 @@ def _independent(
         text(t.after.get(name)) in t.step.seen.spellings and len(text(t.after.get(name))) > 3 for t in transitions
     ):
         return None
-    return _generated(
-        model, recording, facts, lifetimes, transitions, name, wanted, type_name, values, entity_type, is_version
-    )
+    return _generated(model, recording, facts, lifetimes, transitions, name, wanted, is_version)
 
 
 def _generated(
@@ -179,12 +177,11 @@ def _generated(
     transitions: Sequence[Transition],
     name: str,
     wanted: list[Any],
-    type_name: str,
-    values: list[Any],
-    entity_type: EntityType,
     is_version: bool,
 ) -> Expr | None:
     """A serial number, a clock or a token."""
+    type_name, values = transitions[0].entity[0], known(wanted)
+    entity_type = model.types[type_name]
     made = [
         (transition.entity, value)
         for transition, value in zip(transitions, wanted, strict=True)

@@ -19,7 +19,7 @@ from soundstage._draft.writes.implicit_changes import is_change_stamp, is_versio
 from soundstage._draft.writes.programs import Plan
 from soundstage._rules.expressions import GENERATORS, parts_of
 from soundstage._rules.interpreter import claimed_by
-from soundstage._rules.model import Effect, EntityType, Guard, Link, Model
+from soundstage._rules.model import Effect, Guard, Link, Model
 from soundstage._values import ABSENT, Expr, is_empty, kind_of, text
 from soundstage._wire import clocks, conventions
 from soundstage._wire.arguments import BODY, unclaimed
@@ -147,7 +147,7 @@ def _complete(
     }
     is_general = _is_general(plan)
     _share_assignments(model, plan, shared, effect, envelope, sent, tried, is_general)
-    _assign_by_name(model, recording, addressed_by, shared, style, effect, envelope, entity_type, sent, tried)
+    _assign_by_name(model, recording, addressed_by, shared, style, effect, envelope, sent, tried)
     _share_change_marks(plan, shared, effect)
     if effect.kind == "update" and recording.has_list_signs:
         _add_list_signs(effect, entity_type.fields)
@@ -180,10 +180,10 @@ def _assign_by_name(
     style: tuple[str, str],
     effect: Effect,
     envelope: str,
-    entity_type: EntityType,
     sent: set[str],
     tried: set[str],
 ) -> None:
+    entity_type = model.types[effect.type]
     taken = {field for fields in effect.takes.values() for field in fields} | {
         f for f in entity_type.fields if is_version(f)
     }

@@ -80,9 +80,8 @@ def _faults(part: object) -> Iterator[tuple[str, str]]:
         case schema.Request(method="GET" | "HEAD", json=body) if body is not msgspec.UNSET:
             yield "json", "a GET or HEAD request has no body"
         case schema.Capture(limits=limits):
-            for name in limits:
-                if name not in schema.DEFAULT_LIMITS and not _IGNORED_LIMIT.fullmatch(name):
-                    yield "limits", f"{name} is none of {', '.join(schema.DEFAULT_LIMITS)}"
+            unknown = (name for name in limits if not (name in schema.DEFAULT_LIMITS or _IGNORED_LIMIT.fullmatch(name)))
+            yield from (("limits", f"{name} is none of {', '.join(schema.DEFAULT_LIMITS)}") for name in unknown)
 
 
 def _used_before_saved(scenario: Scenario) -> Iterator[_Issue]:
