@@ -61,7 +61,7 @@ def _is_plain(value: Any) -> bool:
         return _TEXT.issuperset(map(type, value)) and (SCALARS.issuperset(map(type, members)) or _are_plain(members))
     if kind is list or kind is Entities:
         return _are_plain(value)
-    return kind is Entity or (kind is float and math.isfinite(value)) or kind in SCALARS
+    return kind in SCALARS or (kind is float and math.isfinite(value)) or isinstance(value, Entity)
 
 
 def _are_plain(values: Iterable[Any]) -> bool:
