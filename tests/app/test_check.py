@@ -113,3 +113,19 @@ def test_the_id_covers_handlers_but_not_tasks(tmp_path):
     for name, source, tasks in (("a", WHOLE, ""), ("b", WHOLE, "x = 1"), ("c", WHOLE.replace("201", "200"), "")):
         ids.append(soundstage.load(desk_bundle(tmp_path / name, source, tasks__py=tasks), trust_code=True).model_id)
     assert ids[0] == ids[1] != ids[2]
+
+
+def test_a_tool_may_hide_an_argument_and_take_any_other(tmp_path):
+    source = WHOLE.replace('ignore=["format"]', 'parameters={"limit": None, "*": "Any field is a filter."}')
+    stage = soundstage.load(desk_bundle(tmp_path, source), trust_code=True)
+    (schema,) = [each.input_schema for each in stage.tools if each.name == "list_tickets"]
+    assert list(schema["properties"]) == ["queue"]
+    assert schema["additionalProperties"] == {"description": "Any field is a filter."}
+
+
+def test_another_order_is_named_and_may_be_declared_arbitrary(tmp_path):
+    source = WHOLE.replace('sort_by("-id")', 'sort_by("id")')
+    said = run_here("check", desk_bundle(tmp_path / "a", source), "--trust-code", status=1)
+    assert "results has the same items, in another order" in said
+    declared = source.replace("app = App()", 'app = App(unordered=["results"])')
+    assert checked(desk_bundle(tmp_path / "b", declared))["status"] == "sound"

@@ -73,7 +73,21 @@ def test_send_shows_only_differences_and_check_replays_its_calls(live):
 def test_a_slip_in_a_script_sends_nothing(live):
     live.seen.clear()
     assert "is not a call" in run_here("send", "GET /api/me", "please", status=1)
+    for late in ('POST /api/me {"a": 1} --as nobody', "POST /api/me a=1 -H 'If-Match: 1'"):
+        assert "option after its body" in run_here("send", late, status=1)
     assert live.seen == []
+
+
+def test_an_answer_with_no_body_agrees(live):
+    assert "1 of 1 call agree" in run_here("send", f"HEAD {live.tickets_path}/1")
+
+
+def test_a_run_is_shown_as_its_caller_sent_it_and_without_repeats(live):
+    run = json.loads(run_here("send", *[f"GET {live.tickets_path}"] * 2, "GET /api/me --as nobody", "--json"))
+    lines = run_here("digest", "--run", json.loads(run_here("digest", "--json"))["calls"][-1]["run"]).splitlines()
+    assert len(run["steps"]) == 3
+    assert [each.endswith("--as nobody") for each in lines[1::2]] == [False, False, True]
+    assert '"=#0' in lines[4]
 
 
 def test_a_sweep_tells_what_bad_input_does(live):

@@ -122,7 +122,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in [("Content-Type", "application/json"), ("Content-Length", len(content)), *headers]:
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(b"" if self.command == "HEAD" else content)
 
     def user(self):
         app, scheme = self.server, self.headers.get("Authorization", "").split()
@@ -188,7 +188,7 @@ class Handler(BaseHTTPRequestHandler):
         app.tickets[int(rest[0])] |= sent
         return 200, app.tickets[int(rest[0])] | {"text": "In full"}
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = route
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = route
 
     def log_message(self, *arguments):
         pass

@@ -7,6 +7,7 @@ import sys
 import httpx
 from support.cli import serving
 from support.har import call, label_calls, write_har
+from support.here import run_here
 
 import soundstage
 
@@ -51,3 +52,10 @@ def test_a_build_warns_when_it_has_too_few(tmp_path):
     capture = write_har(tmp_path / "ping.har", [call("GET", "/api/ping", {"ok": True})])
     (warning,) = soundstage.build(capture, tmp_path / "bundle", tasks=3)["warnings"]
     assert (warning["code"], "0 of the 3" in warning["message"]) == ("too-few-tasks", True)
+
+
+def test_a_bundles_tasks_may_be_generated_anew_but_not_filtered_in_place(labels, tmp_path):
+    soundstage.build(labels, tmp_path / "shop", name="shop", tasks=2)
+    own = tmp_path / "shop/envs/shop/tasks.jsonl"
+    assert "Wrote 3 tasks" in run_here("tasks", tmp_path / "shop", "-n", 3, "-o", own)
+    assert "would be lost" in run_here("tasks", "list", tmp_path / "shop", "--split", "test", "-o", own, status=1)

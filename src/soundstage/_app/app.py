@@ -1,4 +1,4 @@
-"""`soundstage.App`: what an author declares. docs/apps.md is the manual."""
+"""`soundstage.App`: what an author declares. _refine/apps.md is the manual."""
 
 from __future__ import annotations
 
@@ -22,11 +22,19 @@ class App:
     """An application's tables, starting state and handlers.
 
     With `draft`, the learned tables and operations stay, below the app's own. `ignore` names arguments that no handler
-    need read. `headers` go into every answer of a handler.
+    need read. `headers` go into every answer of a handler. `unordered` names the members whose lists `check` takes
+    in any order.
     """
 
-    def __init__(self, *, draft: bool = False, ignore: _Names = (), headers: Mapping[str, str] | None = None) -> None:
-        self._draft, self._ignore = draft, _names(ignore)
+    def __init__(
+        self,
+        *,
+        draft: bool = False,
+        ignore: _Names = (),
+        headers: Mapping[str, str] | None = None,
+        unordered: _Names = (),
+    ) -> None:
+        self._draft, self._ignore, self._unordered = draft, _names(ignore), _names(unordered)
         self._headers = {name.lower(): str(value) for name, value in (headers or {}).items()}
         self._tables: dict[str, Table] = {}
         self._on_delete: dict[tuple[str, str], str] = {}

@@ -20,7 +20,6 @@ from soundstage._values import leaves, text
 from soundstage._wire.bodies import answer_body
 
 _DEEPEST = 8
-_IF_DERIVED = "That is fine if it follows from what they do hold; if it is a guess, make it UNKNOWN."
 _MOST_SHOWN = 3
 
 
@@ -52,10 +51,11 @@ def unrecorded_values(world: AppWorld, runs: Sequence[Run]) -> Iterator[Finding]
             is_a_name = world.tables[table].is_hidden and path[1:] and path[1] in world.tables[table].key
             if path[1:] and path[1][:1] != "$" and not is_a_name and not recorded.holds(value):
                 lacking[table, path[1]].append(value)
-    for (table, field), values in lacking.items():
+    for (table, field), every in lacking.items():
+        values = list(dict.fromkeys(every))
         shown = ", ".join(repr(each)[:40] for each in values[:_MOST_SHOWN])
         more = f" and {len(values) - _MOST_SHOWN} more" if values[_MOST_SHOWN:] else ""
-        yield Finding("unrecorded-value", f"{table}.{field}", f"No recording holds {shown}{more}. {_IF_DERIVED}")
+        yield Finding("unrecorded-value", f"{table}.{field}", f"No recording holds {shown}{more}.")
 
 
 def unfit_schemas(world: AppWorld, samples: Mapping[Endpoint, Sequence[Sample]]) -> Iterator[Finding]:

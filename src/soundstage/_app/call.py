@@ -32,6 +32,8 @@ class Host(Protocol):
     @property
     def world(self) -> World: ...
 
+    def arguments_of(self, invocation: Invocation) -> dict[str, Any]: ...
+
     def learned(self, invocation: Invocation, transaction: Transaction) -> Outcome: ...
 
     def send(self, request: Request, invocation: Invocation, transaction: Transaction) -> Reply: ...
@@ -106,7 +108,7 @@ class Call:
     def arguments(self) -> dict[str, Any]:
         """A GraphQL field's arguments or an RPC method's parameters; otherwise the path's, query's and body's."""
         if self._invocation.call.style != "rest":
-            return Arguments(tracked(self._invocation.call.body))
+            return Arguments(tracked(self._host.arguments_of(self._invocation)))
         sent = self.json if self._request.body and "json" in self._type else self.form
         own = [dict.items(each) for each in (self.query, sent, self.files) if isinstance(each, dict)]
         merged = Arguments(pair for pairs in (*own, self.path.items()) for pair in pairs)

@@ -80,7 +80,18 @@ class WrittenHandler:
         own = Invocation(invocation.request, path, call, invocation.seed, invocation.now)
         return _as_value(handler(own, transaction.rows), transaction)
 
+    def arguments_of(self, invocation: Invocation) -> dict[str, Any]:
+        sent = invocation.call
+        if self.schema is None or sent.style != "graphql":
+            return sent.body
+        from soundstage._app.graphql_inputs import coerced
+        from soundstage._app.schema import root_arguments
+
+        return coerced(root_arguments(self.schema, sent.variant or "", mutates=sent.wrapping["mutates"]), sent.body)
+
     def send(self, request: Request, invocation: Invocation, transaction: Transaction) -> Reply:
+        if request.method == "HEAD" and not self.world.has_route("HEAD", request.path):
+            request.method = "GET"
         reply, _ = dispatch(self.world, transaction.rows, request, invocation.seed)
         if reply.source == "refused":
             transaction.refusal = RefusalError(reply.body["kind"], reply.body["unknown"], reply.body["record"])

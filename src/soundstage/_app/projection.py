@@ -9,6 +9,7 @@ from graphql import GraphQLSchema, get_named_type, is_abstract_type
 
 from soundstage._app.arguments import tracked, unread_in
 from soundstage._app.entities import DraftEntity
+from soundstage._app.graphql_inputs import coerced
 from soundstage._app.signals import MisuseError
 from soundstage._app.transaction import Transaction
 from soundstage._runtime.refusals import RefusalError
@@ -52,7 +53,8 @@ class Projection:
             unknown = f"The field {pick.field} of {own or 'this object'} is not known."
             self._transaction.gap(RefusalError("field", unknown, "Record a read that selects it."))
             return None
-        arguments = tracked(pick.arguments)
+        declared = self._field(own, pick.field) if pick.arguments else None
+        arguments = tracked(coerced(declared.args, pick.arguments) if declared else pick.arguments)
         value = value(arguments) if callable(value) else value
         self.unread += unread_in(arguments, f"{pick.field}.")
         return self._of(value, pick.below, self._type_of(own, pick.field))
@@ -69,5 +71,8 @@ class Projection:
         return name in self._interfaces or bool(self._schema and name and is_abstract_type(self._schema.get_type(name)))
 
     def _type_of(self, holder: str | None, field: str) -> str | None:
-        declared = getattr(self._schema and holder and self._schema.get_type(holder), "fields", {}).get(field)
+        declared = self._field(holder, field)
         return str(get_named_type(declared.type).name) if declared else None
+
+    def _field(self, holder: str | None, name: str) -> Any:
+        return getattr(self._schema and holder and self._schema.get_type(holder), "fields", {}).get(name)

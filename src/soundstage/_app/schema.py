@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import functools
 import json
+from itertools import islice
 from typing import Any
 
 import graphql
 
+from soundstage._app.graphql_inputs import reworded, variable_errors
 from soundstage._runtime.messages import Request
 from soundstage._wire.calls import query_pairs
+
+_MOST_ERRORS = 50
 
 
 @functools.lru_cache(maxsize=8)
@@ -29,25 +33,25 @@ def document_in(request: Request) -> dict[str, Any] | None:
 
 
 def errors_in(schema: graphql.GraphQLSchema, document: dict[str, Any]) -> list[dict[str, Any]]:
-    """As graphql-core words them, each with the `stage` that found it: "syntax", "validation" or "variables"."""
+    """Each with the `stage` that found it: "syntax", "validation" or "variables"."""
     parsed, stage, errors = _checked(schema, document["query"])
     operation = parsed and graphql.get_operation_ast(parsed, document.get("operationName"))
     if operation and not errors:
         sent = document["variables"] if isinstance(document.get("variables"), dict) else {}
-        values = graphql.get_variable_values(schema, operation.variable_definitions or (), sent)
-        stage, errors = "variables", values if isinstance(values, list) else []
-    return [{**error.formatted, "stage": stage} for error in errors]
+        found = islice(variable_errors(schema, operation, sent), _MOST_ERRORS)
+        return [error | {"stage": "variables"} for error in found]
+    return [{**error.formatted, "message": reworded(error.message), "stage": stage} for error in errors]
+
+
+def root_arguments(schema: graphql.GraphQLSchema, field: str, *, mutates: bool) -> dict[str, graphql.GraphQLArgument]:
+    root = schema.mutation_type if mutates else schema.query_type
+    declared = root.fields.get(field) if root else None
+    return declared.args if declared else {}
 
 
 def introspected(schema: graphql.GraphQLSchema, document: dict[str, Any]) -> Any:
     variables, name = document.get("variables"), document.get("operationName")
     return graphql.graphql_sync(schema, document["query"], variable_values=variables, operation_name=name).formatted
-
-
-def argument_types(schema: graphql.GraphQLSchema, field: str, *, mutates: bool) -> dict[str, str]:
-    root = schema.mutation_type if mutates else schema.query_type
-    declared = root.fields.get(field) if root else None
-    return {name: str(each.type) for name, each in declared.args.items()} if declared else {}
 
 
 @functools.lru_cache(maxsize=512)

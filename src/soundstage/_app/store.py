@@ -63,16 +63,17 @@ class Store:
         """A key that is left out is the next serial number."""
         return self._kind(table).create(table, _present(self._own(table, fields, more)))
 
-    def put(self, table: str, fields: Mapping[str, Any], /, *, partial: bool = False) -> Entity:
+    def put(self, table: str, fields: _Fields = None, /, *, partial: bool = False, **more: Any) -> Entity:
         """Make the row, or replace it. With `partial`, the fields that it lacks are unknown."""
-        row = _present(self._own(self._declared(table).name, fields, {}))
+        row = _present(self._own(self._declared(table).name, fields, more))
         return self._written.put(table, row | {PARTIAL: True} if partial else row)
 
-    def fill(self, table: str, fields: Mapping[str, Any], /, *, partial: bool = False) -> Entity:
+    def fill(self, table: str, fields: _Fields = None, /, *, partial: bool = False, **more: Any) -> Entity:
         """As `put`, but a field that is already known keeps its value: this joins several sightings of one row."""
-        old = self._rows.row(table, key_of(self._declared(table), dict(fields))) or {PARTIAL: True}
+        fields = self._own(self._declared(table).name, fields, more)
+        old = self._rows.row(table, key_of(self._declared(table), fields)) or {PARTIAL: True}
         known = {name: value for name, value in old.items() if name is not PARTIAL and value is not UNKNOWN}
-        row = {name: value for name, value in old.items() if name is not PARTIAL} | dict(fields) | known
+        row = {name: value for name, value in old.items() if name is not PARTIAL} | fields | known
         return self.put(table, row, partial=partial and PARTIAL in old)
 
     def update(self, entity: Entity, fields: _Fields = None, /, **more: Any) -> Entity:

@@ -74,7 +74,7 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
 
 
 def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> None:
-    from soundstage._app.schema import argument_types
+    from soundstage._app.schema import root_arguments
     from soundstage._wire.graphql import spelled_selection
 
     tool.selection = max((spelled_selection(each.call.selection) for each in samples), key=len, default="")
@@ -82,8 +82,8 @@ def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> N
         for name in shown.keys() & tool.parameters.keys():
             tool.parameters[name].schema |= shown[name]
     schema = endpoint.handler.schema if isinstance(endpoint.handler, WrittenHandler) else None
-    types = argument_types(schema, endpoint.variant or "", mutates=endpoint.writes) if schema else {}
-    for name, declared in types.items():
+    arguments = root_arguments(schema, endpoint.variant or "", mutates=endpoint.writes) if schema else {}
+    for name, declared in ((name, str(each.type)) for name, each in arguments.items()):
         if name in tool.parameters or declared.endswith("!"):
             known = tool.parameters[name].schema if name in tool.parameters else {}
             tool.parameters[name] = Parameter("body", known | {"x-graphql-type": declared}, declared.endswith("!"))

@@ -49,6 +49,7 @@ class AppWorld(DraftWorld):
     def __init__(self, model: Model, app: App, program: Program | None = None, *, fill_gaps: bool = False) -> None:
         super().__init__(model if app._draft else _without_draft(model), fill_gaps=fill_gaps)
         self.app, self.program, self.whole_model, self.has_code = app, program, model, True
+        self.unordered = frozenset(app._unordered)
         self.package: Package | None = None
         # Those that the user gave from outside the bundle.
         self.overrides: dict[str, Function] = {}
@@ -91,11 +92,17 @@ class AppWorld(DraftWorld):
                 endpoint.selection = route.selection or inferred.selection
             for name, schema in route.parameters.items():
                 own = next((each for each in (f"{{{name}}}", f"@{name}") if each in endpoint.parameters), name)
-                place = "body" if endpoint.body_type else "query"
+                known = Parameter("body" if endpoint.body_type else "query")
                 if name.lower() in CONDITIONS:
-                    own, place = f"@{name.lower()}", "header"
-                known = endpoint.parameters.get(own) or Parameter(place)
-                endpoint.parameters[own] = _given(known, schema)
+                    own, known = f"@{name.lower()}", Parameter("header")
+                if name == "*":
+                    endpoint.other_arguments = _given(known, schema).schema
+                elif schema is None:
+                    endpoint.parameters = {
+                        n: p for n, p in endpoint.parameters.items() if n != own or p.place == "path"
+                    }
+                else:
+                    endpoint.parameters[own] = _given(endpoint.parameters.get(own, known), schema)
 
     def override(self, functions: Mapping[str, Function]) -> None:
         for name, function in functions.items():

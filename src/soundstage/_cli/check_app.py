@@ -19,6 +19,7 @@ from soundstage._refine.replaying import FAILING, Replayed, replayed
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
+_IF_DERIVED = "That is fine if they are derived. A guess must be UNKNOWN."
 _WRITES_SHOWN, _NOTES_SHOWN, _WHOLE = 8, 8, 6000
 
 
@@ -55,11 +56,13 @@ def _lines(result: Replayed, arguments: argparse.Namespace) -> Iterator[str]:
         return
     chosen = dataclasses.replace(result, outcomes=[each for each in result.outcomes if _fits(each, arguments.only)])
     yield from cause_lines(chosen.causes, arguments.most)
-    notes = [each for each in result.findings if each.kind not in FAILING]
+    notes = [each for each in result.findings if each.kind not in (*FAILING, "unrecorded-value")]
     yield from (f"Fault, {each.place}: {each.message}" for each in result.findings if each.kind in FAILING)
     yield from (f"Note, {each.place}: {each.message}" for each in notes[:_NOTES_SHOWN])
     if notes[_NOTES_SHOWN:]:
         yield f"... and {counted(len(notes) - _NOTES_SHOWN, 'more note')}, which --json lists."
+    if derived := [each.place for each in result.findings if each.kind == "unrecorded-value"]:
+        yield f"Note: no recording holds some starting values of {', '.join(derived)}; --json lists them. {_IF_DERIVED}"
     counts = result.counts
     rest = ", ".join(f"{counts[name]:,} {name}" for name in ("near", "refused", "wrong"))
     later = f", and {counts['follows']:,} that only follow from an earlier miss" if counts["follows"] else ""

@@ -51,6 +51,6 @@ def _is_part_of(path: Path, source: str) -> bool:
         from soundstage._bundle import layout, reading
 
         folder = reading.environment_folder(source)
-        kept = (layout.INDEX, layout.MODEL, layout.MANIFEST, layout.TASKS, "evidence*.json")
+        kept = (layout.INDEX, layout.MODEL, layout.MANIFEST, "evidence*.json")
         return any(path.samefile(file) for pattern in kept for file in folder.glob(pattern))
     return False

@@ -12,6 +12,7 @@ from soundstage._captures.runs import Run
 from soundstage._cli import desk, output
 from soundstage._judge.probe import Call
 from soundstage._refine import described, digest
+from soundstage._refine.abridging import LEGEND, Abridger
 from soundstage._refine.digest import Operation
 from soundstage._rules.world import DraftWorld
 from soundstage._runtime.tools import tool_of
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--tools", action="store_true", help="show the tools as an agent sees them")
     add("--most", type=int, metavar="N", help="calls to show of each operation (default: 6), or of the run")
     add("--skip", type=int, default=0, metavar="N", help="leave out the run's first N calls")
-    add("--width", type=int, default=700, metavar="N", help="characters to show of each body (default: %(default)s)")
+    add("--width", type=int, metavar="N", help="characters to show of each body (default: 700; in a run, 6000)")
     desk.add_bundle_options(parser)
 
 
@@ -92,18 +93,20 @@ def _calls(operations: Sequence[Operation], arguments: argparse.Namespace) -> It
         return
     for operation in operations:
         yield f"== {next(digest.overview(operation))}"
-        yield from digest.examples(operation, arguments.most or 6, arguments.width)
+        yield from digest.examples(operation, arguments.most or 6, arguments.width or 700)
 
 
 def _in_order(calls: Sequence[Call], arguments: argparse.Namespace) -> Iterator[str]:
-    room = _MOST_CHARACTERS
-    for at, call in enumerate(calls[arguments.skip :][: arguments.most], arguments.skip):
+    room, abridger = _MOST_CHARACTERS, Abridger()
+    yield LEGEND
+    for at, call in enumerate(calls[: arguments.most and arguments.skip + arguments.most]):
         if room < 0 and arguments.most is None:
             yield f"... and {counted(len(calls) - at, 'more call')}: go on with --skip {at}."
             return
-        lines = digest.call_lines(f"#{call.ordinal}", call, arguments.width)
-        room -= sum(map(len, lines))
-        yield from lines
+        lines = digest.call_lines(f"#{call.ordinal}", call, arguments.width or 6000, abridger)
+        if at >= arguments.skip:
+            room -= sum(map(len, lines))
+            yield from lines
 
 
 def _all(folder: Path, world: DraftWorld, operations: Sequence[Operation], runs: Sequence[Run]) -> Iterator[str]:

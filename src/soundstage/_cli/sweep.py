@@ -90,7 +90,8 @@ def _told(step: Step, width: int) -> tuple[str, ...]:
         return (f"  {step.trouble.partition(' was not sent: ')[2] or step.trouble}",)
     real = f"  real {outcome.real.status} {digest.cut(outcome.real.content, width)}"
     if outcome.follows:
-        return real, "  ours differs, after an earlier miss"
+        ours = outcome.words or f"{outcome.ours.status} {digest.cut(outcome.ours.content, 100)}"
+        return real, f"  ours {ours}, perhaps only because of an earlier miss"
     own = [line for line in outcome_lines(outcome, most=3)[1:] if not line.startswith("  real ")]
     if outcome.words or outcome.ours.status != outcome.real.status:
         return real, *(line[:120] for line in own)

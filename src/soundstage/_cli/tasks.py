@@ -61,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     from soundstage._api.stage import load
 
     action, source, file = _parsed(arguments)
+    file = file or (None if action == "generate" else _own_tasks(source))
     inputs = [source, file, *arguments.also]
     path = (
         None
@@ -70,9 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
     with output.progress("Opening") as advance:
         advance(source)
         stage = load(source, also=arguments.also, origins=arguments.origin, trust_code=arguments.trust_code)
-    if action == "generate":
+    if file is None:
         return _generate(stage, arguments, path)
-    return (_list if action == "list" else _check)(stage, file or _own_tasks(source), arguments, path)
+    return (_list if action == "list" else _check)(stage, file, arguments, path)
 
 
 def _parsed(arguments: argparse.Namespace) -> tuple[str, str, str | None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from soundstage._judge.outcomes import VERDICTS, Outcome
 from soundstage._judge.probe import Answer, target_of
 from soundstage._judge.summary import Hider, difference_of, quoted
+from soundstage._judge.varying import have_same_items
 from soundstage._wording import counted
 
 _DIFFERENCES_SHOWN, _BODY_SHOWN = 4, 300
@@ -78,8 +80,21 @@ def outcome_lines(outcome: Outcome, label: str = "", most: int = _DIFFERENCES_SH
             else f"{outcome.ours.status} {_short(outcome.ours, hide)}"
         )
         return [*lines, f"  real {outcome.real.status} {_short(outcome.real, hide)}", f"  ours {ours}"]
+    if outcome.differences and (name := _reordered(outcome)) is not None:
+        lines.append(f"  {hide(name) or 'The answer'} has the same items, in another order:")
     lines += [f"  {difference_of(each, hide)['text']}" for each in differences[:most]]
     return lines + ([f"  and {len(differences) - most} more"] if differences[most:] else [])
+
+
+def _reordered(outcome: Outcome) -> str | None:
+    """The name of a list on the way to the first difference, if only its order differs."""
+    real, ours, name = outcome.real.owed, outcome.ours.owed, ""
+    with contextlib.suppress(LookupError, TypeError):
+        for step in outcome.differences[0].steps:
+            if isinstance(real, list) and isinstance(ours, list) and have_same_items(real, ours):
+                return "" if real is outcome.real.body else name
+            real, ours, name = real[step], ours[step], str(step)  # type: ignore[index]
+    return None
 
 
 def grades(outcomes: Iterable[Outcome]) -> dict[str, int]:

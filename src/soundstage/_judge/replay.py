@@ -70,7 +70,11 @@ class Replayer:
         ]
         pairs = (pair for first, second in repeated for pair in zip(first.calls, second.calls, strict=False))
         answers = [(one.answer, other.answer) for one, other in pairs if outline(one) == outline(other)]
-        return Varying(answers) if answers else None
+        if not (answers or self._world.unordered):
+            return None
+        varying = Varying(answers)
+        varying.sets |= self._world.unordered
+        return varying
 
     def _calls(self, run: Run) -> Calls:
         if run.name not in self._picked:

@@ -253,8 +253,8 @@ def reply_of(exchange: Exchange) -> Reply:
         if value is not None and name not in _TRANSPORT:
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
     cookies = tuple(value for name, value in message.headers if name == "set-cookie" and value)
-    value = None if body is ABSENT or body is UNKNOWN else body
-    return Reply(exchange.status or 0, headers, value, "state", cookies=cookies, prefix=answer_prefix(message) or "")
+    content = (message.body or b"") if body is ABSENT or body is UNKNOWN else body
+    return Reply(exchange.status or 0, headers, content, "state", cookies=cookies, prefix=answer_prefix(message) or "")
 
 
 def _fingerprint(request: Request) -> str:

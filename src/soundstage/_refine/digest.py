@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from soundstage._app.coverage import COVERAGE
 from soundstage._app.recorded import endpoints_for
 from soundstage._captures.runs import Run
-from soundstage._judge.probe import Call, api_calls
+from soundstage._judge.probe import Answer, Call, api_calls, decoded, is_graphql
 from soundstage._judge.session import route_of
+from soundstage._refine.abridging import Abridger
 from soundstage._rules.world import DraftWorld
 from soundstage._values import PARTIAL, UNKNOWN
 from soundstage._wire.calls import MalformedRequestError, calls_in
@@ -75,12 +76,32 @@ def examples(operation: Operation, most: int, width: int) -> Iterator[str]:
         yield f"... and {counted(len(ranked) - most, 'more call')}: raise --most."
 
 
-def call_lines(label: str, call: Call, width: int) -> list[str]:
+def call_lines(label: str, call: Call, width: int, abridger: Abridger | None = None) -> list[str]:
     request, answer = call.request, call.answer
-    conditions = [f"-H '{name}: {value}'" for name, value in request.headers.items() if name.startswith("if-")]
-    signed = [] if call.signed else ["--as nobody"]
-    sent = " ".join([label, request.method, call.target, *conditions, *signed, cut(request.body, width)]).strip()
+    conditions = [f"-H '{name}: {value}'" for name, value in request.headers.items() if _is_telling(name, value)]
+    signed = [] if call.signed or request.caller else ["--as nobody"]
+    if abridger and isinstance(answer.body, dict | list):
+        answer = Answer(answer.status, answer.headers, json.dumps(abridger.abridged(answer.body, label)).encode())
+    body = _sent(
+        request.body, width, lambda own: abridger.text(own, label) if abridger else cut(own.encode(), width // 2)
+    )
+    sent = " ".join([label, request.method, call.target, *conditions, *signed, body]).strip()
     return [sent, f"  {answer_line(answer.status, answer.headers, answer.content, width)}"]
+
+
+def _is_telling(name: str, value: str) -> bool:
+    is_usual = "*/*" in value or value.startswith(("application/json", "application/x-www-form"))
+    return (
+        name.startswith("if-") or name in ("prefer", "range") or (name in ("accept", "content-type") and not is_usual)
+    )
+
+
+def _sent(body: bytes, width: int, shortened: Callable[[str], str]) -> str:
+    """A long GraphQL document would leave no room for its variables."""
+    sent = decoded(body)
+    if is_graphql(sent) and sent.get("variables"):
+        body = json.dumps(sent | {"query": shortened(" ".join(sent["query"].split()))}).encode()
+    return cut(body, width)
 
 
 def answer_line(status: int, headers: dict[str, str], content: bytes, width: int) -> str:

@@ -63,7 +63,8 @@ def replayed(folder: Path, overrides: Mapping[str, Function] | None = None) -> R
 
 def _static(world: AppWorld, runs: Sequence[Run]) -> list[Finding]:
     assert world.program is not None
-    keys = {part for table in world.tables for key, _ in world.start.items(table) for part in key.split("/")}
+    shown = [name for name, table in world.tables.items() if not table.is_hidden]
+    keys = {part for table in shown for key, _ in world.start.items(table) for part in key.split("/")}
     return [*lint.findings_in_code(world.program, keys), *audit.unrecorded_values(world, runs)]
 
 

@@ -36,6 +36,8 @@ def _request(line: str, callers: Sequence[str]) -> Request:
             raise SoundstageError(f"{value[:80]!r} is not a header.", _FORM)
         else:
             headers[value.partition(":")[0].strip().lower()] = value.partition(":")[2].strip()
+    if re.search(r"[}\]]\s+(?:-H|--as)\s+(?:'[^']*'|\"[^\"]*\"|[\w-]+)$|^[^{\[\"]\S*\s+(?:-H|--as)\s", rest):
+        raise SoundstageError(f"{line[:80]!r} has an option after its body.", _FORM)
     if rest:
         headers.setdefault(
             "content-type", "application/json" if rest[0] in '{["' else "application/x-www-form-urlencoded"

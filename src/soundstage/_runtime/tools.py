@@ -57,6 +57,8 @@ def tool_of(operation: Declared) -> Tool:
     }
     if required := [names[name] for name, each in shown.items() if each.required]:
         schema["required"] = required
+    if (others := getattr(operation, "other_arguments", None)) is not None:
+        schema["additionalProperties"] = copy.deepcopy(others)
     return Tool(operation.name, description, schema, operation.method, operation.template, not operation.writes)
 
 

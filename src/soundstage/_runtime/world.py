@@ -42,6 +42,8 @@ class World(abc.ABC):
     has_code = False
     # The tools that functions from outside the bundle answer for. The environment's id does not cover those.
     overridden: frozenset[str] = frozenset()
+    # Members whose lists the author says have no order. Replays go by this, but no measure does.
+    unordered: frozenset[str] = frozenset()
     # When set, it answers every call, given the operation's name, and the handlers none.
     replay: Callable[[str, Request], Reply | None] | None = None
     # Makes the starting state of a seed. That takes generated calls, so whoever opens the environment supplies it.

@@ -22,7 +22,8 @@ def schema_of(world: World, tool: str) -> dict[str, Any]:
 def argument_fault(world: World, step: Step) -> str | None:
     schema = schema_of(world, step.tool)
     for name in (name for name in step.arguments if name not in schema["properties"]):
-        return f"it has no argument {str(name)[:80]!r}, only {', '.join(schema['properties']) or 'none'}."
+        if "additionalProperties" not in schema:
+            return f"it has no argument {str(name)[:80]!r}, only {', '.join(schema['properties']) or 'none'}."
     return next(_faults(step.arguments, schema, ""), None)
 
 
