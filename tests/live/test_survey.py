@@ -39,6 +39,14 @@ def test_a_reset_that_gives_another_state_is_reported(desk):
     assert "The reset does not give" in result.warnings()[0] and "GET /api/users/2 (username)" in result.warnings()[0]
 
 
+def test_words_in_another_order_are_the_same_start(make_desk, monkeypatch):
+    scopes = ["read", "write"]
+    monkeypatch.setattr(ticket_app, "SESSION", [("GET", "/api/scopes"), *ticket_app.SESSION])
+    desk = make_desk(extra=lambda *_: (200, {"scopes": scopes}))
+    scopes.reverse()
+    assert surveyed(desk, desk.reading()).starts_as_recorded
+
+
 def test_a_survey_that_the_budget_cut_short_goes_on(desk):
     assert not surveyed(desk, desk.writing("--budget", 14)).is_complete
     assert surveyed(desk, desk.open("--budget", 100)).is_complete

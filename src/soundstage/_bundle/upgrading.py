@@ -14,10 +14,12 @@ from soundstage._files import write_whole
 
 def admit_app(folder: Path) -> None:
     index = reading.checked_index(folder)
-    if index.version >= layout.APP_VERSION:
+    # A bundle that is kept in version control may have left its package out.
+    has_package = any(name.startswith(f"{layout.PACKAGE}/") for name in index.sealed)
+    if has_package and index.version >= layout.APP_VERSION:
         return
     # Only releases that could not run an app wrote model format 1, and the bundle carries one of those.
-    if reading.read_learned_model(folder).version == 1:
+    if not has_package or reading.read_learned_model(folder).version == 1:
         _carry_this_release(folder, index)
     index.version = layout.APP_VERSION
     _write_index(folder, index)

@@ -136,9 +136,18 @@ def _check_start(asker: Asker, reads: Sequence[Observed], result: Survey) -> Non
 def _differences(then: Exchange, now: Exchange) -> list[str]:
     if then.status != now.status:
         return [f"status {now.status}"]
-    old, new = (dict(leaves(answer_body(each.response))) for each in (then, now))
+    old, new = (dict(leaves(_sets_sorted(answer_body(each.response)))) for each in (then, now))
     differing = (path for path in old | new if not _is_same(path, old.get(path, ABSENT), new.get(path, ABSENT)))
     return [".".join(map(str, path)) or "the body" for path in differing]
+
+
+def _sets_sorted(value: Any) -> Any:
+    """A list of words is often a set, whose order changes when the application restarts."""
+    if isinstance(value, dict):
+        return {name: _sets_sorted(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return sorted(value) if all(isinstance(each, str) for each in value) else list(map(_sets_sorted, value))
+    return value
 
 
 def _is_same(path: tuple[Any, ...], old: Any, new: Any) -> bool:

@@ -53,7 +53,9 @@ def _examples(world: World, runs: Sequence[Run]) -> Iterator[Example]:
             step = step_of(world, outcome.sent) if is_true else None
             if step and not argument_fault(world, step):
                 before = episode.fork() if world.endpoints[step.tool].writes else None
-                yield Example(step, before, outcome.sent.headers.get("accept"))
+                # An author's writes show what the application puts up with, and not what people do.
+                if before is None or run.kind != "experiment":
+                    yield Example(step, before, outcome.sent.headers.get("accept"))
             if outcome.source != "crashed":
                 episode._send(outcome.sent)
                 episode._steps.clear()  # Each fork would copy them.
