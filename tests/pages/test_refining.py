@@ -1,11 +1,12 @@
 """`refine` on a bundle with pages, beside a real server."""
 
+import contextlib
 import json
 
 import httpx
 import pytest
 from support.cli import serving
-from support.front_end import CDN, asset, page
+from support.front_end import CDN, asset, front_end_calls, page
 from support.har import call, write_har
 from support.here import run_here
 from support.live_app import TOKEN, Handler, live_app
@@ -100,3 +101,19 @@ def test_a_browsers_refusals_reach_the_instance_with_its_own_ids(live, tmp_path)
     assert not any("_soundstage" in each or "other.js" in each for each in asked(live))
     causes = json.loads(run_here("check", "--json", status=1))["causes"]
     assert "/api/notes/3" in [each["first"]["target"] for each in causes]
+
+
+def test_a_script_is_no_call_for_the_app_to_answer_even_if_it_is_empty(tmp_path):
+    empty = asset("/extra.js", "", headers={"Referer": "https://shop.example/"}, answer_headers={"Content-Length": "0"})
+    run_here("build", write_har(tmp_path / "app.har", [*front_end_calls(), empty]), tmp_path / "app")
+    run_here("refine", tmp_path / "app")
+    with contextlib.chdir(tmp_path / "app"):
+        assert "/api/labels" in run_here("digest") and "extra.js" not in run_here("digest")
+
+
+def test_a_bundles_tasks_are_generated_again_in_their_place(tmp_path):
+    run_here("build", write_har(tmp_path / "app.har", front_end_calls()), tmp_path / "app", "--name=app", "--tasks=2")
+    own = tmp_path / "app/envs/app/tasks.jsonl"
+    run_here("tasks", tmp_path / "app", "-n", "3", "-o", own)
+    assert len(own.read_text().splitlines()) == 3
+    assert "would be lost" in run_here("tasks", "check", tmp_path / "app", "-o", own, status=1)

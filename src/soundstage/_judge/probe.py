@@ -21,6 +21,7 @@ from soundstage.errors import SoundstageError
 _HOP_HEADERS = {"host", "content-length", "content-encoding", "accept-encoding", "connection", "proxy-connection"}
 # For a credential header that no known caller accounts for. A stand-in may mind its absence.
 _ANY_CREDENTIAL = "probe"
+_CODE_OR_FONT = re.compile(r"\.(?:m?js|wasm|woff2?|[ot]tf)$")
 _PAGE_OR_ASSET = ("text/html", "text/css", "image/")
 _READING_WORD = re.compile(r"(?<![a-z])(?:all_docs|count|filter|find|get|list|paginate|query|search)(?![a-z])")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -176,6 +177,8 @@ def _is_page_or_asset(exchange: Exchange) -> bool:
     if exchange.method != "GET" or "json" in (exchange.response.media_type or ""):
         return False
     header = exchange.request.header
+    if header("sec-fetch-dest") is None and header("referer") and _CODE_OR_FONT.search(exchange.path):
+        return True  # A browser asks for these with any type, and not every recorder sees their destination.
     return header("sec-fetch-dest") not in {None, "empty"} or (header("accept") or "").startswith(_PAGE_OR_ASSET)
 
 
