@@ -104,7 +104,7 @@ def record(scenario, url: str, folder: Path) -> None:
 
 @contextlib.contextmanager
 def running(command):
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
             yield
         finally:

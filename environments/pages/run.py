@@ -56,10 +56,10 @@ class Steps:
         run_soundstage("tasks", self.bundle, "--trust-code", "-n", "5", "-o", home / "tasks.jsonl", *self._kinds())
 
     def real(self):
-        """The tasks touch different things, so one reset serves them all."""
-        self.reset()
+        """Notes the real pages' own errors, which `play` then allows."""
         with browsing.chromium() as browser:
             for task in self.tasks:
+                self.reset()
                 seen = self._click(browser, task, self.url + self.instance.START, None, "real")
                 (self.folder / f"{task.__name__}.real.json").write_text(json.dumps(seen.page_errors))
                 print(task.__name__, f"{len(seen.calls)} calls", seen.answer, seen.page_errors, seen.failure)

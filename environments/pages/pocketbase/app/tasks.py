@@ -13,7 +13,7 @@ def add_plant(store, random):
         grower = find(tools, "growers", 'name = "Fjellhagen"')[0]["id"]
         tools.create_record(collection="plants", name="Arctic Poppy", grower=grower, light="sun", price=6.5, stock=12)
 
-    yield Ask("Add the plant “Arctic Poppy” from the grower “Fjellhagen”: light “sun”, price 6.5, stock 12.", solve)
+    yield Ask("Add to plants “Arctic Poppy”, from the grower “Fjellhagen”: light “sun”, price 6.5, stock 12.", solve)
 
 
 @family
