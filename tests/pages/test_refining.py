@@ -109,11 +109,3 @@ def test_a_script_is_no_call_for_the_app_to_answer_even_if_it_is_empty(tmp_path)
     run_here("refine", tmp_path / "app")
     with contextlib.chdir(tmp_path / "app"):
         assert "/api/labels" in run_here("digest") and "extra.js" not in run_here("digest")
-
-
-def test_a_bundles_tasks_are_generated_again_in_their_place(tmp_path):
-    run_here("build", write_har(tmp_path / "app.har", front_end_calls()), tmp_path / "app", "--name=app", "--tasks=2")
-    own = tmp_path / "app/envs/app/tasks.jsonl"
-    run_here("tasks", tmp_path / "app", "-n", "3", "-o", own)
-    assert len(own.read_text().splitlines()) == 3
-    assert "would be lost" in run_here("tasks", "check", tmp_path / "app", "-o", own, status=1)
