@@ -5,6 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from support import ticket_app
+
 from soundstage._bundle.reading import read_runs
 from soundstage._live.survey import survey
 
