@@ -142,6 +142,12 @@ def test_one_run_allows_for_keys_and_orders_that_generated_ids_decide(judge):
     assert judge(calls, map(reply, answers(OURS)), None, taught=SECOND)["agree"] == 100
 
 
+def test_a_dummy_may_stand_for_a_stored_password(judge):
+    real, dummy = (f"$2b$12${each * 20}/.9" for each in ("a1", "B2"))
+    calls = [call("GET", "/me", {"password": real}), call("GET", "/me", {"motto": real[:-1]})]
+    assert verdicts(judge(calls, [reply({"password": dummy}), reply({"motto": dummy[:-1]})])) == ["agree", "wrong"]
+
+
 def test_a_dummy_may_stand_for_a_secret_of_its_length(judge):
     secret, dummy = "k9f8e7d6c5b4a3210ffe00", "x1x1x1x1x1x1x1x1x1x1x1"
     calls = [call("GET", "/me", {"api_key": secret}), call("GET", "/hint", {"text": f"use {secret}"})] * 2

@@ -4,7 +4,6 @@ import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-
 from support import ticket_app
 
 from soundstage._bundle.reading import read_runs

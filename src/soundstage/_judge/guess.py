@@ -16,7 +16,7 @@ from typing import Any
 
 from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.moments import is_date, layout_of, seconds_of
-from soundstage._judge.values import CUTS, UUID, form_of
+from soundstage._judge.values import CUTS, SALTED_HASH, UUID, form_of
 from soundstage._values import is_number
 from soundstage._wire.tokens import looks_random
 
@@ -25,7 +25,6 @@ ID_NAME = re.compile(r"(?:^|[_@$.-]|(?<=[a-z])(?=[A-Z]))(?i:u?u?ids?|key|token|e
 _TIMING_NAME = re.compile(r"(?:^|_|(?<=[a-z])(?=[A-Z]))(?:(?i:ago|elapsed|latency|took|uptime)(?![a-z])|TimeMs$)")
 # Only a fraction there is a timing. A whole number is more often data.
 _DURATION_NAME = re.compile(r"(?i)duration|time(?:_delta)?$")
-_SALTED_HASH = re.compile(r"(?:\{[\w-]+\}|\w*)\$[\w-]+\$\S{20,}")
 _AGE = re.compile(r"(?:just )?now|(?:\w+ ){1,4}(?:second|minute|moment)s? ago")
 _RANDOM_WORD = re.compile(
     r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]|^(?=.*\d)(?=.*[a-f])[0-9a-f]+$|[a-z][A-Z][a-z]?[A-Z]|(?i:[b-df-hj-np-tv-xz]{6})"
@@ -87,7 +86,7 @@ class Guess:
             return True
         if real in single:
             return False
-        if not _SALTED_HASH.fullmatch(real) and self._explains_pieces(real, ours, name, level):
+        if not SALTED_HASH.fullmatch(real) and self._explains_pieces(real, ours, name, level):
             return True
         if is_generated := self._is_generated(real, ours, name):
             self._counterparts.bind_single(real, ours)
@@ -105,7 +104,7 @@ class Guess:
         return not [one for one, other in pairs if not self._explains_text(one, other, name, level + 1)]
 
     def _is_generated(self, real: str, ours: str, name: str) -> bool:
-        if _SALTED_HASH.fullmatch(real):
+        if SALTED_HASH.fullmatch(real):
             return len(real) == len(ours) and not self._is_given(real)
         if not (_OPAQUE.fullmatch(real) and _OPAQUE.fullmatch(ours)) or self._is_given(real):
             return False

@@ -18,6 +18,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _NOT_NOUNS = frozenset({"api", "create", "data", "json"})
 _SECRET_NAME = re.compile(r"(?!.*(?:page|cursor|next)).*(?:token|secret|password|signature|key)", re.IGNORECASE)
 _SECRET = re.compile(r"(?=[\w.=+-]*\d)[\w.=+-]{20,}")
+SALTED_HASH = re.compile(r"(?:\{[\w-]+\}|\w*)\$[\w-]+\$\S{20,}")
 _SECRET_PARAMETER = re.compile(rf"(?<=[?&])(\w+)=({_SECRET.pattern})")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]")
 _ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
@@ -107,7 +108,7 @@ def masked(name: str, value: Any) -> Any:
     """The value with each secret in it, whole or as a link's parameter, reduced to its length."""
     if not isinstance(value, str) or len(value) < 20:
         return value
-    if _SECRET.fullmatch(value) and _SECRET_NAME.match(name):
+    if (_SECRET.fullmatch(value) or SALTED_HASH.fullmatch(value)) and _SECRET_NAME.match(name):
         is_id = UUID.fullmatch(value) and not re.search("secret|token", name, re.IGNORECASE)
         return value if is_id else "*" * len(value)
     return _SECRET_PARAMETER.sub(lambda found: f"{found[1]}={masked(found[1], found[2])}", value)
