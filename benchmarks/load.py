@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 
 import httptools
@@ -38,13 +39,26 @@ def send_all(server, requests):
 def seconds_a_call(server, requests, check=lambda body: True):
     """The server's CPU time for each of the requests. The client's is not counted."""
     before = cost_so_far(server.process).seconds
-    bodies = send_all(server, requests)
+    with _on_separate_cores(server):
+        bodies = send_all(server, requests)
     # A thread that is still running has not been charged yet, so a trial run of a few calls may see nothing.
     spent = max(cost_so_far(server.process).seconds - before, 1e-6)
     for body in bodies:
         if not check(body):
             raise BenchmarkError(f"A call was not answered as it should be: {body[:500]!r}")
     return spent / len(requests)
+
+
+@contextlib.contextmanager
+def _on_separate_cores(server):
+    """On one core the client would interrupt the server at every write, and leave its caches cold."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(server.process.pid, {max(cores)})
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 class _Answer:

@@ -77,7 +77,7 @@ def decimal_of(literal: str) -> float:
 def parse_json(content: bytes) -> Any:
     """Raises ValueError for what is not JSON, or nests deeper than 200."""
     value = jiter.from_json(content, allow_inf_nan=False)
-    return decode_json(content) if _LONG_RUN in content.translate(_DIGITS_ALIKE) else value
+    return decode_json(content) if content.translate(_DIGITS_ALIKE).find(_LONG_RUN) >= 0 else value
 
 
 def dump_json(value: Any) -> bytes:

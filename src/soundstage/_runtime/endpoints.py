@@ -33,8 +33,7 @@ class Declared(Protocol):
     selection: str
 
 
-@dataclass(slots=True)
-class Invocation:
+class Invocation(Struct):
     """One call of one operation. A batch or a GraphQL document is one request with several."""
 
     request: Request
@@ -46,8 +45,7 @@ class Invocation:
     now: float = 0.0
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(Struct):
     status: int
     headers: dict[str, str]
     # ABSENT for no body.

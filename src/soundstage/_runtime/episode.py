@@ -174,9 +174,9 @@ class Episode:
         if headers and (not _TELLING_HEADERS.isdisjoint(headers) or "+json" in headers.get("accept", "")):
             return None
         # A content type says how to read the body, and in SOAP 1.2 names the operation.
-        naming = [headers.get(name) for name in world.dialect.naming_headers] if world.dialect.named_by else ()
+        naming = tuple(map(headers.get, world.dialect.naming_headers)) if world.dialect.named_by else ()
         sent = (request.body, headers.get("content-type")) if request.body else None
-        return request.method, request.path, request.query, sent, self.base_url, self._version, *naming
+        return request.method, request.path, request.query, sent, self.base_url, self._version, naming
 
     def _remember(self, key: Any, reply: Reply, content: bytes, tool: str) -> None:
         # One small cache serves all episodes: 10,000 of them cannot each afford their own.
@@ -201,7 +201,7 @@ class Episode:
         method, query, body = request.method, request.query, request.body
         if method == "HEAD" and not self._world.has_route(method, request.path):
             method = "GET"
-        if self.base_url and (b"://" in body or "%2F%2F" in query or "://" in query):
+        if self.base_url and (body.find(b"://") >= 0 or "%2F%2F" in query or "://" in query):
             base, origin = self.base_url, self._world.origins[0]
             body = body.replace(base.encode(), origin.encode())
             query = query.replace(base, origin).replace(quote(base, safe=""), quote(origin, safe=""))
@@ -224,7 +224,7 @@ class Episode:
             content = world.relinked(content, _inside_json(base)) if base else content
             reply.body = json.loads(content, parse_float=decimal_of)
             return None
-        if base and b"://" in content:
+        if base and content.find(b"://") >= 0:  # On bytes, `in` is several times slower.
             content = world.relinked(content, _inside_json(base))
         _with_body(reply, content)
         return content

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -20,6 +20,8 @@ HANDLER_FAILED = -32000
 # A recorded body may nest NESTING deep, and travels inside a state, inside a part, inside a call.
 _DEEPEST = NESTING + 16
 
+encode = dump_json
+
 
 class RpcError(Exception):
     def __init__(self, code: int, message: str, data: Any = None, *, status: int = 200) -> None:
@@ -30,7 +32,7 @@ class RpcError(Exception):
         self.status = status  # The HTTP status that carries it.
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, frozen=True):
     id: str | int | None  # None for a notification.
     method: str
     params: dict[str, Any]
@@ -45,13 +47,9 @@ def decode(content: bytes) -> Any:
             value = json.loads(content.decode("utf-8-sig"), parse_constant=decimal_of, parse_float=decimal_of)
     except RecursionError:
         raise ValueError(f"it nests more than {_DEEPEST} levels deep") from None
-    if content.count(b"{") + content.count(b"[") > _DEEPEST and _too_deep(value):
+    if len(content) > 2 * _DEEPEST and content.count(b"{") + content.count(b"[") > _DEEPEST and _too_deep(value):
         raise ValueError(f"it nests more than {_DEEPEST} levels deep")
     return value
-
-
-def encode(value: Any) -> bytes:
-    return dump_json(value)
 
 
 def parse(content: bytes) -> Any:

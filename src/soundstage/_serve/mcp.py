@@ -16,7 +16,7 @@ import base64
 import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -42,7 +42,7 @@ _COMPLETE = {"resultType": "complete"}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
-class ToolResult(NamedTuple):
+class ToolResult(msgspec.Struct, frozen=True):
     """`value` reaches the client as JSON text and as structured content. An error is text alone, by default."""
 
     value: Mapping[str, Any]
@@ -165,7 +165,7 @@ def _members_of(result: ToolResult) -> bytes:
     """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
     value, structured = jsonrpc.encode(result.value), result.structured_error or not result.is_error
     # The official clients refuse a whole message that has a lone surrogate, even escaped. Only then is any escaped.
-    structured = structured and not (b"\\ud" in value and _SURROGATE.search(value.replace(b"\\\\", b"")))
+    structured = structured and not (value.find(b"\\ud") >= 0 and _SURROGATE.search(value.replace(b"\\\\", b"")))
     text, is_error = msgspec.json.encode(value.decode()), b"true" if result.is_error else b"false"
     members = b'"content":[{"type":"text","text":%b}],"isError":%b' % (text, is_error)
     return b'%b,"structuredContent":%b' % (members, value) if structured else members
