@@ -65,6 +65,7 @@ def _print_tools(world: DraftWorld, arguments: argparse.Namespace) -> int:
     for tool in () if arguments.json else tools:
         required = tool.input_schema.get("required", ())
         names = ", ".join(name + "?" * (name not in required) for name in tool.input_schema["properties"])
+        names += ", ..." * ("additionalProperties" in tool.input_schema)
         output.print_line(f"{tool.name}({names}): {' '.join(tool.description.split())}")
     return 0
 
