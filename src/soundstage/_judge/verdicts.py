@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.differences import Comparer, Difference
@@ -12,6 +12,7 @@ from soundstage._judge.guess import Guess
 from soundstage._judge.outcomes import Verdict
 from soundstage._judge.probe import Answer
 from soundstage._judge.values import identical, scalars
+from soundstage._judge.varying import Varying
 
 _VALUES_PER_SLIP = 20  # A near answer has at most 5% of its values off.
 _TELLING_HEADER = re.compile(r"(?:content-)?location|link|content-range|(?:x-)?(?:next|prev|pag|per-page|has-?more).*")
@@ -21,16 +22,16 @@ Written = Container[tuple[str, str]]
 
 
 def verdict_of(
-    real: Answer, ours: Answer, *, given: frozenset[str] = frozenset(), now: float | None = None
+    real: Answer, ours: Answer, given: Callable[[], Container[str]], now: float, varying: Varying
 ) -> tuple[Verdict, list[Difference]]:
     """Judge two answers alone, with no calls before them.
 
-    `given` is `guess.pieces_of` a text that holds the values which are owed exactly. `now` is when the call was made.
+    `given` gives `guess.pieces_of` the values that are owed exactly. `now` is when the call was made, or 0.
     """
     counterparts = Counterparts()
-    guess = Guess(counterparts, lambda: given, now or 0)
-    guess.note("", now, now)
-    return judged(Comparer(counterparts, None, guess), real, real, ours, ())
+    guess = Guess(counterparts, given, now)
+    guess.note("", now or None, now or None)
+    return judged(Comparer(counterparts, None, guess, varying), real, real, ours, ())
 
 
 def judged(

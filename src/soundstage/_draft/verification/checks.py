@@ -13,8 +13,9 @@ from soundstage._draft.schema.facts import Facts
 from soundstage._draft.schema.findings import Schema
 from soundstage._draft.schema.links import ValueIndex, noun_affinity
 from soundstage._draft.verification.contradictions import refuse_contradicted
-from soundstage._draft.verification.replay import Replayer, Verdict
+from soundstage._draft.verification.replay import Replayer
 from soundstage._draft.verification.starting_state import Tables
+from soundstage._judge.outcomes import Verdict
 from soundstage._rules.expressions import parts_of
 from soundstage._rules.handler import signature
 from soundstage._rules.model import Model, Recorded

@@ -7,7 +7,7 @@ the same arguments at another time points to a write that did more than was lear
 from __future__ import annotations
 
 from soundstage._draft.recording.operations import RecordedCall, RecordedOperation, Recording
-from soundstage._draft.verification.replay import Verdict
+from soundstage._judge.outcomes import Verdict
 from soundstage._rules.model import Effect, Guard, Role
 from soundstage._values import Expr, text
 

@@ -1,32 +1,38 @@
-"""Running a recorded call through the interpreter, and comparing the answer with the application's."""
+"""Running a recorded call through the interpreter, and asking the judge about the answer."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 from soundstage._draft.failures import report_failure
-from soundstage._draft.history.timeline import Timeline
+from soundstage._draft.history.timeline import START, Timeline
 from soundstage._draft.recording.operations import RecordedCall, RecordedOperation
 from soundstage._draft.schema.facts import Facts
+from soundstage._json import dump_json
+from soundstage._judge.guess import pieces_of
+from soundstage._judge.outcomes import Verdict
+from soundstage._judge.probe import Answer
+from soundstage._judge.varying import Varying
+from soundstage._judge.verdicts import verdict_of
 from soundstage._rules.handler import MODEL_FAULTS
 from soundstage._rules.interpreter import run
 from soundstage._rules.rows import Store
 from soundstage._rules.scope import Scope
+from soundstage._runtime.endpoints import Outcome
 from soundstage._runtime.refusals import RefusalError
-from soundstage._values import UNKNOWN, is_number, leaves, same, text
-from soundstage._wire import clocks, tokens
+from soundstage._values import ABSENT, UNKNOWN, is_number, leaves, text
 from soundstage._wire.conventions import TIMINGS
 from soundstage._wire.selections import without_aliases
 from soundstage._wire.words import last_part, words
-
-Verdict = Literal["agree", "near", "refused", "wrong"]
 
 
 class Replayer:
     def __init__(self, facts: Facts, timeline: Timeline) -> None:
         self._timeline = timeline
         self._reported: set[RecordedOperation] = set()
-        self._volatile = {last_part(name.partition("@")[0]) for _, name in facts.volatile}
+        self._varying = Varying()
+        self._varying.timings = {last_part(name.partition("@")[0]) for _, name in facts.volatile}
 
     def verdict(self, store: Store, seen: RecordedCall) -> Verdict:
         """The store is left as the call leaves it."""
@@ -48,13 +54,17 @@ class Replayer:
             return "refused"
         if seen.call.selection and isinstance(outcome.body, dict) and "data" in outcome.body:
             outcome.body["data"] = without_aliases(outcome.body["data"], seen.call.selection)
-        if outcome.status != seen.status:
-            return "wrong"
-        totals = sum(outcome.headers.get(name) != value for name, value in seen.headers.items() if "total" in name)
-        if not totals and outcome.body == seen.body:
+        real, ours = _answer(seen), _answer(outcome)
+        if (real.status, real.totals, real.content) == (ours.status, ours.totals, ours.content):
             return "agree"
-        misses = self._misses(seen.body, outcome.body, "", seen) + 100 * totals
-        return "agree" if not misses else "near" if 20 * misses <= sum(1 for _ in leaves(seen.body)) else "wrong"
+        self._varying.timings |= _timings_in(seen.body)
+        return verdict_of(real, ours, lambda: self._given, seen.now, self._varying)[0]
+
+    @cached_property
+    def _given(self) -> set[str]:
+        """The values that are owed exactly, however random they look: those of the starting state."""
+        tables = self._timeline.at(START).tables.values()
+        return pieces_of("\n".join({text(value) for rows in tables for _, value in leaves(rows)}))
 
     def _generated(self, store: Store, seen: RecordedCall, type_name: str, key: str, field: str) -> Any:
         if not key:
@@ -66,27 +76,15 @@ class Replayer:
             return self._timeline.value((type_name, key), field, seen.at)
         return self._timeline.observed(seen, (type_name, key), field) if key else UNKNOWN
 
-    def _misses(self, real: Any, own: Any, name: str, seen: RecordedCall) -> int:
-        if (
-            name in self._volatile
-            or same(real, own)
-            or (is_number(real) and (TIMINGS - {"time", "duration"}) & set(words(name)))
-        ):
-            return 0
-        if isinstance(real, dict) and isinstance(own, dict):
-            return sum(
-                self._misses(real.get(each, UNKNOWN), own.get(each, UNKNOWN), each, seen) for each in {**real, **own}
-            )
-        if isinstance(real, list) and isinstance(own, list) and len(real) == len(own):
-            return sum(self._misses(a, b, name, seen) for a, b in zip(real, own, strict=True))
-        if isinstance(real, dict | list) and real:
-            return 10_000
-        moments = clocks.read(real), clocks.read(own)
-        if moments[0] and moments[1]:
-            return int(abs(moments[0][0] - moments[1][0]) > 60)
-        is_made_up = (
-            type(real) is type(own) is str
-            and tokens.looks_random(real)
-            and (seen.op.writes or not seen.ok or "id" not in name.lower())
-        )
-        return int(not is_made_up and not ("cursor" in name.lower() and bool(text(own))))
+
+def _answer(given: RecordedCall | Outcome) -> Answer:
+    body = given.body
+    return Answer(
+        given.status, given.headers, b"" if body is ABSENT else body if type(body) is bytes else dump_json(body)
+    )
+
+
+def _timings_in(body: Any) -> set[str]:
+    """The names that say how long the call took. They were learned as constants."""
+    names = {str(path[-1]) for path, value in leaves(body) if path and is_number(value)}
+    return {name for name in names if (TIMINGS - {"time", "duration"}) & set(words(name))}
