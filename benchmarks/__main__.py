@@ -1,6 +1,7 @@
 """Prints the table of docs/benchmarks.md. The exit status is 1 if a target is missed or a row cannot be measured."""
 
 import argparse
+import compileall
 import os
 import platform
 import re
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import soundstage
 from benchmarks import commands, episodes, pages, peers, rows, serving, tasks
 from benchmarks.bench import Bench
 
@@ -30,6 +32,7 @@ def main():
         parser.error(f"there is no group {min(unknown)!r}")
     if sys.platform != "linux":
         parser.error("the benchmarks read /proc, so they need Linux")
+    _as_installed()
     with tempfile.TemporaryDirectory(prefix="soundstage-bench-") as folder:
         bench = Bench(Path(folder), round(10_000 * arguments.scale), arguments.rounds, arguments.scale)
         print(f"{_machine()}\n\n{rows.HEADING}", flush=True)
@@ -47,6 +50,12 @@ def _run(group, bench):
         print(f"The group {group} could not be measured: {error}", file=sys.stderr, flush=True)
         return False
     return holds
+
+
+def _as_installed():
+    """pip compiles what it installs. Without that, each command's time would include the compiler's."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    compileall.compile_dir(Path(soundstage.__file__).parent, quiet=2)
 
 
 def _machine():

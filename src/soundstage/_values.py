@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -51,8 +52,8 @@ def text(value: Any) -> str:
         return value  # type: ignore[no-any-return]
     if kind is int:
         return str(value)
-    if kind is float and value.is_integer():
-        return str(int(value))
+    if kind is float and math.isfinite(value):
+        return str(int(value)) if value.is_integer() else repr(value)
     if kind is LongDecimal:
         return value.literal  # type: ignore[no-any-return]
     if kind is bool or value is None:

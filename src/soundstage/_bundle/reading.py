@@ -8,10 +8,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import jiter
 import msgspec
 
 from soundstage import _limits
 from soundstage._bundle import layout
+from soundstage._evidence.envelope import authenticate
 from soundstage.errors import SoundstageError
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _Folder = str | os.PathLike[str]
 # The index is as untrusted as the rest: a name in it must stay inside the folder.
 _INNER_PATH = re.compile(r"(?:\w[\w.+-]*/)?\w[\w.+-]*", re.ASCII)
+_PARSED_WHOLE = 64 * 1024 * 1024
 
 
 class Seal(msgspec.Struct):
@@ -76,7 +79,17 @@ def read_evidence(directory: _Folder) -> list[dict[str, Any]]:
     from soundstage._captures.sources import open_evidence
 
     folder = environment_folder(directory)
-    return [open_evidence(folder / name) for name in checked_index(folder).recordings]
+    return [_quickly_parsed(folder / name) or open_evidence(folder / name) for name in checked_index(folder).recordings]
+
+
+def _quickly_parsed(path: Path) -> dict[str, Any] | None:
+    """None leaves the file to the streaming reader, which needs less memory and says what is wrong with one."""
+    if path.stat().st_size > min(_PARSED_WHOLE, _limits.limit("file_bytes")):
+        return None
+    try:
+        return authenticate(jiter.from_json(_read(path), allow_inf_nan=False, catch_duplicate_keys=True))
+    except (ValueError, SoundstageError):
+        return None
 
 
 def tasks_path(directory: _Folder) -> Path | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ def run(folder: Path, overrides: Mapping[str, Function], arguments: argparse.Nam
     with output.progress("Checking") as advance, collector_paused():
         advance("replaying the recordings")
         result = replayed(folder, overrides)
+        gc.freeze()  # The process is about to end, so a search of all that was read for cycles would be wasted.
     if arguments.json:
         output.print_json(_as_json(result))
     for line in () if arguments.json else _lines(result, arguments):

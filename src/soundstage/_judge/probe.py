@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import re
@@ -9,6 +10,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import jiter
 
 from soundstage._captures.callers import Caller
 from soundstage._captures.exchange import Exchange
@@ -99,6 +102,8 @@ class Calls:
 
 def decoded(content: bytes) -> Any:
     """A body as JSON when it is that, whatever its label says, and otherwise as text."""
+    with contextlib.suppress(ValueError):
+        return jiter.from_json(content)  # Quicker, and stricter.
     text = content.decode("utf-8", "replace")
     try:
         return json.loads(text[len(prefix_of(content)) :]) if text else text

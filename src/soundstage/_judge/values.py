@@ -21,7 +21,7 @@ _SECRET = re.compile(r"(?=[\w.=+-]*\d)[\w.=+-]{20,}")
 SALTED_HASH = re.compile(r"(?:\{[\w-]+\}|\w*)\$[\w-]+\$\S{20,}")
 _SECRET_PARAMETER = re.compile(rf"(?<=[?&])(\w+)=({_SECRET.pattern})")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]")
-_ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
+_SPACED = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 # Ways to cut a text where a generated value may begin and end, from the coarsest.
 CUTS = (
     re.compile(rf"({CLOCK_IN_TEXT}|\d{{10}}\.\d+(?![\w-])|%[0-9A-F]{{2}}|[\w-]+={{0,2}}(?![\w%-])|[\w-]+)", re.ASCII),
@@ -33,7 +33,7 @@ Trail = tuple[str, ...]
 
 
 def is_container(value: Any) -> bool:
-    return isinstance(value, dict | list)
+    return isinstance(value, (dict, list))
 
 
 def is_clock(value: Any) -> bool:
@@ -116,7 +116,8 @@ def masked(name: str, value: Any) -> Any:
 
 def words_in(text: str) -> list[str]:
     """Runs of letters and digits, whether the text is plain, percent-encoded or JSON."""
-    return _ALPHANUMERIC.findall(_ESCAPE.sub(" ", text) if "%" in text or "\\" in text else text)
+    plain = _ESCAPE.sub(" ", text) if "%" in text or "\\" in text else text
+    return plain.encode("ascii", "replace").translate(_SPACED).decode().split()
 
 
 def pieces_swapped(text: str, swaps: Mapping[str, str], level: int = 0) -> str:

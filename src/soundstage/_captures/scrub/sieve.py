@@ -17,6 +17,7 @@ _SPACED = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(256))
 # The commonest new words: numbers, parts of times, and UUIDs.
 _NUMBER_OR_UUID = re.compile(rb"[0-9TZ-]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ESCAPED_SPACE = re.compile(r"\\+[nrt]")
+_AFTER_SPACE = re.compile(r"\\[nrt]([\w+/-]*)", re.ASCII)
 
 
 class Sieve:
@@ -30,7 +31,10 @@ class Sieve:
             if "\\u" in text:
                 return True
             # Both readings, since the letter after a backslash may also start a word.
-            text += _ESCAPED_SPACE.sub(" ", text).replace("\\/", "/")
+            if "\\/" in text:
+                text += _ESCAPED_SPACE.sub(" ", text).replace("\\/", "/")
+            else:
+                text = " ".join([text, *_AFTER_SPACE.findall(text)])
         words = text.encode(errors="replace").translate(_SPACED).split()
         if self._plain.issuperset(words):
             return False
