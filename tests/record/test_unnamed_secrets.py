@@ -32,6 +32,9 @@ def shown(value):
 
 
 PLACES = {
+    "LDAP hash": lambda s: shown(f"{{PBKDF2S5}}250000${s}$i6gsjcl1p0aiFhg037CX"),
+    "crypt hash": lambda s: shown(f"$6$rounds=656000$salt${s}"),
+    "answer of a password's route": lambda s: call("GET", "/api/users/1/password", {"data": {"data": s}}),
     "positional password": lambda s: rpc("Auth.login", ["ada", s], 1),
     "nested procedure": lambda s: rpc("call", {"method": "authenticate", "args": ["db", "ada", s]}, 1),
     "procedure's result": lambda s: rpc("user.signIn", [], [7, s]),

@@ -75,7 +75,14 @@ def test_a_slip_in_a_script_sends_nothing(live):
     assert "is not a call" in run_here("send", "GET /api/me", "please", status=1)
     for late in ('POST /api/me {"a": 1} --as nobody', "POST /api/me a=1 -H 'If-Match: 1'"):
         assert "option after its body" in run_here("send", late, status=1)
+    assert "%20" in run_here("send", "GET /api/me?q=two words", status=1)
     assert live.seen == []
+
+
+def test_a_tool_offers_no_argument_that_an_author_made_up(live):
+    run_here("send", f'POST {live.tickets_path} {{"title": "New", "text": "Known", "bogus": 1}}')
+    offered = run_here("digest", "--tools", "create_ticket")
+    assert "text?" in offered and "bogus" not in offered
 
 
 def test_an_answer_with_no_body_agrees(live):

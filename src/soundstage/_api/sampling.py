@@ -69,7 +69,7 @@ class Sampler:
             self._drawer.pool.note(step.operation, call)
             self._drawn.calls.append(Sent(call, step.kind, number, step.operation.name))
             self._tally.sent[step.kind] += 1
-            self._tally.tell(f"call {len(self._drawn.calls):,}")
+            self._tally.tell(f"first run, {step.kind} call {self._tally.sent[step.kind]:,}")
             try:
                 step = task.send(call)
             except StopIteration:
@@ -82,7 +82,7 @@ def repeat(live: LiveInstance, world: World, drawn: Drawn, tally: Tally) -> None
     live.begin("verify", fresh=True, repeats=drawn.run)
     repeater = Repeater(drawn.calls[0].call.started or 0)
     for sent in drawn.calls:
-        tally.tell(f"call {sent.call.ordinal + 1:,} again")
+        tally.tell(f"second run, call {sent.call.ordinal + 1:,} of {len(drawn.calls):,}")
         try:
             again = live_call(world, live, repeater.request(sent.call), sent.call.ordinal)
         except ForbiddenCallError as error:

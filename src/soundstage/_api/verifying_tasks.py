@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import os
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from soundstage._bundle import layout, reading
 from soundstage._files import write_whole
 from soundstage._tasks import bundling, files
 from soundstage._tasks.task import Task
-from soundstage._tasks.verifying import Finding, Live, verified
+from soundstage._tasks.verifying import Finding, Live, verify_each
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
@@ -40,13 +40,18 @@ def verify_tasks(
     waiting = [each for each in tasks if not each.verified]
     if sample is not None and sample < len(waiting):
         waiting = random.Random(seed).sample(waiting, sample)
-    findings = verified(stage._world, waiting, live, stage._read_runs(), said)
-    untrue = {each.task.id: each for each in findings if each.reason and each.was_tried}
-    true = {each.task.id for each in findings if not each.reason}
-    kept = [
-        dataclasses.replace(each, verified=each.verified or each.id in true) for each in tasks if each.id not in untrue
-    ]
-    _write(folder, kept, list(untrue.values()))
+    findings: list[Finding] = []
+    try:
+        for finding in verify_each(stage._world, waiting, live, stage._read_runs()):
+            findings.append(finding)
+            said(finding)
+    finally:  # A run that is stopped keeps what it found.
+        places = {each.id: at for at, each in enumerate(tasks)}
+        findings.sort(key=lambda each: places[each.task.id])
+        untrue = {each.task.id: each for each in findings if each.reason and each.was_tried}
+        true = {each.task.id for each in findings if not each.reason}
+        kept = [replace(each, verified=each.verified or each.id in true) for each in tasks if each.id not in untrue]
+        _write(folder, kept, list(untrue.values()))
     return {
         "tasks": len(tasks),
         "drawn": len(waiting),

@@ -16,7 +16,7 @@ from soundstage._app.world import CONDITIONS, AppWorld
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.runs import Run
 from soundstage._runtime.endpoints import Endpoint, Parameter
-from soundstage._values import kind_of
+from soundstage._values import kind_of, leaves
 from soundstage._wire import wrapping
 from soundstage._wire.arguments import BODY
 from soundstage._wire.bodies import answer_body, recorded_calls
@@ -38,6 +38,8 @@ class Sample:
     body_type: str | None
     call: Call
     is_ordinary: bool
+    # It is from the recording, or a survey in its forms.
+    is_recorded: bool
 
 
 def samples_of(world: AppWorld, runs: Sequence[Run]) -> dict[Endpoint, list[Sample]]:
@@ -60,7 +62,13 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
     handler = endpoint.handler
     ignored = [each for each in handler.ignore if each != "*"] if isinstance(handler, WrittenHandler) else []
     names = dict.fromkeys(name for each in ordinary for name in each.arguments if not world.dialect.ignores(name))
-    wanted = (name for name in names if not any(name == each or fnmatchcase(name, each) for each in ignored))
+    used = {name for each in samples if each.is_recorded for name in each.arguments}
+    wanted = (
+        name
+        for name in names
+        if (name in used or name[0] in "{$" or name[1:] in CONDITIONS or _is_known(world, name))
+        and not any(name == each or fnmatchcase(name, each) for each in ignored)
+    )
     parameters = {name: _parameter(endpoint, name, samples, ordinary) for name in list(wanted)[:_MOST_MEMBERS]}
     types = Counter(each.body_type for each in ordinary if each.body_type)
     tool = ToolData(parameters, types.most_common(1)[0][0] if types else None)
@@ -71,6 +79,19 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
     elif endpoint.style == "graphql":
         _add_graphql(tool, endpoint, ordinary)
     return tool
+
+
+def _is_known(world: AppWorld, name: str) -> bool:
+    """An author also sends made-up names, to see what happens. A real one is in the code or in the starting state."""
+    memo = world.start.memo
+    if _is_known not in memo:
+        code = b" ".join(world.program.files.values() if world.program else ()).decode("utf-8", "replace")
+        rows = (row for table in world.tables for _, row in world.start.items(table))
+        memo[_is_known] = {
+            *re.findall(r"\w+", code),
+            *(step for row in rows for path, _ in leaves(row) for step in path),
+        }
+    return all(word in memo[_is_known] for word in re.findall(r"\w+", name))
 
 
 def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> None:
@@ -128,7 +149,7 @@ def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> S
         arguments |= {f"@{name}": ("header", value) for name, value in sent.items() if value is not None}
     arguments |= {name: ("body", value) for name, value in body.items()}
     where = f"call {exchange.ordinal} of {run.name}"
-    return Sample(where, arguments, kind, call, run.kind not in _ODD_KINDS)
+    return Sample(where, arguments, kind, call, run.kind not in _ODD_KINDS, run.kind in ("recording", "survey"))
 
 
 def _body(exchange: Exchange) -> dict[str, Any]:

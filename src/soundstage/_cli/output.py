@@ -16,6 +16,7 @@ from typing import TextIO
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _GAP = "  "
 _NARROWEST_COLUMN = 12
+_LOG_SECONDS = 30
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
 
@@ -77,22 +78,27 @@ def human_size(size: int | None) -> str | None:
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[..., None]]:
+def progress(label: str, *, logged: bool = False) -> Iterator[Callable[..., None]]:
     """A status line on a terminal's stderr, shown once the work has run for a moment and erased when it ends.
 
     with progress("Reading") as advance:
         advance(done, total)    # or advance("learning") to name a stage
+
+    With `logged`, a pipe gets a line now and then, so that whoever waits on it can tell slow from stuck.
     """
     on_terminal = sys.stderr.isatty()
-    due = time.monotonic() + _QUIET_SECONDS
+    due = time.monotonic() + (_QUIET_SECONDS if on_terminal else _LOG_SECONDS)
     drawn = False
 
     def advance(done: int | str, total: int | None = None) -> None:
         nonlocal due, drawn
-        if not on_terminal or (time.monotonic() < due and not isinstance(done, str)):
+        if not (on_terminal or logged) or (time.monotonic() < due and not (on_terminal and isinstance(done, str))):
             return
-        due, drawn = time.monotonic() + _REDRAW_SECONDS, True
+        due, drawn = time.monotonic() + (_REDRAW_SECONDS if on_terminal else _LOG_SECONDS), on_terminal
         state = f"{min(done / total, 1):.0%}" if total and isinstance(done, int) else done
+        if not on_terminal:
+            print_note(f"{label}: {state}")
+            return
         line = safe(f"{label}: {state}")[: _terminal_width(sys.stderr) - 1]
         print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
 

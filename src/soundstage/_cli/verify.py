@@ -40,7 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     stage = load(folder, trust_code=arguments.trust_code)
     if arguments.tasks:
         return run_tasks(arguments, stage, folder)
-    with open_live(arguments, folder, stage._model, required=True) as live, progress("Verifying") as advance:
+    with (
+        open_live(arguments, folder, stage._model, required=True) as live,
+        progress("Verifying", logged=True) as advance,
+    ):
         assert live is not None
         runs = reading.read_runs(folder)
         result = verify(stage._world, live, runs, seed=arguments.seed, calls=arguments.calls, tell=advance)

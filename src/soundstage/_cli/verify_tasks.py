@@ -12,7 +12,10 @@ from soundstage._cli.output import print_json, print_line, progress
 
 
 def run_tasks(arguments: argparse.Namespace, stage: Stage, folder: Path) -> int:
-    with open_live(arguments, folder, stage._model, required=True) as live, progress("Verifying tasks") as advance:
+    with (
+        open_live(arguments, folder, stage._model, required=True) as live,
+        progress("Verifying tasks", logged=True) as advance,
+    ):
         assert live is not None
         report = verify_tasks(
             stage, folder, live, lambda finding: advance(finding.task.id), sample=arguments.sample, seed=arguments.seed

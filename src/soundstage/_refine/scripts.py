@@ -38,6 +38,8 @@ def _request(line: str, callers: Sequence[str]) -> Request:
             headers[value.partition(":")[0].strip().lower()] = value.partition(":")[2].strip()
     if re.search(r"[}\]]\s+(?:-H|--as)\s+(?:'[^']*'|\"[^\"]*\"|[\w-]+)$|^[^{\[\"]\S*\s+(?:-H|--as)\s", rest):
         raise SoundstageError(f"{line[:80]!r} has an option after its body.", _FORM)
+    if rest and head[1].upper() in ("GET", "HEAD") and rest[0] not in "{[":
+        raise SoundstageError(f"{line[:80]!r} goes on after its path.", "Write a space in a URL as %20.")
     if rest:
         headers.setdefault(
             "content-type", "application/json" if rest[0] in '{["' else "application/x-www-form-urlencoded"

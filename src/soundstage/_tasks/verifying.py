@@ -53,15 +53,9 @@ class _UntrueError(Exception):
     """Its arguments are the reason, and whether the real application had accepted the calls."""
 
 
-def verified(
-    world: World, tasks: Sequence[Task], live: Live, runs: Sequence[Run], said: Callable[[Finding], None]
-) -> list[Finding]:
-    """A finding for each task, in their order. `said` hears of each as soon as it is final."""
-    findings: dict[str, Finding] = {}
-    for finding in _Verifier(world, live, runs).findings(tasks):
-        findings[finding.task.id] = finding
-        said(finding)
-    return [findings[task.id] for task in tasks]
+def verify_each(world: World, tasks: Sequence[Task], live: Live, runs: Sequence[Run]) -> Iterator[Finding]:
+    """A finding for each task, as soon as it is final."""
+    return _Verifier(world, live, runs).findings(tasks)
 
 
 class _Verifier:

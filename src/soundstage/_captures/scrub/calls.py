@@ -14,7 +14,7 @@ from typing import Any, Literal
 from soundstage._captures.pointers import child
 from soundstage._captures.scrub.rules import holds_secret, is_random, is_secret_name
 
-Purpose = Literal["sign-in", "keys"] | None
+Purpose = Literal["sign-in", "keys", "password"] | None
 # A JSON pointer, and the value there.
 Found = tuple[str, str]
 
@@ -27,6 +27,7 @@ _LINK_WORDS = re.compile(r"(?i)reset|confirm|verify|activate|invite|magic.?link"
 _ISSUED_MEMBERS = frozenset({"", "result", "data", "key", "value", "sha1", "ticket"})
 # Longer than the ids of things: a UUID has 36 characters.
 _SHORTEST_ISSUED_ID = 40
+_SHORTEST_PASSWORD = 8
 # A call names its procedure within this many characters.
 HEAD = 2048
 
@@ -42,6 +43,8 @@ def _purpose(path: str, *procedures: str) -> Purpose:
     names = [segments[-1].removesuffix(".json"), *procedures]
     if any(map(_SIGN_IN.search, names)):
         return "sign-in"
+    if names[0].lower() in ("password", "passphrase", "secret"):
+        return "password"
     return "keys" if any(map(_KEYS.search, [*names, *segments[-2:-1]])) else None
 
 
@@ -56,10 +59,17 @@ def issued(answer: Any, purpose: Purpose) -> Iterator[Found]:
             stack += [(child(pointer, key), key, each) for key, each in value.items()]
         elif isinstance(value, list):
             stack += [(child(pointer, index), name, each) for index, each in enumerate(value)]
-        elif isinstance(value, str) and is_random(value := value.strip()):
+        elif isinstance(value, str) and _may_be_issued(value := value.strip(), purpose):
             is_session = purpose == "sign-in" and pointer == "/id" and len(value) >= _SHORTEST_ISSUED_ID
             if is_session or name in _ISSUED_MEMBERS:
                 yield pointer, value
+
+
+def _may_be_issued(value: str, purpose: Purpose) -> bool:
+    """A password need not be random, but a plain word there is an outcome, such as `updated`."""
+    if purpose == "password" and len(value) >= _SHORTEST_PASSWORD and re.search(r"[^A-Za-z_ .-]", value):
+        return holds_secret("password", value, answered=True)
+    return is_random(value)
 
 
 def in_call(document: Any, pointer: str = "") -> Iterator[Found]:

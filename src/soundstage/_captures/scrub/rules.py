@@ -70,6 +70,9 @@ _PATH_OR_FILE = re.compile(r"^/?[a-z_-]{4,}/[\w-]*(?:/|$)|://|\.[a-z]{2,4}$")
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
+# How a stored password starts, as crypt and LDAP spell it.
+CRYPT_START = re.compile(r"\$(?:[156y]|apr1|scrypt)\$")
+_LDAP_SCHEME = r"(?:S?SHA(?:256|384|512)?|S?MD5|CRYPT|PBKDF2[\w-]{0,10})"
 # Each shape is (text that it must hold, pattern). Group 1, if there is one, is the secret part.
 # The prefixes are those that the issuers give their keys so that scanners can find them.
 _SHAPES = tuple(
@@ -89,6 +92,8 @@ _SHAPES = tuple(
         ("$2", r"\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}"),
         ("$argon2", r"\$argon2(?:id|i|d)\$v=\d+\$[\w=,]{1,64}\$([A-Za-z0-9+/]{8,}\$[A-Za-z0-9+/]{16,})"),
         ("pbkdf2", r"pbkdf2[\w:-]{1,24}\$(?:\d+\$)?([\w./+]{1,64}\$[\w./+]{16,}=*)"),
+        ("$", CRYPT_START.pattern + r"(?:rounds=\d+\$)?([\w./=,+]{1,64}\$[\w./+$]{20,})"),
+        ("}", rf"\{{{_LDAP_SCHEME}\}}(?:\d+\$)?([\w./+$]{{20,}}=*)"),
         ("hooks.slack.com", r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})"),
         ("PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s\\]{16,})"),
         ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)"),
@@ -99,12 +104,14 @@ _SHAPES = tuple(
 _MAY_HAVE_SHAPE = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29\."
     r"|SG\.|\$2|\$argon2|pbkdf2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
+    rf"|{CRYPT_START.pattern}|\{{{_LDAP_SCHEME}\}}"
 )
 
 # For `is_telling_word`: a piece of each shape, and a word of each name, that any module here takes for a credential's.
 _SHAPE_WORD = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29"
     r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id)"
+    rf"|^{_LDAP_SCHEME}$"
 )
 _TELLING_ENDINGS = (*_CREDENTIAL_ENDINGS, "key", "keys", "tokens", "bearer", "basic")
 _TELLING_WORDS = (

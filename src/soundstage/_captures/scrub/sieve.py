@@ -10,7 +10,7 @@ import re
 import string
 
 from soundstage._captures.scrub.replacing import is_base64_text
-from soundstage._captures.scrub.rules import is_telling_word
+from soundstage._captures.scrub.rules import CRYPT_START, is_telling_word
 
 _IN_WORDS = (string.ascii_letters + string.digits + "+/_-").encode()
 _SPACED = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(256))
@@ -26,6 +26,8 @@ class Sieve:
 
     def may_hold_secret(self, text: str) -> bool:
         if "%" in text or ("@" in text and ("://" in text or "\\/" in text)):
+            return True
+        if "$" in text and CRYPT_START.search(text):
             return True
         if "\\" in text:
             if "\\u" in text:
