@@ -11,7 +11,7 @@ import soundstage
 from soundstage._bundle.inputs import learn_from
 from soundstage._bundle.reading import read_model, read_recordings
 from soundstage._captures.callers import identify
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._captures.scrub.live import LiveScrubber
 
 ANN, ANN_AGAIN, BOB, STALE = (f"FAKE{number}q7Zr2Lm9Xv4Tq8Kd5w" for number in range(4))
@@ -113,7 +113,7 @@ def test_live_calls_get_the_bundles_dummies_and_new_secrets_get_new_ones(tmp_pat
     model, [recorded] = learn_from([capture], [])
     scrubber = LiveScrubber([capture], callers=model.callers)
     headers = [*model.callers[1].headers.items(), JSON]
-    real = scrubber.reveal(Call("POST", "https://shop.example/api/x", headers, recorded[1].request.body))
+    real = scrubber.reveal(LiveCall("POST", "https://shop.example/api/x", headers, recorded[1].request.body))
     assert real.request_headers[0] == ("authorization", f"Bearer {BOB}")
     assert json.loads(real.request_body)["password"] == PASSWORD
 
@@ -126,7 +126,7 @@ def test_live_calls_get_the_bundles_dummies_and_new_secrets_get_new_ones(tmp_pat
     assert f"Bearer {answer['seen']}" == model.callers[0].headers["authorization"]
     assert "FAKE" not in repr(exchange) and answer["token"] not in repr((recorded, model.callers))
     password = json.loads(recorded[1].request.body)["password"]
-    url = scrubber.reveal(Call("GET", f"https://shop.example/?a={answer['token']}&b={password}")).url
+    url = scrubber.reveal(LiveCall("GET", f"https://shop.example/?a={answer['token']}&b={password}")).url
     assert parse_qs(url.partition("?")[2]) == {"a": [fresh], "b": [PASSWORD]}
 
 
@@ -137,7 +137,7 @@ def test_other_credentials_than_the_bundles_stand_behind_its_dummies(tmp_path, b
     later = write_har(tmp_path / "b.har", [*label_calls(), *with_tokens(today)])
     given = ([], {"Authorization": f"Bearer {today}"}) if by_header else ([later],)
     scrubber = LiveScrubber(*given, callers=model.callers)
-    real = scrubber.reveal(Call("GET", "https://shop.example/api/me", [*model.callers[0].headers.items()]))
+    real = scrubber.reveal(LiveCall("GET", "https://shop.example/api/me", [*model.callers[0].headers.items()]))
     assert dict(real.request_headers) == scrubber.real_headers() == {"authorization": f"Bearer {today}"}
     real.status, real.response_body = 200, f"Bearer {today}".encode()
     exchange = scrubber.scrub(real)

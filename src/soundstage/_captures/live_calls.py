@@ -18,7 +18,7 @@ Pairs = list[tuple[str, str]]
 
 
 @dataclass(slots=True)
-class Call:
+class LiveCall:
     method: str
     url: str
     request_headers: Pairs = field(default_factory=list)
@@ -65,7 +65,7 @@ def har_creator() -> dict[str, str]:
     return {"name": "soundstage", "version": metadata.version("soundstage")}
 
 
-def har_entry(call: Call) -> dict[str, Any]:
+def har_entry(call: LiveCall) -> dict[str, Any]:
     # Rounded down, so that a call never seems to overlap the one that waited for it.
     elapsed = max(int(((call.ended or call.started) - call.started) * 1e6), 0) / 1000
     request = _message(call.request_headers, call.request_body) | {

@@ -10,7 +10,7 @@ from pathlib import Path
 from soundstage._bundle import reading
 from soundstage._captures.runs import Run
 from soundstage._cli import desk, output
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._refine import described, digest
 from soundstage._refine.abridging import LEGEND, Abridger
 from soundstage._refine.digest import Operation
@@ -97,7 +97,7 @@ def _calls(operations: Sequence[Operation], arguments: argparse.Namespace) -> It
         yield from digest.examples(operation, arguments.most or 6, arguments.width or 700)
 
 
-def _in_order(calls: Sequence[Call], arguments: argparse.Namespace) -> Iterator[str]:
+def _in_order(calls: Sequence[ProbeCall], arguments: argparse.Namespace) -> Iterator[str]:
     room, abridger = _MOST_CHARACTERS, Abridger()
     yield LEGEND
     for at, call in enumerate(calls[: arguments.most and arguments.skip + arguments.most]):

@@ -12,7 +12,7 @@ from soundstage._captures.runs import Run
 from soundstage._cli import desk, output, send
 from soundstage._cli.live_options import open_live
 from soundstage._judge.causes import outcome_lines
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.sweeps import sweep
 from soundstage._refine import digest
 from soundstage._refine.digest import Operation
@@ -63,7 +63,7 @@ def _wanted(known: Sequence[Operation], words: str) -> Sequence[Operation | str]
 
 def _bases(
     wanted: Operation | str, experiment: Experiment, world: DraftWorld, runs: Sequence[Run], follows: str | None
-) -> tuple[str, str | None, list[Call]]:
+) -> tuple[str, str | None, list[ProbeCall]]:
     if isinstance(wanted, Operation):
         return wanted.label, wanted.template, sweep_bases(wanted, runs, follows)
     (step,) = experiment.steps(requests_in([wanted], [each.name for each in world.callers]))

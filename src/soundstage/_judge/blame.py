@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, unquote
 
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Call, decoded
+from soundstage._judge.probe import ProbeCall, decoded
 from soundstage._judge.requests import operation_named_in
 from soundstage._judge.values import is_clock, nouns_in, scalars
 
@@ -76,18 +76,18 @@ def _traces_in(miss: Outcome) -> Iterator[Hashable]:
     yield from (("kind", noun) for noun in _subject(call))
 
 
-def _subject(call: Call) -> list[str]:
+def _subject(call: ProbeCall) -> list[str]:
     """The kinds of thing that a call is about: the nouns of what it names, or else of its path's last word."""
     named = nouns_in(operation_named_in(decoded(call.request.body))) - {"quer", "mutation", "input"}
     words = [segment for segment in call.request.path.split("/") if _ROUTE_WORD.fullmatch(segment)]
     return sorted(named or nouns_in(words[-1] if words else ""))
 
 
-def nouns_of(call: Call) -> frozenset[str]:
+def nouns_of(call: ProbeCall) -> frozenset[str]:
     return nouns_in(f"{call.request.path} {operation_named_in(decoded(call.request.body))}")
 
 
-def arguments_of(call: Call) -> list[tuple[str, Any]]:
+def arguments_of(call: ProbeCall) -> list[tuple[str, Any]]:
     body = decoded(call.request.body)
     sent = parse_qsl(body) if isinstance(body, str) else scalars(body)
     last_segment = unquote(call.request.path.rstrip("/").rpartition("/")[2])

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from soundstage._captures.runs import Run
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.replay import Replayer
 from soundstage._runtime.messages import Request, Target
 from soundstage._runtime.world import World
@@ -48,15 +48,15 @@ def both(
         yield session.step("script", call)
 
 
-def live_call(world: World, live: Target, request: Request, ordinal: int) -> Call:
+def live_call(world: World, live: Target, request: Request, ordinal: int) -> ProbeCall:
     """The target signs a request as its `caller`, by default the first. An episode needs that caller's dummies."""
     started = time.time()
     answer = Answer.of(live.send(request))
     caller = next((each for each in world.callers if request.caller in {None, each.name}), None)
     if caller is None:
-        return Call(ordinal, request, answer, (), started, time.time())
+        return ProbeCall(ordinal, request, answer, (), started, time.time())
     signed = replace(request, headers={**caller.headers, **request.headers}, caller=caller.name)
-    return Call(ordinal, signed, answer, tuple(caller.headers), started, time.time())
+    return ProbeCall(ordinal, signed, answer, tuple(caller.headers), started, time.time())
 
 
 def filled(request: Request, answers: Sequence[Answer]) -> Request:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.values import is_token, masked, nouns_in, pieces_swapped, side_by_side, words_in
 
 _ID_NAME = re.compile(r"id|ID|iid|number|\w+_id")
@@ -51,7 +51,7 @@ class Counterparts:
         vars(other).update({name: held.copy() for name, held in vars(self).items()})
         return other
 
-    def note(self, first: Call, second: Call, ours: Answer) -> None:
+    def note(self, first: ProbeCall, second: ProbeCall, ours: Answer) -> None:
         """Learn from one call's three answers."""
         if ours.status == first.answer.status:
             self.note_headers(first.answer, second.answer, ours)
@@ -64,7 +64,7 @@ class Counterparts:
         if "etag" in one.headers and "etag" in other.headers and "etag" in ours.headers:
             self._bind(one.headers["etag"], other.headers["etag"], ours.headers["etag"])
 
-    def _note_bodies(self, first: Call, other: Answer, ours: Answer) -> None:
+    def _note_bodies(self, first: ProbeCall, other: Answer, ours: Answer) -> None:
         one = first.answer
         if one.content == other.content == ours.content:
             return
@@ -171,7 +171,7 @@ class Counterparts:
                 self._words.add(real)
 
 
-def _is_new(token: str, first: Call, other: Answer) -> bool:
+def _is_new(token: str, first: ProbeCall, other: Answer) -> bool:
     return first.request.method != "GET" and token.encode() not in other.content and first.writes
 
 

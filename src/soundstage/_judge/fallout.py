@@ -16,7 +16,7 @@ from typing import Any
 
 from soundstage._judge.blame import arguments_of, nouns_of, telling
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Call, called_name, decoded
+from soundstage._judge.probe import ProbeCall, called_name, decoded
 from soundstage._judge.values import nouns_in, scalars
 from soundstage.errors import SoundstageError
 
@@ -63,7 +63,7 @@ def excused(outcomes: Sequence[Outcome], spans: Sequence[Span] = ()) -> Iterator
 
 
 class _Fallout:
-    def __init__(self, calls: Sequence[Call], spans: Sequence[Span]) -> None:
+    def __init__(self, calls: Sequence[ProbeCall], spans: Sequence[Span]) -> None:
         self._calls = calls
         self._spans = spans
         self._refused: list[int] = []
@@ -80,7 +80,7 @@ class _Fallout:
         if call.writes and call.answer.status < 400 and not _MAY_READ.search(name):
             self._refused.append(index)
 
-    def cause_of(self, index: int) -> Call | None:
+    def cause_of(self, index: int) -> ProbeCall | None:
         """The refused write that accounts for a miss of this call."""
         recent = self._refused[-1:] if self._spans else self._refused[-_REACH:]
         return next((self._calls[write] for write in reversed(recent) if self._reaches(write, index)), None)
@@ -91,7 +91,7 @@ class _Fallout:
             return any(write.ordinal in span and call.ordinal in span for span in self._spans)
         return index - write_index <= _REACH and self._concerns(call, write)
 
-    def _concerns(self, call: Call, write: Call) -> bool:
+    def _concerns(self, call: ProbeCall, write: ProbeCall) -> bool:
         shown = [*arguments_of(call), *scalars(call.answer.body)]
         nouns = nouns_of(call).union(*map(nouns_in, {name for name, _ in shown}))
         if nouns & (nouns_of(write) - self._common_nouns or nouns_of(write)):

@@ -17,7 +17,7 @@ from typing import Any
 
 from soundstage._judge.drawing.tasks import Kind
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.session import Session
 from soundstage._judge.summary import shares_of
 from soundstage._judge.varying import Varying
@@ -28,12 +28,12 @@ _CALLS_TO_CLEAR = 3
 
 @dataclass(slots=True)
 class Sent:
-    call: Call
+    call: ProbeCall
     kind: Kind
     task: int
     # The operation as the recordings show it, whatever the stand-in calls it.
     operation: str
-    again: Call | None = None
+    again: ProbeCall | None = None
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from soundstage._judge.differences import Difference
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._runtime.messages import Request
 
 Verdict = Literal["agree", "near", "refused", "wrong"]
@@ -18,7 +18,7 @@ VERDICTS: tuple[Verdict, ...] = ("agree", "near", "refused", "wrong")
 class Outcome:
     run: str
     # As it was recorded, with the real answer.
-    call: Call
+    call: ProbeCall
     # As it went to the stand-in, with the stand-in's own ids.
     sent: Request
     # The endpoint's name, or the route when the call reached none.

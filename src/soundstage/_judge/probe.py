@@ -68,7 +68,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ProbeCall:
     ordinal: int
     request: Request
     answer: Answer
@@ -96,7 +96,7 @@ class Calls:
     """The API calls of one recording. `skipped` counts the other records, by reason."""
 
     origin: str
-    calls: list[Call]
+    calls: list[ProbeCall]
     skipped: dict[str, int]
 
 
@@ -161,7 +161,7 @@ def check_same_calls(first: Calls, second: Calls) -> None:
         )
 
 
-def outline(call: Call) -> tuple[str, int]:
+def outline(call: ProbeCall) -> tuple[str, int]:
     return call.request.method, call.request.path.count("/")
 
 
@@ -196,7 +196,7 @@ def _sends(exchange: Exchange) -> bool:
     return exchange.request.media_type is not None and exchange.request.header("content-length") != "0"
 
 
-def call_of(exchange: Exchange, callers: Sequence[Caller]) -> Call:
+def call_of(exchange: Exchange, callers: Sequence[Caller]) -> ProbeCall:
     """The request is signed as its recorded caller."""
     caller = callers[min(exchange.caller, len(callers)) - 1] if exchange.caller and callers else None
     credentials = caller.headers if caller else {}
@@ -212,4 +212,4 @@ def call_of(exchange: Exchange, callers: Sequence[Caller]) -> Call:
     request = Request(exchange.method, exchange.path, exchange.query, sent, body, caller.name if caller else None)
     received = {name: text for name, text in exchange.response.headers if text is not None}
     answer = Answer(exchange.status or 0, received, exchange.response.body or b"")
-    return Call(exchange.ordinal, request, answer, signed, exchange.started, exchange.ended)
+    return ProbeCall(exchange.ordinal, request, answer, signed, exchange.started, exchange.ended)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.differences import Comparer
 from soundstage._judge.guess import Guess, pieces_of
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.requests import respelled
 from soundstage._runtime.messages import Request
 
@@ -17,10 +17,10 @@ class Repeater:
         self._shared: set[str] = set()
         self._guess = Guess(self._counterparts, lambda: self._shared, began)
 
-    def request(self, first: Call) -> Request:
+    def request(self, first: ProbeCall) -> Request:
         return respelled(first, first, self._counterparts)
 
-    def note(self, first: Call, again: Answer) -> None:
+    def note(self, first: ProbeCall, again: Answer) -> None:
         self._guess.note("", first.started, first.ended)
         self._shared |= _pieces(first.answer) & _pieces(again)
         self._counterparts.note(first, first, again)

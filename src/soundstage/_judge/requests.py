@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from soundstage._judge.counterparts import Counterparts
-from soundstage._judge.probe import Call, decoded
+from soundstage._judge.probe import ProbeCall, decoded
 from soundstage._judge.values import is_container
 from soundstage._runtime.messages import Request
 
@@ -16,7 +16,7 @@ _NONE = object()
 _OPERATION_CHARACTERS = 80
 
 
-def respelled(call: Call, again: Call, counterparts: Counterparts) -> Request:
+def respelled(call: ProbeCall, again: ProbeCall, counterparts: Counterparts) -> Request:
     """Whatever needs no change keeps its recorded bytes. Credentials stay those of the recorded caller."""
     first, second = call.request, again.request
     if again is call and not counterparts.may_concern(text_of(first)):

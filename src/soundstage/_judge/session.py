@@ -14,7 +14,7 @@ from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.differences import Calendar, Comparer
 from soundstage._judge.guess import Guess, pieces_of
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Answer, Call, Calls, decoded, outline
+from soundstage._judge.probe import Answer, Calls, ProbeCall, decoded, outline
 from soundstage._judge.requests import respelled
 from soundstage._judge.values import scalars
 from soundstage._judge.varying import Varying
@@ -60,7 +60,7 @@ class Session:
             outcomes.append(self.step(name, call, again))
         return outcomes
 
-    def step(self, run: str, call: Call, again: Call | None = None) -> Outcome:
+    def step(self, run: str, call: ProbeCall, again: ProbeCall | None = None) -> Outcome:
         request = call.request
         self._guess.note(_sent_text(request), call.started, call.ended)
         self._written.note(request.body)
@@ -73,11 +73,11 @@ class Session:
 
     def would_refuse(self, request: Request) -> bool:
         """Whether the stand-in would refuse a call of the real application's, or crash on it. Nothing changes."""
-        call, trial = Call(0, request, _CRASHED), copy.copy(self)
+        call, trial = ProbeCall(0, request, _CRASHED), copy.copy(self)
         trial.episode = self.episode.fork()
         return bool(trial._sent("", call, respelled(call, call, self._counterparts)).words)
 
-    def _sent(self, run: str, call: Call, request: Request) -> Outcome:
+    def _sent(self, run: str, call: ProbeCall, request: Request) -> Outcome:
         try:
             reply = self.episode._send(request)  # Its body is still encoded, which is all that most verdicts need.
         except SoundstageError as error:
@@ -90,7 +90,7 @@ class Session:
             return Outcome(run, call, request, operation, ours, "refused", "refused", words=words)
         return Outcome(run, call, request, operation, ours, reply.source, "agree")
 
-    def _judge(self, outcome: Outcome, again: Call | None) -> None:
+    def _judge(self, outcome: Outcome, again: ProbeCall | None) -> None:
         call, ours = outcome.call, outcome.ours
         second = again or call
         # With one run, the guess finds the counterparts. Only a create or a miss needs a walk of its own.

@@ -18,7 +18,7 @@ from soundstage._judge.figures import Sent
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import is_invented
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Call, decoded
+from soundstage._judge.probe import ProbeCall, decoded
 from soundstage._judge.requests import operation_named_in
 from soundstage._judge.session import Session
 from soundstage._judge.slots import Slot, slots_of, with_value
@@ -28,7 +28,7 @@ from soundstage._values import leaves, text
 
 _MOST_REPLAYS, _MOST_RELATED = 16, 3
 # By a value's spelling: each write that made it, and its place in that write's answer.
-_Made = Mapping[str, list[tuple[Call, str | None]]]
+_Made = Mapping[str, list[tuple[ProbeCall, str | None]]]
 
 
 class Shrinker:
@@ -37,23 +37,23 @@ class Shrinker:
         self._calls = [each.call for each in sequence]
         self._again = {each.call.ordinal: each.again for each in sequence}
         self._made = _made_in(self._calls)
-        self._sources: dict[int, list[Call]] = {}
+        self._sources: dict[int, list[ProbeCall]] = {}
 
-    def shrunk(self, miss: Outcome) -> list[Call]:
+    def shrunk(self, miss: Outcome) -> list[ProbeCall]:
         """The last call is the miss's own."""
         writes = [call for call in self._calls[: miss.ordinal] if call.writes and not call.answer.failed]
         needed = [miss.call, *_related(writes, miss)]
         extra = _fewest(writes, lambda kept: self._misses([*needed, *kept], miss))
         return self._with_sources([*needed, *extra[-_MOST_RELATED:]])
 
-    def _misses(self, wanted: Sequence[Call], miss: Outcome) -> bool:
+    def _misses(self, wanted: Sequence[ProbeCall], miss: Outcome) -> bool:
         session = self._start()
         last = [session.step("", call, self._again[call.ordinal]) for call in self._with_sources(wanted)][-1]
         return not last.is_clean and shape_of(last) == shape_of(miss)
 
-    def _with_sources(self, wanted: Sequence[Call]) -> list[Call]:
+    def _with_sources(self, wanted: Sequence[ProbeCall]) -> list[ProbeCall]:
         """The calls in order, with those that made the things and showed the versions that they name."""
-        kept: dict[int, Call] = {}
+        kept: dict[int, ProbeCall] = {}
         pending = list(wanted)
         while pending:
             call = pending.pop()
@@ -65,7 +65,7 @@ class Shrinker:
         return [kept[ordinal] for ordinal in sorted(kept)]
 
 
-def _fewest(calls: list[Call], holds: Callable[[Sequence[Call]], bool]) -> list[Call]:
+def _fewest(calls: list[ProbeCall], holds: Callable[[Sequence[ProbeCall]], bool]) -> list[ProbeCall]:
     """Drop halves, then quarters, and so on."""
     size, at = len(calls), 0
     for _ in range(_MOST_REPLAYS):
@@ -78,7 +78,7 @@ def _fewest(calls: list[Call], holds: Callable[[Sequence[Call]], bool]) -> list[
     return calls
 
 
-def _related(writes: Sequence[Call], miss: Outcome) -> list[Call]:
+def _related(writes: Sequence[ProbeCall], miss: Outcome) -> list[ProbeCall]:
     """Writes that the real answer may rest on, though the stand-in's does not."""
     if miss.words:
         return []
@@ -93,7 +93,9 @@ def _related(writes: Sequence[Call], miss: Outcome) -> list[Call]:
     return related[-_MOST_RELATED:]
 
 
-def _uses(call: Call, calls: Sequence[Call], made: _Made) -> Iterator[tuple[Slot | str, Call, str | None]]:
+def _uses(
+    call: ProbeCall, calls: Sequence[ProbeCall], made: _Made
+) -> Iterator[tuple[Slot | str, ProbeCall, str | None]]:
     """Each slot or header that holds what an earlier call made: that call, and the value's place in its answer."""
     for name in call.request.headers.keys() & {"if-match", "if-none-match"}:
         showing = [each for each in calls if each.answer.headers.get("etag") == call.request.headers[name]]
@@ -103,7 +105,7 @@ def _uses(call: Call, calls: Sequence[Call], made: _Made) -> Iterator[tuple[Slot
         yield from [(slot, write, place) for write, place in makers if _may_name(slot, call, write)][:1]
 
 
-def _made_in(calls: Sequence[Call]) -> _Made:
+def _made_in(calls: Sequence[ProbeCall]) -> _Made:
     made = defaultdict(list)
     for write in (call for call in calls if call.writes and not call.answer.failed):
         for spelled, place in _made_by(write).items():
@@ -111,7 +113,7 @@ def _made_in(calls: Sequence[Call]) -> _Made:
     return made
 
 
-def _made_by(write: Call) -> dict[str, str | None]:
+def _made_by(write: ProbeCall) -> dict[str, str | None]:
     """The outermost ids in a create's answer, and the new names that it sent."""
     if write.request.method != "POST" and write.answer.status != 201:
         return {}
@@ -121,7 +123,7 @@ def _made_by(write: Call) -> dict[str, str | None]:
     return names | ({text(own[1]): ".".join(map(str, own[0]))} if own and text(own[1]) not in names else {})
 
 
-def _may_name(slot: Slot, call: Call, write: Call) -> bool:
+def _may_name(slot: Slot, call: ProbeCall, write: ProbeCall) -> bool:
     """A small number is an id only of the kind that its place names."""
     if not text(slot.value).isdecimal():
         return True
@@ -130,7 +132,7 @@ def _may_name(slot: Slot, call: Call, write: Call) -> bool:
     return bool(about) and about[:-1] in made
 
 
-def script_of(calls: Sequence[Call]) -> list[Request]:
+def script_of(calls: Sequence[ProbeCall]) -> list[Request]:
     """The requests, with a placeholder for each value that an earlier one's answer gives."""
     steps = {call.ordinal: step for step, call in enumerate(calls, 1)}
     script, made = [], _made_in(calls)

@@ -13,7 +13,7 @@ from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._judge.differences import Difference
 from soundstage._judge.fallout import Span
 from soundstage._judge.outcomes import VERDICTS, Outcome
-from soundstage._judge.probe import Answer, Call, decoded
+from soundstage._judge.probe import Answer, ProbeCall, decoded
 
 _DIFFERENCES_LISTED = 20
 _QUOTED_CHARACTERS = 70
@@ -42,7 +42,7 @@ def summary(outcomes: Sequence[Outcome], spans: Sequence[Span], secrets: Iterabl
     }
 
 
-def _kind(call: Call) -> str:
+def _kind(call: ProbeCall) -> str:
     if call.answer.failed:
         return "errors"
     return "writes" if call.writes else "reads"

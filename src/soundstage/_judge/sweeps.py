@@ -14,7 +14,7 @@ from typing import Any
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import freshened, is_paging, missing_id
 from soundstage._judge.moments import seconds_of
-from soundstage._judge.probe import Call, decoded, is_graphql
+from soundstage._judge.probe import ProbeCall, decoded, is_graphql
 from soundstage._judge.slots import Slot, new_slot, slots_of, with_value
 from soundstage._runtime.messages import Request
 from soundstage._values import ABSENT, is_number
@@ -33,7 +33,7 @@ class Trial:
     request: Request
 
 
-def sweep(calls: Sequence[Call], template: str | None = None, seed: int = 0) -> list[Trial]:
+def sweep(calls: Sequence[ProbeCall], template: str | None = None, seed: int = 0) -> list[Trial]:
     """`calls` are of one operation. Its `template` tells which path segments are arguments; without one, ids are.
 
     Each argument is tried once, in the fullest call that has it. Send the trials in order: a duplicate needs that.
@@ -63,11 +63,11 @@ def _is_argument(slot: Slot, path: str, template: str | None) -> bool:
     return "{" in parts[slot.steps[0]]
 
 
-def _base(call: Call, rng: random.Random) -> Request:
+def _base(call: ProbeCall, rng: random.Random) -> Request:
     return freshened(call.request, rng) if call.request.method == "POST" and call.writes else call.request
 
 
-def _of_slot(call: Call, at: int, rng: random.Random) -> Iterator[Trial]:
+def _of_slot(call: ProbeCall, at: int, rng: random.Random) -> Iterator[Trial]:
     recorded = slots_of(call.request)[at]
     name = f"path segment {recorded.steps[0]}" if recorded.place == "path" else ".".join(recorded.names) or "item"
     for label, value in _changes(recorded, rng):
@@ -116,7 +116,7 @@ def _of_other(value: Any) -> Iterator[_Change]:
         yield "empty", {}
 
 
-def _of_whole(call: Call, rng: random.Random) -> Iterator[Trial]:
+def _of_whole(call: ProbeCall, rng: random.Random) -> Iterator[Trial]:
     base = _base(call, rng)
     yield Trial("an unknown parameter", with_value(base, new_slot(base, _UNKNOWN_MEMBER), "1"))
     members = [slot for slot in slots_of(base) if slot.place in {"json", "form"} and slot.names]

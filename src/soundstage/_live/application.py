@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from soundstage._captures.callers import credentials_in
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._live.connection import Connection
 from soundstage._live.credentials import Credential, recorded_credentials
 from soundstage._live.errors import ForbiddenCallError
@@ -72,7 +72,7 @@ class Application:
             time.sleep(pause)
             pause = min(pause * 1.5, 2)
 
-    def unreachable(self, call: Call) -> SoundstageError:
+    def unreachable(self, call: LiveCall) -> SoundstageError:
         return self._connection.target.unreachable(call.failure or f"it fails with status {call.status}")
 
     def prepare(self, request: Request) -> None:
@@ -83,7 +83,7 @@ class Application:
             self._renew_if_expired(caller)
             self._admitted.add(caller)
 
-    def send(self, request: Request) -> tuple[Call, Exchange]:
+    def send(self, request: Request) -> tuple[LiveCall, Exchange]:
         caller = self._caller_of(request)
         signing = self._sessions.names if caller else ()
         own = [
@@ -110,12 +110,12 @@ class Application:
         number = caller if caller in self._sessions.credentials else 0
         return dataclasses.replace(exchange, query=query, request=sent, caller=number)
 
-    def _send(self, request: Request, caller: int) -> Call:
+    def _send(self, request: Request, caller: int) -> LiveCall:
         headers = {**self._habits.headers(request.method), **request.headers}
         real = self._secrecy.revealed(dataclasses.replace(request, headers=headers))
         return self._sessions.send(real, caller)
 
-    def _has_renewed(self, caller: int, call: Call) -> bool:
+    def _has_renewed(self, caller: int, call: LiveCall) -> bool:
         is_telling = call.status == 401 or has_stale_csrf(call) or self._habits.witness(caller) is None
         return (is_telling and self._sessions.sign_in(caller)) or self._renew_if_expired(caller)
 
@@ -132,7 +132,7 @@ class Application:
         remedy = "Give --credentials with a recent recording, or --header 'Authorization: Bearer TOKEN'."
         raise SoundstageError(f"{self._settings.origin} {how} (status {call.status}).", remedy, "access_denied")
 
-    def _health_check(self, caller: int) -> Call:
+    def _health_check(self, caller: int) -> LiveCall:
         witness = self._habits.witness(caller)
         return self._send(request_of(witness) if witness else Request("OPTIONS", "/"), caller)
 
@@ -152,7 +152,7 @@ class Application:
         return number
 
 
-def _is_down(call: Call) -> bool:
+def _is_down(call: LiveCall) -> bool:
     return call.status is None or (call.status >= 500 and call.status != 501)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING
 
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._live.chromium import browser_error, launched, playwright, reason
 from soundstage._live.recorder import Recorder
 from soundstage._live.tap import Tap
@@ -66,7 +66,7 @@ def _stop_after_last(context: BrowserContext, recorder: Recorder) -> None:
         recorder.stopping.set()
 
 
-def _keep(call: Call, recorder: Recorder, target: Target) -> None:
+def _keep(call: LiveCall, recorder: Recorder, target: Target) -> None:
     if call.failure in ("ConnectionRefused", "NameNotResolved") and call.url.startswith(f"{target.origin}/"):
         recorder.warn(str(target.unreachable("the connection failed")))
     # A read that got no answer says nothing. A write that got none may still have happened.

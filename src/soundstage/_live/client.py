@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import httpx
 
-from soundstage._captures.live_calls import Call, Pairs, decompressed, header
+from soundstage._captures.live_calls import LiveCall, Pairs, decompressed, header
 from soundstage._limits import limit
 from soundstage._live.errors import BudgetSpentError
 from soundstage._live.target import Target
@@ -45,7 +45,7 @@ class Client:
         self._http = self._http or httpx.Client(verify=verify, trust_env=self._target.behind_proxy)
         return self._http
 
-    def send(self, request: Request, headers: Pairs) -> Call:
+    def send(self, request: Request, headers: Pairs) -> LiveCall:
         for attempt in range(_MOST_TRIES):
             call = self._send_once(request, headers)
             asked = _retry_after(header(call.response_headers, "retry-after"))
@@ -63,7 +63,7 @@ class Client:
             "resource_constraint",
         )
 
-    def _send_once(self, request: Request, headers: Pairs) -> Call:
+    def _send_once(self, request: Request, headers: Pairs) -> LiveCall:
         if self.made >= self.budget:
             raise BudgetSpentError(self.made)
         time.sleep(max(self._not_before - time.monotonic(), 0))
@@ -72,7 +72,7 @@ class Client:
         url = self._target.origin + request.path + (f"?{request.query}" if request.query else "")
         sent = [("host", self._target.origin.partition("://")[2]), ("accept-encoding", "gzip"), *headers]
         sent += [("content-length", str(len(request.body)))] if request.body or request.method != "GET" else []
-        call = Call(request.method, url, sent, request.body)
+        call = LiveCall(request.method, url, sent, request.body)
         try:
             self._exchange(call)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -82,7 +82,7 @@ class Client:
         call.ended = time.time()
         return call
 
-    def _exchange(self, call: Call) -> None:
+    def _exchange(self, call: LiveCall) -> None:
         # Built by hand, so that httpx adds no header or cookie of its own.
         request = httpx.Request(
             call.method,

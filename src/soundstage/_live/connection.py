@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote
 
-from soundstage._captures.live_calls import Call, Pairs
+from soundstage._captures.live_calls import LiveCall, Pairs
 from soundstage._live.client import Client
 from soundstage._live.settings import Progress, Settings
 from soundstage._live.target import Target
@@ -24,7 +24,7 @@ class Connection:
         self._inward = _Relinker(settings.origin, recorded_origin)
         self.progress = Progress(0)
 
-    def send(self, request: Request, headers: Pairs) -> Call:
+    def send(self, request: Request, headers: Pairs) -> LiveCall:
         outward, client = self._outward, self._client
         sent = Request(request.method, request.path, outward.text(request.query), body=outward.content(request.body))
         client.made, client.budget = self.progress.calls, self.progress.budget

@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._captures.runs import Run
 from soundstage._live.application import NOBODY, Application
 from soundstage._live.errors import BudgetSpentError, CrashError, ForbiddenCallError
@@ -230,7 +230,7 @@ class LiveInstance:
         if not self.calls_left:
             raise BudgetSpentError(self.calls)
 
-    def _failure(self, request: Request, call: Call) -> SoundstageError:
+    def _failure(self, request: Request, call: LiveCall) -> SoundstageError:
         culprit, progress = request if call.connected else self._suspect, self._progress
         progress.is_known = False
         self._finish_run()

@@ -20,7 +20,7 @@ import httpx
 import uvicorn
 from uvicorn.protocols.http.h11_impl import STATUS_PHRASES
 
-from soundstage._captures.live_calls import Call, Pairs, header
+from soundstage._captures.live_calls import LiveCall, Pairs, header
 from soundstage._limits import exceeded, limit
 from soundstage._live import forwarding
 from soundstage._live.forwarding import decoded, encoded
@@ -115,7 +115,7 @@ class _Proxy:
         async with contextlib.aclosing(response):
             return await self._relay(call, response, own, receive, send)
 
-    def _outgoing(self, method: str, target: str, headers: Pairs, body: bytes, own: str) -> Call:
+    def _outgoing(self, method: str, target: str, headers: Pairs, body: bytes, own: str) -> LiveCall:
         origin = self._target.origin
         if forwarding.has_links(headers):
             body = forwarding.readdressed(body, own, origin)
@@ -123,9 +123,9 @@ class _Proxy:
         sent += forwarding.request_headers(headers, own, origin)
         if body or header(headers, "content-length"):
             sent.append(("content-length", str(len(body))))
-        return Call(method, origin + target, sent, body)
+        return LiveCall(method, origin + target, sent, body)
 
-    def _request(self, call: Call, target: bytes) -> httpx.Request:
+    def _request(self, call: LiveCall, target: bytes) -> httpx.Request:
         # Built by hand, so that httpx adds no header or cookie of its own and leaves the target as it was spelled.
         extensions: dict[str, Any] = {"timeout": httpx.Timeout(None, connect=30).as_dict()}
         if not self._target.behind_proxy:
@@ -137,7 +137,7 @@ class _Proxy:
         request.method = call.method  # Methods are case-sensitive, and httpx puts them in upper case.
         return request
 
-    async def _relay(self, call: Call, response: httpx.Response, own: str, receive: _Receive, send: Send) -> None:
+    async def _relay(self, call: LiveCall, response: httpx.Response, own: str, receive: _Receive, send: Send) -> None:
         call.status, call.response_headers = response.status_code, decoded(response.headers.raw)
         reply = Relay(call, send, self._target.origin, own, self._largest)
         copying = asyncio.create_task(reply.copy(response))
@@ -163,7 +163,7 @@ class _Proxy:
         # Only now does the client hear the end: a call that it has seen finish is always in the journal.
         return await reply.end()
 
-    def _failed(self, call: Call, error: Exception) -> SoundstageError:
+    def _failed(self, call: LiveCall, error: Exception) -> SoundstageError:
         call.failure, call.ended = str(error) or type(error).__name__, time.time()
         failure = self._target.unreachable(call.failure)
         # A call that never left cannot have changed anything. One that did may have, so it is kept.

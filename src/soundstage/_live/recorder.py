@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from soundstage._captures.live_calls import Call, har_entry
+from soundstage._captures.live_calls import LiveCall, har_entry
 from soundstage._live.journal import Journal
 from soundstage._live.tally import Tally
 from soundstage.errors import SoundstageError
@@ -22,7 +22,7 @@ class Recorder:
         self.failure: SoundstageError | None = None
         self._journal = journal
 
-    def add(self, call: Call) -> None:
+    def add(self, call: LiveCall) -> None:
         if self.failure:
             return
         try:

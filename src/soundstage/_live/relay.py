@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from soundstage._captures.live_calls import Call, codings, decompressed, header, media_type
+from soundstage._captures.live_calls import LiveCall, codings, decompressed, header, media_type
 from soundstage._limits import limit
 from soundstage._live import forwarding
 
@@ -17,7 +17,7 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 class Relay:
     """An answer that may hold links, or is compressed, is held back until it is whole. Others stream."""
 
-    def __init__(self, call: Call, send: Send, origin: str, own: str, largest: int) -> None:
+    def __init__(self, call: LiveCall, send: Send, origin: str, own: str, largest: int) -> None:
         self.begun = self.too_large = False
         self._call, self._send, self._origin, self._own, self._largest = call, send, origin, own, largest
         headers = call.response_headers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._captures.scrub.live import LiveScrubber
 from soundstage._runtime.messages import Request
 
@@ -11,7 +11,7 @@ _MOST_REMEMBERED = 500
 
 class Secrecy(LiveScrubber):
     def revealed(self, request: Request) -> Request:
-        call = Call(request.method, f"{request.path}?{request.query}", list(request.headers.items()), request.body)
+        call = LiveCall(request.method, f"{request.path}?{request.query}", list(request.headers.items()), request.body)
         real = self.reveal(call)
         path, _, query = real.url.partition("?")
         return Request(request.method, path, query, dict(real.request_headers), real.request_body or b"")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode
 
 from soundstage._captures.exchange import Message
-from soundstage._captures.live_calls import Call, Pairs, header, media_type
+from soundstage._captures.live_calls import LiveCall, Pairs, header, media_type
 from soundstage._captures.scrub.replacing import Replacer, Swap
 from soundstage._live.connection import Connection
 from soundstage._live.credentials import Credential, Step, cookies_in, cookies_set
@@ -25,7 +25,11 @@ _LONGEST_DENIAL = 4096
 
 class Sessions:
     def __init__(
-        self, connection: Connection, credentials: dict[int, Credential], given: Pairs, note: Callable[[Call], object]
+        self,
+        connection: Connection,
+        credentials: dict[int, Credential],
+        given: Pairs,
+        note: Callable[[LiveCall], object],
     ) -> None:
         """`given` headers replace the first caller's. `note` is shown each sign-in, for the secrets that it holds."""
         self._connection, self.credentials, self._note = connection, credentials, note
@@ -46,7 +50,7 @@ class Sessions:
         headers = _renewed(credential.first if session.tokens else credential.latest, session)
         return headers | (self._given if caller == 1 else {})
 
-    def send(self, request: Request, caller: int) -> Call:
+    def send(self, request: Request, caller: int) -> LiveCall:
         """Caller 0 has no credential but those that the request holds."""
         secrets = self.credentials.get(caller, Credential()).query
         sent = dict(parse_qsl(request.query, keep_blank_values=True))
@@ -85,7 +89,7 @@ class Sessions:
         return self._connection.progress.sessions.get(caller) or Session()
 
 
-def is_turned_away(call: Call) -> bool:
+def is_turned_away(call: LiveCall) -> bool:
     """Whether an expired credential could explain the answer."""
     status, body = call.status or 0, call.response_body or b""
     if 300 <= status < 400:
@@ -94,7 +98,7 @@ def is_turned_away(call: Call) -> bool:
     return status in (401, 403, 419, 440) or has_stale_csrf(call) or bool(is_error and _DENIAL.search(body))
 
 
-def has_stale_csrf(call: Call) -> bool:
+def has_stale_csrf(call: LiveCall) -> bool:
     return call.status in (400, 403, 419, 422) and _STALE_CSRF.search(call.response_body or b"") is not None
 
 

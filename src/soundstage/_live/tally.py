@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from soundstage._captures.exchange import Exchange, Message
-from soundstage._captures.live_calls import Call, header, media_type
+from soundstage._captures.live_calls import LiveCall, header, media_type
 from soundstage._wire.templates.grouping import DEFAULT_BUILD_RULES
 from soundstage._wire.templates.operations import operations_by_spelling
 
@@ -48,7 +48,7 @@ class Tally:
         self._methods: list[str] = []
         self._regroup_after = 0.0
 
-    def add(self, call: Call) -> str | None:
+    def add(self, call: LiveCall) -> str | None:
         """Count a call. Gives a warning when it completes a run of the same trouble."""
         self._calls += 1
         if call.status is None or _is_asset(call):
@@ -77,12 +77,12 @@ class Tally:
         return Coverage(self._calls, reads, len(self._methods) - reads, tuple(sorted(self._errors)))
 
 
-def _is_asset(call: Call) -> bool:
+def _is_asset(call: LiveCall) -> bool:
     by_type = call.resource_type in _ASSET_RESOURCES or _ASSET.search(media_type(call.response_headers))
     return bool(by_type) or call.url.endswith("/favicon.ico")
 
 
-def _trouble(call: Call) -> str | None:
+def _trouble(call: LiveCall) -> str | None:
     status = call.status or 0
     if status == 401 or (300 <= status < 400 and _SIGN_IN_PAGE.search(header(call.response_headers, "location"))):
         return "signed-out"

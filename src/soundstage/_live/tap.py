@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from soundstage._captures.live_calls import Call, Pairs, header, media_type
+from soundstage._captures.live_calls import LiveCall, Pairs, header, media_type
 from soundstage._limits import limit
 from soundstage._live.chromium import browser_error
 
@@ -36,10 +36,10 @@ class Tap:
     """Tells `began` of each call as it leaves, and `ended` once it has its answer or never will."""
 
     def __init__(
-        self, session: CDPSession, ended: Callable[[Call], None], began: Callable[[Call], None] = lambda _: None
+        self, session: CDPSession, ended: Callable[[LiveCall], None], began: Callable[[LiveCall], None] = lambda _: None
     ) -> None:
         self._session, self._ended, self._began = session, ended, began
-        self._open: dict[str, Call] = {}
+        self._open: dict[str, LiveCall] = {}
         self._cookies_set: dict[str, Pairs] = {}
         self._verdicts: dict[str, asyncio.Future[bool]] = {}
         self._last_change = time.monotonic()
@@ -96,7 +96,7 @@ class Tap:
         with contextlib.suppress(browser_error()):
             await self._session.send("Fetch.continueRequest", {"requestId": key, **changes})
 
-    async def _ends_well(self, call: Call, key: str, network_id: str) -> bool:
+    async def _ends_well(self, call: LiveCall, key: str, network_id: str) -> bool:
         """Only its page hears that a body of no stated length broke off, and only once the answer has gone on."""
         verdict = self._verdicts[network_id] = asyncio.get_running_loop().create_future()
         await self._continue(key, {})
@@ -110,7 +110,7 @@ class Tap:
         if verdict and not verdict.done() and not event.get("canceled"):
             verdict.set_result(not _BROKE_OFF.search(event.get("errorText", "")))
 
-    async def _read_answer(self, call: Call, event: dict[str, Any]) -> None:
+    async def _read_answer(self, call: LiveCall, event: dict[str, Any]) -> None:
         if "responseErrorReason" in event:
             call.failure = event["responseErrorReason"]
             return
@@ -134,7 +134,7 @@ class Tap:
         if lines := header(list(event["headers"].items()), "set-cookie"):
             self._cookies_set[event["requestId"]] = [("Set-Cookie", line) for line in lines.split("\n")]
 
-    def _can_wait_for(self, call: Call) -> bool:
+    def _can_wait_for(self, call: LiveCall) -> bool:
         length = header(call.response_headers, "content-length")
         if length.isdecimal() and len(length) < 20:
             return int(length) <= self._largest
@@ -147,7 +147,7 @@ class Tap:
             self._ended(call)
 
 
-def _is_whole(call: Call, body: bytes) -> bool:
+def _is_whole(call: LiveCall, body: bytes) -> bool:
     """The browser hands over what it has of a body that broke off, and nothing of one that it could not decode."""
     length = header(call.response_headers, "content-length")
     if not length.isdecimal() or len(length) >= 20 or header(call.response_headers, "transfer-encoding"):
@@ -157,7 +157,7 @@ def _is_whole(call: Call, body: bytes) -> bool:
     return bool(body) or int(length) <= _EMPTY_GZIP_BYTES
 
 
-def _is_broken_json(call: Call) -> bool:
+def _is_broken_json(call: LiveCall) -> bool:
     try:
         json.loads(call.response_body or b"")
     except (ValueError, RecursionError):
@@ -165,10 +165,12 @@ def _is_broken_json(call: Call) -> bool:
     return False
 
 
-def _call(event: dict[str, Any]) -> Call:
+def _call(event: dict[str, Any]) -> LiveCall:
     request = event["request"]
     headers = list(request["headers"].items())
-    return Call(request["method"], request["url"], headers, _sent(request), resource_type=event["resourceType"].lower())
+    return LiveCall(
+        request["method"], request["url"], headers, _sent(request), resource_type=event["resourceType"].lower()
+    )
 
 
 def _uncached(event: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 from soundstage._app.coverage import COVERAGE
 from soundstage._app.recorded import endpoints_for
 from soundstage._captures.runs import Run
-from soundstage._judge.probe import Answer, Call, api_calls, decoded, is_graphql
+from soundstage._judge.probe import Answer, ProbeCall, api_calls, decoded, is_graphql
 from soundstage._judge.session import route_of
 from soundstage._refine.abridging import Abridger
 from soundstage._rules.world import DraftWorld
@@ -31,7 +31,7 @@ class Operation:
     state: str
     tool: str = ""
     # Each with the name of its run.
-    calls: list[tuple[str, Call]] = field(default_factory=list)
+    calls: list[tuple[str, ProbeCall]] = field(default_factory=list)
 
     def fits(self, words: str) -> bool:
         return words in (self.tool, self.label) or all(word.lower() in self.label.lower() for word in words.split())
@@ -76,7 +76,7 @@ def examples(operation: Operation, most: int, width: int) -> Iterator[str]:
         yield f"... and {counted(len(ranked) - most, 'more call')}: raise --most."
 
 
-def call_lines(label: str, call: Call, width: int, abridger: Abridger | None = None) -> list[str]:
+def call_lines(label: str, call: ProbeCall, width: int, abridger: Abridger | None = None) -> list[str]:
     request, answer = call.request, call.answer
     conditions = [f"-H '{name}: {value}'" for name, value in request.headers.items() if _is_telling(name, value)]
     signed = [] if call.signed or request.caller else ["--as nobody"]
@@ -139,7 +139,7 @@ def state_lines(world: DraftWorld) -> Iterator[str]:
             yield "; ".join(filter(None, [f"{name}: {counted(len(rows), 'row')}", *notes]))
 
 
-def as_json(run: str, call: Call) -> dict[str, Any]:
+def as_json(run: str, call: ProbeCall) -> dict[str, Any]:
     request, answer = call.request, call.answer
     sent = {"method": request.method, "target": call.target, "sent": request.body.decode("utf-8", "replace")}
     return {
@@ -153,7 +153,7 @@ def as_json(run: str, call: Call) -> dict[str, Any]:
     }
 
 
-def _operations_for(world: DraftWorld, draft: DraftWorld, call: Call) -> list[Operation]:
+def _operations_for(world: DraftWorld, draft: DraftWorld, call: ProbeCall) -> list[Operation]:
     for own in (world, draft):
         if endpoints := [each for each, _, _ in endpoints_for(own, call.request)]:
             return [
@@ -172,18 +172,18 @@ def _conditions(endpoint: Any) -> list[Any]:
     return [] if endpoint.variant else [value for place in endpoint.fixed.values() for value in place.values()]
 
 
-def _parsed(call: Call) -> list[Any]:
+def _parsed(call: ProbeCall) -> list[Any]:
     try:
         return calls_in(call.request.query, call.request.headers, call.request.body, named=True)[0]
     except MalformedRequestError:  # Such a call has no arguments to name.
         return []
 
 
-def _variant(call: Call) -> str:
+def _variant(call: ProbeCall) -> str:
     return next((each.variant for each in _parsed(call) if each.variant), "")
 
 
-def _sent_names(call: Call) -> tuple[str, ...]:
+def _sent_names(call: ProbeCall) -> tuple[str, ...]:
     return tuple(name for each in _parsed(call) for name in (*(f"?{name}" for name in each.query), *each.body))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from soundstage._captures.runs import Run
 from soundstage._judge.both import filled, live_call
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.replay import Replayer
 from soundstage._judge.session import Session
 from soundstage._live.application import NOBODY
@@ -72,7 +72,7 @@ class Experiment:
         return Step(request, self._session.step(run.name, call))
 
 
-def on_stand_in(world: World, script: Sequence[Request]) -> Iterator[Call]:
+def on_stand_in(world: World, script: Sequence[Request]) -> Iterator[ProbeCall]:
     """With no instance, a script shows what a fresh episode answers."""
     episode, answers = Episode(world), list[Answer]()
     for ordinal, line in enumerate(script):
@@ -80,10 +80,10 @@ def on_stand_in(world: World, script: Sequence[Request]) -> Iterator[Call]:
         first = world.callers[0].name if world.callers else "caller-1"
         request.caller = None if request.caller == NOBODY else request.caller or first
         answers.append(Answer.of(episode.send(request)))
-        yield Call(ordinal, request, answers[-1], ["any"] if request.caller else [])
+        yield ProbeCall(ordinal, request, answers[-1], ["any"] if request.caller else [])
 
 
-def sweep_bases(operation: Operation, runs: Sequence[Run], follows: str | None) -> list[Call]:
+def sweep_bases(operation: Operation, runs: Sequence[Run], follows: str | None) -> list[ProbeCall]:
     """The operation's calls whose paths most likely still name something, where the instance stands now."""
     by_name, chain = {run.name: run for run in runs}, set()
     while follows in by_name and follows not in chain:

@@ -11,7 +11,7 @@ from pathlib import Path
 from soundstage._bundle import layout, reading
 from soundstage._captures.exchange import Exchange
 from soundstage._files import write_whole
-from soundstage._judge.probe import Answer, Call
+from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.shrinking import script_of
 from soundstage._live.descriptions import descriptions
 from soundstage._live.errors import BudgetSpentError, ForbiddenCallError
@@ -126,7 +126,7 @@ def _calls_of(folder: Path, rollout: Rollout) -> Rollout:
     return replace(rollout, requests=[each for _, each in own], refused=refused)
 
 
-def _played(world: World, rollout: Rollout) -> list[Call]:
+def _played(world: World, rollout: Rollout) -> list[ProbeCall]:
     """The stand-in's answers show which of a request's values it generated, and the instance has others for those."""
     episode, calls = Episode(world, rollout.seed), []
     for ordinal, request in enumerate(rollout.requests[: max(rollout.refused, default=0) + 10]):
@@ -134,5 +134,5 @@ def _played(world: World, rollout: Rollout) -> list[Call]:
             answer = Answer.of(episode.send(request))
         except SoundstageError as error:
             answer = Answer(500, {}, error.message.encode())
-        calls.append(Call(ordinal, request, answer))
+        calls.append(ProbeCall(ordinal, request, answer))
     return calls

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from soundstage._runtime.messages import Request, Tool
 from soundstage._serve import jsonrpc
-from soundstage._serve.jsonrpc import Call, RpcError
+from soundstage._serve.jsonrpc import RpcCall, RpcError
 from soundstage._serve.seeds import Seeds
 from soundstage._serve.web import JSON_TYPE, Response, require_method
 from soundstage.errors import SoundstageError
@@ -58,7 +58,7 @@ def respond(held: Held, request: Request, seeds: Seeds) -> Response:
     return Response(200, [JSON_TYPE], reply)  # AgentEnv's client reads errors only from a 200.
 
 
-def _result(held: Held, call: Call, seeds: Seeds) -> dict[str, Any]:
+def _result(held: Held, call: RpcCall, seeds: Seeds) -> dict[str, Any]:
     if call.method not in _OPERATIONS:
         raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {call.method!r}. Use {', '.join(_OPERATIONS)}.")
     try:

@@ -32,7 +32,7 @@ class RpcError(Exception):
         self.status = status  # The HTTP status that carries it.
 
 
-class Call(msgspec.Struct, frozen=True):
+class RpcCall(msgspec.Struct, frozen=True):
     id: str | int | None  # None for a notification.
     method: str
     params: dict[str, Any]
@@ -59,7 +59,7 @@ def parse(content: bytes) -> Any:
         raise RpcError(PARSE_ERROR, f"The request is not JSON: {error}.", status=400) from error
 
 
-def call_of(message: Any) -> Call:
+def call_of(message: Any) -> RpcCall:
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
         raise RpcError(INVALID_REQUEST, 'Send an object with "jsonrpc": "2.0" and a "method".', status=400)
     identifier = id_of(message)
@@ -68,7 +68,7 @@ def call_of(message: Any) -> Call:
     params = message.get("params")
     if params is not None and not isinstance(params, dict):
         raise RpcError(INVALID_PARAMS, 'The "params" must be an object.')
-    return Call(identifier, message["method"], params or {})
+    return RpcCall(identifier, message["method"], params or {})
 
 
 def id_of(message: Any) -> str | int | None:

@@ -21,7 +21,7 @@ from typing import Any
 import msgspec
 
 from soundstage._serve import jsonrpc
-from soundstage._serve.jsonrpc import Call, RpcError
+from soundstage._serve.jsonrpc import RpcCall, RpcError
 from soundstage._version import __version__
 from soundstage.errors import SoundstageError
 
@@ -93,7 +93,7 @@ class McpServer:
             fault = RpcError(jsonrpc.INTERNAL_ERROR, "Soundstage failed on this request; its log has the cause.")
             return 200, jsonrpc.failure(jsonrpc.id_of(message), fault)
 
-    def _result(self, request: Call, call: CallTool, enveloped: bool) -> bytes:
+    def _result(self, request: RpcCall, call: CallTool, enveloped: bool) -> bytes:
         method = request.method
         if method == "tools/call":
             members = _members_of(self._call(request.params, call))
@@ -128,7 +128,7 @@ def agreed_version(asked: object) -> str:
     return str(asked) if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
 
 
-def _request_in(message: Any) -> Call | None:
+def _request_in(message: Any) -> RpcCall | None:
     """None for what gets no reply: a notification, or a response, though we ask nothing."""
     if isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message):
         return None
@@ -171,7 +171,7 @@ def _members_of(result: ToolResult) -> bytes:
     return b'%b,"structuredContent":%b' % (members, value) if structured else members
 
 
-def _has_envelope(request: Call, headers: Mapping[str, str] | None) -> bool:
+def _has_envelope(request: RpcCall, headers: Mapping[str, str] | None) -> bool:
     """Whether the request is of the newer generation. Refuses one that is so only in part."""
     meta = request.params.get("_meta")
     if not (isinstance(meta, dict) and _VERSION_KEY in meta):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from soundstage import _limits
 from soundstage._captures.callers import identify, signs
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._captures.scrub.live import LiveScrubber
 from soundstage._live.refusal_log import Rollout, Writer
 from soundstage._runtime.messages import Reply, Request
@@ -80,7 +80,7 @@ class LoggedRollout:
 def _scrubbed(request: Request, scrubber: LiveScrubber) -> Request:
     url = f"http://localhost/{request.path.removeprefix('/')}?{request.query}"
     sent = [(name, value) for name, value in request.headers.items() if name not in _OURS]
-    exchange = scrubber.scrub(Call(request.method, url, sent, request.body))
+    exchange = scrubber.scrub(LiveCall(request.method, url, sent, request.body))
     headers = {name: value for name, value in exchange.request.headers if value is not None and not signs(name)}
     return Request(request.method, exchange.path, exchange.query, headers, exchange.request.body or b"", request.caller)
 

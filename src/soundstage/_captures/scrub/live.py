@@ -12,7 +12,7 @@ from soundstage._captures.callers import Caller, credentials_in, signs
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.har import exchange as har
 from soundstage._captures.har.reader import record_of
-from soundstage._captures.live_calls import Call, har_entry, media_type
+from soundstage._captures.live_calls import LiveCall, har_entry, media_type
 from soundstage._captures.records import Record
 from soundstage._captures.scrub.fields import loose_field
 from soundstage._captures.scrub.loading import Source
@@ -68,7 +68,7 @@ class LiveScrubber:
         """The real headers that sign this caller's calls. Empty for 0, and where no capture or header gave any."""
         return dict(self._real.get(caller, {}))
 
-    def scrub(self, call: Call) -> Exchange:
+    def scrub(self, call: LiveCall) -> Exchange:
         """One call, request and answer, without its secrets. New ones are learned, and get unused dummies."""
         ordinal, entry = self._count, har_entry(call)
         self._count += 1
@@ -77,7 +77,7 @@ class LiveScrubber:
         self._scrubber.rewrite(entry)
         return _exchange(entry, ordinal).scrubbed_as(self._number(party.final) if party else 0)
 
-    def reveal(self, call: Call) -> Call:
+    def reveal(self, call: LiveCall) -> LiveCall:
         """A copy of an outgoing request, with the real value for each dummy in its URL, headers and body."""
         kind = media_type(call.request_headers)
         spell = _percent if kind.endswith("urlencoded") else _in_json if "json" in kind else str

@@ -15,7 +15,7 @@ from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.exchanges import read_exchanges
 from soundstage._captures.jsonfiles import capped
 from soundstage._captures.jsonstream import JsonStream
-from soundstage._captures.live_calls import Call, Pairs, har_creator, har_entry
+from soundstage._captures.live_calls import LiveCall, Pairs, har_creator, har_entry
 from soundstage._captures.mitm.tnetstring import read_values
 from soundstage._captures.problems import malformed
 from soundstage._captures.records import member, objects
@@ -128,8 +128,8 @@ def _converted(evidence: Evidence, withheld: _Withheld) -> Loaded:
     return Loaded({"log": {"version": "1.2", "creator": har_creator(), "entries": entries}}, notes, left_out)
 
 
-def _call(exchange: Exchange, withheld: _Withheld) -> Call:
-    return Call(
+def _call(exchange: Exchange, withheld: _Withheld) -> LiveCall:
+    return LiveCall(
         exchange.method,
         exchange.origin + exchange.path + (f"?{exchange.query}" if exchange.query else ""),
         _headers(exchange.request, withheld.get((exchange.ordinal, "request"), [])),

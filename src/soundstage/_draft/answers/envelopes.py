@@ -187,7 +187,7 @@ class _AnswerFinder:
         scope.arguments = scope.arguments | seen.arguments
         if step.kind == "create" and (made := timeline.entity(step.target, seen.at)):
             scope.found[NEW] = made
-        if listing is not None and self._op.sweeps:
+        if listing is not None and self._op.filters_as:
             swept = [
                 e
                 for s in seen.steps

@@ -53,11 +53,11 @@ class _CreationFinder:
         for seen in recording.writes:
             for step in seen.steps:
                 step.target = next(reversed(step.found.values()), None)
-                if step.target and deletes(seen.op) and not seen.op.sweeps:
+                if step.target and deletes(seen.op) and not seen.op.filters_as:
                     self._deleted[step.target].append(seen.at)
 
     def find(self) -> None:
-        ops = [op for op in self._recording.ops if op.writes and not (deletes(op) or op.sweeps or _signs_in(op))]
+        ops = [op for op in self._recording.ops if op.writes and not (deletes(op) or op.filters_as or _signs_in(op))]
         # Answers that show the entity are surest, so they claim theirs first.
         for op in sorted(ops, key=lambda each: (each.position is None, not says_create(each))):
             with contained(op):

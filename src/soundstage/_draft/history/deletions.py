@@ -68,7 +68,7 @@ def _respelled(value: Any, new: str, old: str) -> Any:
 
 def find_deletions(model: Model, recording: Recording, schema: Schema, facts: Facts, lifetimes: Lifetimes) -> None:
     for op in recording.ops:
-        if op.writes and deletes(op) and op.operation.locate and not op.sweeps:
+        if op.writes and deletes(op) and op.operation.locate and not op.filters_as:
             with contained(op):
                 _find_for(recording, schema, facts, lifetimes, op)
     for events in lifetimes.values():

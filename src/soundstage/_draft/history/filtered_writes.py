@@ -22,7 +22,7 @@ from soundstage._wire.words import folded
 
 def find_filtered_writes(model: Model, recording: Recording, lifetimes: Lifetimes, timeline: Timeline) -> bool:
     """Give each such call a step for every entity that it chose. True if there is one, which outdates the timeline."""
-    ops = [op for op in recording.ops if op.sweeps]
+    ops = [op for op in recording.ops if op.filters_as]
     for op in ops:
         with contained(op):
             _find_steps(model, lifetimes, timeline, op)
@@ -30,19 +30,19 @@ def find_filtered_writes(model: Model, recording: Recording, lifetimes: Lifetime
 
 
 def copy_list_filters(model: Model, recording: Recording) -> None:
-    """A sweep chooses as the list beside it does, but in one page."""
+    """A write by filter chooses as the list beside it does, but in one page."""
     for op in recording.ops:
-        if op.sweeps and (other := op.sweeps.operation.listing):
+        if op.filters_as and (other := op.filters_as.operation.listing):
             listing = op.operation.listing = copy.deepcopy(other)
             listing.page_size = listing.paged_size = None
             listing.roles = _roles_by_name(model, op, listing.type) | listing.roles
 
 
 def _find_steps(model: Model, lifetimes: Lifetimes, timeline: Timeline, op: RecordedOperation) -> None:
-    type_name = op.sweeps.position.type if op.sweeps and op.sweeps.position else None
-    relation = op.sweeps.relation if op.sweeps else None
+    type_name = op.filters_as.position.type if op.filters_as and op.filters_as.position else None
+    relation = op.filters_as.relation if op.filters_as else None
     if type_name is None or (relation and relation.listed_in):
-        op.sweeps = None  # Emptying a parent's list of links deletes nothing.
+        op.filters_as = None  # Emptying a parent's list of links deletes nothing.
         return
     within = (list(relation.path), relation.parent) if relation else None
     listing = Listing(type_name, within=within, roles=_roles_by_name(model, op, type_name))
@@ -70,7 +70,7 @@ def _chosen(lifetimes: Lifetimes, timeline: Timeline, listing: Listing, seen: Re
 
 
 def _is_dead(events: list[tuple[int, bool]], at: int) -> bool:
-    """An earlier sweep's deletions are not in the timeline yet."""
+    """The deletions of an earlier write by filter are not in the timeline yet."""
     return [born for when, born in events if when < at][-1:] == [False]
 
 

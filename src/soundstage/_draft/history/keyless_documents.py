@@ -53,7 +53,9 @@ def _find_beside(model: Model, recording: Recording, facts: Facts, type_name: st
 
 
 def _find_document(model: Model, recording: Recording, facts: Facts, read: RecordedOperation) -> None:
-    writers = [op for op in recording.ops if op.writes and not (op.creates or op.sweeps) and _shares_route(read, op)]
+    writers = [
+        op for op in recording.ops if op.writes and not (op.creates or op.filters_as) and _shares_route(read, op)
+    ]
     is_own = bool(read.operation.locate) and model.types[read.operation.locate[-1].type].key == [OWN_ADDRESS]
     if not (writers or is_own) or not all(isinstance(seen.body, dict | list) for seen in read.examples):
         return

@@ -63,12 +63,12 @@ def find_locators(
 def _locate_calls(
     model: Model, recording: Recording, schema: Schema, facts: Facts, values: ValueIndex, op: RecordedOperation
 ) -> None:
-    op.sweeps = _filtering_list(model, recording, op)
-    if op.sweeps is None:
+    op.filters_as = _filtering_list(model, recording, op)
+    if op.filters_as is None:
         _find_bulk(op)
     for seen in op.calls:
         seen.steps = _steps_of(seen)
-    if op.sweeps is None:
+    if op.filters_as is None:
         _locate_by_arguments(model, recording, schema, facts, values, op)
         _locate_constant(op)
         _widen_to_several(op)

@@ -1,4 +1,4 @@
-"""Each list's program, what lists lend each other, and which collections are known in full."""
+"""Each list's program, what lists have in common, and which collections are known in full."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def find_lists(model: Model, recording: Recording, facts: Facts, lifetimes: Life
             op.position
             and op.position.type
             and not is_about_one(op)
-            and not (op.creates or op.operation.each or op.sweeps)
+            and not (op.creates or op.operation.each or op.filters_as)
         ):
             with contained(op):
                 op.operation.listing = _listing_of(op, op.position.type)

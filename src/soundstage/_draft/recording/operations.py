@@ -138,7 +138,7 @@ class RecordedOperation:
     # An argument that turns its list into a count.
     counting: str | None = None
     # The list whose filters choose the entities that it writes to.
-    sweeps: RecordedOperation | None = None
+    filters_as: RecordedOperation | None = None
 
     @property
     def steps(self) -> list[Step]:

@@ -1,4 +1,4 @@
-"""What writes of one type lend each other, and what becomes of arguments that set nothing."""
+"""The rules that the writes of one type share, and what becomes of arguments that set nothing."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from soundstage._judge.drawing.sources import Source, Sources, key_of, prefix_of
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import is_naming, is_paging, new_text
 from soundstage._judge.moments import seconds_of
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.slots import Slot, slots_of, with_value
 from soundstage._runtime.messages import Request
 from soundstage._values import text
@@ -37,7 +37,7 @@ class Aim:
     """One attempt at one request."""
 
     operation: Operation
-    example: Call
+    example: ProbeCall
     focus: Focus
     # A call that names fields fits only things like the recorded one, which are most likely under the same parent.
     keeps_parents: bool

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from soundstage._judge.drawing.mixing import is_cursor
 from soundstage._judge.drawing.operations import Operation
 from soundstage._judge.inventing import is_paging
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.slots import Slot, new_slot, slots_of, with_value
 from soundstage._judge.values import scalars
 from soundstage._runtime.messages import Request
@@ -22,7 +22,7 @@ _VERSION = re.compile(r"(?i)[_@]?(?:rev|etag|(?:lock_?|resource_?)?version|updat
 _CONDITIONS = ("if-match", "if-none-match")
 
 
-def next_page(operation: Operation, call: Call) -> Request | None:
+def next_page(operation: Operation, call: ProbeCall) -> Request | None:
     request, answer = call.request, call.answer
     named = [*answer.headers.items(), *scalars(answer.body)]
     offers = [value for name, value in named if isinstance(value, str) and value and _NEXT_CURSOR.search(name)]
@@ -52,7 +52,7 @@ def needs_version(request: Request) -> bool:
     return any(request.headers.get(name, "*") != "*" for name in _CONDITIONS) or bool(_versions(request))
 
 
-def with_version(request: Request, read: Call) -> Request:
+def with_version(request: Request, read: ProbeCall) -> Request:
     """The request, made conditional on what `read` showed."""
     shown = dict(scalars(read.answer.body))  # The outermost come last, and win.
     for at in range(len(_versions(request))):

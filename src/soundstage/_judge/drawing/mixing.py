@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from soundstage._judge.drawing.operations import Operation
 from soundstage._judge.drawing.sources import Sources
-from soundstage._judge.probe import Call, decoded, is_graphql
+from soundstage._judge.probe import ProbeCall, decoded, is_graphql
 from soundstage._judge.slots import Slot, new_slot, slots_of, with_value
 from soundstage._runtime.messages import Request
 from soundstage._values import ABSENT
@@ -20,8 +20,8 @@ _LONGEST_PLAIN_VALUE = 24
 
 
 def mixed(
-    operation: Operation, example: Call, relatives: Sequence[Operation], sources: Sources, rng: random.Random
-) -> Call:
+    operation: Operation, example: ProbeCall, relatives: Sequence[Operation], sources: Sources, rng: random.Random
+) -> ProbeCall:
     """The example with an argument more or less. `relatives` are the other operations on its kind of thing."""
     request = without_cursor(example.request)
     if rng.random() < 0.3:
@@ -55,7 +55,7 @@ def members_of(request: Request) -> list[Slot]:
     ]
 
 
-def _alike(operation: Operation, example: Call) -> list[Call]:
+def _alike(operation: Operation, example: ProbeCall) -> list[ProbeCall]:
     """Calls on the same path fit together best."""
     same_path = [call for call in operation.examples if call.request.path == example.request.path]
     return same_path if len(same_path) > 2 else operation.examples

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from soundstage._captures.callers import Caller
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.runs import Run
-from soundstage._judge.probe import Call, api_calls, call_of
+from soundstage._judge.probe import ProbeCall, api_calls, call_of
 from soundstage._judge.slots import Slot, slots_of
 from soundstage._wire import conventions
 from soundstage._wire.templates.grouping import DEFAULT_BUILD_RULES, group_routes
@@ -29,8 +29,8 @@ class Operation:
     template: str
     variant: str | None
     # Its successful calls, and those of the user's that failed.
-    examples: list[Call] = field(default_factory=list)
-    errors: list[Call] = field(default_factory=list)
+    examples: list[ProbeCall] = field(default_factory=list)
+    errors: list[ProbeCall] = field(default_factory=list)
     # How often the user's own recordings call it.
     recorded: int = 0
 
@@ -60,7 +60,7 @@ class Operation:
             one == other or ("{" in one and other) for one, other in zip(own, given, strict=True)
         )
 
-    def arguments(self, call: Call) -> list[Slot]:
+    def arguments(self, call: ProbeCall) -> list[Slot]:
         return [slot for slot in slots_of(call.request) if self.takes(slot)]
 
     def takes(self, slot: Slot) -> bool:
@@ -77,7 +77,7 @@ class Operation:
 class Recorded:
     operations: list[Operation]
     # Every example, in the order of the recordings. Its ordinal is its place here.
-    calls: list[tuple[Operation, Call]]
+    calls: list[tuple[Operation, ProbeCall]]
 
 
 def noun_of(name: str) -> str:
@@ -111,12 +111,12 @@ def _api_exchanges(run: Run, origins: Sequence[str]) -> list[Exchange]:
     return [each for each in own if each.ordinal in kept]
 
 
-def _at(place: int, exchange: Exchange, callers: Sequence[Caller]) -> Call:
+def _at(place: int, exchange: Exchange, callers: Sequence[Caller]) -> ProbeCall:
     call = call_of(exchange, callers)
     # To a live target, no caller means the first one, and an empty name means nobody.
     request = replace(call.request, caller="") if callers and not exchange.caller else call.request
-    return Call(place, request, call.answer, call.signed)
+    return ProbeCall(place, request, call.answer, call.signed)
 
 
-def _successful(calls: Sequence[Call]) -> list[Call]:
+def _successful(calls: Sequence[ProbeCall]) -> list[ProbeCall]:
     return [call for call in calls if not call.answer.failed]

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from soundstage._judge.drawing.operations import Operation, noun_of
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._values import text
 
 # A kind of thing, and a field of it.
@@ -51,7 +51,7 @@ class Pool:
         # By each value's spelling.
         self.columns: dict[Column, dict[str, Shown]] = defaultdict(dict)
 
-    def note(self, operation: Operation, call: Call) -> None:
+    def note(self, operation: Operation, call: ProbeCall) -> None:
         if call.answer.status in {404, 410} or (operation.deletes and not call.answer.failed):
             self._forget(operation, call)
         elif not call.answer.failed:
@@ -68,7 +68,7 @@ class Pool:
         shown = (each for held in self.columns.values() for each in held.values())
         return sum(any(own.startswith(f"{path}/") for own in each.paths) for each in shown)
 
-    def _forget(self, operation: Operation, call: Call) -> None:
+    def _forget(self, operation: Operation, call: ProbeCall) -> None:
         for held in self.columns.values() if operation.method == "DELETE" else ():
             for spelled, shown in list(held.items()):
                 shown.paths = {path for path in shown.paths if not path.startswith(f"{call.request.path}/")}
@@ -81,7 +81,7 @@ class Pool:
             self.columns[column].pop(text(named[-1].value), None)
 
 
-def shown_by(operation: Operation, call: Call) -> Iterator[tuple[Column, Any]]:
+def shown_by(operation: Operation, call: ProbeCall) -> Iterator[tuple[Column, Any]]:
     """What a successful write sent exists too, though its answer may not show it."""
     yield from _within(call.answer.body, operation.subject, "")
     if location := call.answer.headers.get("location"):

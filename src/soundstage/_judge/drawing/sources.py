@@ -11,7 +11,7 @@ from soundstage._judge.drawing.operations import Operation, Recorded, noun_of
 from soundstage._judge.drawing.pool import Column, Pool
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import is_naming
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.slots import Slot
 from soundstage._values import text
 from soundstage._wire.words import affinity, words
@@ -43,14 +43,14 @@ class Sources:
         self._found: dict[object, Source] = {}
         self.values_of = functools.cache(self._values_of)
 
-    def of(self, operation: Operation, call: Call, slot: Slot, value: Any = None) -> Source:
+    def of(self, operation: Operation, call: ProbeCall, slot: Slot, value: Any = None) -> Source:
         """`value` is one part of the slot's own."""
         key = operation, call.ordinal, key_of(slot), text(slot.value if value is None else value)
         if key not in self._found:
             self._found[key] = self._source(operation, call, slot, key[-1])
         return self._found[key]
 
-    def _source(self, operation: Operation, call: Call, slot: Slot, spelled: str) -> Source:
+    def _source(self, operation: Operation, call: ProbeCall, slot: Slot, spelled: str) -> Source:
         holders = self._holders.get(spelled, [])
         shown = [self.pool.columns[column][spelled] for column in holders]
         others = {text(each) for each in self.values_of(operation).get(key_of(slot), ())}

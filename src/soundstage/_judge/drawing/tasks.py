@@ -20,7 +20,7 @@ from soundstage._judge.drawing.pool import Pool, shown_by
 from soundstage._judge.drawing.sources import Sources
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import is_naming, missing_id
-from soundstage._judge.probe import Call
+from soundstage._judge.probe import ProbeCall
 from soundstage._judge.slots import slots_of, with_value
 from soundstage._judge.sweeps import sweep
 from soundstage._runtime.messages import Request
@@ -42,7 +42,7 @@ class Step:
     kind: Kind = "ordinary"
 
 
-Task = Generator[Step, Call, None]
+Task = Generator[Step, ProbeCall, None]
 
 
 class Drawer:
@@ -102,7 +102,7 @@ class Drawer:
     def _choice(self, operations: Sequence[Operation]) -> Operation:
         return self._rng.choices(operations, [each.recorded or _UNRECORDED for each in operations])[0]
 
-    def _draw(self, operation: Operation, focus: Focus = (), example: Call | None = None) -> Request | None:
+    def _draw(self, operation: Operation, focus: Focus = (), example: ProbeCall | None = None) -> Request | None:
         """With a focus, only a request that is about it."""
         relatives = [each for each in self._usable if each.subject == operation.subject and each is not operation]
         request = None
@@ -162,7 +162,7 @@ class Drawer:
             operation = self._choice([each for each in self._usable if each.writes and not each.deletes])
             focus = yield from self._write(operation, focus)
 
-    def _write(self, operation: Operation, focus: Focus) -> Generator[Step, Call, Focus]:
+    def _write(self, operation: Operation, focus: Focus) -> Generator[Step, ProbeCall, Focus]:
         if (request := self._draw(operation, focus)) is None:
             return ()
         call = yield Step(operation, (yield from self._versioned(request)))
@@ -172,7 +172,7 @@ class Drawer:
         yield from self._read_back(operation, call, focus, "ordinary")
         return focus
 
-    def _read_back(self, write: Operation, call: Call, focus: Focus, kind: Kind) -> Task:
+    def _read_back(self, write: Operation, call: ProbeCall, focus: Focus, kind: Kind) -> Task:
         """The thing itself, and then a list or another thing that may show it."""
         reads = [each for each in self._usable if not each.writes]
         own = self._read_of(call.request)
@@ -206,7 +206,7 @@ class Drawer:
                 return Step(operation, replace(without_cursor(plainest), path=request.path, headers=headers))
         return None
 
-    def _versioned(self, request: Request, kind: Kind = "ordinary") -> Generator[Step, Call, Request]:
+    def _versioned(self, request: Request, kind: Kind = "ordinary") -> Generator[Step, ProbeCall, Request]:
         read = self._read_of(request) if follow_ups.needs_version(request) else None
         return follow_ups.with_version(request, (yield replace(read, kind=kind))) if read else request
 
@@ -243,7 +243,7 @@ def _single(step: Step) -> Task:
     yield step
 
 
-def _focus_of(operation: Operation, call: Call) -> Focus:
+def _focus_of(operation: Operation, call: ProbeCall) -> Focus:
     """What a write named, and the keys and names that its answer gave."""
     shown = {
         (kind, text(value))

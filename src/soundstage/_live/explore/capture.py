@@ -12,7 +12,7 @@ from typing import Any
 from soundstage._captures.credentials import clean_header
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.exchanges import exchanges_of
-from soundstage._captures.live_calls import Call, Pairs, media_type
+from soundstage._captures.live_calls import LiveCall, Pairs, media_type
 from soundstage._captures.records import member, objects
 from soundstage._captures.scrub.loading import load
 from soundstage._captures.sources import open_evidence
@@ -65,7 +65,7 @@ class Capture:
         self.exchanges.append(exchange)
 
 
-def exchange_of(call: Call, origin: str, ordinal: int, caller: int) -> Exchange:
+def exchange_of(call: LiveCall, origin: str, ordinal: int, caller: int) -> Exchange:
     path, _, query = call.url.removeprefix(origin).partition("?")
     request = _message(call.request_headers, call.request_body)
     response = _message(call.response_headers, call.response_body)

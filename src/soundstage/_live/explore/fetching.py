@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from soundstage._captures.exchange import Exchange
-from soundstage._captures.live_calls import Call, har_entry
+from soundstage._captures.live_calls import LiveCall, har_entry
 from soundstage._live.client import Client
 from soundstage._live.explore.answers import answer_of, items_in, succeeded
 from soundstage._live.explore.capture import EXPLORED, Capture, exchange_of
@@ -88,7 +88,7 @@ class Fetcher:
         if self._troubles[kind] >= _MOST_TROUBLES or self._errors[kind] >= _MOST_ERRORS:
             self.given_up[kind] = trouble or "errors"
 
-    def _send(self, request: Request, example: Exchange) -> Call:
+    def _send(self, request: Request, example: Exchange) -> LiveCall:
         own, latest = self._signer.headers(example), self._signer.headers(example, latest=True)
         call = self._client.send(request, own)
         if _is_turned_away(call) and sorted(own) != sorted(latest):
@@ -122,11 +122,11 @@ class Fetcher:
         return answer
 
 
-def _is_turned_away(call: Call) -> bool:
+def _is_turned_away(call: LiveCall) -> bool:
     return call.status in (401, 403) or 300 <= (call.status or 0) < 400
 
 
-def _trouble(call: Call) -> str | None:
+def _trouble(call: LiveCall) -> str | None:
     """What is wrong with an answer that says nothing of the application's data or rules."""
     if call.status is None or call.response_body is None:
         return "no whole answer"

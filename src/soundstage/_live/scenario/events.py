@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from soundstage._captures.credentials import clean_header
-from soundstage._captures.live_calls import Call, Pairs, media_type, timestamp
+from soundstage._captures.live_calls import LiveCall, Pairs, media_type, timestamp
 from soundstage._captures.scrub.replacing import Replacer
 from soundstage._captures.urls import split_url, without_userinfo
 from soundstage._live.scenario import schema
@@ -30,7 +30,7 @@ _LONGEST_FRAME = 65_536
 class EventLog:
     def __init__(self, capture: schema.Capture) -> None:
         self.step_index = 0
-        self.calls: list[Call] = []
+        self.calls: list[LiveCall] = []
         self.items: list[Event] = []
         # How many things each limit left out.
         self.omitted: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class EventLog:
             for name, listener in listeners.get(family, {}).items():
                 page.on(name, listener)  # type: ignore[call-overload]
 
-    def began(self, call: Call) -> None:
+    def began(self, call: LiveCall) -> None:
         self.calls.append(call)
         if not (self._keeps_content or "network" in self._capture.events):
             return
@@ -79,7 +79,7 @@ class EventLog:
         self._network("request", call, call.request_headers, observed_at=timestamp(call.started))
         self._content("request", call, call.request_headers, call.request_body, self._capture.network.request_body)
 
-    def ended(self, call: Call) -> None:
+    def ended(self, call: LiveCall) -> None:
         if id(call) not in self._transactions:
             return
         elapsed = int(((call.ended or call.started) - call.started) * 1e6) / 1000
@@ -103,7 +103,7 @@ class EventLog:
         else:
             self.items.append({"sequence": len(self.items) + 1, "step_index": self.step_index, "kind": kind, **members})
 
-    def _network(self, kind: str, call: Call, headers: Pairs, **members: Any) -> None:
+    def _network(self, kind: str, call: LiveCall, headers: Pairs, **members: Any) -> None:
         common = {
             "transaction_id": self._transactions[id(call)],
             "method": call.method,
@@ -115,7 +115,7 @@ class EventLog:
         }
         self._add(kind, **common | members)
 
-    def _content(self, phase: str, call: Call, headers: Pairs, body: bytes | None, wanted: bool) -> None:
+    def _content(self, phase: str, call: LiveCall, headers: Pairs, body: bytes | None, wanted: bool) -> None:
         if not self._keeps_content:
             return
         described: dict[str, Any] = {"state": "not_requested"}

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from soundstage._captures.live_calls import Call
+from soundstage._captures.live_calls import LiveCall
 from soundstage._captures.pointers import value_at
 from soundstage._live.scenario import schema
 from soundstage._live.scenario.values import StepError, Values
@@ -36,7 +36,7 @@ class Driver:
     origin: str
     values: Values
     # Every call so far, in order of start. The tap fills each in as its answer arrives.
-    calls: list[Call]
+    calls: list[LiveCall]
     default_timeout_ms: int
 
     async def perform(self, step: schema.Step) -> None:
@@ -115,7 +115,7 @@ class Driver:
     async def _save_response(self, wanted: schema.SaveResponse, earlier: int, timeout: int) -> None:
         path = re.compile("[^/]+".join(map(re.escape, self.values.url(wanted.path).split("{*}"))))
 
-        def answered() -> list[Call]:
+        def answered() -> list[LiveCall]:
             return [
                 call
                 for call in self.calls[earlier:]
