@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from msgspec import Raw
+
 from soundstage._json import dump_json
 from soundstage._wire.media import charset_of, holds_json, json_in
 
@@ -51,9 +53,11 @@ class Reply:
     @property
     def content(self) -> bytes:
         """The body as it goes on the wire, in the charset that its type declares."""
-        body, content_type = self.body, self.content_type
+        body, content_type = self.body, self.headers.get("content-type")
         if isinstance(body, bytes):
             return body
+        if type(body) is Raw and not self.prefix and charset_of(content_type) == "utf-8":
+            return bytes(body)
         if body is None and (not holds_json(content_type) or self.status in (204, 205, 304)):
             return b""
         charset = charset_of(content_type)

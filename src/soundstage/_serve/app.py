@@ -101,7 +101,8 @@ class Router:
         path, origin = request.path, request.headers.get("origin")
         held.episode.base_url = server_url + prefix
         if path in _OUR_PATHS or (path.startswith(_CONTROL_PATH) and not path.startswith(OTHER_ORIGINS)):
-            self._guard.require_own_origin(request.headers, request.headers["host"])
+            if origin is not None:
+                self._guard.require_own_origin(request.headers, request.headers["host"])
             return self._respond_ourselves(held, request, server_url)
         if origin is not None and not self._may_call(origin, request.headers["host"], server_url):
             raise foreign_origin()

@@ -77,7 +77,7 @@ def id_of(message: Any) -> str | int | None:
 
 
 def success(identifier: str | int | None, result: bytes) -> bytes:
-    return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (encode(identifier), result)
+    return b"".join((b'{"jsonrpc":"2.0","id":', encode(identifier), b',"result":', result, b"}"))
 
 
 def failure(identifier: str | int | None, error: RpcError) -> bytes:

@@ -96,8 +96,7 @@ class McpServer:
     def _result(self, request: RpcCall, call: CallTool, enveloped: bool) -> bytes:
         method = request.method
         if method == "tools/call":
-            members = _members_of(self._call(request.params, call))
-            return b'{%b,"resultType":"complete"}' % members if enveloped else b"{%b}" % members
+            return _encoded(self._call(request.params, call), enveloped)
         if method == "tools/list":
             return jsonrpc.encode({"tools": self._tools} | (_COMPLETE | _UNCACHED if enveloped else {}))
         if method == "ping" and not enveloped:
@@ -161,14 +160,17 @@ def _check_declared(headers: Mapping[str, str] | None) -> None:
         _check_version(declared)
 
 
-def _members_of(result: ToolResult) -> bytes:
-    """The members of a `tools/call` result. The value is encoded once, and spliced in twice."""
+def _encoded(result: ToolResult, enveloped: bool) -> bytes:
+    """The result of `tools/call`. The value is encoded once, and spliced in twice."""
     value, structured = jsonrpc.encode(result.value), result.structured_error or not result.is_error
     # The official clients refuse a whole message that has a lone surrogate, even escaped. Only then is any escaped.
     structured = structured and not (value.find(b"\\ud") >= 0 and _SURROGATE.search(value.replace(b"\\\\", b"")))
-    text, is_error = msgspec.json.encode(value.decode()), b"true" if result.is_error else b"false"
-    members = b'"content":[{"type":"text","text":%b}],"isError":%b' % (text, is_error)
-    return b'%b,"structuredContent":%b' % (members, value) if structured else members
+    parts = [b'{"content":[{"type":"text","text":', msgspec.json.encode(value.decode())]
+    parts.append(b'}],"isError":true' if result.is_error else b'}],"isError":false')
+    if structured:
+        parts += (b',"structuredContent":', value)
+    parts.append(b',"resultType":"complete"}' if enveloped else b"}")
+    return b"".join(parts)
 
 
 def _has_envelope(request: RpcCall, headers: Mapping[str, str] | None) -> bool:

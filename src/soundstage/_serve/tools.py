@@ -6,6 +6,8 @@ import base64
 import functools
 from typing import Any
 
+import msgspec
+
 from soundstage._runtime.messages import Reply, Tool
 from soundstage._serve import jsonrpc
 
@@ -23,14 +25,14 @@ def result_of(reply: Reply, most_chars: int) -> dict[str, Any]:
     result: dict[str, Any] = {"status": reply.status, "content_type": reply.content_type, "source": reply.source}
     if not reply.exact:
         result["exact"] = False
-    if headers := {name: value for name, value in reply.headers.items() if _is_telling(name)}:
-        result["headers"] = headers
+    if telling := _telling(*reply.headers):
+        result["headers"] = {name: reply.headers[name] for name in telling}
     body = reply.body
     if isinstance(body, bytes):
         body, result["body_encoding"] = base64.b64encode(body).decode(), "base64"
-    spelled = body if isinstance(body, str) else jsonrpc.encode(body)
+    spelled = body if isinstance(body, (msgspec.Raw, str)) else jsonrpc.encode(body)
     if len(spelled) > most_chars:
-        text = spelled if isinstance(spelled, str) else spelled.decode()
+        text = spelled if isinstance(spelled, str) else bytes(spelled).decode()
         if len(text) > most_chars:
             # Before the body, so that a client that cuts the output again still shows the mark.
             body, result["truncated"] = text[:most_chars], _cut_mark(most_chars, len(text))
@@ -44,5 +46,5 @@ def _cut_mark(shown: int, total: int) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_telling(header: str) -> bool:
-    return any(word in header for word in _TELLING_WORDS)
+def _telling(*headers: str) -> list[str]:
+    return [header for header in headers if any(word in header for word in _TELLING_WORDS)]
