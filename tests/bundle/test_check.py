@@ -83,6 +83,8 @@ def test_a_model_that_does_not_parse_or_a_capture_gets_one_message(cli, bundle, 
         (["apply", "uper", ["arg", "name"]], "/body, has the unknown transform 'uper'"),
         (["apply", "upper"], "/body, gives 'apply' the wrong number of operands"),
         (["list", "name"], "/body/1, has no expression"),
+        (["object", [["const", 1]]], "/body/1, has no object"),
+        (["find", "label", {"none": ["absent"]}, ["arg", "id"]], "/body/2, lacks the member 'by'"),
     ],
 )
 def test_an_expression_that_cannot_run_is_refused_on_opening_by_name_and_place(cli, bundle, expression, fault):

@@ -8,6 +8,8 @@ from support.answers import answer, is_refused, table
 from support.har import call, write_har
 
 import soundstage
+from soundstage._draft.tools import parameters
+from soundstage._draft.verification import replay
 from soundstage._draft.writes import programs
 from soundstage._rules.reasons import Reason, hint
 
@@ -185,6 +187,17 @@ def test_a_failure_of_the_learner_is_told(tmp_path, monkeypatch, caplog):
     stage = soundstage.load(write_har(tmp_path / "a.har", [*READS, *CREATES]))
     assert "The learner failed on the operation post_books" in caplog.text
     assert is_refused(stage.episode(), "POST", "/api/books", NEW)
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "told"),
+    [(replay, "run", "such calls of get_books are refused"), (parameters, "add_spelling", "parameters of get_books")],
+)
+def test_a_failure_that_withholds_nothing_is_told_once(tmp_path, monkeypatch, caplog, module, function, told):
+    monkeypatch.delenv("SOUNDSTAGE_DEBUG", raising=False)
+    monkeypatch.setattr(module, function, None)
+    soundstage.load(write_har(tmp_path / "a.har", [*READS, *READS]))
+    assert caplog.text.count(f"{told} (TypeError)") == 1
 
 
 @pytest.fixture

@@ -40,6 +40,7 @@ from soundstage._draft.schema.positions import find_positions
 from soundstage._draft.schema.representations import find_representations
 from soundstage._draft.tools.parameters import describe_operations
 from soundstage._draft.verification.checks import keep_only_recordings, verify_each_call, verify_from_start
+from soundstage._draft.verification.replay import Replayer
 from soundstage._draft.verification.starting_state import find_clock, set_sequences, starting_rows
 from soundstage._draft.verification.transient_states import find_transient, forget_at_start
 from soundstage._draft.writes.list_membership import find_membership_writes
@@ -118,11 +119,12 @@ def _learn_behaviour(model: Model, recording: Recording) -> Facts:
     drop_contradicted(recording, timeline)
 
     # Verification: each call on the state that it met, then all of them from the starting state.
-    verify_each_call(model, recording, schema, facts, timeline, values)
+    replayer = Replayer(facts, timeline)
+    verify_each_call(model, recording, schema, timeline, replayer, values)
     model.clock = find_clock(recording)
     set_sequences(model, recording, facts, lifetimes)
     tables = starting_rows(model, recording, facts, assumed, timeline)
-    verify_from_start(model, recording, facts, timeline, tables)
+    verify_from_start(model, recording, timeline, replayer, tables)
     with contained("the states that pass by themselves"):
         find_transient(model, recording, facts, lifetimes)
         forget_at_start(model, tables)

@@ -9,7 +9,6 @@ from typing import Any
 from soundstage._draft.failures import contained
 from soundstage._draft.history.timeline import Timeline
 from soundstage._draft.recording.operations import EntityId, RecordedCall, RecordedOperation, Recording
-from soundstage._draft.schema.facts import Facts
 from soundstage._draft.schema.findings import Schema
 from soundstage._draft.schema.links import ValueIndex, noun_affinity
 from soundstage._draft.verification.contradictions import refuse_contradicted
@@ -40,10 +39,9 @@ _SUMMARIES = {
 
 
 def verify_each_call(
-    model: Model, recording: Recording, schema: Schema, facts: Facts, timeline: Timeline, values: ValueIndex
+    model: Model, recording: Recording, schema: Schema, timeline: Timeline, replayer: Replayer, values: ValueIndex
 ) -> None:
     """Each call runs on the state that it really met, so that one operation's fault is not put down to another."""
-    replayer = Replayer(facts, timeline)
     timeline.memo.clear()
     verdicts: dict[RecordedCall, Verdict] = {}
     for op in sorted(recording.ops, key=lambda each: not each.writes):
@@ -146,9 +144,11 @@ def _recorded(seen: RecordedCall, types: list[str]) -> Recorded:
     )
 
 
-def verify_from_start(model: Model, recording: Recording, facts: Facts, timeline: Timeline, start: Tables) -> None:
+def verify_from_start(
+    model: Model, recording: Recording, timeline: Timeline, replayer: Replayer, start: Tables
+) -> None:
     """Replay the whole recording from the starting state, and correct starting values that were first shown late."""
-    store, replayer = Store(Rows(model, start)), Replayer(facts, timeline)
+    store = Store(Rows(model, start))
     late: dict[int, list[tuple[EntityId, str]]] = defaultdict(list)
     for (entity, name), at in timeline.backdated.items():
         late[at].append((entity, name))
