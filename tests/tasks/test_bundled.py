@@ -57,5 +57,7 @@ def test_a_build_warns_when_it_has_too_few(tmp_path):
 def test_a_bundles_tasks_may_be_generated_anew_but_not_filtered_in_place(labels, tmp_path):
     soundstage.build(labels, tmp_path / "shop", name="shop", tasks=2)
     own = tmp_path / "shop/envs/shop/tasks.jsonl"
-    assert "Wrote 3 tasks" in run_here("tasks", tmp_path / "shop", "-n", 3, "-o", own)
+    own.write_text(own.read_text("utf-8").replace('"verified": false', '"verified": true', 1), "utf-8")
+    said = run_here("tasks", tmp_path / "shop", "-n", 3, "-o", own)
+    assert "Wrote 3 tasks" in said and "verified: 1" in said
     assert "would be lost" in run_here("tasks", "list", tmp_path / "shop", "--split", "test", "-o", own, status=1)

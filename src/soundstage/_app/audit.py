@@ -59,7 +59,7 @@ def unrecorded_values(world: AppWorld, runs: Sequence[Run]) -> Iterator[Finding]
 
 
 def unfit_schemas(world: AppWorld, samples: Mapping[Endpoint, Sequence[Sample]]) -> Iterator[Finding]:
-    """Only a schema that the author gave can be unfit."""
+    """Only a schema that the author gave can be unfit. It need not admit the odd input that experiments get through."""
     for route, endpoint in world.routes.items():
         for name, parameter in endpoint.parameters.items():
             if isinstance(route.parameters.get(name.strip("{@}"), ""), str):
@@ -69,7 +69,8 @@ def unfit_schemas(world: AppWorld, samples: Mapping[Endpoint, Sequence[Sample]])
             except ValueError as error:
                 yield Finding("schema", route.place, f"That of {name} is no JSON Schema: {str(error).splitlines()[0]}")
                 continue
-            unfit = (each for each in samples.get(endpoint, ()) if not _fits(validator, each, name, parameter.required))
+            recorded = (each for each in samples.get(endpoint, ()) if each.is_recorded)
+            unfit = (each for each in recorded if not _fits(validator, each, name, parameter.required))
             if first := next(unfit, None):
                 yield Finding("schema", route.place, f"{first.where} succeeded, and does not fit the schema of {name}.")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -22,7 +22,7 @@ from soundstage._wire.arguments import BODY
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage._wire.calls import Call, query_pairs
 
-# Sweeps and verification send odd input on purpose. It must fit a schema too, but is not advertised.
+# Sweeps and verification send odd input on purpose. That shows what is optional, but is not advertised.
 _ODD_KINDS = ("sweep", "verify")
 _MOST_MEMBERS, _MOST_EXAMPLES, _LONGEST_EXAMPLE, _DEEPEST = 60, 4, 60, 4
 # With fewer calls, a member that all of them sent may still be optional.
@@ -111,32 +111,29 @@ def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> N
 
 
 def _parameter(endpoint: Endpoint, name: str, samples: list[Sample], ordinary: list[Sample]) -> Parameter:
-    sent = [(each.arguments[name], each.is_ordinary) for each in samples if name in each.arguments]
-    place = sent[0][0][0]
-    schema = _schema([(value, is_ordinary) for (_, value), is_ordinary in sent], 0)
-    is_always = len(sent) == len(samples) and len(ordinary) >= _CALLS_TO_REQUIRE
+    sent = [each.arguments[name] for each in ordinary if name in each.arguments]
+    place, schema = sent[0][0], _schema([value for _, value in sent], 0)
+    is_always = all(name in each.arguments for each in samples) and len(ordinary) >= _CALLS_TO_REQUIRE
     required = place == "path" or (is_always and place == "body" and endpoint.method == "POST" and endpoint.writes)
     return Parameter(place, schema | ({"x-whole-body": True} if name == BODY else {}), required)
 
 
-def _schema(values: list[tuple[Any, bool]], depth: int) -> dict[str, Any]:
-    """Each value comes with whether an ordinary call sent it."""
-    ordinary = [value for value, is_ordinary in values if is_ordinary] or [value for value, _ in values]
-    kinds = list(dict.fromkeys(map(kind_of, [*ordinary, *(value for value, _ in values)])))
+def _schema(values: list[Any], depth: int) -> dict[str, Any]:
+    kinds = list(dict.fromkeys(map(kind_of, values)))
     kinds = [kind for kind in kinds if kind != "integer" or "number" not in kinds]
     schema: dict[str, Any] = {"type": kinds[0] if len(kinds) == 1 else kinds}
     if "object" in kinds and depth < _DEEPEST:
-        names = list(dict.fromkeys(name for value in ordinary if isinstance(value, dict) for name in value))
-        schema["properties"] = {name: _schema(list(_below(values, name)), depth + 1) for name in names[:_MOST_MEMBERS]}
+        names = list(dict.fromkeys(name for value in values if isinstance(value, dict) for name in value))
+        schema["properties"] = {name: _schema(_below(values, name), depth + 1) for name in names[:_MOST_MEMBERS]}
     if "array" in kinds:
-        items = [(each, is_ordinary) for value, is_ordinary in values if isinstance(value, list) for each in value]
+        items = [each for value in values if isinstance(value, list) for each in value]
         schema["items"] = _schema(items, depth + 1) if items and depth < _DEEPEST else {}
-    texts = Counter(value for value in ordinary if isinstance(value, str) and 0 < len(value) <= _LONGEST_EXAMPLE)
+    texts = Counter(value for value in values if isinstance(value, str) and 0 < len(value) <= _LONGEST_EXAMPLE)
     return schema | ({"examples": [value for value, _ in texts.most_common(_MOST_EXAMPLES)]} if texts else {})
 
 
-def _below(values: list[tuple[Any, bool]], name: str) -> Iterator[tuple[Any, bool]]:
-    return ((value[name], is_ordinary) for value, is_ordinary in values if isinstance(value, dict) and name in value)
+def _below(values: list[Any], name: str) -> list[Any]:
+    return [value[name] for value in values if isinstance(value, dict) and name in value]
 
 
 def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> Sample:

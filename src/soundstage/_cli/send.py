@@ -65,7 +65,8 @@ def finish(steps: Sequence[Step], about: str, arguments: argparse.Namespace) -> 
         output.print_json({"steps": [_as_json(step) for step in steps]})
     else:
         agree = sum(step.outcome is not None and step.outcome.is_clean for step in steps)
-        output.print_line(f"{agree} of {counted(len(steps), 'call')} agree ({about}).")
+        unsent = f", and {count} not sent" if (count := sum(step.outcome is None for step in steps)) else ""
+        output.print_line(f"{agree} of {counted(len(steps), 'call')} agree{unsent} ({about}).")
 
 
 def _shown(steps: Iterable[Step], arguments: argparse.Namespace) -> list[Step]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -113,19 +113,29 @@ def _generate(stage: Stage, arguments: argparse.Namespace, path: Path | None) ->
         for _, task in zip(range(count), drawn, strict=False):
             tasks.append(task)
             advance(len(tasks), count)
+    tasks = _still_verified(stage, tasks, path) if path else tasks
     note = drawing.shortfall(len(tasks), count) if len(tasks) < count else None
     failures = list(drawing.failures.values())
     if not tasks and not failures:
         raise SoundstageError(
             note or "", "Then build again, or add the new recording with --also.", "unsupported_target"
         )
-    more = {"asked": count, "shortfall": note, "failures": [dataclasses.asdict(each) for each in failures]}
+    more = {"asked": count, "shortfall": note, "failures": [asdict(each) for each in failures]}
     _show(stage, tasks, arguments, path if tasks else None, more)
     if not arguments.json:
         _show_families(drawing, tasks)
     if note and not arguments.json:
         output.print_note(note)
     return 0 if tasks else 1
+
+
+def _still_verified(stage: Stage, tasks: list[Task], path: Path) -> list[Task]:
+    """Writing the same task again does not undo its trial on the real application."""
+    try:
+        earlier = {each.id: each for each in stage.load_tasks(path) if each.verified}
+    except SoundstageError:  # There is no such file yet, or it is another version's.
+        return tasks
+    return [earlier[each.id] if earlier.get(each.id) == replace(each, verified=True) else each for each in tasks]
 
 
 def _show_families(drawing: Drawing, tasks: Sequence[Task]) -> None:

@@ -25,7 +25,7 @@ from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
-_ID_SEGMENT = re.compile(r"(?<=/)(?:\d+|(?=[\w-]*\d)[\w-]{8,})(?=[/.]|$)")
+_ID_SEGMENT = re.compile(r"(?<=/)(?:\d+(?!\.\d)|(?=[\w-]*\d)[\w-]{8,})(?=[/.]|$)")
 _CRASHED = Answer(500, {}, b"")
 
 
