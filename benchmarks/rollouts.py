@@ -1,4 +1,4 @@
-"""Scored rollouts per second, in one process and on Ray. docs/training.md has the figures.
+"""Scored rollouts per second, in one process and on Ray.
 
     python benchmarks/rollouts.py SOURCE [--workers 1 2] [--address HOST:PORT]
 

@@ -26,11 +26,13 @@ from soundstage._cli.main import COMMANDS, _parsers, main
 from soundstage._rules import interpreter, model, paging, reasons, transforms  # noqa: F401  (the interpreter registers operators)
 from soundstage._rules.syntax import OPERATORS
 
-PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = {page.stem: page for page in (*sorted(ROOT.glob("*.md")), *MANUAL)}
+PAGES |= {folder: ROOT / folder / "README.md" for folder in ("corpus", "environments")}
 EXAMPLE = "src/soundstage/_serve/example/recording.har.gz"
 DEFAULT_ADDRESS = "127.0.0.1:18765"
 # These install, run this suite, or need a live application.
-NOT_RUN = re.compile(r"make |pip |python3 -m venv |\. \.venv/|soundstage record ")
+NOT_RUN = re.compile(r"make |pip |python3 -m venv |\. \.venv/|\./reset|soundstage (record|verify) |.* --live ")
 # Where a page means a capture of the reader's own, a small one stands in, since it is learned in a moment.
 OWN_CAPTURES = ("app.har", "shop.har", "recording.har")
 OWN_PROBES = ("probe.har", "probe-2.har")
@@ -149,9 +151,9 @@ def reader(tmp_path, monkeypatch, capsys):
         yield Reader(tmp_path, servers, capsys)
 
 
-@pytest.mark.parametrize("page", ["README", "quickstart"])
+@pytest.mark.parametrize("page", ["README", "guide"])
 def test_what_the_first_pages_write_into_a_clone_is_ignored_by_git(page):
-    written = set(re.findall(r"^(?:\$ )?soundstage .*?(?:-o|--name|build \S+) (\w\S*)", text_of(page), re.M))
+    written = set(re.findall(r"^(?:\$ )?soundstage .*?(?:-o|--name|build \S+) (\w[^\s/]*)", text_of(page), re.M))
     patterns = [line.strip("/") for line in (ROOT / ".gitignore").read_text().splitlines()]
     assert written
     assert [name for name in written if not any(fnmatch.fnmatch(name, each) for each in patterns)] == []
@@ -163,31 +165,27 @@ def test_the_demo_prints_what_the_readme_shows():
 
 
 def test_the_quick_start_and_the_pages_that_use_its_bundle(reader):
-    reader.follow("quickstart")
-    (setting,) = [block.text for block in blocks("quickstart") if block.language == "json"]
+    reader.follow("guide", "Quick start")
+    (setting,) = [block.text for block in blocks("guide") if block.language == "json"]
     assert_shows(reader.server.output(), reader.here(setting))
     reader.follow("serving")
     reader.follow("training", "Your own loop")
 
 
 # Each page, and the sections of it that need only a capture. No section means all.
-OFFLINE = {
-    "README": (),
-    "bundles": (TOP,),
-    "comparing": (TOP,),
-    "report": (TOP,),
-    "sharing": (),
-    "views": (TOP,),
-}
+OFFLINE = [
+    ("README", ()),
+    ("guide", ("Your own application",)),
+    ("bundles", (TOP,)),
+    ("bundles", ("The same bytes, whole or not at all",)),
+    ("fidelity", ("Compare",)),
+    ("sharing", ()),
+]
 
 
-@pytest.mark.parametrize("page", OFFLINE)
-def test_examples_that_need_only_a_capture(reader, page):
-    reader.follow(page, *OFFLINE[page])
-
-
-def test_the_three_stages_of_a_build(reader):
-    reader.follow("bundles", "The same bytes, whole or not at all")
+@pytest.mark.parametrize(("page", "sections"), OFFLINE)
+def test_examples_that_need_only_a_capture(reader, page, sections):
+    reader.follow(page, *sections)
 
 
 def test_generated_and_written_tasks(reader):
@@ -202,10 +200,25 @@ def test_the_inspector(reader):
     reader.follow("inspector", TOP)
 
 
-def test_the_guides_policies_score_1_and_0(reader, capsys):
-    soundstage.build(reader.folder / "app.har", reader.folder / "app", tasks=5)
-    reader.follow("guide", "4. Score rollouts")
-    assert capsys.readouterr().out == "expert 1.0\nidle 0.0\n"
+def test_the_override(reader):
+    (source,) = [block.text for block in blocks("refining", "Overrides") if block.language == "python"]
+    (reader.folder / "mine.py").write_text(source, "utf-8")
+    soundstage.build(reader.folder / "shop.har", reader.folder / "shop")
+    reader.follow("refining", "Overrides")
+    assert soundstage.load("shop", overrides="mine.py").episode().request("DELETE", "/api/labels/1").status == 409
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_agents_command_line_reaches_it_whole_with_the_prompt(reader, monkeypatch, agent):
+    lines = [line for block in blocks("refining", "Rounds") for line, _ in commands_in(block)]
+    (words,) = [shlex.split(line) for line in lines if f"'{agent} " in line]
+    (reader.folder / agent).write_text('#!/bin/sh\necho "$@" > arguments; cat > prompt\n')
+    (reader.folder / agent).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{reader.folder}{os.pathsep}{os.environ['PATH']}")
+    soundstage.build(reader.folder / "app.har", reader.folder / "app")
+    assert main(words[1:]) == 0
+    assert (reader.folder / "app/arguments").read_text().split() == [*map(os.path.expanduser, words[-1].split()[1:])]
+    assert "AGENTS.md" in (reader.folder / "app/prompt").read_text()
 
 
 def test_the_worked_edit_of_a_model(reader):
@@ -266,7 +279,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert {f"docs/{page}.md" for page in PAGES if page != "README"} <= set(links_in("README"))
+    assert {f"docs/{page.name}" for page in MANUAL} <= set(links_in("README"))
 
 
 def quoted_in(page):
@@ -280,14 +293,20 @@ def test_the_model_page_names_all_of_the_language():
     words |= {
         word for field in fields if typing.get_origin(field.type) is typing.Literal for word in field.type.__args__
     }
-    # A sort key is shown as JSON.
-    assert words - quoted_in("model") - set(re.findall(r'"(\w+)":', text_of("model").split("## Types")[1])) == set()
+    assert words - quoted_in("model") == set()
     expressions = text_of("model").partition("## Expressions")[2]
     assert set(re.findall(r'`\["([\w-]+)"', expressions)) == set(OPERATORS)
 
 
 def test_the_reference_names_every_command_and_public_name():
     assert {*COMMANDS, *soundstage.__all__} - quoted_in("reference") == set()
+
+
+def test_the_reference_names_every_stored_format():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    formats = set(re.findall(r'(?i)format\b.{0,30}"(soundstage-[a-z]+)"', source))
+    assert "soundstage-model" in formats
+    assert formats - quoted_in("reference") == set()
 
 
 def test_the_architecture_page_has_the_layers_in_order():

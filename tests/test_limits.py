@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md, passed in a process that has little memory and little time."""
+"""Each limit of docs/reference.md, passed in a process that has little memory and little time."""
 
 import gzip
 import json
@@ -39,7 +39,7 @@ def assert_names(error, name):
 
 
 def test_the_page_has_every_setting_with_its_default():
-    page = (ROOT / "docs" / "limits.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
     rows = re.findall(r"^\| `(SOUNDSTAGE_MAX_\w+)` \| ([\d,]+) ?(\w*) \|", page, re.MULTILINE)
     stated = {name: int(number.replace(",", "")) * UNITS[unit] for name, number, unit in rows}
     assert stated == {setting(name): default for name, default in DEFAULTS.items()}

@@ -284,7 +284,7 @@ def test_an_invalid_scenario_is_refused_at_the_fault(run, actions, more, path):
 def test_the_scenario_in_the_manual_runs(app, chromium, run, monkeypatch):
     monkeypatch.setenv("APP_PASSWORD", PASSWORD)
     app.pages["/"] = PAGE
-    example = (ROOT / "docs" / "scenarios.md").read_text("utf-8").split("```json")[1].split("```")[0]
+    example = (ROOT / "docs" / "recording.md").read_text("utf-8").split("```json")[1].split("```")[0]
     evidence, _ = run(json.loads(example.replace("http://localhost:3000", app.url)))
     read_back = next(each for each in exchanges_of(evidence) if each.path == "/api/notes/3")
     assert json.loads(read_back.response.body) == {"id": 3, "title": "Milk"}

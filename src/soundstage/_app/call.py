@@ -1,4 +1,4 @@
-"""`soundstage.Call`: one call, as a handler sees it. docs/apps.md is the manual."""
+"""`soundstage.Call`: one call, as a handler sees it. _refine/apps.md is the manual."""
 
 from __future__ import annotations
 

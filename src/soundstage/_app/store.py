@@ -1,4 +1,4 @@
-"""`soundstage.Store`: the episode's tables, as an author sees them. docs/apps.md is the manual."""
+"""`soundstage.Store`: the episode's tables, as an author sees them. _refine/apps.md is the manual."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ def _print_coverage(coverage: dict[str, Any]) -> None:
     reads, writes = coverage["reads"], coverage["writes"]
     _fact("Reads", f"{reads['state']} answered from the state, {reads['recorded']} replayed from the recording")
     _fact("Writes", f"{len(writes['served'])} served, {len(writes['withheld'])} withheld")
-    _fact("Fidelity", "not known until `soundstage compare` measures it on another recording")
+    _fact("Fidelity", "a draft, not measured: `soundstage refine` raises it, and `verify` measures it")
     if writes["withheld"]:
         _print_withheld(writes["withheld"])
     if coverage["record_next"]:

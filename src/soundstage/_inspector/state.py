@@ -1,4 +1,13 @@
-"""The `environment-state` view: the starting data that was learned, and how each tool reads or writes it."""
+"""The `environment-state` view: the starting data that was learned, and how each tool reads or writes it.
+
+types      name, key, id_field, id_basis, collection_template, fields, links, complete, entity_count
+entities   type, id, fields, unknown_fields, and the record_ordinals of the reads that show it at their top level
+documents  the tool, path and value of each read that needs no argument and shows no collection
+views      shape, and for "recorded" a reason; else type, pointer, fields, required_fields and envelope_ordinal,
+           and for a list membership, counters and query
+writes     effect, type, insert and served; or reason, hint and contradicted_by
+Views and writes also list their checked_record_ordinals.
+"""
 
 from __future__ import annotations
 

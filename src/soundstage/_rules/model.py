@@ -1,4 +1,4 @@
-"""Everything that was learned about an application, as plain data. docs/model.md is its manual.
+"""Everything that was learned about an application, as plain data. docs/model.md introduces it.
 
 The learner fills these structures pass by pass. Once a model is served, nothing changes it.
 """
@@ -88,8 +88,10 @@ class Member(_Part):
     """One member of a rendered entity: a field, an embedded entity (`view`) or a nested object (`members`)."""
 
     name: str
+    # "$cursor" is the entity's place in the list.
     field: str | None = None
     view: str | None = None
+    # With a `field` too, shown only while that holds {}.
     members: list[Member] | None = None
     # Switches, spelled "argument=word". Shown when any of `when` is on and none of `unless`.
     when: list[str] = []
@@ -114,12 +116,13 @@ class Locate(_Part):
 
     name: str
     type: str
-    # Alternatives, each from fields to the arguments that they must equal.
+    # Alternatives, each from fields to the arguments that they must equal: [{"id": "{id}"}, {"slug": "{id}"}].
     by: list[dict[str, str]] = []
     # Instead of `by`: always this entity.
     key: str | None = None
     # A link field, and the entity found earlier that it must hold.
     within: tuple[str, str] | None = None
+    # Without it, a call that names no entity is refused.
     missing: Answer | None = None
     # A value that stands for every entity of the type, such as "-".
     wildcard: str | None = None
@@ -132,8 +135,10 @@ class Locate(_Part):
 
 
 class Guard(_Part):
-    """A condition that makes the call fail with `answer`. Without an answer the call is refused."""
+    """A condition that makes the call fail with `answer`. Without one, or if it is unknown, the call is refused."""
 
+    # "page" runs after the listing, and "required" also when an argument that locates is missing. "hidden" passes when
+    # unknown. "rejected" holds the values of a write that failed for no known cause. Other kinds only name it.
     kind: str
     subject: str
     when: Expr
@@ -162,7 +167,8 @@ class Role(_Part):
     paths: list[list[str]] = []
     # search: fields that the recording neither shows to be searched nor rules out.
     doubtful: list[list[str]] = []
-    # filter: the operator; "spelled" reads it from the value. cursor: how a cursor is spelled.
+    # filter: the operator; "spelled" reads it from the value. search: "each contains" wants every word. expression: the
+    # meaning of `field:value`. sort: "desc" always descends. offset: "from 1". cursor: its style, as in paging.py.
     operator: str = ""
     # filter: several values must all match.
     every: bool = False
@@ -185,7 +191,8 @@ class Listing(_Part):
     within: tuple[list[str], str] | None = None
     defaults: list[Default] = []
     roles: dict[str, Role] = {}
-    # Spellings of filter arguments that this API was seen to follow, for arguments that were not recorded.
+    # Spellings of filter arguments that this API was seen to follow, for arguments that were not recorded, such as
+    # "{}__{op}". After "=op" the value holds the operator; after "=contains" it is looked for.
     patterns: list[str] = []
     # Names in sorts and expressions that are not simply a field's.
     aliases: dict[str, list[str]] = {}
@@ -207,6 +214,7 @@ class Listing(_Part):
 
 
 class Effect(_Part):
+    # After "forget", lists of the type are no longer complete.
     kind: Literal["create", "update", "delete", "forget"]
     type: str
     # create: the new entity's name. Otherwise the name of a located or created entity.

@@ -25,7 +25,8 @@ from soundstage._values import UNKNOWN, listed, text
 from soundstage._wire.calls import query_pairs
 
 # How a cursor is spelled: "after" and "from" an entity's key, or an offset inside text, perhaps in base64.
-# The offset stands at {}, or the index before it at {-1}.
+# The offset stands at {}, or the index before it at {-1}. A style starts "base64 ", or "base64url " for no padding.
+# "keyset TEXT" is base64 about the entity before the page: its {key}, its sort values as {keyset}, and the {sort}.
 OWN_CURSOR = "base64 offset:{}"
 _ESCAPES: dict[str, Callable[[str], str]] = {"none": str, "plus": quote_plus, "percent": lambda part: quote(part, "")}
 
@@ -198,16 +199,20 @@ class PageLatest(Expression):
 
 
 class LinkStyle(Options):
-    """How the application spells the address of another page."""
+    """How the application spells the address of another page. The file has these names with hyphens."""
 
     base: Expression
     # Each paging argument, with the kind of its role.
     sets: dict[str, str] = msgspec.field(default_factory=dict)
+    # Change no argument; give null for this very page; name no position on the first page.
     as_sent: bool = False
     only_other: bool = False
     bare_first: bool = False
+    # "none", "plus" or "percent".
     escape: str = ""
+    # "sent", "sorted", "paging-first" or a list of names.
     order: str | list[str] = ""
+    # Arguments to leave out.
     drops: Sequence[str] = ()
 
 
