@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support.apps import desk_bundle, manual_examples
+from support.apps import HEAD, desk_bundle, manual_examples
+from support.har import call, write_har
 from support.here import run_here
 
 import soundstage
@@ -129,3 +130,13 @@ def test_another_order_is_named_and_may_be_declared_arbitrary(tmp_path):
     assert "results has the same items, in another order" in said
     declared = source.replace("app = App()", 'app = App(unordered=["results"])')
     assert checked(desk_bundle(tmp_path / "b", declared))["status"] == "sound"
+
+
+def test_a_tool_asks_for_the_media_type_that_was_recorded(tmp_path):
+    own = "application/vnd.desk.paged+json"
+    capture = write_har(tmp_path / "a.har", [call("GET", "/api/queues", [], headers={"Accept": own})])
+    soundstage.build(capture, tmp_path / "a", name="a")
+    (tmp_path / "a/envs/a/app").mkdir()
+    source = HEAD + 'app = App()\n@app.get("/api/queues")\ndef queues(call, store): return [call.headers["accept"]]'
+    (tmp_path / "a/envs/a/app/main.py").write_text(source)
+    assert soundstage.load(tmp_path / "a", trust_code=True).episode().call("queues").body == [own]

@@ -26,6 +26,8 @@ class ToolData(Struct, omit_defaults=True):
     selection: str = ""
     # Only for a query that clients send by its hash.
     style: Style | None = None
+    # The application's own media type, if that is what its clients ask for.
+    accept: str = ""
 
 
 class Program(Struct):

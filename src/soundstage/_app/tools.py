@@ -40,6 +40,7 @@ class Sample:
     is_ordinary: bool
     # It is from the recording, or a survey in its forms.
     is_recorded: bool
+    accept: str
 
 
 def samples_of(world: AppWorld, runs: Sequence[Run]) -> dict[Endpoint, list[Sample]]:
@@ -72,6 +73,7 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
     parameters = {name: _parameter(endpoint, name, samples, ordinary) for name in list(wanted)[:_MOST_MEMBERS]}
     types = Counter(each.body_type for each in ordinary if each.body_type)
     tool = ToolData(parameters, types.most_common(1)[0][0] if types else None)
+    tool.accept = _own_media_type(samples)
     if ordinary and ordinary[0].call.style == "persisted":
         naming = ordinary[0].call.naming.items()
         tool.style = "persisted"
@@ -79,6 +81,11 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
     elif endpoint.style == "graphql":
         _add_graphql(tool, endpoint, ordinary)
     return tool
+
+
+def _own_media_type(samples: list[Sample]) -> str:
+    asked = Counter(each.accept for each in samples if each.is_recorded)
+    return next((each for each, _ in asked.most_common(1) if "+json" in each and "*/*" not in each), "")
 
 
 def _is_known(world: AppWorld, name: str) -> bool:
@@ -146,7 +153,8 @@ def _sample(run: Run, exchange: Exchange, path: dict[str, str], call: Call) -> S
         arguments |= {f"@{name}": ("header", value) for name, value in sent.items() if value is not None}
     arguments |= {name: ("body", value) for name, value in body.items()}
     where = f"call {exchange.ordinal} of {run.name}"
-    return Sample(where, arguments, kind, call, run.kind not in _ODD_KINDS, run.kind in ("recording", "survey"))
+    origin = run.kind not in _ODD_KINDS, run.kind in ("recording", "survey")
+    return Sample(where, arguments, kind, call, *origin, exchange.request.header("accept") or "")
 
 
 def _body(exchange: Exchange) -> dict[str, Any]:

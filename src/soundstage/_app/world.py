@@ -89,6 +89,7 @@ class AppWorld(DraftWorld):
                 endpoint.parameters |= inferred.parameters
                 endpoint.style = inferred.style or endpoint.style
                 endpoint.body_type = inferred.body_type or endpoint.body_type
+                endpoint.accept = inferred.accept
                 endpoint.selection = route.selection or inferred.selection
             for name, schema in route.parameters.items():
                 own = next((each for each in (f"{{{name}}}", f"@{name}") if each in endpoint.parameters), name)

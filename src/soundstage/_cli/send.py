@@ -10,7 +10,7 @@ from typing import Any
 from soundstage._bundle import reading
 from soundstage._cli import desk, output
 from soundstage._cli.live_options import add_live_options, open_live
-from soundstage._judge.causes import outcome_lines
+from soundstage._judge.causes import outcome_lines, shape_of
 from soundstage._judge.probe import target_of
 from soundstage._judge.summary import Hider, miss_of
 from soundstage._refine import digest
@@ -64,15 +64,20 @@ def finish(steps: Sequence[Step], about: str, arguments: argparse.Namespace) -> 
     if arguments.json:
         output.print_json({"steps": [_as_json(step) for step in steps]})
     else:
-        agree = sum(step.outcome is not None and step.outcome.is_clean for step in steps)
+        agree = sum(step.outcome is not None and step.outcome.verdict == "agree" for step in steps)
         unsent = f", and {count} not sent" if (count := sum(step.outcome is None for step in steps)) else ""
         output.print_line(f"{agree} of {counted(len(steps), 'call')} agree{unsent} ({about}).")
 
 
 def _shown(steps: Iterable[Step], arguments: argparse.Namespace) -> list[Step]:
-    done = []
+    done, told = [], set()
     for number, step in enumerate(steps, 1):
         done.append(step)
+        if step.outcome and step.outcome.verdict == "agree" and not step.outcome.is_clean and not arguments.show:
+            # One wrong header on every answer would bury the other differences.
+            if (shape := shape_of(step.outcome)) in told:
+                continue
+            told.add(shape)
         for line in () if arguments.json else _lines(number, step, arguments):
             output.print_line(line)
     return done

@@ -79,6 +79,8 @@ class Endpoint:
     # An author's Python answers for it.
     is_written: bool = False
     is_tool: bool = True
+    # The Accept header of its tool's requests.
+    accept: str = ""
     # The schema of the arguments that its tool takes beside those that it names.
     other_arguments: Mapping[str, Any] | None = None
     # What every request of its tool sends, by place and name: that which tells it from others on its route.

@@ -84,7 +84,10 @@ class World(abc.ABC):
         if (requests := self._tool_requests.get(tool)) is None:
             if tool not in self.endpoints or not self.endpoints[tool].is_tool:
                 raise SoundstageError(f"There is no tool {tool[:100]!r}.", "Choose one of the environment's tools.")
-            requests = self._tool_requests[tool] = ToolRequests(self.endpoints[tool], self.endpoints[tool].fixed)
+            endpoint = self.endpoints[tool]
+            headers = {"@accept": endpoint.accept} if endpoint.accept else {}
+            fixed = {**endpoint.fixed, "header": {**headers, **endpoint.fixed.get("header", {})}}
+            requests = self._tool_requests[tool] = ToolRequests(endpoint, fixed)
         request = requests.request(arguments)
         request.caller = self.callers[0].name if self.callers else "caller-1"
         return request

@@ -15,7 +15,7 @@ from soundstage._captures.runs import Run
 from soundstage._judge.both import live_call
 from soundstage._judge.differences import Difference
 from soundstage._judge.outcomes import Outcome
-from soundstage._judge.session import Session
+from soundstage._judge.replay import Replayer
 from soundstage._live.errors import CrashError, ForbiddenCallError
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Reply, Target
@@ -60,7 +60,8 @@ def verify_each(world: World, tasks: Sequence[Task], live: Live, runs: Sequence[
 
 class _Verifier:
     def __init__(self, world: World, live: Live, runs: Sequence[Run]) -> None:
-        self._world, self._live, self._session, self._calls = world, live, Session(world), 0
+        self._world, self._live, self._replayer = world, live, Replayer(world, runs)
+        self._session, self._calls = self._replayer.after(None), 0
         examples = examples_of(world, runs)
         self._reads = Reads(State(Episode(world)), [each.step for each in examples if not each.before])
         # A tool stands for the call as it was recorded, and some applications answer by what their client accepts.
@@ -91,7 +92,7 @@ class _Verifier:
 
     def _begin(self) -> None:
         self._live.begin("task", fresh=True)
-        self._session, self._calls = Session(self._world), 0
+        self._session, self._calls = self._replayer.after(None), 0
 
     def _by_reading(self, task: Task) -> Finding | None:
         """Judges the reads before the first write. None if those hold, and there are writes to try."""
