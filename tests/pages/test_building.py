@@ -96,7 +96,9 @@ def test_a_survey_adds_what_is_referred_to_until_nothing_is_missing(tmp_path, se
 
     added = [add_assets(home, map(fetch, missing_assets(home))) for _ in range(4)]
     assert (added, live) == ([1, 1, 1, 0], {})
-    assert serve(tmp_path / "shop").get("/i/dot.png").content == b"\x89PNG"
+    http = serve(tmp_path / "shop")
+    assert http.get("/i/dot.png").content == b"\x89PNG"
+    assert [http.get(path).status_code for path in ("/gone.js", "/unknown.js", "/unasked.js")] == [404, 404, 501]
 
 
 def named_by(script, media_type="text/javascript", kind="asset"):

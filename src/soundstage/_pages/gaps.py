@@ -12,7 +12,7 @@ from soundstage._pages import archive, references
 from soundstage._pages.addresses import OTHER_ORIGINS
 from soundstage._pages.collecting import add_asset, is_page, url_of
 from soundstage._pages.lookup import Assets
-from soundstage._pages.site import ASSET_PATH, Site
+from soundstage._pages.site import ASSET_PATH, Entry, Site
 
 _LISTED = 10
 _HOW = (
@@ -37,20 +37,25 @@ def missing_assets(folder: Path, origin: str | None = None, wanted: Sequence[str
 def add_assets(folder: Path, fetched: Iterable[Exchange]) -> int:
     """Store scrubbed answers to `missing_assets`, as of the recorded origin, and give how many were assets.
 
-    The others are noted, so that they are not listed again. A server's own failure is not: it may pass.
+    A file that the application lacks too is then a 404, and no refusal. The others are noted, so that they are not
+    listed again. A server's own failure is not: it may pass.
     """
     site = archive.read_site(folder)
     if site is None:
         return 0
-    before = len(site.entries)
+    added = 0
     for exchange in fetched:
         # A single-page application answers an unknown path with its shell.
-        if exchange.status != 404 and exchange.response.media_type != "text/html":
+        if exchange.status == 404 or (exchange.status == 200 and exchange.response.media_type == "text/html"):
+            absent = Entry(exchange.origin, url_of(exchange).removeprefix(exchange.origin), status=404)
+            site.entries.setdefault(absent.url, absent)
+        elif exchange.response.media_type != "text/html":
             add_asset(site, exchange)
+            added += url_of(exchange) in site.entries
         if url_of(exchange) not in site.entries and (exchange.status or 500) < 500 and exchange.status != 429:
             site.tried.add(url_of(exchange))
     write_whole(folder / archive.FILE_NAME, archive.archive_bytes(site))
-    return len(site.entries) - before
+    return added
 
 
 def notices(site: Site, exchanges: Sequence[Exchange]) -> Iterator[dict[str, Any]]:

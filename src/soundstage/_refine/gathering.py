@@ -106,6 +106,9 @@ def run_rollouts(folder: Path, world: World, live: LiveInstance, rollouts: Seque
         kind = frozenset(re.sub(r"[\w-]*\d[\w-]*", "", words) for words in rollout.refused.values())
         kinds.setdefault(kind, []).append(rollout)
     chosen = [min(own, key=lambda each: len(each.requests)) for own in sorted(kinds.values(), key=len, reverse=True)]
+    if not chosen:
+        say("No logged rollout that began in the starting state has a refused call to repeat.")
+        return
     experiment, unsent = Experiment(world, live, reading.read_runs(folder), "rollout"), 0
     for rollout in chosen[:_MOST_ROLLOUTS]:
         experiment.begin(fresh=True)
