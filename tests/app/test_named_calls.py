@@ -3,6 +3,8 @@
 import pytest
 from support.apps import desk_stage
 
+from soundstage import SoundstageError
+
 SCHEMA = """
 interface Node { id: ID! }
 type Ticket implements Node { id: ID!, title: String, next(by: Int): Ticket, notes: [String] }
@@ -99,3 +101,9 @@ def test_a_json_rpc_batch(stage):
         {"jsonrpc": "2.0", "id": 1, "result": "First"},
         {"jsonrpc": "2.0", "id": 2, "error": {"message": "No", "code": -1}},
     ]
+
+
+def test_a_route_may_not_hide_a_service(tmp_path):
+    source = SOURCE + '@app.post("/graphql")\ndef anything(call, store): return {}'
+    with pytest.raises(SoundstageError, match="would take every call"):
+        desk_stage(tmp_path, source, schema__graphql=SCHEMA)

@@ -114,3 +114,11 @@ def test_their_look_alikes_stay(tmp_path):
     raw, safe = write_har(tmp_path / "raw.har", calls), tmp_path / "safe.har"
     assert main(["scrub", str(raw), "-o", str(safe)]) == 0
     assert json.loads(safe.read_text()) == json.loads(raw.read_text())
+
+
+def test_an_empty_password_does_not_take_what_follows_it(tmp_path):
+    query = 'mutation { signUp(password: "", email: "ada@example.test") { id } }'
+    capture = write_har(tmp_path / "a.har", [call("POST", "/graphql", {"data": None}, sent={"query": query})])
+    assert main(["scrub", str(capture), "-o", str(tmp_path / "b.har")]) == 0
+    (entry,) = json.loads((tmp_path / "b.har").read_text())["log"]["entries"]
+    assert json.loads(entry["request"]["postData"]["text"])["query"] == query

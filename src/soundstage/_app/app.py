@@ -145,6 +145,15 @@ class App:
                 f"{route.variant or route.method} {route.template} already has a handler, at {twin.place}",
                 "Remove one, or tell them apart with `when` or `when_header`.",
             )
+        if (
+            (route.style, route.method) == ("rest", "POST")
+            and route.template in self._services
+            and not route.conditions
+        ):
+            raise MisuseError(
+                f"POST {route.template} would take every call of its fields or methods",
+                "Answer malformed requests with its `invalid` function, or look at them in `app.before`.",
+            )
         self._routes.append(route)
 
 

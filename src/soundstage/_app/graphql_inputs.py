@@ -32,7 +32,7 @@ def _coerced(kind: Any, value: Any) -> Any:
 
 
 def reworded(message: str) -> str:
-    return re.sub(r"'([^'\s]*)'", r'"\1"', message)
+    return re.sub(r"'([^'\s]*)'", r'"\1"', message).replace("to be None", "to be null")
 
 
 def variable_errors(
