@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from soundstage._captures.detect import Content
@@ -128,15 +128,24 @@ class _Reader:
             for record, _ in batch:
                 if fault := schema.entry_fault(record["reported"]):
                     self._note_fault(record, fault)
-            for record, _ in () if self._unredacted else batch:
-                redact_entry(record)
+            if self._archive is None:
+                self._prepare(batch)
             while batch:
+                # An attached file may be of any size, so only one entry's are held at a time.
                 record, size = batch.popleft()
-                size += self._add_bodies(record)
-                if self._unredacted:
-                    self._unredacted(record)
-                    redact_entry(record)
-                self._emit(record, size)
+                self._emit(record, size if self._archive is None else size + self._prepare([(record, size)]))
+
+    def _prepare(self, batch: Collection[tuple[Record, int]]) -> int:
+        """Gives the size of the body files that it attached."""
+        records = [record for record, _ in batch]
+        for record in () if self._unredacted else records:
+            redact_entry(record)
+        attached = sum(map(self._add_bodies, records))
+        if self._unredacted:
+            for step in (self._unredacted, redact_entry):
+                for record in records:
+                    step(record)
+        return attached
 
     def _batches(self) -> Iterator[deque[tuple[Record, int]]]:
         batch: deque[tuple[Record, int]] = deque()

@@ -92,29 +92,31 @@ class _Capture:
         self._limitations: set[str] = set()
         self._caveats: dict[str, list[str]] = defaultdict(list)
         self._headers: dict[Any, Any] = {}
+        # By ordinal: what the survey of an entry found, its signing headers and its cookies.
+        self._waiting: dict[int | None, tuple[Surveyed, tuple[Pairs, list[str]], Any]] = {}
         self._head = read_records(source, self, check)
         path = "" if isinstance(source, Mapping) else os.fspath(source)
         self._name = str(member(self._head, "parameters", "capture_path") or path).replace("\\", "/").rpartition("/")[2]
 
     def survey(self, entry: Any, ordinal: int | None, *, scrubbed: bool = False) -> None:
-        self._surveyed = self._scrubber.survey(entry, ordinal, scrubbed=scrubbed)
-        self._signed: tuple[Pairs, list[str]] = signing_headers(entry)
-        self._cookies = emptied_cookies(entry) if self._signed[1] else []
+        surveyed, signed = self._scrubber.survey(entry, ordinal, scrubbed=scrubbed), signing_headers(entry)
+        self._waiting[ordinal] = surveyed, signed, emptied_cookies(entry) if signed[1] else []
 
     def keep(self, record: Record, caller: Caller | None = None) -> None:
-        """The record of the entry that was just surveyed. `caller` is who an earlier scrubbing said it was."""
-        put_cookies(record["reported"], self._cookies)
+        """The record of an entry that has been surveyed. `caller` is who an earlier scrubbing said it was."""
+        surveyed, own, cookies = self._waiting.pop(record["ordinal"])
+        put_cookies(record["reported"], cookies)
         read, party = har.exchange(record, self._headers), None
         text = canonical_bytes(record, plain_floats=not record["numeric_literals"])
         if isinstance(read, Exchange):
-            signed = (tuple(caller.headers.items()), []) if caller else self._signed
+            signed = (tuple(caller.headers.items()), []) if caller else own
             party = self._sessions.note(read, *signed, name=caller.name if caller else "")
             self._room -= len(read.request.body or b"") + len(read.response.body or b"")
         self._room -= len(text)
         if self._room < 0:
             raise exceeded("retained_bytes", "The memory needed to hold this capture")
         self._limitations.update(record["limitations"])
-        self._kept.append(_Kept(self._text.add(text), read, party, self._surveyed))
+        self._kept.append(_Kept(self._text.add(text), read, party, surveyed))
 
     def scrubbed(self, numbers: dict[Party, int], callers: list[Caller], to_save: bool) -> Scrubbed:
         text = self._rewritten()
