@@ -8,7 +8,7 @@ import zipfile
 from urllib.parse import quote, quote_plus, unquote
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from support.har import call, label_calls, write_har
 from support.paths import shared
@@ -257,6 +257,8 @@ def test_captures_of_real_producers(scrub, name):
 
 @settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text(st.characters(codec="utf-8"), max_size=12), st.booleans())
+@example("\\", False)
+@example('"\\\\\\', False)
 def test_any_password_goes_and_json_stays_json(scrub, tail, ascii_only):
     password = f"FAKE1234{tail}"
     echoes = {"raw": password, "url": quote_plus(password), "json": json.dumps([password], ensure_ascii=ascii_only)}

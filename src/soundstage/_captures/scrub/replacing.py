@@ -64,6 +64,13 @@ class Swap:
         spellings = iter(match.groups())
         return "".join(piece if _RUN.match(piece) else next(spellings) for piece in _PIECE.findall(self.new))
 
+    def end_of(self, match: re.Match[str]) -> int:
+        """Each layer of JSON doubles a value's last backslashes. Any beyond those escape the quote after it."""
+        own, taken = (len(each) - len(each.rstrip("\\")) for each in (self.old, match[0]))
+        if self.keeps_punctuation or not 0 < own <= taken:
+            return match.end()
+        return match.end() - taken + (own << ((taken // own).bit_length() - 1))
+
     @functools.cached_property
     def keeps_punctuation(self) -> bool:
         return _RUN.sub("a", self.old) == _RUN.sub("a", self.new)
@@ -96,7 +103,7 @@ class Replacer:
         for match, swap in sorted(found, key=lambda pair: (pair[0].start(), -pair[0].end())):
             if match.start() >= done:
                 pieces += [text[done : match.start()], swap.spelled_like(match)]
-                done = match.end()
+                done = swap.end_of(match)
         return "".join([*pieces, text[done:]])
 
     def may_match(self, text: str) -> bool:
