@@ -3,14 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/soundstage demo
 
-# ARGS goes to pytest: make test ARGS='-m "not slow" tests/bundle'
+# ARGS goes to pytest: make test ARGS=tests/bundle
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
+
+# Frameworks and clients in environments of their own, browsers, and the whole corpus.
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -n auto --dist worksteal -m slow $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -2,8 +2,10 @@
 
 import json
 
+import httpx
 import pytest
 from support.apps import HEAD, desk_bundle, manual_examples
+from support.cli import serving
 from support.har import call, write_har
 from support.here import run_here
 
@@ -140,3 +142,26 @@ def test_a_tool_asks_for_the_media_type_that_was_recorded(tmp_path):
     source = HEAD + 'app = App()\n@app.get("/api/queues")\ndef queues(call, store): return [call.headers["accept"]]'
     (tmp_path / "a/envs/a/app/main.py").write_text(source)
     assert soundstage.load(tmp_path / "a", trust_code=True).episode().call("queues").body == [own]
+
+
+def test_the_smoke_task_follows_the_app_and_serve_tells_of_outdated_tasks(tmp_path):
+    bundle = desk_bundle(tmp_path, WHOLE)
+    checked(bundle)
+    assert '"tool": "list_tickets"' in (bundle / "artifacts/check_desk/verify.py").read_text()
+    run_here("tasks", bundle, "--trust-code", "-n", 1, "-o", bundle / "envs/desk/tasks.jsonl")
+    (bundle / "envs/desk/app/more.py").write_text("MORE = 1")
+    with serving(bundle, "--trust-code") as server:
+        httpx.get(f"{server.url}/api/queues", trust_env=False)
+        assert "tasks are for an earlier version" in server.output()
+
+
+def test_a_handler_over_a_draft_invents_no_missing_row(tmp_path):
+    capture = write_har(tmp_path / "a.har", [call("GET", f"/api/notes/{n}", {"id": n, "text": "x"}) for n in (1, 2)])
+    soundstage.build(capture, tmp_path / "a", name="a")
+    (tmp_path / "a/envs/a/app").mkdir()
+    source = (
+        'app = App(draft=True)\napp.get("/has/{id}")(lambda call, store: [bool(store.get("note", call.path["id"]))])'
+    )
+    (tmp_path / "a/envs/a/app/main.py").write_text(HEAD + source)
+    episode = soundstage.load(tmp_path / "a", trust_code=True).episode()
+    assert [episode.request("GET", f"/has/{key}").status for key in (1, 7)] == [200, 501]

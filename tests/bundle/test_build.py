@@ -59,6 +59,7 @@ def test_two_builds_give_the_same_bytes(labels_har, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["json-server", "kinto", "meilisearch", "weblate"])
+@pytest.mark.slow
 def test_the_order_of_a_set_never_reaches_a_bundle(name, tmp_path):
     for seed in "12":
         run_cli("build", corpus.path(name), tmp_path / seed, env={"PYTHONHASHSEED": seed})

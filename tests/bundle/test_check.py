@@ -102,7 +102,7 @@ def test_so_is_a_test_that_cannot_run(bundle, test, fault):
         soundstage.load(bundle)
 
 
-@pytest.mark.parametrize("name", corpus.NAMES)
+@pytest.mark.parametrize("name", corpus.EACH)
 def test_what_the_learner_writes_opens(name):
     open_model(dump_model(corpus.stage(name)._model), name)
 

@@ -63,6 +63,7 @@ def test_every_way_in_reaches_the_same_episode(stand_in):
 
 
 @pytest.mark.parametrize("flags", [(), ("-n", "2")], ids=["alone", "xdist"])
+@pytest.mark.slow
 def test_a_users_suite(tmp_path, flags):
     write_har(tmp_path / "shop.har", label_calls())
     (tmp_path / "pytest.ini").write_text("[pytest]\nsoundstage_source = shop.har\n")

@@ -80,6 +80,10 @@ def test_a_round_that_hangs_is_stopped_and_its_work_judged(bundle, tmp_path):
     assert "ran out of time. Kept" in said and main_of(bundle) == BEST
 
 
+def test_an_agent_that_writes_nothing_meets_no_target(bundle):
+    assert "Nothing is written yet" in run_here("refine", bundle, "--agent", "true", "--rounds", "1", status=1)
+
+
 def test_a_missing_agent_is_named(bundle):
     assert "correct --agent" in run_here("refine", bundle, "--agent", "no-such-agent-here", status=1)
 

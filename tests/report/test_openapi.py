@@ -35,7 +35,7 @@ def described_calls(calls, folder):
     return document
 
 
-@pytest.mark.parametrize("name", corpus.NAMES)
+@pytest.mark.parametrize("name", corpus.EACH)
 def test_each_application_has_a_valid_document_that_its_answers_fit(name):
     # The model that other tests have learned already.
     document = described_with(corpus.stage(name), corpus.path(name))

@@ -66,6 +66,7 @@ def hold_for(stage, seed):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_failures_change_nothing_forks_stay_apart_and_any_process_gives_the_same_bytes(name, tmp_path):
     stage = corpus.stage(name)
     for seed in SEEDS:

@@ -1,6 +1,6 @@
 """The recorded applications in corpus/apps. Each is learned at most once in a test process.
 
-@pytest.mark.parametrize("name", corpus.NAMES)
+@pytest.mark.parametrize("name", corpus.EACH)
 def test_something(name):
     episode = corpus.stage(name).episode()
 """
@@ -9,11 +9,15 @@ import functools
 import gzip
 import json
 
+import pytest
+
 import soundstage
 from support.paths import ROOT
 
 APPS = ROOT / "corpus" / "apps"
 NAMES = sorted(path.parent.name for path in APPS.glob("*/about.json"))
+# For `parametrize`: the quick tests take one, and the slow ones the rest.
+EACH = [pytest.param(name, marks=() if name == "json-server" else pytest.mark.slow) for name in NAMES]
 # With those in corpus/further, which are there only to be scored.
 FOLDERS = {path.parent.name: path.parent for path in sorted(APPS.parent.glob("*/*/about.json"))}
 

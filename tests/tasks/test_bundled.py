@@ -60,4 +60,8 @@ def test_a_bundles_tasks_may_be_generated_anew_but_not_filtered_in_place(labels,
     own.write_text(own.read_text("utf-8").replace('"verified": false', '"verified": true', 1), "utf-8")
     said = run_here("tasks", tmp_path / "shop", "-n", 3, "-o", own)
     assert "Wrote 3 tasks" in said and "verified: 1" in said
+    ids = {json.loads(line)["id"] for line in own.read_text("utf-8").splitlines()}
+    assert {path.stem for path in tmp_path.glob("shop/tasks/*")} == {"smoke", *ids}
+    run_here("tasks", tmp_path / "shop", "-n", 1, "--kind", "delete", "-o", own)
+    assert len(list(tmp_path.glob("shop/tasks/*"))) == len(list(tmp_path.glob("shop/artifacts/*"))) == 2
     assert "would be lost" in run_here("tasks", "list", tmp_path / "shop", "--split", "test", "-o", own, status=1)

@@ -14,7 +14,7 @@ import soundstage
 
 EXAMPLE = ROOT / "src/soundstage/_serve/example/recording.har.gz"
 KINDS = {"lookup", "count", "compare", "create", "change", "link", "delete", "chain"}
-each_application = pytest.mark.parametrize("name", corpus.NAMES)
+each_application = pytest.mark.parametrize("name", corpus.EACH)
 
 
 def played(task, steps=None):
@@ -84,6 +84,7 @@ def test_every_kind_occurs_and_can_be_chosen(example):
     assert {(task.kind, task.split) for task in chosen} == {("count", "train"), ("delete", "train")}
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_tasks_in_any_process_and_more_only_add(example):
     printed = run_cli("tasks", EXAMPLE, "-n", 12, "--seed", 3, "--json", env={"PYTHONHASHSEED": "7"}).json
     assert printed["tasks"] == [task.to_json() for task in example.tasks(count=20, seed=3)[:12]]
@@ -113,6 +114,7 @@ def test_a_thin_recording_gives_what_it_can_and_says_what_to_record(stage):
         pytest.param("request-tracker", "lookup", id="lists of bare ids"),
     ],
 )
+@pytest.mark.slow
 def test_habits_of_an_api_do_not_cost_it_a_kind_of_task(name, kind):
     tasks = corpus.stage(name).tasks(count=5, kinds=[kind])
     assert [task.score(played(task), answer=task.answer).reward for task in tasks] == [1] * 5

@@ -75,6 +75,7 @@ def test_a_faithful_app_agrees_on_everything_and_its_runs_replay(verify, bundle)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_planted_fault_is_caught_and_shrunk(verify, fault):
     assert FAULTS[fault][0] in APP
     result = verify("--json", "--seed", 1, app=APP.replace(*FAULTS[fault]))

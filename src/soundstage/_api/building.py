@@ -11,6 +11,7 @@ from typing import Any
 
 from soundstage._api.stage import Stage, runs_of
 from soundstage._bundle import names, package, pages, warnings
+from soundstage._bundle.agentenv import smoke_read
 from soundstage._bundle.contents import Parts, bundle_files
 from soundstage._bundle.inputs import Inputs, Source, open_recordings
 from soundstage._bundle.stopping import signals_held
@@ -119,7 +120,9 @@ def _finish(inputs: Inputs, order: _Order, on_stage: Callable[[str], object]) ->
     carried = order.package or package.installed()
     stored, archive, about_pages = pages.pack(inputs, stage._world)
     recordings, manifest = [b""] * len(stored.recordings), evidence_bytes(stored.manifest)
-    files = bundle_files(Parts(name, dump_model(model), manifest, recordings, carried, _smoke_read(stage), archive))
+    files = bundle_files(
+        Parts(name, dump_model(model), manifest, recordings, carried, smoke_read(stage._world), archive)
+    )
     notices += about_pages
     if order.tasks:
         on_stage("proving tasks")
@@ -152,15 +155,6 @@ def _default_name(inputs: Inputs) -> tuple[str, list[Notice]]:
         return names.from_manifest(inputs.surface["name"]), []
     name = names.from_file(path)
     return name, [warnings.name_from_file(origin, name)]
-
-
-def _smoke_read(stage: Stage) -> dict[str, Any] | None:
-    for tool in stage.tools:
-        if tool.read_only and not tool.input_schema.get("required"):
-            reply = stage.episode().call(tool.name, {})
-            if reply.status < 300:
-                return {"tool": tool.name, "status": reply.status}
-    return None
 
 
 def _sources_report(inputs: Inputs) -> dict[str, Any]:

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from soundstage._api.stage import Stage
-from soundstage._bundle import layout, reading
+from soundstage._bundle import agentenv, layout, reading
 from soundstage._files import write_whole
-from soundstage._tasks import bundling, files
 from soundstage._tasks.task import Task
 from soundstage._tasks.verifying import Finding, Live, verify_each
 from soundstage._wording import counted
@@ -89,9 +88,4 @@ def _write(folder: Path, kept: Sequence[Task], untrue: Sequence[Finding]) -> Non
         earlier = (folder / SET_ASIDE).read_bytes() if (folder / SET_ASIDE).exists() else b""
         lines = (json.dumps({"reason": each.reason, "task": each.task.to_json()}) + "\n" for each in untrue)
         write_whole(folder / SET_ASIDE, earlier + "".join(lines).encode())
-    write_whole(folder / layout.TASKS, files.dump(kept)) if kept else (folder / layout.TASKS).unlink(missing_ok=True)
-    root = folder.parent.parent
-    bundled = bundling.evals([each for each in kept if (root / "tasks" / f"{each.id}.json").exists()])
-    for name, content in bundled.items() if untrue else ():
-        if (root / name).exists():
-            write_whole(root / name, content)
+    agentenv.store_tasks(folder, kept)

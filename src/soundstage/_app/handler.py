@@ -55,7 +55,7 @@ class WrittenHandler:
 
     def __call__(self, invocation: Invocation, store: rows.Store) -> Outcome:
         scope, mark = learned.scope_of(invocation, store, fill_gaps=self.world.fill_gaps), store.mark()
-        transaction = Transaction(store, self.world.tables, self.app._on_delete, scope)
+        transaction = Transaction(store, self.world.tables, self.app._on_delete, scope, isinstance(self, Override))
         call = Call(self, invocation, transaction)
         try:
             outcome, has_failed = deadline.within(self.seconds, self._answer, call, Store(transaction))

@@ -32,7 +32,7 @@ class Store:
     def get(self, table: str, /, *key: Any) -> Entity | None:
         """None if there is no such row. If there may be one that is not known, the call is refused."""
         entity = self.peek(table, *key)
-        if entity is None and self._table(table).is_written and not self._is_surely_missing(table, key):
+        if entity is None and not self._is_surely_missing(table, key):
             unknown = f"Whether there is a {table} {written_key(_parts(key))[:80]} is not known."
             self._transaction.gap(RefusalError("entity", unknown, "Record a read of it, or of their whole list."))
         return entity
@@ -147,6 +147,8 @@ class Store:
 
     def _is_surely_missing(self, table: str, key: tuple[Any, ...]) -> bool:
         was_deleted = written_key(_parts(key)) in self._rows.changed.get(table, ())
+        if not self._table(table).is_written:
+            return was_deleted or self._transaction.is_override or self._kind(table).is_whole(table, {})
         return was_deleted or self._written.is_whole(table, dict(zip(self._table(table).key, _parts(key), strict=True)))
 
     def _table(self, name: str) -> Table:

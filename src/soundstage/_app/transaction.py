@@ -18,6 +18,8 @@ class Transaction:
     # What deleting a row does, by the table and the field that link to it.
     on_delete: Mapping[tuple[str, str], str]
     scope: Scope
+    # As overrides are documented, `get` gives them None for any row that is not held.
+    is_override: bool = False
     # Kept, so that the call is refused even if the author's code catches it.
     refusal: RefusalError | None = None
 

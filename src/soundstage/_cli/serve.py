@@ -75,6 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
         with server.capture_signals():  # From before anyone can know of us, so that no signal finds us unready.
             about = _description(stage, settings, running.start_listening(listener))
             # One that the user gave stays out of the log.
+            if not (arguments.no_tasks or arguments.tasks) and sources.has_outdated_tasks(stage, arguments.source):
+                message = "The bundle's tasks are for an earlier version of it, so none can start. Generate them again."
+                about["warnings"].append({"code": "outdated-tasks", "message": message})
             about["fidelity"] = sources.fidelity_of(stage, arguments.source)
             _announce(about | {"control_token": None if token else settings.control_token}, arguments.json)
             server.run([listener])

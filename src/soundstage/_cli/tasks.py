@@ -166,7 +166,7 @@ def _list(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | N
 
 
 def _check(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | None) -> int:
-    from soundstage._tasks import api, files
+    from soundstage._tasks import api
 
     with output.progress("Proving tasks") as advance:
         advance(file)
@@ -174,7 +174,7 @@ def _check(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | 
     proved = [each.task for each in verdicts if each.task and not each.faults]
     written = str(path) if path and proved else None
     if path and proved:
-        write_whole(path, files.dump(proved))
+        _write(path, proved)
     failed = [{"task": each.name, "faults": each.faults} for each in verdicts if each.faults]
     if arguments.json:
         output.print_json({"model": stage.model_id, "proved": len(proved), "failed": failed, "path": written})
@@ -188,16 +188,24 @@ def _check(stage: Stage, file: str, arguments: argparse.Namespace, path: Path | 
     return 1 if failed else 0
 
 
+def _write(path: Path, tasks: Sequence[Task]) -> None:
+    from soundstage._bundle import agentenv, layout
+    from soundstage._tasks import files
+
+    if path.name == layout.TASKS and path.with_name(layout.INDEX).is_file():
+        agentenv.store_tasks(path.parent, tasks)
+    else:
+        write_whole(path, files.dump(tasks))
+
+
 def _show(
     stage: Stage, tasks: Sequence[Task], arguments: argparse.Namespace, path: Path | None, more: dict[str, Any]
 ) -> None:
-    from soundstage._tasks import files
-
     kinds, splits = Counter(each.kind for each in tasks), Counter(each.split for each in tasks)
     changing = sum(any(check["kind"] in ("created", "changed", "deleted") for check in each.checks) for each in tasks)
     hard, verified = sum(each.difficulty == "hard" for each in tasks), sum(each.verified for each in tasks)
     if path:
-        write_whole(path, files.dump(tasks))
+        _write(path, tasks)
     if arguments.json:
         counts = {"count": len(tasks), "changing_state": changing, "kinds": kinds, "splits": splits}
         counts |= {"hard": hard, "verified": verified}

@@ -40,7 +40,8 @@ class Operation:
 def operations_of(world: DraftWorld, draft: DraftWorld, runs: Sequence[Run]) -> list[Operation]:
     """The draft's routes group the calls that have no handler yet."""
     found: dict[str, Operation] = {}
-    for run in (each for each in runs if not each.repeats):
+    # Looking for the application's description tries many paths that it does not have.
+    for run in (each for each in runs if not each.repeats and each.kind != "description"):
         for call in api_calls(run.exchanges, world.origins, world.callers).calls:
             for operation in _operations_for(world, draft, call):
                 found.setdefault(operation.label, operation).calls.append((run.name, call))

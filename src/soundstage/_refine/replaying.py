@@ -11,7 +11,7 @@ from soundstage._app import audit, lint, opening, start, tools
 from soundstage._app.lint import Finding
 from soundstage._app.routes import Function
 from soundstage._app.world import AppWorld
-from soundstage._bundle import apps, reading, verified
+from soundstage._bundle import agentenv, apps, reading, verified
 from soundstage._captures.runs import Run, replayable
 from soundstage._judge.causes import Cause, causes_of
 from soundstage._judge.outcomes import VERDICTS, Outcome
@@ -55,6 +55,7 @@ def replayed(folder: Path, overrides: Mapping[str, Function] | None = None) -> R
     opening.begin(world, program)
     apps.save_computed(folder, program)
     verified.update_readme(folder, world.model_id)
+    agentenv.update_smoke_read(folder, world)
     world.override(overrides or {})
     outcomes = replay(world, replayable(runs))
     findings = [*audit.changed_module_state(world, before), *audit.unfit_schemas(world, samples), *_static(world, runs)]

@@ -109,6 +109,8 @@ class Rounds:
             return Measured(False, f"Not measured: {standing}.")
         if self.verify:
             return self.verify()
+        if standing.replayed.world.app._is_only_draft():
+            return Measured(False, "Nothing is written yet. That the draft replays its own recording shows nothing.")
         return Measured(standing.replayed.counts["agree"] == len(standing.replayed.outcomes), f"{standing}.")
 
     def _show(self, line: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,15 @@ def task_reader(stage: Stage, source: str, named: str | None) -> Callable[[], Se
         return lambda: tasks
     path = reading.tasks_path(source) if reading.is_bundle(source) else None
     return (lambda: stage.load_tasks(path)) if path else None
+
+
+def has_outdated_tasks(stage: Stage, source: str) -> bool:
+    """By the head of the bundle's task file, which is otherwise read only on first use."""
+    if not (path := reading.tasks_path(source) if reading.is_bundle(source) else None):
+        return False
+    with path.open("rb") as file:
+        named = re.search(rb'"model": ?"(\w+)"', file.read(1024))
+    return named is not None and named[1].decode() != stage.model_id
 
 
 def fidelity_of(stage: Stage, source: str) -> str:

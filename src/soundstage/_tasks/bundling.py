@@ -23,14 +23,19 @@ def bundled(stage: HasWorld, count: int, env_name: str) -> tuple[dict[str, bytes
     drawing, drawn = stream(stage)
     tasks = list(islice(drawn, min(count, 10**9)))
     made = {f"envs/{env_name}/tasks.jsonl": files.dump(tasks)} if tasks else {}
+    warning = {"code": "too-few-tasks", "message": drawing.shortfall(len(tasks), count), "pointers": []}
+    return made | agentenv_files(tasks, env_name), [warning] * (len(tasks) < count)
+
+
+def agentenv_files(tasks: Sequence[Task], env_name: str) -> dict[str, bytes]:
+    made = {}
     for task in tasks:
         made[f"tasks/{task.id}.json"] = json.dumps(_steps(task, env_name), indent=2).encode() + b"\n"
         made[f"artifacts/verify_{task.id}/verify.py"] = verifier_source(task).encode()
-    warning = {"code": "too-few-tasks", "message": drawing.shortfall(len(tasks), count), "pointers": []}
-    return made | evals(tasks), [warning] * (len(tasks) < count)
+    return made | _evals(tasks)
 
 
-def evals(tasks: Sequence[Task]) -> dict[str, bytes]:
+def _evals(tasks: Sequence[Task]) -> dict[str, bytes]:
     splits = {split: [task.id for task in tasks if task.split == split] for split in ("train", "test")}
     return {
         f"evals/{name}.toml": f"tasks = {json.dumps(ids, indent=4)}\n".encode() for name, ids in splits.items() if ids
