@@ -42,6 +42,15 @@ def test_an_offer_of_another_protocol_keeps_the_body_and_the_connection(server, 
     assert names(http) == [*RECORDED, "a11y"]
 
 
+def test_a_client_that_ends_its_sending_still_gets_the_answer(server, http):
+    for _ in range(20):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=120) as connection:
+            connection.sendall(b"GET /api/labels HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            connection.shutdown(socket.SHUT_WR)
+            got = b"".join(iter(lambda: connection.recv(1 << 16), b""))
+        assert [label["name"] for label in json.loads(got.partition(b"\r\n\r\n")[2])] == names(http)
+
+
 @pytest.fixture(scope="module")
 def url(shop_har):
     """Creating a label sets cookies, and listing them shows the cookies that came."""

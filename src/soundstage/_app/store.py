@@ -31,6 +31,11 @@ class Store:
 
     def get(self, table: str, /, *key: Any) -> Entity | None:
         """None if there is no such row. If there may be one that is not known, the call is refused."""
+        declared = self._transaction.tables.get(table)
+        if declared and declared.is_written and len(key) == len(declared.key) and type(key[0]) is not tuple:
+            spelled = key[0] if len(key) == 1 and type(key[0]) is str else written_key(key)
+            if (row := self._rows.row(table, spelled)) is not None:  # By far the commonest case.
+                return Entity(self._transaction, table, spelled, row)
         entity = self.peek(table, *key)
         if entity is None and not self._is_surely_missing(table, key):
             unknown = f"Whether there is a {table} {written_key(_parts(key))[:80]} is not known."

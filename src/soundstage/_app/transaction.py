@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from soundstage._rules.rows import Store
 from soundstage._rules.scope import Scope
@@ -11,8 +12,7 @@ from soundstage._runtime.refusals import RefusalError
 from soundstage._store.tables import Table
 
 
-@dataclass(slots=True)
-class Transaction:
+class Transaction(Struct):
     rows: Store
     tables: Mapping[str, Table]
     # What deleting a row does, by the table and the field that link to it.

@@ -6,11 +6,25 @@ The parser stops at the head of such a request, and uvicorn then drops the body.
 
 from __future__ import annotations
 
+import asyncio
+from typing import cast
+
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from soundstage._serve.gathering import GatheringTransport
+
 
 class HttpProtocol(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self._gathering = GatheringTransport(transport, self.loop)
+        super().connection_made(cast("asyncio.Transport", self._gathering))
+
+    def eof_received(self) -> None:
+        """The connection closes next, and a client that has only ended its sending still wants its answer."""
+        self._gathering.flush()
+        super().eof_received()
+
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
         while data:
