@@ -132,3 +132,29 @@ def test_prompts_suit_the_fields(tmp_path):
     prompts = "\n".join(task.prompt for task in soundstage.load(write_har(tmp_path / "a.har", calls)).tasks(count=40))
     assert "number of seats" in prompts and "year of birth of" in prompts and "birth in" not in prompts
     assert set(re.findall(r"schedule of .* to “([^”]*)”", prompts)) == {"5 9 * * 2", "7 8 * * 3"}
+
+
+def test_no_solution_drops_what_its_prompt_does_not_mention(tmp_path):
+    rows = [{"id": 1, "name": "Alpha", "limits": {"cpu": 1}}, {"id": 2, "name": "Beta", "limits": {"cpu": 2}}]
+    rows.append({"id": 3, "name": "Gamma", "limits": {"cpu": 3, "disk": "large"}})
+    calls = [call("GET", "/api/teams", rows), call("PUT", "/api/teams/1/limits", {"cpu": 8}, sent={"cpu": 8})]
+    soundstage.build(write_har(tmp_path / "a.har", calls), tmp_path / "a", name="a")
+    (tmp_path / "a/envs/a/app").mkdir()
+    (tmp_path / "a/envs/a/app/main.py").write_text(REPLACING)
+    with pytest.warns(UserWarning, match="gives"):
+        tasks = soundstage.load(tmp_path / "a", trust_code=True).tasks(count=30, kinds=["change"])
+    assert tasks and not any("Gamma" in task.prompt for task in tasks)
+
+
+REPLACING = """
+from soundstage import App
+
+app = App()
+app.table("team", label="name")
+app.start(lambda recorded, store: [store.put("team", each) for each in recorded.reads("/api/teams")[0].json])
+app.get("/api/teams", name="list_teams")(lambda call, store: store.find("team"))
+
+@app.put("/api/teams/{id}/limits")
+def set_limits(call, store):
+    return store.update(store.get("team", call.path["id"]), limits=call.json)["limits"]
+"""

@@ -15,7 +15,7 @@ from soundstage._tasks.generated.subjects import Subjects, need
 from soundstage._tasks.generated.writes import Change, Write, changes_between, referrers_of, shape_of, told
 from soundstage._tasks.solutions import Path, answered, typed_as
 from soundstage._tasks.task import Step
-from soundstage._values import is_scalar, leaves, listed, text
+from soundstage._values import is_empty, is_scalar, leaves, listed, text
 from soundstage._wire import clocks
 from soundstage._wire.conventions import NATURAL_KEYS
 from soundstage._wire.words import folded, last_part, singular, split
@@ -119,6 +119,7 @@ class Action:
             return f"delete {IT}"
         if change.kind == "create":
             return self._creation()
+        need(not (self.values and _loses_values(change)))
         parts = [self._setting(change, name, before, after) for name in self.values]
         return wording.series(parts) if parts else self._verb(change)
 
@@ -182,6 +183,12 @@ class Action:
         name = need([each for each in change.fields if each in told_of and type(new[each]) in (str, bool)])[0]
         need(name not in self.subjects.state.tables[change.item.type].links)
         return f"set the {self.subjects.spoken(change.item.type, name)} of {IT} to {self._said(new[name])}"
+
+
+def _loses_values(change: Change) -> bool:
+    """As a write does that replaces an object. No prompt asks for that, and a careful agent would keep them."""
+    old, new = need(change.old).fields, need(change.new).fields
+    return any(not is_empty(each) and is_empty(new.get(name)) and not clocks.read(each) for name, each in old.items())
 
 
 def action_for(subjects: Subjects, write: Write, like: Item | None, parent: str | None = None) -> Action:
