@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import json
 from collections.abc import Mapping
@@ -102,7 +101,7 @@ class Episode:
         if self._limits is None:
             self._limits = limit("trajectory_steps"), limit("episode_entities"), limit("state_bytes")
         if self.caller is not None:
-            request = dataclasses.replace(request, caller=self.caller)
+            request = Request(request.method, request.path, request.query, request.headers, request.body, self.caller)
         reply, tool = self._answer(request)
         self.refusals += reply.source == "refused"
         if len(self._steps) >= 2 * self._limits[0]:
@@ -201,7 +200,7 @@ class Episode:
         method, query, body = request.method, request.query, request.body
         if method == "HEAD" and not self._world.has_route(method, request.path):
             method = "GET"
-        if self.base_url and (body.find(b"://") >= 0 or "%2F%2F" in query or "://" in query):
+        if (body or query) and self.base_url and (body.find(b"://") >= 0 or "%2F%2F" in query or "://" in query):
             base, origin = self.base_url, self._world.origins[0]
             body = body.replace(base.encode(), origin.encode())
             query = query.replace(base, origin).replace(quote(base, safe=""), quote(origin, safe=""))

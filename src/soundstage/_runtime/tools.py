@@ -97,9 +97,13 @@ class ToolRequests:
         if type(arguments) is not dict and not isinstance(arguments, Mapping):
             raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
         if self._path_properties is not None and len(arguments) == len(self._path_properties):
-            values = list(map(arguments.get, self._path_properties))  # type: ignore[arg-type]
-            if None not in values and "" not in values:
-                return Request(operation.method, filled(operation.template, list(map(text, values))), "", {})
+            words = []
+            for name in self._path_properties:
+                if (value := arguments.get(name)) is None or value == "":  # type: ignore[arg-type]
+                    break
+                words.append(value if type(value) is str else text(value))
+            else:
+                return Request(operation.method, filled(operation.template, words), "", {})
         return self._request(self._by_place(arguments), inline)
 
     def _by_place(self, arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

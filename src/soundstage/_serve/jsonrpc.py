@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -36,6 +36,24 @@ class RpcCall(msgspec.Struct, frozen=True):
     id: str | int | None  # None for a notification.
     method: str
     params: dict[str, Any]
+
+
+class _Usual(RpcCall, frozen=True, forbid_unknown_fields=True):
+    id: str | int
+    jsonrpc: Literal["2.0"]
+
+
+_decode_usual = msgspec.json.Decoder(_Usual, float_hook=decimal_of).decode
+
+
+def usual_call(content: bytes) -> RpcCall | None:
+    """A sound, shallow request with an id and params, read in one step. Any other is for `parse` and `call_of`."""
+    if len(content) > 2 * _DEEPEST and content.count(b"{") + content.count(b"[") > _DEEPEST:
+        return None
+    try:
+        return _decode_usual(content)
+    except ValueError:
+        return None
 
 
 def decode(content: bytes) -> Any:
@@ -72,6 +90,8 @@ def call_of(message: Any) -> RpcCall:
 
 
 def id_of(message: Any) -> str | int | None:
+    if isinstance(message, RpcCall):
+        return message.id
     identifier = message.get("id") if isinstance(message, dict) else None
     return identifier if type(identifier) in (str, int) else None
 

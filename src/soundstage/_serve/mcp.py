@@ -69,6 +69,8 @@ class McpServer:
 
         `headers` has lower-case names, and is None on stdio, where `agreed` is the revision of the handshake.
         """
+        if usual := jsonrpc.usual_call(content):
+            return self._answer_one(usual, call, headers)
         try:
             message = jsonrpc.parse(content)
             if not (isinstance(message, list) and message):
@@ -81,7 +83,7 @@ class McpServer:
 
     def _answer_one(self, message: Any, call: CallTool, headers: Mapping[str, str] | None) -> tuple[int, bytes]:
         try:
-            request = _request_in(message)
+            request = message if isinstance(message, RpcCall) else _request_in(message)
             if request is None:
                 _check_declared(headers)
                 return 202, b""

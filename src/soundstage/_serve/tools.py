@@ -22,11 +22,16 @@ def listing(tool: Tool) -> dict[str, Any]:
 
 def result_of(reply: Reply, most_chars: int) -> dict[str, Any]:
     """The reply as JSON for an agent. A body of more than `most_chars` becomes the start of its text, marked as cut."""
-    result: dict[str, Any] = {"status": reply.status, "content_type": reply.content_type, "source": reply.source}
+    headers = reply.headers
+    result: dict[str, Any] = {
+        "status": reply.status,
+        "content_type": headers.get("content-type"),
+        "source": reply.source,
+    }
     if not reply.exact:
         result["exact"] = False
-    if telling := _telling(*reply.headers):
-        result["headers"] = {name: reply.headers[name] for name in telling}
+    if telling := _telling(*headers):
+        result["headers"] = {name: headers[name] for name in telling}
     body = reply.body
     if isinstance(body, bytes):
         body, result["body_encoding"] = base64.b64encode(body).decode(), "base64"
