@@ -76,7 +76,9 @@ def verify(
         **figures(judged, "ordinary"),
         "edge": figures(judged, "edge"),
         "untried": {
-            each.name: tally.withheld.get(each.name, "it writes" if each.writes and not live.can_write else "not drawn")
+            " ".join(filter(None, [each.method, each.template, each.variant])): tally.withheld.get(
+                each.name, "it writes" if each.writes and not live.can_write else "not drawn"
+            )
             for each in recorded.operations
             if each.name not in called
         },

@@ -95,8 +95,8 @@ def _lines(number: int, step: Step, arguments: argparse.Namespace) -> list[str]:
         return [head, real] if arguments.show else []
     own = [line for line in outcome_lines(outcome)[1:] if not line.startswith("  real ")]
     if outcome.follows:
-        own = [f"  ours differs, after the miss at {outcome.follows.run}#{outcome.follows.ordinal}"]
-    has_no_counterpart = outcome.words or outcome.follows or outcome.ours.status != outcome.real.status
+        own = [*own[:2], f"  perhaps only because of the miss at {outcome.follows.run}#{outcome.follows.ordinal}"]
+    has_no_counterpart = outcome.words or outcome.ours.status != outcome.real.status
     return [head, *([real] if arguments.show or has_no_counterpart else []), *own]
 
 
