@@ -132,3 +132,38 @@ def test_a_variation_grows_the_state_and_a_snapshot_finds_it_again(tmp_path):
 def test_an_app_without_a_variation_gets_look_alikes(stage):
     titles = [each["title"] for each in stage.episode(1, vary=True).call("list_tickets").body["results"]]
     assert len(titles) > 3 and all(any(old in each for old in titles[-3:]) for each in titles)
+
+
+ERRANDS = """
+@family
+def open_one(store, random):
+    for number in range(40):
+        yield Ask(
+            f"Open a ticket “Fault {number}” in the first queue.",
+            lambda tools: tools.create_ticket(title=f"Fault {number}", queue=tools.list_queues()["results"][0]["id"]),
+        )
+
+@family
+def tally(store, random):
+    for number in range(40):
+
+        def solve(tools):
+            queue = tools.list_queues()["results"][1]["id"]
+            tools.create_ticket(title=f"Tally {number}: {tools.list_tickets()['count']}", queue=queue)
+
+        yield Ask(f"In the second queue, open a ticket “Tally {number}: N”, where N is the number of tickets.", solve)
+"""
+
+
+def test_a_worklist_asks_each_request_of_the_state_that_the_earlier_ones_left(tmp_path):
+    stage = desk(tmp_path, ERRANDS)
+    tasks = tasks_of(stage, kinds=["worklist"], count=4)
+    splits = {each.targets[0]: each.split for each in tasks_of(stage, kinds=["open_one", "tally"], count=80)}
+    assert len(tasks) == 4
+    for task in tasks:
+        writes = [(step.tool, step.arguments) for step in task.solution if step.tool == "create_ticket"]
+        assert task.difficulty == "hard" and len(writes) == task.prompt.count("\n") >= 8
+        tallies = [(at, sent["title"]) for at, (_, sent) in enumerate(writes) if "Tally" in sent["title"]]
+        assert all(title.endswith(f": {3 + at}") for at, title in tallies)
+        assert (score(task, *writes).reward, score(task, *writes[:-1]).reward) == (1, 0)
+        assert {splits[each] for each in task.targets} == {task.split}

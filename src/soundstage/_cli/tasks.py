@@ -48,7 +48,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-n", "--count", type=int, metavar="N", help=f"how many to generate (default: {_DEFAULT_COUNT})")
     add("--seed", type=int, metavar="N", help="another seed gives other tasks (default: 0)")
     add("--vary", action="store_true", default=None, help="start the tasks from the seed's varied state")
-    add("--kind", action="append", help="lookup, count, compare, create, change, link, delete, chain or a family")
+    add(
+        "--kind",
+        action="append",
+        help="lookup, count, compare, create, change, link, delete, chain, worklist or a family",
+    )
     add("--split", choices=("train", "test"), help="only the tasks of this split")
     add("--split-families", action="store_true", default=None, help="keep each family in one split too")
     add("--trust-code", action="store_true", help="run the bundle's Python")

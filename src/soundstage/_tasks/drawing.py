@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 from soundstage._captures.runs import Run
+from soundstage._tasks import worklists
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.authoring import Decline, Family
-from soundstage._tasks.families import families_of, proposals_of
+from soundstage._tasks.families import MOST_ASKED, families_of, proposals_of
 from soundstage._tasks.generated.generator import KINDS, Generator
 from soundstage._tasks.naming import id_for
 from soundstage._tasks.proposals import Proposal, Start, UnsoundError, proved
@@ -53,6 +54,7 @@ class Drawing:
     written: dict[str, Family] = field(default_factory=dict)
     failures: dict[Any, Failure] = field(default_factory=dict)
     _prompts: set[str] = field(default_factory=set)
+    _asked: dict[str, list[Proposal]] = field(default_factory=dict)
     _generator: Generator | None = None
 
     def tasks(self, kinds: Sequence[str] | None) -> Iterator[Task]:
@@ -60,14 +62,16 @@ class Drawing:
             self.written = families_of(self.start.world)
         except SoundstageError as error:
             self._complain("tasks", "", "", error.message)
-        known = list(dict.fromkeys([*KINDS, *self.written]))
+        known = list(dict.fromkeys([*KINDS, *self.written, *[worklists.KIND] * bool(self.written)]))
         kinds = known if kinds is None else kinds
         for kind in (each for each in kinds or [""] if each not in known):
             remedy = " ".join([f"Choose from: {', '.join(known)}.", *(each.reason for each in self.failures.values())])
             raise SoundstageError(f"There is no kind of task called {kind!r}.", remedy)
         own = [self._written(name) for name in self.written if name in kinds]
-        # Written tasks are the better ones, so they get three turns in four.
-        return _in_turn([*own, *[self._generated(kinds)] * (len(own) // 3 or 1)])
+        # A worklist mixes the families, so it has no place where the splits keep them apart.
+        long = [self._worklists()] if worklists.KIND in kinds and not self.by_family else []
+        # Written tasks are the better ones, so they get most turns.
+        return _in_turn([*own, *long, *[self._generated(kinds)] * (len(own) // 4 or 1)])
 
     def shortfall(self, given: int, count: int) -> str:
         hints = "; ".join(itertools.islice(self._generator.hints(), 6)) if self._generator else ""
@@ -75,8 +79,19 @@ class Drawing:
         return f"The recording gives {given} of the {counted(count, 'task')} asked for. For more, {advice}."
 
     def _written(self, name: str) -> Iterator[Task]:
-        proposals = proposals_of(self.start, name, self.written[name], partial(self._complain, name))
-        yield from self._placed(self._balanced(proposals, name, name), name, self.written)
+        yield from self._placed(self._balanced(self._asked_by(name), name, name), name, self.written)
+
+    def _asked_by(self, name: str) -> list[Proposal]:
+        if name not in self._asked:
+            self._asked[name] = proposals_of(self.start, name, self.written[name], partial(self._complain, name))
+        return self._asked[name]
+
+    def _worklists(self) -> Iterator[Task]:
+        asked = {name: self._asked_by(name) for name in self.written}
+        for task in itertools.islice(worklists.Worklists(self.start, self.written, asked).tasks(), MOST_ASKED):
+            if task.prompt not in self._prompts:
+                self._prompts.add(task.prompt)
+                yield task
 
     def _generated(self, kinds: Sequence[str]) -> Iterator[Task]:
         if any(kind in KINDS for kind in kinds):

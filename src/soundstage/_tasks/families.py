@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import re
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from soundstage._app.entities import Entity
 from soundstage._app.faults import defined_at, fault
 from soundstage._app.signals import MisuseError
 from soundstage._app.world import AppWorld
+from soundstage._runtime.episode import Episode
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
 from soundstage._tasks.authoring import Ask, Decline, Family, Tools, store_of
@@ -43,9 +45,9 @@ def families_of(world: World) -> dict[str, Family]:
 def proposals_of(start: Start, name: str, family: Family, complain: Complain) -> list[Proposal]:
     """In a seeded order. Each is solved as it is yielded, while the loop's variables still hold its values."""
     by_prompt: dict[str, list[tuple[Proposal, Any]]] = {}
-    for ask, place in _asks(start, name, family, complain):
+    for ask, place in _asks(start, start.episode(), name, family, complain):
         try:
-            solved = guarded("Its solution", ask.solve, partial(_solved, start, ask, place))
+            solved = guarded("Its solution", ask.solve, partial(_solved, start.episode(), ask, place))
             by_prompt.setdefault(ask.prompt, []).append(solved)
         except SoundstageError as error:
             complain(place, ask.prompt, _worded(error))
@@ -60,6 +62,17 @@ def proposals_of(start: Start, name: str, family: Family, complain: Complain) ->
         proposal.is_inferred = has_rule
     Random(f"order {name} {start.seed}").shuffle(proposals)
     return proposals
+
+
+def solved_again(start: Start, episode: Episode, name: str, family: Family, prompt: str) -> Proposal | None:
+    """Do one of the family's requests in an episode that has moved on, if it still makes that request there."""
+    for ask, place in _asks(start, episode.fork(), name, family, lambda *_: None):
+        if ask.prompt == prompt:
+            with contextlib.suppress(SoundstageError):  # It was written for the starting state.
+                proposal: Proposal = guarded("Its solution", ask.solve, partial(_solved, episode, ask, place))[0]
+                return proposal
+            break
+    return None
 
 
 def guarded(what: str, function: Callable[..., Any], work: Callable[[], Any], seconds: int = _SECONDS) -> Any:
@@ -87,8 +100,8 @@ def _worded(error: SoundstageError) -> str:
     return f"{error.message} {error.remedy.removesuffix('Nothing was changed.')}".strip()
 
 
-def _asks(start: Start, name: str, family: Family, complain: Complain) -> Iterator[tuple[Ask, str]]:
-    episode, function, place = start.episode(), family.function, defined_at(family.function) or name
+def _asks(start: Start, episode: Episode, name: str, family: Family, complain: Complain) -> Iterator[tuple[Ask, str]]:
+    function, place, mark = family.function, defined_at(family.function) or name, episode._store.mark()
     if not inspect.isgeneratorfunction(function):
         complain(place, "", "The family yields nothing. Write `yield Ask(prompt, solve)`.")
         return
@@ -99,7 +112,7 @@ def _asks(start: Start, name: str, family: Family, complain: Complain) -> Iterat
             if ask is asks:
                 return
             here = re.sub(r"\d+", str(asks.gi_frame.f_lineno), place, count=1)
-            if episode._store.mark():
+            if episode._store.mark() != mark:
                 complain(here, "", "The family changed the store, which it may only read.")
                 return
             if isinstance(ask, Ask) and isinstance(ask.prompt, str) and ask.prompt.strip() and callable(ask.solve):
@@ -110,9 +123,9 @@ def _asks(start: Start, name: str, family: Family, complain: Complain) -> Iterat
         complain(place, "", _worded(error))
 
 
-def _solved(start: Start, ask: Ask, place: str) -> tuple[Proposal, Any]:
-    played = Played(start.episode())
-    answer = ask.solve(Tools(start.world, played.take))
+def _solved(episode: Episode, ask: Ask, place: str) -> tuple[Proposal, Any]:
+    played = Played(episode)
+    answer = ask.solve(Tools(episode._world, played.take))
     if len(played.steps) > _MOST_STEPS:
         raise MisuseError(f"it makes {len(played.steps)} calls", f"No agent makes more than {_MOST_STEPS}.")
     # A lambda gives back its last call's body without meaning to.
@@ -120,7 +133,7 @@ def _solved(start: Start, ask: Ask, place: str) -> tuple[Proposal, Any]:
     checks = [dict(each) for each in ask.checks]
     stored_task({"prompt": ask.prompt, "solution": [], "checks": checks or None}, "It")
     named = [{"type": name.partition(".")[0]} for name in ask.free]
-    for cause in unknown_names(start.world, [], [*checks, *named]):
+    for cause in unknown_names(episode._world, [], [*checks, *named]):
         raise MisuseError(cause, "Correct its `checks` or `free`.")
     target = f"{ask.about.type}/{ask.about.key}" if isinstance(ask.about, Entity) else ask.about and str(ask.about)
     proposal = Proposal(ask.prompt, played.steps, answer, target, dict(ask.free), checks, place)
