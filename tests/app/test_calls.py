@@ -2,7 +2,9 @@
 
 import httpx
 import pytest
-from support.apps import desk_stage, manual_examples
+from support.apps import desk_bundle, desk_stage, manual_examples
+from support.cli import serving
+from support.served import call_tool, client
 
 import soundstage
 
@@ -192,3 +194,10 @@ def test_an_app_takes_over_part_of_the_draft(tmp_path):
     assert episode.request("GET", "/api/queues").body["count"] == 2
     assert [tool.name for tool in stage.tools if tool.path_template.endswith("}")] == ["read_ticket"]
     stage.episode().load_state(episode.state())
+
+
+def test_json_that_a_handler_spells_itself_reaches_an_agent_as_json(tmp_path):
+    answer = '200, b"null", {"Content-Type": "application/json"}'
+    source = f'app = App()\napp.get("/a", name="a")(lambda call, store: ({answer}))'
+    with serving(desk_bundle(tmp_path, source), "--trust-code") as server, client(server.url) as http:
+        assert call_tool(http, "a")["body"] is None

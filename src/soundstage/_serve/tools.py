@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import functools
 from typing import Any
 
 import msgspec
 
+from soundstage._json import decode_json
 from soundstage._runtime.messages import Reply, Tool
 from soundstage._serve import jsonrpc
+from soundstage._wire.media import holds_json
 
 # Totals, next pages, new addresses and revisions are often in headers alone. The rest would only cost tokens.
 _TELLING_WORDS = ("total", "count", "page", "cursor", "next", "link", "location", "etag", "content-range", "version")
@@ -33,6 +36,9 @@ def result_of(reply: Reply, most_chars: int) -> dict[str, Any]:
     if telling := _telling(*headers):
         result["headers"] = {name: headers[name] for name in telling}
     body = reply.body
+    if isinstance(body, bytes) and holds_json(reply.content_type):
+        with contextlib.suppress(ValueError, RecursionError):  # A handler may spell its JSON itself.
+            body = decode_json(body)
     if isinstance(body, bytes):
         body, result["body_encoding"] = base64.b64encode(body).decode(), "base64"
     spelled = body if isinstance(body, (msgspec.Raw, str)) else jsonrpc.encode(body)
