@@ -1,6 +1,7 @@
 """Many clients, each in its own episodes; some are slow and some drop their connections.
 
 The test runs a few rounds. For a longer run:  python tests/serve/soak.py ROUNDS
+That is on the refined Kinto. Add the word `draft` for a learned environment.
 """
 
 import asyncio
@@ -8,9 +9,42 @@ import json
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 CLIENTS = 200
+KINTO = Path(__file__).parents[2] / "environments" / "kinto"
+
+
+class Work(NamedTuple):
+    """Create a named item in a collection over HTTP, and list the names with a tool."""
+
+    collection: str
+    item: Callable[[str], dict]
+    tool: str
+    names_in: Callable[[object], list[str]]
+    first_names: list[str]
+    # What starts an episode.
+    options: dict
+
+
+LABELS = Work(
+    "/api/labels",
+    lambda name: {"name": name, "color": "336699"},
+    "get_labels",
+    lambda body: [label["name"] for label in body],
+    ["bug", "docs"],
+    {},
+)
+BUCKETS = Work(
+    "/v1/buckets",
+    lambda name: {"data": {"title": name}},
+    "list_buckets",
+    lambda body: [bucket["title"] for bucket in reversed(body["data"])],
+    ["Linden Street community garden", "Shared kitchen", "Säsong 2025"],
+    {"caller": "mara"},
+)
 
 
 class Connection:
@@ -48,29 +82,29 @@ def _request(method, path, sent):
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-async def _rollout(port, number):
+async def _rollout(port, work, number):
     connection = Connection(port, is_slow=number % 5 == 0)
     await connection.open()
-    prefix = "/_soundstage/episodes/" + (await connection.ask("POST", "/_soundstage/episodes", {}, 201))["id"]
-    expected = ["bug", "docs"]
+    prefix = "/_soundstage/episodes/" + (await connection.ask("POST", "/_soundstage/episodes", work.options, 201))["id"]
+    expected = list(work.first_names)
     for step in range(5):
         if (number + step) % 20 == 0:
-            await connection.drop_halfway("POST", f"{prefix}/api/labels", {"name": "dropped", "color": "000000"})
+            await connection.drop_halfway("POST", prefix + work.collection, work.item("dropped"))
         expected.append(f"client {number} step {step}")
-        await connection.ask("POST", f"{prefix}/api/labels", {"name": expected[-1], "color": "336699"}, 201)
-        message = {"jsonrpc": "2.0", "id": step, "method": "tools/call", "params": {"name": "get_labels"}}
+        await connection.ask("POST", prefix + work.collection, work.item(expected[-1]), 201)
+        message = {"jsonrpc": "2.0", "id": step, "method": "tools/call", "params": {"name": work.tool}}
         listed = (await connection.ask("POST", f"{prefix}/mcp", message))["result"]["structuredContent"]["body"]
-        assert [label["name"] for label in listed] == expected
+        assert work.names_in(listed) == expected
     await connection.ask("DELETE", prefix, status=204)
     connection.writer.close()
     return connection.calls
 
 
-def soak(server, rounds):
+def soak(server, work, rounds):
     """The calls answered, and the server's resident kB after each round. Any error or crossed state is an assertion."""
 
     async def one_round():
-        return sum(await asyncio.gather(*(_rollout(server.port, number) for number in range(CLIENTS))))
+        return sum(await asyncio.gather(*(_rollout(server.port, work, number) for number in range(CLIENTS))))
 
     calls, memory = 0, []
     for _ in range(rounds):
@@ -84,8 +118,11 @@ if __name__ == "__main__":
     from support.cli import serving
     from support.har import label_calls, write_har
 
-    with tempfile.TemporaryDirectory() as folder, serving(write_har(Path(folder, "a.har"), label_calls())) as running:
-        total, kilobytes = soak(running, int(sys.argv[1]))
+    is_draft = sys.argv[2:] == ["draft"]
+    with tempfile.TemporaryDirectory() as folder:
+        source = write_har(Path(folder, "a.har"), label_calls()) if is_draft else KINTO
+        with serving(source, "--trust-code") as running:
+            total, kilobytes = soak(running, LABELS if is_draft else BUCKETS, int(sys.argv[1]))
     print(
         f"{total} calls, no error. Resident kB by round: {kilobytes[:: max(1, len(kilobytes) // 10)]}, {kilobytes[-1]}"
     )

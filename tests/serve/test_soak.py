@@ -1,15 +1,18 @@
 import sys
 
 import pytest
-from serve.soak import CLIENTS, soak
+from serve.soak import BUCKETS, CLIENTS, KINTO, LABELS, soak
 from support.cli import serving
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the server's memory from /proc")
 @pytest.mark.slow
-def test_200_clients_see_only_their_own_episodes_and_memory_stays_flat(labels_har):
-    with serving(labels_har) as server:
-        calls, memory = soak(server, rounds=8)
+@pytest.mark.parametrize("work", [pytest.param(LABELS, id="draft"), pytest.param(BUCKETS, id="app")])
+def test_200_clients_see_only_their_own_episodes_and_memory_stays_flat(labels_har, work):
+    if work is BUCKETS and not KINTO.exists():
+        pytest.skip("environments/kinto is not in this checkout")
+    with serving(labels_har if work is LABELS else KINTO, "--trust-code") as server:
+        calls, memory = soak(server, work, rounds=8)
         assert "Traceback" not in server.output()
     assert calls == 8 * CLIENTS * 12
     assert memory[-1] - memory[2] < 3000, memory

@@ -1,7 +1,7 @@
 """A transport that holds small writes until the event loop's turn ends.
 
 uvicorn writes an answer's head and body apart, which makes two packets. And calls that are answered in a row, with no
-system call between them, find the processor's caches warm. A busy server answers a third more calls this way.
+system call between them, find the processor's caches warm.
 """
 
 from __future__ import annotations
