@@ -167,3 +167,17 @@ def test_a_worklist_asks_each_request_of_the_state_that_the_earlier_ones_left(tm
         assert all(title.endswith(f": {3 + at}") for at, title in tallies)
         assert (score(task, *writes).reward, score(task, *writes[:-1]).reward) == (1, 0)
         assert {splits[each] for each in task.targets} == {task.split}
+
+
+def test_a_clock_that_a_real_change_moves_on_the_side_is_no_fault(tmp_path):
+    closing_all = """
+@app.put("/api/closed", parameters={"ids": "The tickets that are closed."})
+def set_closed(call, store):
+    for ticket in store.find("ticket"):
+        status = "closed" if str(ticket["id"]) in call.arguments["ids"] else "open"
+        store.update(ticket, status=status, rev=ticket["rev"] + 1)
+"""
+    stage = soundstage.load(desk_bundle(tmp_path, APP + closing_all, tasks__py=HEAD + WORK), trust_code=True)
+    (task,) = tasks_of(stage, kinds=["close"])
+    right, idle, undone = (("set_closed", {"ids": each}) for each in ("2", "2", "1,2"))
+    assert [score(task, *calls).reward for calls in ([right], [right, idle], [undone, right])] == [1, 0, 0]

@@ -12,18 +12,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from soundstage._tasks.bookkeeping import is_bookkeeping, is_history
 from soundstage._tasks.judging import ANYTHING, spelling
 from soundstage._tasks.solutions import Diff, Ident, Played, answered
 from soundstage._values import is_scalar, leaves, text
-from soundstage._wire import clocks
-from soundstage._wire.words import split, words
+from soundstage._wire.words import split
 
 Check = dict[str, Any]
 _Entry = Mapping[str, Any]
-_REVISIONS = frozenset({"rev", "revision", "version", "etag", "generation", "seq"})
 _POSITIONS = frozenset({"number", "iid", "index", "position", "order", "rank", "sequence"})
-_HISTORIES = frozenset({"history", "journal", "audit", "log", "changelog", "activity", "timeline", "notification"})
-_CLOCKS = frozenset({"updated", "modified", "changed", "edited", "activity"})
 # A longer route leaves more of a history.
 _MOST_HISTORY = 100
 _DESCRIPTIONS = {
@@ -36,16 +33,6 @@ _DESCRIPTIONS = {
 def checks_of(first: Played, later: Played | None, free: Mapping[str, str] | None = None) -> list[Check]:
     """`free` maps "table.field" to words that it must contain, where the prompt leaves the wording open."""
     return _Effects(first, later or first, free or {}).checks()
-
-
-def is_bookkeeping(name: str, value: Any) -> bool:
-    """Whether a field looks like a clock or a revision, which any write may move."""
-    own = set(split(name))
-    return bool(own & _REVISIONS or (own & _CLOCKS and clocks.read(value)))
-
-
-def is_history(name: str) -> bool:
-    return not _HISTORIES.isdisjoint(words(name))
 
 
 class _Effects:

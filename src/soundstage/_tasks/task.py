@@ -8,6 +8,7 @@ from typing import Any
 
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.world import World
+from soundstage._tasks.bookkeeping import bystanders
 from soundstage._tasks.judging import is_masked, judge
 from soundstage.errors import SoundstageError
 
@@ -86,7 +87,14 @@ class Task:
     def score(self, episode: Episode, answer: Any = None) -> Score:
         """Judge the episode's state and the agent's final reply. The episode is left as it is."""
         self._require_own(episode)
-        judged = judge(self.checks, outcome_of(episode), answer)
+        outcome = outcome_of(episode)
+        judged = judge(self.checks, outcome, answer)
+        if not all(each["passed"] for each in judged) and (excused := bystanders(episode, outcome)):
+            asked = {(each["type"], str(each["key"])) for each in self.checks if "key" in each}
+            outcome["changed"] = [
+                each for each in outcome["changed"] if (each["type"], each["key"]) not in excused - asked
+            ]
+            judged = judge(self.checks, outcome, answer)
         masked = is_masked(self.checks, judged, episode.refusals)
         results = [CheckResult(**each) for each in judged]
         return Score(float(all(each.passed for each in results)), results, episode.refusals, masked)

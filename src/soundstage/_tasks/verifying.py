@@ -20,7 +20,7 @@ from soundstage._live.errors import CrashError, ForbiddenCallError
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Reply, Target
 from soundstage._runtime.world import World
-from soundstage._tasks.effects import is_bookkeeping
+from soundstage._tasks.bookkeeping import is_bookkeeping
 from soundstage._tasks.generated.examples import examples_of
 from soundstage._tasks.generated.reads import Reads
 from soundstage._tasks.generated.state import State

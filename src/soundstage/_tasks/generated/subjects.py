@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from soundstage._generation.drafting.vocabulary import sort_of
-from soundstage._tasks.effects import is_bookkeeping
+from soundstage._tasks.bookkeeping import is_bookkeeping
 from soundstage._tasks.generated import wording
 from soundstage._tasks.generated.reads import Listing, Reads
 from soundstage._tasks.generated.state import Item

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Reply
-from soundstage._tasks.effects import is_bookkeeping, is_history
+from soundstage._tasks.bookkeeping import is_bookkeeping, is_history
 from soundstage._tasks.generated.examples import Example, name_at, place_of
 from soundstage._tasks.generated.reads import Read, Reads
 from soundstage._tasks.generated.state import Item, Route, State
