@@ -89,6 +89,10 @@ def test_the_schema_turns_down_invalid_requests(stage, query, stages):
     assert ask(stage.episode(), query).body == {"errors": stages}
 
 
+def test_a_request_with_no_document_is_invalid(stage):
+    assert stage.episode().request("POST", "/graphql", json={}).body == {"errors": ["syntax"]}
+
+
 def test_introspection_and_tools_use_the_schema(stage):
     episode = stage.episode()
     assert ask(episode, '{ __type(name: "Mood") { kind } }').body == {"data": {"__type": {"kind": "ENUM"}}}

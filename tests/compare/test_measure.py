@@ -189,6 +189,12 @@ def test_another_serial_number_is_carried_only_to_its_own_kind(judge):
     ]
 
 
+def test_a_wrong_read_renumbers_nothing(judge):
+    calls = [call("POST", "/labels/search", {"id": 5}, sent={}), call("GET", "/labels/search?id=5", {})]
+    result = judge(calls, [reply({"id": 9}), reply({})])
+    assert (verdicts(result), result["requests"][1].query) == (["wrong", "agree"], "id=5")
+
+
 class TestAfterARefusedWrite:
     CALLS = (
         call("POST", "/api/labels", {"id": 3, "name": "urgent"}, sent={"name": "urgent"}),

@@ -114,6 +114,7 @@ def _add_graphql(tool: ToolData, endpoint: Endpoint, samples: list[Sample]) -> N
     for name, declared in ((name, str(each.type)) for name, each in arguments.items()):
         if name in tool.parameters or declared.endswith("!"):
             known = tool.parameters[name].schema if name in tool.parameters else {}
+            known |= {"type": ["string", "integer"]} if declared.rstrip("!") == "ID" else {}
             tool.parameters[name] = Parameter("body", known | {"x-graphql-type": declared}, declared.endswith("!"))
 
 

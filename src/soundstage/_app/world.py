@@ -163,11 +163,11 @@ class AppWorld(DraftWorld):
             calls, batch = self.calls_of(request, named=Naming(self.dialect, (), service.path in self.dialect.trpc))
             own = [self._named.get((service.path, call.variant or "")) for call in calls]
             lacking = [] if self.app._draft else [call for call, each in zip(calls, own, strict=True) if not each]
-            errors = [{"message": f"There is no {call.variant}.", "stage": "method"} for call in lacking]
+            errors = [_fault(call) for call in lacking if call.variant or request.method == "POST"]
         except RefusalError as error:
             if error.kind != "malformed":
                 raise
-            calls, batch, own, errors = [], False, [], [{"message": error.unknown, "stage": "syntax"}]
+            calls, batch, own, errors = [], False, [], [{"message": error.unknown, "locations": [], "stage": "syntax"}]
         if endpoint := invalid_endpoint(self, self.app, service, self._schemas[service.path], request, calls, errors):
             return [(endpoint, {}, _UNPARSED)], False
         path = _by_placeholder(service.path, values[: len(_braced(service.path))])
@@ -262,6 +262,12 @@ def _free_name(route: Route, taken: set[str]) -> str:
     name = re.sub(r"[^\w-]", "", given, flags=re.A).strip("_")[:56] or "tool"
     others = (f"{name}_{number}" for number in range(2, len(taken) + 3))
     return next(each for each in (name, f"{name}_{route.method.lower()}", *others) if each not in taken)
+
+
+def _fault(call: Call) -> dict[str, Any]:
+    if call.variant:
+        return {"message": f"There is no {call.variant}.", "locations": [], "stage": "method"}
+    return {"message": "The request names no field or method.", "locations": [], "stage": "syntax"}
 
 
 def _given(known: Parameter, schema: Any) -> Parameter:

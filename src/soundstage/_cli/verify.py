@@ -13,11 +13,12 @@ from soundstage._cli.output import print_json, print_line, print_table, progress
 from soundstage._cli.thresholds import add_thresholds, exit_status
 from soundstage._cli.verify_tasks import run_tasks
 from soundstage._judge.outcomes import VERDICTS
+from soundstage._refine.digest import sent_briefly
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
 
 _FIGURES = ("Calls", "Agree", "Near", "Refused", "Wrong")
-_MISMATCHES_SHOWN, _BODY_SHOWN, _MOST_CALLS = 10, 200, 5000
+_MISMATCHES_SHOWN, _BODY_SHOWN, _MOST_CALLS = 10, 400, 5000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +67,8 @@ def mismatch_lines(mismatches: list[dict[str, Any]], most: int | None) -> list[s
         calls = counted(each["count"], f"{each['kind']} call")
         lines += ["", f"{each['operation']}: {calls} {verdict}, first at {each['run']}#{each['ordinal']}{doubt}"]
         for step in each["script"]:
-            lines.append(f"  {step['method']} {step['target']} {step.get('body', '')[:_BODY_SHOWN]}".rstrip())
+            body = sent_briefly(step.get("body", "").encode(errors="replace"), _BODY_SHOWN)
+            lines.append(f"  {step['method']} {step['target']} {body}".rstrip())
         lines += [f"    {line}" for line in each["lines"]]
     hidden = len(mismatches) - len(mismatches[:most])
     return lines + ([f"... and {hidden} more; --explain lists them."] if hidden else [])

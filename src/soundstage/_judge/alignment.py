@@ -18,6 +18,19 @@ def aligned(real: Any, ours: Any, counterparts: Counterparts, guess: Guess) -> A
     return real
 
 
+def in_order_of(real: Any, ours: Any) -> Any:
+    """Ours, with each list that holds the same ids as the real one in the real one's order."""
+    if isinstance(real, dict) and isinstance(ours, dict):
+        return {name: in_order_of(real.get(name), each) for name, each in ours.items()}
+    if not (isinstance(real, list) and isinstance(ours, list) and len(real) == len(ours)):
+        return ours
+    theirs, own = ([repr(each.get("id") if isinstance(each, dict) else each) for each in side] for side in (real, ours))
+    if len(set(own)) == len(own) and set(own) == set(theirs):
+        by_id = dict(zip(own, ours, strict=True))
+        ours = [by_id[each] for each in theirs]
+    return [in_order_of(*pair) for pair in zip(real, ours, strict=True)]
+
+
 def _renamed(real: dict[str, Any], ours: dict[str, Any], counterparts: Counterparts, guess: Guess) -> dict[str, Any]:
     names = {name: name if name in ours else counterparts.swapped(name) for name in real}
     taken = set(names.values())

@@ -73,7 +73,7 @@ class Counterparts:
             # A run that was recorded once may follow this one, and name what this one made.
             if values[0] != values[1] and is_token(values[0]) and _is_new(values[0], first, other):
                 self.single.setdefault(values[0], str(values[2]))
-        if first.request.method == "POST" and one.status < 300 and isinstance(one.body, dict):
+        if first.request.method == "POST" and one.status < 300 and isinstance(one.body, dict) and first.writes:
             self._note_serial_numbers(first.request.path.rstrip("/"), one.body, other.body, ours.body)
 
     def of(self, first: Any, second: Any, default: Any = None) -> Any:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import functools
+import json
 import re
 from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import unquote_plus
 
+from soundstage._judge.alignment import in_order_of
 from soundstage._judge.blame import Blame
 from soundstage._judge.counterparts import Counterparts
 from soundstage._judge.differences import Calendar, Comparer
@@ -60,11 +62,14 @@ class Session:
             outcomes.append(self.step(name, call, again))
         return outcomes
 
-    def step(self, run: str, call: ProbeCall, again: ProbeCall | None = None) -> Outcome:
+    def step(self, run: str, call: ProbeCall, again: ProbeCall | None = None, *, any_order: bool = False) -> Outcome:
         request = call.request
         self._guess.note(_sent_text(request), call.started, call.ended)
         self._written.note(request.body)
         outcome = self._sent(run, call, respelled(call, again or call, self._counterparts))
+        if any_order and isinstance(outcome.ours.body, dict | list):
+            ordered = json.dumps(in_order_of(call.answer.body, outcome.ours.body)).encode()
+            outcome.ours = Answer(outcome.ours.status, outcome.ours.headers, ordered)
         if not outcome.words:
             self._judge(outcome, again)
         if outcome.verdict != "agree":

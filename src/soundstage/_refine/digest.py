@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -83,9 +84,7 @@ def call_lines(label: str, call: ProbeCall, width: int, abridger: Abridger | Non
     signed = [] if call.signed or request.caller else ["--as nobody"]
     if abridger and isinstance(answer.body, dict | list):
         answer = Answer(answer.status, answer.headers, json.dumps(abridger.abridged(answer.body, label)).encode())
-    body = _sent(
-        request.body, width, lambda own: abridger.text(own, label) if abridger else cut(own.encode(), width // 2)
-    )
+    body = sent_briefly(request.body, width, functools.partial(abridger.text, label=label) if abridger else None)
     sent = " ".join([label, request.method, call.target, *conditions, *signed, body]).strip()
     return [sent, f"  {answer_line(answer.status, answer.headers, answer.content, width)}"]
 
@@ -97,11 +96,12 @@ def _is_telling(name: str, value: str) -> bool:
     )
 
 
-def _sent(body: bytes, width: int, shortened: Callable[[str], str]) -> str:
+def sent_briefly(body: bytes, width: int, shortened: Callable[[str], str] | None = None) -> str:
     """A long GraphQL document would leave no room for its variables."""
     sent = decoded(body)
     if is_graphql(sent) and sent.get("variables"):
-        body = json.dumps(sent | {"query": shortened(" ".join(sent["query"].split()))}).encode()
+        query = " ".join(sent["query"].split())
+        body = json.dumps(sent | {"query": shortened(query) if shortened else cut(query.encode(), width // 3)}).encode()
     return cut(body, width)
 
 

@@ -166,15 +166,16 @@ class _Verifier:
         return Reply(outcome.real.status, outcome.real.headers, outcome.real.body, "state")
 
     def _differences(self, step: Step) -> Sequence[Difference]:
-        outcome = self._send(step)
+        """A task's effect does not depend on the order in which a read-back lists it."""
+        outcome = self._send(step, any_order=True)
         is_gone = outcome.real.failed and outcome.ours.status == outcome.real.status
         return () if is_gone or outcome.verdict in ("agree", "refused") else outcome.differences
 
-    def _send(self, step: Step) -> Outcome:
+    def _send(self, step: Step, *, any_order: bool = False) -> Outcome:
         self._calls += 1
         request = self._world.request_for(step.tool, step.arguments)
         request.headers = {**self._accepts.get(step.tool, {}), **request.headers}
-        return self._session.step("task", live_call(self._world, self._live, request, self._calls))
+        return self._session.step("task", live_call(self._world, self._live, request, self._calls), any_order=any_order)
 
     def _writes(self, step: Step) -> bool:
         return self._world.endpoints[step.tool].writes
