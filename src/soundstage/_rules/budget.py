@@ -20,17 +20,17 @@ _SQUARED_A_STEP = 20_000
 
 
 class Budget:
-    __slots__ = ("_left", "_shown", "_sizes")
+    __slots__ = ("_shown", "_sizes", "left")
 
     def __init__(self, steps: int) -> None:
-        self._left = steps
+        self.left = steps
         # Each value that was shown, by its identity. It is held, so that no other takes that identity.
         self._shown: dict[int, Any] = {}
         self._sizes: dict[int, int] = {}
 
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.left -= steps
+        if self.left < 0:
             raise RefusalError(
                 "argument",
                 f"This request takes more than {limit('call_work'):,} steps of work ({setting('call_work')}).",
@@ -40,6 +40,10 @@ class Budget:
     def show(self, value: Any, times: int = 1) -> None:
         """The first showing costs a step, as the state already holds the value. Copies cost by their size."""
         place = id(value)
+        if times == 1 and self.left > 0 and place not in self._shown:
+            self._shown[place] = value
+            self.left -= 1
+            return
         copies = times - (place not in self._shown)
         self._shown[place] = value
         if copies and place not in self._sizes:

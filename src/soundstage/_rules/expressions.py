@@ -10,7 +10,7 @@ from soundstage._rules.rows import Rows, Settled, Store, Watched
 from soundstage._rules.scope import Entity, Scope
 from soundstage._rules.syntax import OPERATORS, parse, parse_once
 from soundstage._store.rows import Index, index_of
-from soundstage._values import ABSENT, UNKNOWN, Expr, Row, is_empty, listed, text
+from soundstage._values import ABSENT, UNKNOWN, Expr, Row, is_empty, is_scalar, listed, text
 
 RELINKS = {"connect": "with", "add": "with", "disconnect": "without", "remove": "without", "set": "set"}
 # Their values differ from one real run to the next.
@@ -98,6 +98,11 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
     link = rows.model.types[entity.type].links.get(path[0])
     if link is None:
         return member_at(value, path[1:])
+    if len(path) == 2 and link.by is None and is_scalar(value) and isinstance(rows, Store):
+        # What `_unstored` has worked out for the other end needs no visit to it.
+        kept = rows.start.derived.get((link.type, str(value), path[1])) if type(rows.start) is Settled else None
+        if kept and link.type not in rows.changed and rows.is_as_at_start(kept[1]):
+            return kept[0]
     if is_empty(value):
         return value
     if type(value) is not list:
@@ -109,7 +114,7 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
 def _unstored(rows: Rows, entity: Entity, field: str) -> Any:
     """An address is often made of its parent's, and that of its parent's. Those are worked out once."""
     type_name, key, row = entity
-    if type(rows) is Store and type(start := rows.start) is Settled and start.row(type_name, key) is row:
+    if isinstance(rows, Store) and type(start := rows.start) is Settled and start.row(type_name, key) is row:
         if (kept := start.derived.get((type_name, key, field))) is None:
             watched = Watched(start)
             kept = start.derived[type_name, key, field] = value_of(watched, type_name, row, field), watched.types_read

@@ -40,13 +40,18 @@ class LearnedHandler:
         scope = scope_of(invocation, store, fill_gaps=self.fill_gaps)
         scope.seed = invocation.seed if operation.writes else 0
         try:
-            outcome = _run_model(scope, store, operation, tree, call)
+            try:
+                outcome = run(scope, store, operation, tree, call.selection)
+            except SoundstageError:
+                raise
+            except MODEL_FAULTS as error:
+                raise _faulty(operation, error) from error
         except RefusalError:
             store.roll_back(mark)
             if (replayed := recorded(scope, store, operation, tree, call)) is None:
                 raise
             return replayed
-        if not operation.writes:
+        if not operation.writes and store.mark() > mark:
             store.roll_back(mark)
         if scope.estimated:
             outcome.source = "estimated"
@@ -95,11 +100,6 @@ def recorded(scope: Scope, store: Store, operation: Operation, tree: dict[str, A
     return None
 
 
-def _run_model(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], call: Call) -> Outcome:
-    try:
-        return run(scope, store, operation, tree, call.selection)
-    except SoundstageError:
-        raise
-    except MODEL_FAULTS as error:
-        unknown = f"The program of {operation.name} cannot handle this call ({type(error).__name__}: {error})."
-        raise RefusalError("operation", unknown, "If the model was edited, run `soundstage check`.") from error
+def _faulty(operation: Operation, error: Exception) -> RefusalError:
+    unknown = f"The program of {operation.name} cannot handle this call ({type(error).__name__}: {error})."
+    return RefusalError("operation", unknown, "If the model was edited, run `soundstage check`.")

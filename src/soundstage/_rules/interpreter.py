@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from soundstage._rules.listing import matches
 from soundstage._rules.model import Answer, Effect, Guard, Listing, Locate, Operation, Program
 from soundstage._rules.operators import ObjectOf
 from soundstage._rules.paging import page_of
+from soundstage._rules.plans import Plan, plan_of
 from soundstage._rules.projection import projected
 from soundstage._rules.reasons import hint
-from soundstage._rules.rows import Store
+from soundstage._rules.rows import Settled, Store
 from soundstage._rules.scope import Entity, Scope
-from soundstage._rules.syntax import parse_once
+from soundstage._rules.syntax import Expression, parse_once
 from soundstage._runtime.endpoints import Outcome
 from soundstage._runtime.refusals import RefusalError, unknown_argument, unknown_value
 from soundstage._values import ABSENT, UNKNOWN, text
@@ -50,15 +51,19 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
     store.budget = outer or store.new_budget()
     try:
         _charge(store, operation, scope.arguments)
+        plan: Plan | None = store.memo.get(id(operation)) or _new_plan(store, operation)
         if operation.switches or operation.selects or operation.embeds:
             _read_switches(scope, operation)
         if operation.omits:
             scope.omitted = words_in(scope.arguments.get(operation.omits))
+        if plan and (plain := plan.plain) and selection is None and plan.claimed.issuperset(tree):
+            _admit(scope, store, operation, plan)
+            return Outcome(plain.status, plain.headers.copy(), plain.body.show(scope))
         elements = scope.arguments.get(operation.each or "")
         if operation.locate and operation.locate[-1].every and operation.listing:
             program = _sweep(scope, store, operation, operation.listing, tree)
         elif operation.each is None or not isinstance(elements, list):
-            program = _run_once(scope, store, operation, tree)
+            program = _run_once(scope, store, operation, tree, plan)
         else:
             program = _run_for_each(scope, store, operation, tree, elements)
         if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
@@ -74,6 +79,13 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         return _outcome(scope, operation, failure.answer, selection)
     finally:
         store.budget = outer
+
+
+def _new_plan(store: Store, operation: Operation) -> Plan | None:
+    if type(store.start) is not Settled:
+        return None
+    plan = store.memo[id(operation)] = plan_of(store, operation, claimed_by(operation))
+    return plan
 
 
 def _charge(store: Store, operation: Operation, arguments: dict[str, Any]) -> None:
@@ -119,7 +131,7 @@ def sweep_parts(operation: Operation, tree: dict[str, Any], query: str) -> tuple
 
 def _sweep(scope: Scope, store: Store, operation: Operation, listing: Listing, tree: dict[str, Any]) -> Program:
     filters, own = sweep_parts(operation, tree, scope.query)
-    _locate(scope, operation)
+    _locate(scope, operation, operation.locate)
     if not filters and any(
         each.place != "path" and name in listing.roles for name, each in operation.parameters.items()
     ):
@@ -140,10 +152,10 @@ def _sweep(scope: Scope, store: Store, operation: Operation, listing: Listing, t
     return program
 
 
-def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any]) -> Program:
-    _locate(scope, operation)
-    if operation.guards and (failure := _failure(scope, operation, paged=False)):
-        raise failure
+def _run_once(
+    scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], plan: Plan | None = None
+) -> Program:
+    _admit(scope, store, operation, plan)
     program = _chosen(scope, operation)
     rest = _without_role(scope, store, operation, tree)
     if (operation.writes or not operation.listing) and (rest or program.effects):
@@ -153,6 +165,22 @@ def _run_once(scope: Scope, store: Store, operation: Operation, tree: dict[str, 
         criteria = criteria_of(scope, operation.listing, rest.items())
         scope.page = page_of(operation.listing, criteria.paging, matches(scope, operation.listing, criteria))
     return program
+
+
+def _admit(scope: Scope, store: Store, operation: Operation, plan: Plan | None) -> None:
+    """Locate what the call names, and pass the guards."""
+    if plan is None or (plan.parents and (scope.found or not plan.parents.find(scope, store))):
+        _locate(scope, operation, operation.locate)
+    else:
+        for locate, keyed in plan.others:
+            if keyed and (entity := keyed.find(scope)):
+                scope.found[locate.name] = entity
+            else:
+                _locate(scope, operation, (locate,))
+    if operation.guards and (
+        failure := _tripped(scope, plan.guards) if plan else _failure(scope, operation, paged=False)
+    ):
+        raise failure
 
 
 def _parting(operation: Operation, program: Program) -> list[Effect]:
@@ -173,8 +201,8 @@ def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any], l
     scope.entity = scope.old = None
 
 
-def _locate(scope: Scope, operation: Operation) -> None:
-    for locate in operation.locate:
+def _locate(scope: Scope, operation: Operation, locates: Iterable[Locate]) -> None:
+    for locate in locates:
         if locate.every:
             continue
         if locate.wildcard and [scope.arguments.get(name) for name in locate.by[0].values()] == [locate.wildcard]:
@@ -207,10 +235,13 @@ def _go_on_without(scope: Scope, operation: Operation, locate: Locate, found: li
 
 
 def _failure(scope: Scope, operation: Operation, *, paged: bool, only: str | None = None) -> _FailedError | None:
-    for guard in operation.guards:
-        if (guard.kind == "page") != paged or only not in (None, guard.kind):
-            continue
-        if (verdict := parse_once(scope.rows, guard.when).evaluate(scope)) is False:
+    guards = (each for each in operation.guards if (each.kind == "page") == paged and only in (None, each.kind))
+    return _tripped(scope, ((each, parse_once(scope.rows, each.when)) for each in guards))
+
+
+def _tripped(scope: Scope, guards: Iterable[tuple[Guard, Expression]]) -> _FailedError | None:
+    for guard, condition in guards:
+        if (verdict := condition.evaluate(scope)) is False:
             continue
         if verdict is True and guard.answer:
             return _FailedError(guard.answer)

@@ -188,11 +188,14 @@ class Join(Expression):
     def evaluate(self, scope: Scope) -> Any:
         joined, is_known = "", True
         for piece in self.pieces:
-            value = piece if isinstance(piece, str) else piece.evaluate(scope)
-            if type(value) is not str:
-                is_known = is_known and not (value is UNKNOWN or value is ABSENT or value is None)
-                value = text(value)
-            joined += value
+            if isinstance(piece, str):
+                joined += piece
+            elif type(value := piece.evaluate(scope)) is str:
+                joined += value
+            elif value is UNKNOWN or value is ABSENT or value is None:
+                is_known = False
+            else:
+                joined += text(value)
         return joined if is_known else UNKNOWN
 
 

@@ -139,28 +139,54 @@ class Items(_Entities):
 def render(scope: Scope, view: str, entity: Entity, selection: Selection | None, depth: int = 0) -> dict[str, Any]:
     if depth > _DEEPEST:
         raise RefusalError("field", f"The view {view} embeds itself without end.", "Ask for fewer levels.")
+    rows, row = scope.rows, entity.row
+    if rows.budget:
+        rows.budget.show(row, copies_in(selection) if selection else 1)
+    members = rows.model.views[view].members
+    if selection or scope.omitted:
+        result = _narrowed(scope, members, entity, selection, depth)
+    else:
+        result = _members(scope, members, entity, None, depth)
+    if "$rest" in row and depth == 0 and (rest := row["$rest"]):
+        result.update(projected(scope, rest, selection))
+    return result
+
+
+def _narrowed(
+    scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
+) -> dict[str, Any]:
     if budget := scope.rows.budget:
-        budget.show(entity.row, copies_in(selection) if selection else 1)
-        if selection or scope.omitted:
-            budget.spend((len(selection.picks if selection else ()) + len(scope.omitted)) // 4)
-    result = _members(scope, scope.rows.model.views[view].members, entity, selection, depth)
+        budget.spend((len(selection.picks if selection else ()) + len(scope.omitted)) // 4)
+    result = _members(scope, members, entity, selection, depth)
     for name in scope.omitted if depth == 0 else ():
         result.pop(name, None)
-    if (selection or scope.omitted) and type(result.get(SCHEMAS)) is list:
-        left_out = [member.name for member in scope.rows.model.views[view].members if member.name not in result]
+    if type(result.get(SCHEMAS)) is list:
+        left_out = [member.name for member in members if member.name not in result]
         result[SCHEMAS] = [each for each in result[SCHEMAS] if each not in left_out]
-    rest = entity.row.get("$rest")
-    if rest and depth == 0:
-        result.update(projected(scope, rest, selection))
     return result
 
 
 def _members(
     scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
 ) -> dict[str, Any]:
+    """The usual case is here, with no call for a member that is simply stored."""
+    if (kept := scope.rows.memo.get(id(members))) is None:
+        kept = scope.rows.memo[id(members)] = _layout_of(members), members
+    if selection is not None or (layout := kept[0]) is None:
+        return _chosen_members(scope, members, entity, selection, depth)
+    row, result = entity.row, {}
+    for name, field, member in layout:
+        if field not in row or (value := row[field]) is UNKNOWN:
+            value = _unstored(scope, member, entity, field) if field else _value(scope, member, entity, None, depth)
+        if value is not ABSENT:
+            result[name] = value
+    return result
+
+
+def _chosen_members(
+    scope: Scope, members: list[Member], entity: Entity, selection: Selection | None, depth: int
+) -> dict[str, Any]:
     switches = scope.switches
-    if selection is None and (whole := _unswitched(scope, members, entity, depth)) is not None:
-        return whole
     shown = {
         member.name: member
         for member in members
@@ -187,24 +213,8 @@ def _members(
     return result
 
 
-def _unswitched(scope: Scope, members: list[Member], entity: Entity, depth: int) -> dict[str, Any] | None:
-    """The usual case of `_members`, with no call for a member that is simply stored. None if one has a switch."""
-    if (kept := scope.rows.memo.get(id(members))) is None:
-        kept = scope.rows.memo[id(members)] = _layout_of(members), members
-    if (layout := kept[0]) is None:
-        return None
-    row, result = entity.row, {}
-    for name, stored_in, member in layout:
-        value = row.get(stored_in, UNKNOWN) if stored_in else UNKNOWN
-        if value is UNKNOWN:
-            value = _value(scope, member, entity, None, depth)
-        if value is not ABSENT:
-            result[name] = value
-    return result
-
-
 def _layout_of(members: list[Member]) -> list[tuple[str, str | None, Member]] | None:
-    """Each member after its name and, if it shows a field as it is, that field."""
+    """Each member after its name and, if it shows a field as it is, that field. None if one has a switch."""
     if any(each.when or each.unless for each in members):
         return None
     return [(each.name, each.field if each.view is None and each.members is None else None, each) for each in members]

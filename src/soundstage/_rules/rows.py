@@ -92,3 +92,29 @@ class Store(plain.Store, Rows):
     def is_as_at_start(self, types_read: set[str]) -> bool:
         """Whether all that a `Watched` start was asked would get the same answers here."""
         return types_read.isdisjoint(self.changed) and self.counters.keys().isdisjoint(types_read)
+
+
+class WatchedStore(Store):
+    """An episode that has changed nothing, noting the types that are looked at."""
+
+    def __init__(self, start: Rows) -> None:
+        super().__init__(start)
+        self._watched = Watched(start)
+        self.types_read = self._watched.types_read
+
+    def row(self, table: str, key: str) -> Row | None:
+        return self._watched.row(table, key)
+
+    def items(self, table: str) -> Iterable[tuple[str, Row]]:
+        self.types_read.add(table)
+        return super().items(table)
+
+    def having(self, table: str, field: str, spelled: str) -> list[str]:
+        return self._watched.having(table, field, spelled)
+
+    def is_tainted(self, table: str) -> bool:
+        return self._watched.is_tainted(table)
+
+    def is_as_at_start(self, types_read: set[str]) -> bool:
+        self.types_read |= types_read
+        return True

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from soundstage._rules.model import Listing
 from soundstage._rules.rows import Rows
@@ -47,12 +49,11 @@ class Page:
         return self.offset // (self.limit or 1) + self.listing.first_page
 
 
-@dataclass(slots=True)
-class Scope:
+class Scope(Struct):
     rows: Rows
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = {}
     # Located and created entities, by the names that the program gives them.
-    found: dict[str, Entity] = field(default_factory=dict)
+    found: dict[str, Entity] = {}
     # The entity whose field is being computed, and its row before this call.
     entity: Entity | None = None
     old: Row | None = None

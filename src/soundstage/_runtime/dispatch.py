@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from functools import partial
 
 from msgspec import Raw
 
@@ -22,16 +23,19 @@ _LEAST_SURE_FIRST: tuple[Source, ...] = ("estimated", "state", "recording")
 def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[Reply, Endpoint | None]:
     """The caller commits. A refused request has been rolled back."""
     reached: list[Endpoint] = []
-    mark = store.mark()
+    mark, dialect = store.mark(), world.dialect
     try:
         if world.replay:
             reached.append(world.route(request)[0][0][0])
             return world.replay(reached[0].name, request) or unknown_route(reached[0].name).reply(), reached[0]
-        if world.dialect.trpc and trpc.is_batch(request.query) and trpc.mount_of(request.path) in world.dialect.trpc:
-            batch = world.bounded(store, lambda: _trpc_batch(world, store, request, seed, reached))
+        if dialect.trpc and trpc.is_batch(request.query) and trpc.mount_of(request.path) in dialect.trpc:
+            batch = world.bounded(store, partial(_trpc_batch, world, store, request, seed, reached))
             return _reply(batch, ""), reached[-1]
         outcome = _outcome(world, store, request, seed, reached)
-        return _reply(outcome, _prefix(world.dialect, request, reached[-1], outcome)), reached[-1]
+        if outcome.status >= 400:
+            return _reply(outcome, dialect.error_prefix), reached[-1]
+        prefix = _prefix(dialect, request, reached[-1]) if dialect.extras else dialect.prefix
+        return _reply(outcome, prefix), reached[-1]
     except RefusalError as refusal:
         store.roll_back(mark)
         return refusal.reply(), reached[-1] if reached else None
@@ -43,9 +47,13 @@ def dispatch(world: World, store: Store, request: Request, seed: int) -> tuple[R
 def _outcome(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint]) -> Outcome:
     """Adds each endpoint to `reached` before it runs, so that a refusal can be put down to it."""
     routed = world.route(request)
-    if len(routed[0]) == 1:
+    if len(routed[0]) != 1:
+        return world.bounded(store, partial(_run, world, store, request, seed, reached, routed))
+    endpoint, path, call = routed[0][0]
+    if call.style != "rest" or world.dialect.extras:
         return _run(world, store, request, seed, reached, routed)
-    return world.bounded(store, lambda: _run(world, store, request, seed, reached, routed))
+    reached.append(endpoint)
+    return _invoke(world, store, endpoint, Invocation(request, path, call, seed))
 
 
 def _run(world: World, store: Store, request: Request, seed: int, reached: list[Endpoint], calls: Routed) -> Outcome:
@@ -107,10 +115,8 @@ def _merged(outcomes: list[Outcome]) -> Outcome:
     return first
 
 
-def _prefix(dialect: Dialect, request: Request, endpoint: Endpoint, outcome: Outcome) -> str:
-    if outcome.status >= 400:
-        return dialect.error_prefix
-    extras = dialect.extras_of(request.method, request.path, endpoint.variant) if dialect.extras else None
+def _prefix(dialect: Dialect, request: Request, endpoint: Endpoint) -> str:
+    extras = dialect.extras_of(request.method, request.path, endpoint.variant)
     return dialect.prefix if extras is None or extras.prefix is None else extras.prefix
 
 

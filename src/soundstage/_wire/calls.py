@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from soundstage._json import parse_json
 from soundstage._limits import NESTING
@@ -49,8 +52,7 @@ class Naming:
     is_trpc: bool = False
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     style: Style
     variant: str | None
     # By where they were sent. A GraphQL field's arguments and a JSON-RPC method's parameters are its body.
@@ -58,12 +60,16 @@ class Call:
     body: dict[str, Any]
     selection: Selection | None = None
     # What the style needs to wrap the answer: an alias and places, or an id.
-    wrapping: dict[str, Any] = field(default_factory=dict)
+    wrapping: dict[str, Any] = {}
     is_positional: bool = False
     # What it sent to name its operation: each argument's or header's place and value.
-    naming: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
+    naming: Mapping[str, tuple[str, Any]] = {}
     # GraphQL only: gives what the document shows of each argument's type.
-    typing: Callable[[], dict[str, dict[str, Any]]] = field(default=dict, compare=False)
+    typing: Callable[[], dict[str, dict[str, Any]]] = dict
+
+    def __eq__(self, other: object) -> bool:
+        """Each reading of a document makes a `typing` of its own."""
+        return isinstance(other, Call) and astuple(self)[:-1] == astuple(other)[:-1]
 
 
 def calls_in(

@@ -19,6 +19,7 @@ _SUFFIXED = re.compile(r"(.+)(\.)(json|xml|csv|txt|ya?ml|atom)|(.+)(:)([a-z][A-Z
 _MORE_THAN_SEGMENTS = re.compile(r"[%(.:]")
 _PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
 _CATCH_ALL = ":path}"
+_MOST_KEPT, _LONGEST_KEPT = 1024, 512
 # The spelling rules name a parameter after its format, which a path may hold twice.
 _FORMAT_NAMES = {"{numeric}": "{id}", "{hex}": "{hash}", "{iso-date}": "{date}"}
 
@@ -88,10 +89,11 @@ class Router(Generic[Target]):
         self._segments: dict[str, Router[Target]] = {}
         self._parameters: dict[str, Router[Target]] = {}
         self._targets: dict[str, Target] = {}
+        self._reached: dict[str, tuple[Router[Target], list[str]]] = {}
 
     def add(self, method: str, template: str, target: Target) -> Target:
         """The target of this route: the first that was added for it."""
-        node = self
+        node, self._reached = self, {}
         for delimiter, word in pieces_of(template):
             if is_placeholder(word):
                 node = node._parameters.setdefault(delimiter, Router())
@@ -101,8 +103,14 @@ class Router(Generic[Target]):
         return node._targets.setdefault(method, target)
 
     def match(self, method: str, path: str) -> tuple[Target, list[str]] | None:
-        if not _MORE_THAN_SEGMENTS.search(path) and (matched := self._first_end(method, path)):
-            return matched
+        start, slash, word = path.rstrip("/").rpartition("/")
+        is_plain = slash and (word.isalnum() or not _MORE_THAN_SEGMENTS.search(word))
+        # Nearly every call ends here, with what `_ends` would find first.
+        if is_plain and (reached := self._reached.get(start) or self._reach(start)):
+            parent, values = reached
+            literal = parent._segments.get(word)
+            if (end := literal or parent._parameters.get("/")) and method in end._targets:
+                return end._targets[method], [*values] if literal else [*values, word]
         for suffixes in (True, False):
             pieces = pieces_of(path, suffixes=suffixes)
             if "%" in path:
@@ -114,10 +122,12 @@ class Router(Generic[Target]):
                     return None  # The route is known, and this method of it is not.
         return None
 
-    def _first_end(self, method: str, path: str) -> tuple[Target, list[str]] | None:
-        """What `_ends` would find first, if it needs no step back. Nearly every call ends here."""
+    def _reach(self, start: str) -> tuple[Router[Target], list[str]] | None:
+        """Where plain segments lead with no step back. The items of a collection share this part of their paths."""
+        if len(start) > _LONGEST_KEPT or _MORE_THAN_SEGMENTS.search(start):
+            return None
         node, values = self, []
-        for word in path.rstrip("/").split("/")[1:]:
+        for word in start.split("/")[1:]:
             if word in node._segments:
                 node = node._segments[word]
             elif word and "/" in node._parameters:
@@ -125,7 +135,10 @@ class Router(Generic[Target]):
                 values.append(word)
             else:
                 return None
-        return (node._targets[method], values) if method in node._targets else None
+        if len(self._reached) >= _MOST_KEPT:
+            self._reached.clear()
+        self._reached[start] = node, values
+        return node, values
 
     def _ends(self, pieces: list[Piece], at: int, values: list[str]) -> Iterator[tuple[Router[Target], list[str]]]:
         if at == len(pieces):

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from soundstage._draft.answers.entity_placement import EntityPlacer
 from soundstage._draft.answers.optional_parts import when_sent
 from soundstage._draft.answers.page_links import LinkHabits, link_header, page_link
@@ -197,7 +199,7 @@ class _AnswerFinder:
         elif listing is not None and (listing.source is None or listing.source[0] in scope.found):
             try:
                 rest = [] if self._op.writes else unclaimed(seen.tree, claimed_by(self._op.operation))
-                lenient = replace(scope, fill_gaps=True)
+                lenient = msgspec.structs.replace(scope, fill_gaps=True)
                 criteria = criteria_of(
                     lenient, listing, [each for each in rest if each[0] not in self._op.operation.ignores]
                 )

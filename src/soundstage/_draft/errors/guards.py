@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
+
+import msgspec
 
 from soundstage._draft.errors import causes
 from soundstage._draft.failures import contained
@@ -118,7 +119,7 @@ def _located(op: RecordedOperation, timeline: Timeline, seen: RecordedCall) -> t
             return scope, locate
     if (listing := op.operation.listing) and not op.writes:
         try:
-            lenient = replace(scope, fill_gaps=True)
+            lenient = msgspec.structs.replace(scope, fill_gaps=True)
             criteria = criteria_of(lenient, listing)
             scope.page = page_of(listing, criteria.paging, matches(lenient, listing, criteria))
         except RefusalError:  # The paging that failed may be just what is not understood.

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 
+import msgspec
+
 from soundstage._draft.failures import contained
 from soundstage._draft.history.creations import deletes
 from soundstage._draft.history.lifetimes import Lifetimes
@@ -63,7 +65,7 @@ def _find_steps(model: Model, lifetimes: Lifetimes, timeline: Timeline, op: Reco
 
 def _chosen(lifetimes: Lifetimes, timeline: Timeline, listing: Listing, seen: RecordedCall) -> list[EntityId]:
     filters = sweep_parts(seen.op.operation, seen.tree, seen.query)[0]
-    scope = replace(timeline.scope(seen), arguments=named_nodes(filters), fill_gaps=True)
+    scope = msgspec.structs.replace(timeline.scope(seen), arguments=named_nodes(filters), fill_gaps=True)
     found = matches(scope, listing, criteria_of(scope, listing))
     dead = {entity for entity, events in lifetimes.items() if _is_dead(events, seen.at)}
     return [(each.type, each.key) for each in found if (each.type, each.key) not in dead]

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from soundstage._draft.synthesis.candidates import Column, element_columns
 from soundstage._draft.synthesis.generated_values import generated
 from soundstage._draft.synthesis.text_templates import template_of
@@ -207,7 +209,7 @@ class Explainer:
             if column.expr[0] not in ("arg", "element") or lengths != [len(wanted[at]) for at in places]:
                 continue
             spread = [(at, each) for at in places for each in column.values[at] or ()]
-            scopes = [replace(self.scopes[at], element=each) for at, each in spread]
+            scopes = [msgspec.structs.replace(self.scopes[at], element=each) for at, each in spread]
             outer = [
                 replace(c, values=[c.values[at] for at, _ in spread], distance=c.distance + 1) for c in self.columns
             ]

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from soundstage._draft.history.lifetimes import Lifetimes
 from soundstage._draft.recording.operations import Recording
 from soundstage._draft.schema.facts import Facts
@@ -512,4 +514,4 @@ def _empty_value(model: Model, facts: Facts, type_name: str, name: str, kind: st
 
 
 def spread(transition: Transition, element: Any) -> Transition:
-    return replace(transition, scope=replace(transition.scope, element=element))
+    return replace(transition, scope=msgspec.structs.replace(transition.scope, element=element))
