@@ -48,6 +48,8 @@ class Steps:
         run_soundstage("build", capture, self.bundle, "--name", self.name)
         live = ["--live", self.url, "--credentials", capture, "--reset", reset, *self.instance.LIVE_OPTIONS]
         run_soundstage("refine", self.bundle, *live)
+        if reads := getattr(self.instance, "READS", []):
+            subprocess.run([*browsing.SOUNDSTAGE, "send", "--fresh", *reads], cwd=self.bundle, check=True)
 
     def install(self):
         """Put the app in the bundle, and prove its tasks."""

@@ -40,6 +40,8 @@ def pause_pool(user):
     user.fill("[aria-label='Search by flow run name']", "dusky")
     go(user, "dusky-tern")
     user.page.reload()
+    user.page.locator("canvas").wait_for()  # Leaving while the graph is still being set up makes it throw.
+    user.settle()
     user.click(user.page.get_by_role("main").get_by_role("link", name="Work Pool").first)
     user.press("Pause work pool", role="switch")
 
