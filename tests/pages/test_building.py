@@ -134,3 +134,18 @@ PIECES = [*"\"'>[+\\", "<script", " src=", "<![", "x]", "url(", "//", "r.u=e=>",
 def test_any_text_gives_only_http_urls(text):
     for kind in (("text/javascript",), ("text/css",), ("text/html", "shell")):
         assert all(url.startswith(("/", "http", ":", ".")) for url in named_by(text, *kind))
+
+
+@pytest.mark.parametrize("odd", ["", "\ufffd"])
+@pytest.mark.parametrize("media_type", ["text/javascript", "application/javascript"])
+def test_scrubbing_takes_a_key_out_of_a_script_and_leaves_its_code(tmp_path, serve, media_type, odd):
+    key = "9fK2mQx7Lp4Zr8Vt1Nw6Yb3C"
+    code = (
+        f'const unknown="{odd}";t.parser.currentToken=o,t.parser.take(o);document.cookie=n,log(e);'
+        'a.token=this.base64Token.value1;routes={accessToken:"POST:/api/v1/token",token:"POST:/token"};'
+        'classes={item_session:"item_session--jWm5B"};'
+    )
+    script = asset("/a.js", f'{code}apiKey="{key}"', media_type)
+    build(tmp_path, [page("/", '<script src="/a.js"></script>'), script, *label_calls()])
+    served = serve(tmp_path / "shop").get("/a.js").text
+    assert served.startswith(code) and key not in served

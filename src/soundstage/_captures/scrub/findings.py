@@ -13,7 +13,7 @@ from soundstage._captures.callers import basic_pair, signs
 from soundstage._captures.scrub.fields import Field
 from soundstage._captures.scrub.replacing import WORD_END, WORD_START, any_spelling, base64_texts
 from soundstage._captures.scrub.rules import is_cursor, is_id, is_opaque, is_random, is_secret_name, name_strength
-from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path, in_string
+from soundstage._captures.scrub.text import Hit, in_body, in_form, in_header, in_path, in_string, is_source
 from soundstage._captures.urls import without_userinfo
 
 Kind = Literal["token", "password", "cookie", "basic"]
@@ -90,7 +90,7 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
             yield from (_from_hit(hit._replace(pointer="")) for hit in hits)
             if without_userinfo(text) is None:
                 yield from (Finding(each, "password", ":") for each in _BROKEN_USERINFO.findall(text))
-        case "body" if not place.binary or (place.media_type or "").startswith(("multipart/", "text/")):
+        case "body" if not place.binary or _is_text(place.media_type or ""):
             yield from _from_hits(
                 in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose)
             )
@@ -99,6 +99,11 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
         case _:
             # Some producers leave a parameter's value percent-encoded here.
             yield from map(_from_hit, in_header(place.name, unquote(text) if place.kind != "other" else text))
+
+
+def _is_text(media_type: str) -> bool:
+    """Whatever odd characters it holds. A parser's source spells U+FFFD."""
+    return media_type.startswith(("multipart/", "text/")) or is_source(media_type)
 
 
 def _in_header(name: str, value: str) -> Iterator[Finding]:

@@ -60,6 +60,7 @@ _IN_HEADER = re.compile(
 )
 # Between the quotes of two strings in a script: `'&nonce=' + nonce + '&page='`.
 _CODE = re.compile(r" ?\+ ?[\w.$()\[\]]+ ?\+ ?|\W{1,4}")
+_MEMBER_OR_ROUTE = re.compile(r"(?:this|[A-Za-z_]{1,2})\.[A-Za-z_]\w*(?:[.=|]|$)|(?:[A-Z]{3,6}:)?/[a-z_-]{2,}/")
 # In a URL these carry API keys, OAuth codes and sign-in tickets; in a body they are mostly plain data.
 _POSSIBLE_IN_URLS = frozenset({"key", "code", "ticket"})
 # Members that hold the credential which their parent, or a sibling, names.
@@ -120,8 +121,12 @@ def _in_body(text: str, media_type: str | None, answered: bool) -> Iterator[Hit]
     elif is_form(text, kind):
         yield from in_form(text)
     else:
-        yield from _in_free_text(text, answered, script="script" in kind or "css" in kind)
+        yield from _in_free_text(text, answered, script=is_source(kind))
         yield from (Hit("", "", value, "name") for value in in_xml_call(text))
+
+
+def is_source(media_type: str | None) -> bool:
+    return "script" in (media_type or "") or "css" in (media_type or "")
 
 
 def is_form(text: str, media_type: str | None) -> bool:
@@ -198,13 +203,18 @@ def _in_free_text(text: str, answered: bool, *, script: bool) -> list[Hit]:
     if ("=" in text or '"' in text or "<" in text or ": " in text or "--" in text) and _NAME_HINT.search(text.lower()):
         for name, value in _pairs(text):
             # A program's source names passwords all the time, and rarely holds one.
-            if holds_secret(name, value, answered=answered) and (not script or is_opaque(value)):
+            if holds_secret(name, value, answered=answered) and (not script or _is_constant(name, value)):
                 hits[value] = Hit("", name, value, "name")
         for match in _LINK_PARAMETER.finditer(text):
             name, value = unquote(match["name"]), unquote(match["value"])
-            if (holds_secret(name, value) or _is_url_key(name, value)) and (not script or is_opaque(value)):
+            if (holds_secret(name, value) or _is_url_key(name, value)) and (not script or _is_constant(name, value)):
                 hits[value] = Hit("", name, value, "name")
     return list(hits.values())
+
+
+def _is_constant(name: str, value: str) -> bool:
+    """In a program, and not its code, a route, or a class that is named after its member: a dummy would break those."""
+    return is_opaque(value) and not _MEMBER_OR_ROUTE.match(value) and not value.startswith(f"{name}--")
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
