@@ -25,6 +25,10 @@ from soundstage import App
 app = App()
 app.table("note")
 
+@app.post("/api/login", ignore=["*"])
+def sign_in(call, store):
+    return {}
+
 @app.post("/api/notes")
 def create_note(call, store):
     return 201, store.create("note", id=store.uuid(), **call.json)
@@ -92,13 +96,14 @@ def test_a_browsers_refusals_reach_the_instance_with_its_own_ids(live, tmp_path)
         url = httpx.post(f"{server.url}/_soundstage/episodes", json={"seed": 7}, headers=control).json()["url"]
         for path in ("/js/computed.js", "/_soundstage/origins/cdn.example/other.js"):
             assert httpx.get(url + path, headers={"Sec-Fetch-Dest": "script"}).status_code == 501
+        assert httpx.post(f"{url}/api/login", json={"password": "any"}).status_code == 200
         made = httpx.post(f"{url}/api/notes", json={"title": "New"}, headers=SIGNED).json()
         assert httpx.get(f"{url}/api/notes/{made['id']}", headers=SIGNED).status_code == 501
     assert "other.js" in (tmp_path / "log.jsonl").read_text()
     live.seen.clear()
     assert "Fetched 1 file" in run_here("refine", ".", "--rollouts", tmp_path / "log.jsonl")
     assert "/api/notes/3" in asked(live) and asked(live).count("/js/computed.js") == 1
-    assert not any("_soundstage" in each or "other.js" in each for each in asked(live))
+    assert not any("_soundstage" in each or "other.js" in each or "login" in each for each in asked(live))
     causes = json.loads(run_here("check", "--json", status=1))["causes"]
     assert "/api/notes/3" in [each["first"]["target"] for each in causes]
 

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from support.front_end import CDN, OPENED, PIXEL, SHELL, asset, front_end_calls, page
 from support.har import call, label_calls, write_har
+from support.here import run_here
 from support.served import LABELS, NEW, RECORDED, create, names
 
 import soundstage
@@ -164,3 +165,45 @@ def test_the_recorded_sign_in_takes_any_password(serve):
     http = serve([page("/", SHELL), call("POST", "/api/login", given, sent=sent), *label_calls()])
     answer = http.post("/api/login", json=sent | {"password": "anything"})
     assert (answer.status_code, list(answer.json())) == (200, ["token"])
+
+
+def test_an_image_with_a_blank_address_is_not_held_against_the_rollout(serve, bundle):
+    http = serve(bundle)
+    for path in ("/", "/labels/7?tab=2", "/avatars/7"):
+        http.get(path, headers={"Sec-Fetch-Dest": "image", "Referer": "http://localhost/labels/7?tab=2"})
+    assert [step["target"] for step in http.get("/_soundstage/trajectory").json()] == ["/avatars/7"]
+
+
+OWNED = """
+from soundstage import App
+
+app = App()
+app.table("note")
+
+@app.start
+def start(recorded, store):
+    for title in ("First", "Second"):
+        store.create("note", title=title, author={"id": 1, "email": "ann@shop.example"})
+
+@app.post("/api/notes")
+def create_note(call, store):
+    return store.create("note", call.json)
+
+@app.patch("/api/notes/{id}")
+def update_note(call, store):
+    return store.update(store.get("note", call.path["id"]), call.json)
+"""
+
+
+def test_a_shell_that_embeds_its_user_outlasts_writes_to_rows_that_hold_a_copy_of_them(serve, tmp_path):
+    shell = BARE + '<script>const user = "ann@shop.example"</script>'
+    calls = [page("/", shell), asset("/app.js", "1"), *label_calls()]
+    soundstage.build(write_har(tmp_path / "notes.har", calls), tmp_path / "notes", name="notes")
+    run_here("refine", tmp_path / "notes")
+    (tmp_path / "notes/envs/notes/app/main.py").write_text(OWNED)
+    http = serve(tmp_path / "notes")
+    http.post("/api/notes", json={"title": "Third"}).raise_for_status()
+    http.patch("/api/notes/1", json={"title": "Renamed"}).raise_for_status()
+    assert http.get("/", headers=OPENED).status_code == 200
+    http.patch("/api/notes/1", json={"author": {"id": 1, "email": "anne@shop.example"}}).raise_for_status()
+    assert http.get("/", headers=OPENED).status_code == 501

@@ -15,6 +15,7 @@ from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.shrinking import script_of
 from soundstage._live.descriptions import descriptions
 from soundstage._live.errors import BudgetSpentError, ForbiddenCallError
+from soundstage._live.guards.names import is_sign_in
 from soundstage._live.instance import LiveInstance
 from soundstage._live.refusal_log import Rollout
 from soundstage._live.survey import Survey, survey
@@ -124,6 +125,8 @@ def _calls_of(folder: Path, rollout: Rollout) -> Rollout:
         (at, each)
         for at, each in enumerate(rollout.requests)
         if not (each.path.startswith(OTHER_ORIGINS) or _is_file(folder, each))
+        # The instance is signed in already, and would turn away the form token that the stand-in's page held.
+        and (at in rollout.refused or not is_sign_in(each.method, each.path, each.body))
     ]
     refused = {now: rollout.refused[at] for now, (at, _) in enumerate(own) if at in rollout.refused}
     return replace(rollout, requests=[each for _, each in own], refused=refused)

@@ -52,6 +52,9 @@ class Pages:
             return self._checked(self._open(held, request, call), request, base_url)
         if self._is_stream(request):
             return self._stream(request, call)
+        if request.headers.get("sec-fetch-dest") == "image" and self._is_a_page(request):
+            # An image with a blank address asks for the page that it is on, and shows nothing whatever that holds.
+            return Response(204, [(b"x-soundstage-source", b"idle"), browsers.NO_STORE])
         if self._is_incidental(request):
             return _refused("route", f"The recording has no file at {request.path[:200]}.", "Record a page with it.")
         if not browsers.is_browser(request.headers):
@@ -114,6 +117,11 @@ class Pages:
             return request.headers.get("sec-fetch-dest") not in _CODE
         is_unbidden = request.path == "/favicon.ico" or request.path.startswith("/.well-known/appspecific/")
         return (is_unbidden or "service-worker" in request.headers) and not self._has_handler(request)
+
+    def _is_a_page(self, request: Request) -> bool:
+        target = f"{request.path}?{request.query}" if request.query else request.path
+        is_own = request.headers.get("referer", "").split("/", 3)[3:] == [target[1:]]
+        return (is_own or bool(self._documents.recorded(request.path, request.query))) and not self._endpoint(request)
 
     def _for_browser(self, response: Response, request: Request, base_url: str) -> Response:
         status, headers, body = response
