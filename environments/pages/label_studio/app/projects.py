@@ -135,6 +135,12 @@ def list_actions(call, store):
     return document(store, "actions")
 
 
+@app.get("/api/dm/actions/delete_tasks/form", tool=False)
+def read_deletion_form(call, store):
+    project_of(call, store)
+    return []
+
+
 @app.get("/api/dm/views", tool=False)
 def list_views(call, store):
     return store.find("view", project=project_of(call, store)["id"])
