@@ -1,5 +1,7 @@
 """Runs: what state each begins in, and that every call is kept."""
 
+import dataclasses
+
 import pytest
 from support.ticket_app import request
 
@@ -85,6 +87,15 @@ def test_a_call_that_crashes_the_instance_is_named_and_never_sent_again(desk):
         live.send(BOMB)
     assert sum(b"explode" in body for *_, body in desk.app.seen) == 1
     assert [(run.follows, len(run.exchanges)) for run in desk.runs] == [(None, 1), (None, 1)]
+
+
+def test_a_write_after_which_every_call_fails_is_a_crash_too(desk):
+    wedge = dataclasses.replace(WRITE, body=b'{"title": "wedge"}')
+    with desk.writing() as live:
+        assert live.send(wedge).status == 201
+        with pytest.raises(CrashError, match="POST /api/projects/web/tickets crashed"):
+            live.send(READ)
+        assert live.send(READ).status == 200
 
 
 def test_a_crash_with_no_reset_names_the_call_and_the_remedy(desk):

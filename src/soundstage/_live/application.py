@@ -72,6 +72,12 @@ class Application:
             time.sleep(pause)
             pause = min(pause * 1.5, 2)
 
+    def fails_alike(self, call: LiveCall) -> bool:
+        """Whether a read that always works now gets the same error. A missing thing or a lost session is no crash."""
+        if not 400 <= (call.status or 0) < 500 or call.status in (401, 403, 404, 410, 429):
+            return False
+        return self._habits.witness(1) is not None and self._health_check(1).status == call.status
+
     def unreachable(self, call: LiveCall) -> SoundstageError:
         return self._connection.target.unreachable(call.failure or f"it fails with status {call.status}")
 

@@ -60,6 +60,8 @@ class LiveInstance:
         self._has_unsaved_write = False
         # The latest call, if it is of a kind that can bring an application down after it has answered.
         self._suspect: Request | None = None
+        # The latest call, if it was a write that succeeded. It may have removed what every call needs.
+        self._change: Request | None = None
 
     @property
     def calls(self) -> int:
@@ -212,7 +214,10 @@ class LiveInstance:
             self._remember()
         call, exchange = self._application.send(request)
         if call.status is None or (call.status >= 500 and not self._application.is_up()):
-            raise self._failure(request, call)
+            raise self._failure(request if call.connected else self._suspect, call)
+        change, self._change = self._change, request if writes and call.status < 400 else None
+        if change and self._application.fails_alike(call):
+            raise self._failure(change, call)
         progress.is_known = was_known
         if request.method == "GET" and 400 <= call.status < 500:
             progress.is_written = was_written  # It was only doubted, and it did nothing.
@@ -230,8 +235,8 @@ class LiveInstance:
         if not self.calls_left:
             raise BudgetSpentError(self.calls)
 
-    def _failure(self, request: Request, call: LiveCall) -> SoundstageError:
-        culprit, progress = request if call.connected else self._suspect, self._progress
+    def _failure(self, culprit: Request | None, call: LiveCall) -> SoundstageError:
+        progress = self._progress
         progress.is_known = False
         self._finish_run()
         if culprit is None:
