@@ -92,8 +92,8 @@ def test_a_call_that_crashes_the_instance_is_named_and_never_sent_again(desk):
 def test_a_write_after_which_every_call_fails_is_a_crash_too(desk):
     wedge = dataclasses.replace(WRITE, body=b'{"title": "wedge"}')
     with desk.writing() as live:
-        assert live.send(wedge).status == 201
-        with pytest.raises(CrashError, match="POST /api/projects/web/tickets crashed"):
+        assert live.send(wedge).status == 200
+        with pytest.raises(CrashError, match="PATCH /api/projects/web/tickets/1 crashed"):
             live.send(READ)
         assert live.send(READ).status == 200
 
