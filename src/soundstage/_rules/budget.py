@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec import Struct
+
 from soundstage._limits import limit, setting
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import Row, leaves, text
@@ -19,14 +21,11 @@ _BYTES_A_STEP = 128
 _SQUARED_A_STEP = 20_000
 
 
-class Budget:
-    __slots__ = ("_shown", "_sizes", "left")
-
-    def __init__(self, steps: int) -> None:
-        self.left = steps
-        # Each value that was shown, by its identity. It is held, so that no other takes that identity.
-        self._shown: dict[int, Any] = {}
-        self._sizes: dict[int, int] = {}
+class Budget(Struct):
+    left: int
+    # Each value that was shown, by its identity. It is held, so that no other takes that identity.
+    _shown: dict[int, Any] = {}
+    _sizes: dict[int, int] = {}
 
     def spend(self, steps: int) -> None:
         self.left -= steps
@@ -54,9 +53,12 @@ class Budget:
         """A write by filter stores one value in many rows, and each list that is written is gone through."""
         self.spend(_WRITE)
         for value in changes.values():
-            if type(value) is list:
+            if (kind := type(value)) is str:
+                if len(value) > _BYTES_A_STEP:
+                    self.show(value)
+            elif kind is list:
                 self.spend(len(value) // 4)
-            elif type(value) is dict or (type(value) is str and len(value) > _BYTES_A_STEP):
+            elif kind is dict:
                 self.show(value)
 
     def read(self, values: Iterable[Any]) -> None:

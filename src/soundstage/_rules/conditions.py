@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import repeat
 from typing import Any
 
 from soundstage._rules import patterns
@@ -203,7 +204,7 @@ class Misshapen(Expression):
         value = scope.arguments.get(self.name)
         if type(value) is str and "string" in self.forms:
             return False
-        return not is_empty(value) and not any(fits_form(value, form) for form in self.forms)
+        return not is_empty(value) and not any(map(fits_form, repeat(value), self.forms))
 
 
 @operator("dangling")

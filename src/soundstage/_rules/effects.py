@@ -43,9 +43,13 @@ def apply(scope: Scope, store: Store, effect: Effect, rest: dict[str, Any]) -> N
                 entity = Entity(target.type, target.key, dict(row))
                 changes = _assigned(scope, _assignments(store, effect), entity, row, rest)
                 integrity.write(scope, store, target.type, target.key, changes)
-    for name, entity in scope.found.items():
-        if (row := store.row(entity.type, entity.key)) is not None and row is not entity.row:
-            scope.found[name] = Entity(entity.type, entity.key, row)
+    _refresh_found(scope, store)
+
+
+def _refresh_found(scope: Scope, store: Store) -> None:
+    for name, (type_name, key, held) in scope.found.items():
+        if type_name in store.changed and (row := store.row(type_name, key)) is not None and row is not held:
+            scope.found[name] = Entity(type_name, key, row)
 
 
 def _assignments(store: Store, effect: Effect) -> Assignments:
@@ -116,16 +120,17 @@ def _assigned(scope: Scope, rules: Assignments, entity: Entity, old: Row | None,
     """The fields that are set. Each is put in the entity's row at once, for later ones to read."""
     scope.entity, scope.old = entity, old
     changes: Row = {}
+    row, oracle = entity.row, scope.oracle
     for name, fields in rules.takes.items():
         if name in scope.arguments:
             for field, expr in fields.items():
                 # Two arguments may each add to one list.
                 scope.old = old if field not in changes else {**(old or {}), field: changes[field]}
-                changes[field] = entity.row[field] = _computed(scope, entity, field, expr)
+                changes[field] = row[field] = _replayed(scope, entity, field, expr) if oracle else expr.evaluate(scope)
     scope.old = old
     for field, expr in rules.sets.items():
         if field not in changes:
-            changes[field] = entity.row[field] = _computed(scope, entity, field, expr)
+            changes[field] = row[field] = _replayed(scope, entity, field, expr) if oracle else expr.evaluate(scope)
     if rules.stores_rest is not None:
         own = {name.removeprefix(rules.stores_rest): value for name, value in rest.items()}
         kept = {} if "$rest" in rules.sets else (old or {}).get("$rest") or {}
@@ -133,7 +138,7 @@ def _assigned(scope: Scope, rules: Assignments, entity: Entity, old: Row | None,
     return changes
 
 
-def _computed(scope: Scope, entity: Entity, field: str, expr: Expression) -> Any:
+def _replayed(scope: Scope, entity: Entity, field: str, expr: Expression) -> Any:
     if scope.oracle is None or not any(isinstance(part, Now | Token | Serial | Revision) for part in expr.parts()):
         return expr.evaluate(scope)
     recorded = scope.oracle(entity.type, entity.key, field)

@@ -10,7 +10,7 @@ from soundstage._rules.rows import Rows, Settled, Store, Watched
 from soundstage._rules.scope import Entity, Scope
 from soundstage._rules.syntax import OPERATORS, parse, parse_once
 from soundstage._store.rows import Index, index_of
-from soundstage._values import ABSENT, UNKNOWN, Expr, Row, is_empty, is_scalar, listed, text
+from soundstage._values import ABSENT, UNKNOWN, Expr, Row, is_empty, listed, text
 
 RELINKS = {"connect": "with", "add": "with", "disconnect": "without", "remove": "without", "set": "set"}
 # Their values differ from one real run to the next.
@@ -36,7 +36,7 @@ def parts_of(expr: Any) -> Iterator[Expr]:
 def value_of(rows: Rows, type_name: str, row: Row, field: str) -> Any:
     value = row.get(field, UNKNOWN)
     if value is UNKNOWN and (rule := rows.model.types[type_name].derived.get(field)) is not None:
-        return parse_once(rows, rule).evaluate(Scope(rows, entity=Entity(type_name, "", row)))
+        return parse_once(rows, rule).derive(rows, type_name, row)
     return value
 
 
@@ -98,17 +98,26 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
     link = rows.model.types[entity.type].links.get(path[0])
     if link is None:
         return member_at(value, path[1:])
-    if len(path) == 2 and link.by is None and is_scalar(value) and isinstance(rows, Store):
-        # What `_unstored` has worked out for the other end needs no visit to it.
-        kept = rows.start.derived.get((link.type, str(value), path[1])) if type(rows.start) is Settled else None
-        if kept and link.type not in rows.changed and rows.is_as_at_start(kept[1]):
-            return kept[0]
     if is_empty(value):
         return value
     if type(value) is not list:
         return follow(rows, end, path[1:]) if (end := linked(rows, link, value)) else UNKNOWN
     values = [follow(rows, end, path[1:]) if (end := linked(rows, link, each)) else UNKNOWN for each in value]
     return UNKNOWN if UNKNOWN in values else values
+
+
+def at_hand(rows: Rows, type_name: str, row: Row, path: tuple[str, ...]) -> Any:
+    """What `follow` would give, if the row holds it or `_unstored` has worked it out for a parent. Else UNKNOWN."""
+    value = row.get(path[0], UNKNOWN) if path else UNKNOWN
+    if len(path) == 1:
+        return value
+    if len(path) != 2 or type(rows) is not Store or type(start := rows.start) is not Settled:
+        return UNKNOWN
+    link = rows.model.types[type_name].links.get(path[0])
+    if link is None or link.by is not None or link.type in rows.changed or type(value) not in (str, int) or value == "":
+        return UNKNOWN
+    kept = start.derived.get((link.type, str(value), path[1]))
+    return kept[0] if kept and rows.is_as_at_start(kept[1]) else UNKNOWN
 
 
 def _unstored(rows: Rows, entity: Entity, field: str) -> Any:

@@ -15,7 +15,7 @@ from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, text
 from soundstage._wire.argument_trees import argument_tree
 from soundstage._wire.arguments import unclaimed
-from soundstage._wire.calls import Call, meant_query
+from soundstage._wire.calls import TELLING_HEADERS, Call, meant_query
 from soundstage._wire.multipart import MULTIPART, is_upload
 from soundstage.errors import SoundstageError
 
@@ -67,8 +67,10 @@ def scope_of(invocation: Invocation, store: Store, *, fill_gaps: bool) -> Scope:
 
 
 def tree_of(operation: Operation, invocation: Invocation) -> dict[str, Any]:
-    headers = invocation.request.headers
-    tree = argument_tree(invocation.path, invocation.call, headers, operation.method, operation.accepts)
+    headers, call = invocation.request.headers, invocation.call
+    if not (call.query or call.body or operation.accepts or call.is_positional) and TELLING_HEADERS.isdisjoint(headers):
+        return invocation.path.copy()
+    tree = argument_tree(invocation.path, call, headers, operation.method, operation.accepts)
     if operation.writes and operation.body_type != MULTIPART and MULTIPART in headers.get("content-type", ""):
         # Its program was learned from a form that has only text.
         return {name: each.get("content", each) if is_upload(each) else each for name, each in tree.items()}

@@ -37,7 +37,7 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
         store.budget.write(changes)
     if list in map(type, changes.values()):
         changes = {name: _tidied(scope, type_name, name, value) for name, value in changes.items()}
-    moved = [name for name, value in changes.items() if old is None or not same(old.get(name, UNKNOWN), value)]
+    moved = list(changes) if old is None else [n for n, v in changes.items() if not same(old.get(n, UNKNOWN), v)]
     # A stored exception to a rule goes stale when what the rule reads changes.
     stale = {reader: UNKNOWN for name in moved for reader in dependents.readers.get(name, ())} if old else {}
     row = {**(old or {}), **stale, **changes}
@@ -46,12 +46,15 @@ def write(scope: Scope, store: Store, type_name: str, key: str, changes: Row) ->
             if other not in changes:
                 own = Scope(store, entity=Entity(type_name, key, row), old=old, now=scope.now)
                 row[other] = parse_once(store, rule).evaluate(own)
-    row = {name: value for name, value in row.items() if value is not UNKNOWN}
+    if UNKNOWN in row.values():
+        row = {name: value for name, value in row.items() if value is not UNKNOWN}
     for name in entity_type.key if old else ():
         if name not in row and name in (old or ()):
             raise unknown_field(type_name, key, name)
     shares = _shares(store, dependents, Entity(type_name, key, old)) if old else None
     store.put(type_name, key, row)
+    if not (dependents.tallies or dependents.inverses or old):
+        return row
     _ripple(scope, store, Entity(type_name, key, row), old, shares)
     return store.row(type_name, key) or row
 

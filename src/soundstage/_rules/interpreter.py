@@ -45,12 +45,16 @@ class _FailedError(Exception):
 
 def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], selection: Selection | None) -> Outcome:
     """A call that the application would fail changes nothing. After a refusal, it is the caller that rolls back."""
-    scope.arguments, mark = named_nodes(tree), store.mark()
     # As `store.metered()` does, which would add a tenth to a plain read.
-    outer = store.budget
-    store.budget = outer or store.new_budget()
+    mark, outer = store.mark(), store.budget
+    store.budget = budget = outer or store.new_budget()
     try:
-        _charge(store, operation, scope.arguments)
+        if not operation.writes and _is_short_text(tree):
+            scope.arguments = tree
+            budget.spend(RUN + len(tree))
+        else:
+            scope.arguments = named_nodes(tree)
+            _charge(store, operation, scope.arguments)
         plan: Plan | None = store.memo.get(id(operation)) or _new_plan(store, operation)
         if operation.switches or operation.selects or operation.embeds:
             _read_switches(scope, operation)
@@ -59,21 +63,7 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         if plan and (plain := plan.plain) and selection is None and plan.claimed.issuperset(tree):
             _admit(scope, store, operation, plan)
             return Outcome(plain.status, plain.headers.copy(), plain.body.show(scope))
-        elements = scope.arguments.get(operation.each or "")
-        if operation.locate and operation.locate[-1].every and operation.listing:
-            program = _sweep(scope, store, operation, operation.listing, tree)
-        elif operation.each is None or not isinstance(elements, list):
-            program = _run_once(scope, store, operation, tree, plan)
-        else:
-            program = _run_for_each(scope, store, operation, tree, elements)
-        if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
-            raise failure
-        outcome = _outcome(scope, operation, program.answer, selection)
-        if operation.writes:
-            for effect in _parting(operation, program):
-                effects.apply(scope, store, effect, {})
-            effects.forget_transient(scope, store)
-        return outcome
+        return _run_program(scope, store, operation, tree, selection, plan)
     except _FailedError as failure:
         store.roll_back(mark)
         return _outcome(scope, operation, failure.answer, selection)
@@ -81,11 +71,43 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
         store.budget = outer
 
 
+def _run_program(
+    scope: Scope,
+    store: Store,
+    operation: Operation,
+    tree: dict[str, Any],
+    selection: Selection | None,
+    plan: Plan | None,
+) -> Outcome:
+    elements = scope.arguments.get(operation.each or "")
+    if operation.locate and operation.locate[-1].every and operation.listing:
+        program = _sweep(scope, store, operation, operation.listing, tree)
+    elif operation.each is None or not isinstance(elements, list):
+        program = _run_once(scope, store, operation, tree, plan)
+    else:
+        program = _run_for_each(scope, store, operation, tree, elements)
+    if operation.listing and operation.guards and (failure := _failure(scope, operation, paged=True)):
+        raise failure
+    outcome = _outcome(scope, operation, program.answer, selection)
+    if operation.writes:
+        for effect in _parting(operation, program):
+            effects.apply(scope, store, effect, {})
+        effects.forget_transient(scope, store)
+    return outcome
+
+
 def _new_plan(store: Store, operation: Operation) -> Plan | None:
     if type(store.start) is not Settled:
         return None
     plan = store.memo[id(operation)] = plan_of(store, operation, claimed_by(operation))
     return plan
+
+
+def _is_short_text(tree: dict[str, Any]) -> bool:
+    try:
+        return len("".join(tree.values())) <= _SHORT and len("".join(tree)) <= _SHORT
+    except TypeError:
+        return False
 
 
 def _charge(store: Store, operation: Operation, arguments: dict[str, Any]) -> None:
@@ -178,7 +200,9 @@ def _admit(scope: Scope, store: Store, operation: Operation, plan: Plan | None) 
             else:
                 _locate(scope, operation, (locate,))
     if operation.guards and (
-        failure := _tripped(scope, plan.guards) if plan else _failure(scope, operation, paged=False)
+        failure := _tripped(scope, plan.guards_for(scope.arguments))
+        if plan
+        else _failure(scope, operation, paged=False)
     ):
         raise failure
 
@@ -192,13 +216,18 @@ def _parting(operation: Operation, program: Program) -> list[Effect]:
 
 
 def _write(scope: Scope, store: Store, program: Program, rest: dict[str, Any], later: Sequence[Effect] = ()) -> None:
-    prefixes = tuple(each.stores_rest for each in program.effects if each.stores_rest is not None) if rest else ()
-    for name in rest:
-        if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
-            scope.gap(unknown_argument(name))
+    if rest:
+        _require_stored(scope, program, rest)
     for effect in program.effects[: len(program.effects) - len(later)]:
         effects.apply(scope, store, effect, rest)
     scope.entity = scope.old = None
+
+
+def _require_stored(scope: Scope, program: Program, rest: dict[str, Any]) -> None:
+    prefixes = tuple(each.stores_rest for each in program.effects if each.stores_rest is not None)
+    for name in rest:
+        if not (prefixes and name.startswith(prefixes) and "." not in name.removeprefix(prefixes[0])):
+            scope.gap(unknown_argument(name))
 
 
 def _locate(scope: Scope, operation: Operation, locates: Iterable[Locate]) -> None:

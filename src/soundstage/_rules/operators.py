@@ -6,13 +6,13 @@ import hashlib
 import math
 from typing import Any
 
-from soundstage._rules.expressions import follow, keys_with, link_value, member_at, value_of
+from soundstage._rules.expressions import at_hand, follow, keys_with, link_value, member_at, value_of
 from soundstage._rules.projection import copies_in, refuse_unrecorded
-from soundstage._rules.rows import Store
+from soundstage._rules.rows import Rows, Store
 from soundstage._rules.scope import Scope
 from soundstage._rules.syntax import Expression, InvalidExpressionError, operator
 from soundstage._rules.transforms import FAILURES, TRANSFORMS, transformed
-from soundstage._values import ABSENT, UNKNOWN, is_empty, is_number, listed, same, text
+from soundstage._values import ABSENT, UNKNOWN, Row, is_empty, is_number, listed, same, text
 from soundstage._wire import clocks, tokens
 from soundstage._wire.calls import query_pairs
 from soundstage._wire.selections import Selection
@@ -197,6 +197,19 @@ class Join(Expression):
             else:
                 joined += text(value)
         return joined if is_known else UNKNOWN
+
+    def derive(self, rows: Rows, type_name: str, row: Row) -> Any:
+        """Most derived fields are addresses, whose parts need no scope."""
+        joined = ""
+        for piece in self.pieces:
+            value = at_hand(rows, type_name, row, piece.path) if type(piece) is Field else piece
+            if type(value) is str:
+                joined += value
+            elif type(value) is int:
+                joined += str(value)
+            else:
+                return Expression.derive(self, rows, type_name, row)
+        return joined
 
 
 @operator("apply")

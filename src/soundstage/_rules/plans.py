@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from msgspec import Struct
 
+from soundstage._rules.conditions import AllOf, Blank, Misshapen, Not, Sent
 from soundstage._rules.model import Guard, Locate, Operation
 from soundstage._rules.rows import Rows
 from soundstage._rules.shortcuts import Keyed, Parents
 from soundstage._rules.syntax import Expression, parse_once
 from soundstage._values import ABSENT, text
+
+_MOST_SHAPES, _LONGEST_SHAPE = 32, 1000
 
 
 class PlainAnswer(Struct):
@@ -29,6 +34,16 @@ class Plan(Struct):
     # Those that run before the listing.
     guards: list[tuple[Guard, Expression]]
     plain: PlainAnswer | None
+    guards_by_names: dict[tuple[str, ...], list[tuple[Guard, Expression]]] = {}
+
+    def guards_for(self, arguments: dict[str, Any]) -> list[tuple[Guard, Expression]]:
+        """Without those that the names of the arguments settle, which is about half."""
+        names = tuple(arguments)
+        if (guards := self.guards_by_names.get(names)) is None:
+            if len(self.guards_by_names) >= _MOST_SHAPES or sum(map(len, names)) > _LONGEST_SHAPE:
+                return self.guards
+            guards = self.guards_by_names[names] = [each for each in self.guards if not _is_false(each[1], names)]
+        return guards
 
 
 def plan_of(rows: Rows, operation: Operation, claimed: set[str]) -> Plan:
@@ -42,6 +57,17 @@ def plan_of(rows: Rows, operation: Operation, claimed: set[str]) -> Plan:
         [(each, parse_once(rows, each.when)) for each in operation.guards if each.kind != "page"],
         _plain_answer(rows, operation),
     )
+
+
+def _is_false(condition: Expression, sent: tuple[str, ...]) -> bool:
+    match condition:
+        case Sent(name=name) | Blank(name=name) | Misshapen(name=name):
+            return name not in sent
+        case Not(operand=Sent(name=name)):
+            return name in sent
+        case AllOf(operands=(first, *_)):
+            return _is_false(first, sent)
+    return False
 
 
 def _plain_answer(rows: Rows, operation: Operation) -> PlainAnswer | None:

@@ -13,7 +13,6 @@ from soundstage._rules.budget import Budget
 from soundstage._rules.model import Locate, Model, Operation
 from soundstage._rules.rows import Store, WatchedStore
 from soundstage._rules.scope import Entity, Scope
-from soundstage._values import text
 
 _MOST_KEPT, _LONGEST_KEPT, _ANY_STEPS = 4096, 200, 10**18
 
@@ -97,10 +96,12 @@ class Keyed(Struct):
 
     def find(self, scope: Scope) -> Entity | None:
         key = scope.arguments.get(self.argument)
-        if type(key) is not str or not (row := scope.rows.row(self.type, key)) or text(row.get(self.field)) != key:
+        if type(key) is not str or not (row := scope.rows.row(self.type, key)):
+            return None
+        if (str(own) if type(own := row.get(self.field)) is int else own) != key:
             return None
         if (within := self.within) and (parent := scope.found.get(within[1])):
             held = row.get(within[0])
             if (str(held) if type(held) is int else held) != parent.key:
                 return None
-        return Entity(self.type, key, row)
+        return tuple.__new__(Entity, (self.type, key, row))  # Twice as quick as the class's own.

@@ -14,9 +14,9 @@ import msgspec
 
 from soundstage._rules.projection import projected
 from soundstage._rules.rows import Rows
-from soundstage._rules.scope import Scope
+from soundstage._rules.scope import Entity, Scope
 from soundstage._runtime.refusals import RefusalError
-from soundstage._values import UNKNOWN, Expr
+from soundstage._values import UNKNOWN, Expr, Row
 from soundstage._wire.selections import Selection
 
 
@@ -33,6 +33,10 @@ class Expression(msgspec.Struct):
             scope.gap(RefusalError("field", unknown, "Record this call again, changing one argument at a time."))
             return None
         return value if selection is None else projected(scope, value, selection)
+
+    def derive(self, rows: Rows, type_name: str, row: Row) -> Any:
+        """The value as a derived field of this row."""
+        return self.evaluate(Scope(rows, entity=Entity(type_name, "", row)))
 
     def parts(self) -> Iterator[Expression]:
         """This one, and all those inside it."""

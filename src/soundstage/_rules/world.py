@@ -79,8 +79,15 @@ class DraftWorld(World):
         if matched is None:
             raise unknown_route(f"{request.method} {request.path[:200]}")
         route, values = matched
-        if not (request.query or request.body or route.named):  # Most reads, and nothing to parse.
-            return [self._routed(request, Call("rest", None, {}, {}), route, values)], False
+        if route.named or route.method != request.method or (plain := route.operations.get(None)) is None:
+            return self._routed_calls(request, route, values)
+        # Most reads have nothing to parse.
+        call = (
+            self.calls_of(request, named=False)[0][0] if request.query or request.body else Call("rest", None, {}, {})
+        )
+        return [(self.endpoints[plain[0].name], dict(zip(plain[1], values)), call)], False  # noqa: B905
+
+    def _routed_calls(self, request: Request, route: Route, values: list[str]) -> Routed:
         calls, batch = self.calls_of(request, named=route.named)
         return [self._routed(request, call, route, values) for call in calls], batch
 

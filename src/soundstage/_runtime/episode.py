@@ -19,14 +19,13 @@ from soundstage._runtime.world import World
 from soundstage._store import states
 from soundstage._store.rows import Rows
 from soundstage._values import ABSENT
-from soundstage._wire.calls import ARGUMENT_HEADERS
+from soundstage._wire.calls import TELLING_HEADERS
 from soundstage._wire.media import charset_of
 
 _Step = tuple[str | None, str, str, str, bytes, int, str]
 _MOST_CACHED, _LARGEST_CACHED = 512, 256 * 1024
 _BODY_KEPT = 64 * 1024
-
-_TELLING_HEADERS = frozenset(ARGUMENT_HEADERS) - {"accept"}
+_encode = msgspec.json.Encoder().encode
 
 
 class Episode:
@@ -155,11 +154,13 @@ class Episode:
         if key and (cached := world.answers.get(key)):
             status, headers, content, source, cookies, prefix, tool = cached
             return _with_body(Reply(status, dict(headers), None, source, True, cookies, prefix), content), tool
-        reply, operation = dispatch(world, store, self._inbound(request), self._seed)
+        if (size := len(request.body)) or request.query or request.method == "HEAD":
+            request = self._inbound(request)
+        reply, operation = dispatch(world, store, request, self._seed)
         if reply.status >= 400:
             store.fail()  # Even an error's own trace id must not move a counter.
         if wrote := store.mark() > 0:
-            self._commit(len(request.body))
+            self._commit(size)
         content = self._outbound(reply)
         if key and content and operation and not (wrote or operation.writes):
             self._remember(key, reply, content, operation.name)
@@ -170,7 +171,7 @@ class Episode:
         world, headers = self._world, request.headers
         if world.has_code or world.replay or len(request.body) > _LARGEST_CACHED:
             return None
-        if headers and (not _TELLING_HEADERS.isdisjoint(headers) or "+json" in headers.get("accept", "")):
+        if headers and (not TELLING_HEADERS.isdisjoint(headers) or "+json" in headers.get("accept", "")):
             return None
         # A content type says how to read the body, and in SOAP 1.2 names the operation.
         naming = tuple(map(headers.get, world.dialect.naming_headers)) if world.dialect.named_by else ()
@@ -178,12 +179,18 @@ class Episode:
         return request.method, request.path, request.query, sent, self.base_url, self._version, naming
 
     def _remember(self, key: Any, reply: Reply, content: bytes, tool: str) -> None:
+        # Most reads never come again, and keeping their answers would only push out what the processor has cached.
+        if (mark := hash(key)) not in (asked := self._world.asked):
+            if len(asked) >= _MOST_CACHED:
+                asked.clear()
+            asked.add(mark)
+            return
         # One small cache serves all episodes: 10,000 of them cannot each afford their own.
         answers = self._world.answers
         if len(answers) >= _MOST_CACHED:
             answers.clear()
         if len(content) <= _LARGEST_CACHED:
-            answers[key] = reply.status, dict(reply.headers), content, reply.source, reply.cookies, reply.prefix, tool
+            answers[key] = reply.status, reply.headers.copy(), content, reply.source, reply.cookies, reply.prefix, tool
 
     def _commit(self, size: int) -> None:
         if self._limits and self._written + size > self._limits[2]:
@@ -210,14 +217,12 @@ class Episode:
     def _outbound(self, reply: Reply) -> bytes | None:
         """Point links at this server, and give the caller a body that shares nothing with the store."""
         base, world = self.base_url, self._world
-        for name, value in reply.headers.items() if base else ():
-            if "://" in value:
-                own, address = (each.encode("utf-8", "surrogatepass") for each in (value, base or ""))
-                reply.headers[name] = world.relinked(own, address).decode("utf-8", "surrogatepass")
-        if reply.body is None or isinstance(reply.body, bytes):
+        if base and "://" in " ".join(reply.headers.values()):
+            self._relink_headers(reply.headers, base.encode("utf-8", "surrogatepass"))
+        if (body := reply.body) is None or isinstance(body, bytes):
             return None
         try:
-            content = msgspec.json.encode(reply.body)
+            content = _encode(body)
         except UnicodeEncodeError:
             content = dump_json(reply.body)
             content = world.relinked(content, _inside_json(base)) if base else content
@@ -227,6 +232,12 @@ class Episode:
             content = world.relinked(content, _inside_json(base))
         _with_body(reply, content)
         return content
+
+    def _relink_headers(self, headers: dict[str, str], base: bytes) -> None:
+        for name, value in headers.items():
+            if "://" in value:
+                relinked = self._world.relinked(value.encode("utf-8", "surrogatepass"), base)
+                headers[name] = relinked.decode("utf-8", "surrogatepass")
 
 
 def _with_body(reply: Reply, content: bytes) -> Reply:

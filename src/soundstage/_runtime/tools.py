@@ -15,8 +15,11 @@ from soundstage._runtime.messages import Request, Tool
 from soundstage._runtime.tool_bodies import placed
 from soundstage._values import text
 from soundstage._wire.arguments import pairs_of_tree
-from soundstage._wire.routes import filled, parameter_names
+from soundstage._wire.routes import filled, parameter_names, percent_format
 from soundstage.errors import SoundstageError
+
+# Text that stands in a path as it is.
+_is_unreserved = re.compile(r"[\w.~@,-]+", re.A).fullmatch
 
 
 def property_names(operation: Declared) -> dict[str, str]:
@@ -90,7 +93,9 @@ class ToolRequests:
         self._in_path = parameter_names(operation.template)
         # An item's read sends nothing but its path, and is by far the commonest call.
         is_bare = operation.style == "rest" and not operation.body_type and not any(each for _, each in self._fixed)
-        self._path_properties = [self._names.get(name) for name in self._in_path] if is_bare else None
+        self._path_format = percent_format(operation.template)
+        is_named = all(name in self._names for name in self._in_path)
+        self._path_properties = [self._names[name] for name in self._in_path] if is_bare and is_named else None
 
     def request(self, arguments: Mapping[str, Any], inline: bool = False) -> Request:
         operation = self._operation
@@ -99,11 +104,12 @@ class ToolRequests:
         if self._path_properties is not None and len(arguments) == len(self._path_properties):
             words = []
             for name in self._path_properties:
-                if (value := arguments.get(name)) is None or value == "":  # type: ignore[arg-type]
+                value = arguments.get(name)
+                if not (type(value) is int or (type(value) is str and _is_unreserved(value))):
                     break
-                words.append(value if type(value) is str else text(value))
+                words.append(value)
             else:
-                return Request(operation.method, filled(operation.template, words), "", {})
+                return Request(operation.method, self._path_format % tuple(words), "", {})
         return self._request(self._by_place(arguments), inline)
 
     def _by_place(self, arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

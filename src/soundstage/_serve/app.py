@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 _CONTROL_PATH = "/_soundstage/"
 _EPISODE_PATH = EPISODES_PATH + "/"
-_OUR_PATHS = frozenset({"/mcp", "/mcp/", agentenv.CARD_PATH, agentenv.DATA_PATH, agentenv.DATA_PATH + "/"})
+_MCP_PATHS = ("/mcp", "/mcp/")
+_OUR_PATHS = frozenset({*_MCP_PATHS, agentenv.CARD_PATH, agentenv.DATA_PATH, agentenv.DATA_PATH + "/"})
 # For an episode that is gone. An agent would read 404 as the application's "no such item".
 _LOST = 501
 _STATE_PATHS = (agentenv.DATA_PATH, _CONTROL_PATH + "state", _CONTROL_PATH + "restore")
@@ -103,6 +104,8 @@ class Router:
         if path in _OUR_PATHS or (path.startswith(_CONTROL_PATH) and not path.startswith(OTHER_ORIGINS)):
             if origin is not None:
                 self._guard.require_own_origin(request.headers, request.headers["host"])
+            if path in _MCP_PATHS:
+                return mcp_http.respond(self._mcp, functools.partial(self._call_tool, held), request)
             return self._respond_ourselves(held, request, server_url)
         if origin is not None and not self._may_call(origin, request.headers["host"], server_url):
             raise foreign_origin()
@@ -122,8 +125,6 @@ class Router:
 
     def _respond_ourselves(self, held: Held, request: Request, server_url: str) -> Response:
         path = request.path.rstrip("/")
-        if path == "/mcp":
-            return mcp_http.respond(self._mcp, functools.partial(self._call_tool, held), request)
         if path == agentenv.CARD_PATH:
             web.require_method(request, "GET")
             return web.json_response(agentenv.card(self._name, self._stage.tools))

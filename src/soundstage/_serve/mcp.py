@@ -87,7 +87,10 @@ class McpServer:
             if request is None:
                 _check_declared(headers)
                 return 202, b""
-            return 200, jsonrpc.success(request.id, self._result(request, call, _has_envelope(request, headers)))
+            enveloped = _has_envelope(request, headers)
+            if request.method == "tools/call":
+                return 200, jsonrpc.success(request.id, _encoded(self._call(request.params, call), enveloped))
+            return 200, jsonrpc.success(request.id, self._result(request, enveloped))
         except RpcError as error:
             return error.status, jsonrpc.failure(jsonrpc.id_of(message), error)
         except Exception:
@@ -95,10 +98,8 @@ class McpServer:
             fault = RpcError(jsonrpc.INTERNAL_ERROR, "Soundstage failed on this request; its log has the cause.")
             return 200, jsonrpc.failure(jsonrpc.id_of(message), fault)
 
-    def _result(self, request: RpcCall, call: CallTool, enveloped: bool) -> bytes:
+    def _result(self, request: RpcCall, enveloped: bool) -> bytes:
         method = request.method
-        if method == "tools/call":
-            return _encoded(self._call(request.params, call), enveloped)
         if method == "tools/list":
             return jsonrpc.encode({"tools": self._tools} | (_COMPLETE | _UNCACHED if enveloped else {}))
         if method == "ping" and not enveloped:
@@ -167,12 +168,12 @@ def _encoded(result: ToolResult, enveloped: bool) -> bytes:
     value, structured = jsonrpc.encode(result.value), result.structured_error or not result.is_error
     # The official clients refuse a whole message that has a lone surrogate, even escaped. Only then is any escaped.
     structured = structured and not (value.find(b"\\ud") >= 0 and _SURROGATE.search(value.replace(b"\\\\", b"")))
-    parts = [b'{"content":[{"type":"text","text":', msgspec.json.encode(value.decode())]
-    parts.append(b'}],"isError":true' if result.is_error else b'}],"isError":false')
-    if structured:
-        parts += (b',"structuredContent":', value)
-    parts.append(b',"resultType":"complete"}' if enveloped else b"}")
-    return b"".join(parts)
+    return b'{"content":[{"type":"text","text":%b}],"isError":%b%b%b}' % (
+        msgspec.json.encode(value.decode()),
+        b"true" if result.is_error else b"false",
+        b',"structuredContent":' + value if structured else b"",
+        b',"resultType":"complete"' if enveloped else b"",
+    )
 
 
 def _has_envelope(request: RpcCall, headers: Mapping[str, str] | None) -> bool:

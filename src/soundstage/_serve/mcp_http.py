@@ -9,6 +9,7 @@ from soundstage._serve.mcp import CallTool, McpServer
 
 def respond(server: McpServer, call: CallTool, request: Request) -> web.Response:
     """The answer of an MCP route. We never speak first and keep no session, so GET and DELETE get 405."""
-    web.require_method(request, "POST")
+    if request.method != "POST":
+        web.require_method(request, "POST")
     status, reply = server.answer(request.body, call, request.headers)
     return web.Response(status, [web.JSON_TYPE] if reply else [], reply)

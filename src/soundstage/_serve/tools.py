@@ -36,6 +36,9 @@ def result_of(reply: Reply, most_chars: int) -> dict[str, Any]:
     if telling := _telling(*headers):
         result["headers"] = {name: headers[name] for name in telling}
     body = reply.body
+    if type(body) is msgspec.Raw and len(body) <= most_chars:
+        result["body"] = body
+        return result
     if isinstance(body, bytes) and holds_json(reply.content_type):
         with contextlib.suppress(ValueError, RecursionError):  # A handler may spell its JSON itself.
             body = decode_json(body)

@@ -15,13 +15,13 @@ def argument_tree(
     if method == "GET":
         tree = {**path, **call.query, **call.body}
     else:
-        tree = {**path, **patches.plain_query(call.query), **patches.plain_body(call.body)}
+        tree = {**path, **(call.query and patches.plain_query(call.query)), **patches.plain_body(call.body)}
     if call.is_positional:
         # A place must be filled with something, even where the caller has nothing to say.
         tree = {name: value for name, value in tree.items() if value or name == POSITIONAL or value is False}
     for name in ARGUMENT_HEADERS if headers else ():
         # A cache's validator never obliges a server, so a read may ignore it.
-        if headers.get(name) is None or (name == "if-none-match" and method == "GET"):
+        if name not in headers or headers[name] is None or (name == "if-none-match" and method == "GET"):
             continue
         if name != "accept" or headers[name] in accepts:
             tree[f"@{name}"] = headers[name]

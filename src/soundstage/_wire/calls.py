@@ -26,6 +26,8 @@ from soundstage._wire.selections import Selection
 Style = Literal["rest", "graphql", "jsonrpc", "persisted", "trpc", "trpc-superjson"]
 # Request headers that change an answer. The others are transport, credentials or content negotiation.
 ARGUMENT_HEADERS = ("if-match", "if-none-match", "prefer", "range", "accept")
+# Those that only a call which means something by them sends.
+TELLING_HEADERS = frozenset(ARGUMENT_HEADERS) - {"accept"}
 # The name of JSON-RPC parameters that are one list of like things, such as the ids to delete.
 POSITIONAL = "ids"
 # Older RPC styles are JSON-RPC in all but their names.

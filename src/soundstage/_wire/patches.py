@@ -9,10 +9,13 @@ _SIGNS = {"$set": ""} | dict.fromkeys(
     ["$inc", "$push", "$addToSet", "increment", "Increment", "Add", "AddUnique", "AddRelation"], "+"
 )
 _SIGNS |= dict.fromkeys(["$pull", "decrement", "Remove", "RemoveRelation"], "-")
+_NESTED = frozenset({list, dict})
 
 
 def plain_body(body: dict[str, Any]) -> dict[str, Any]:
     """A list of patch operations as the members that it sets. `tags+` adds to a list and `tags-` removes from it."""
+    if _NESTED.isdisjoint(map(type, body.values())):
+        return dict(body)
     for name, value in body.items():
         if type(value) is list and value and all(type(each) is dict and type(each.get("op")) is str for each in value):
             members: dict[str, Any] = {}

@@ -67,7 +67,7 @@ def filled(template: str, values: list[str]) -> str:
     """The value of a catch-all, `{name:path}`, keeps its slashes."""
     if not ((joined := "".join(values)).isalnum() and joined.isascii()):
         values = [quote(each, safe, errors="replace") for each, safe in zip(values, _unescaped(template), strict=False)]
-    return _as_format(template).format(*values)
+    return percent_format(template) % tuple(values[: len(_unescaped(template))])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -76,8 +76,9 @@ def _unescaped(template: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _as_format(template: str) -> str:
-    return "{}".join(part.replace("{", "{{").replace("}", "}}") for part in _PLACEHOLDER.split(template))
+def percent_format(template: str) -> str:
+    """For the % operator, with a %s for each placeholder."""
+    return "%s".join(part.replace("%", "%%") for part in _PLACEHOLDER.split(template))
 
 
 class Router(Generic[Target]):
