@@ -26,8 +26,9 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	@PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
-$(INSTALLED): pyproject.toml
+# The demo's environment is copied when the package is installed.
+$(INSTALLED): pyproject.toml $(wildcard environments/kinto/envs/*/*.json*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --reinstall-package soundstage --editable '.[dev]'
 	touch $@

@@ -33,6 +33,7 @@ def source(tmp_path_factory):
     """The project as it is now, committed or not, in a git repository of its own."""
     folder = tmp_path_factory.mktemp("source")
     shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "environments/kinto", folder / "environments/kinto")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git = ["git", "-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "commit.gpgsign=false"]

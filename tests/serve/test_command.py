@@ -74,8 +74,10 @@ def test_later_recordings_other_origins_and_a_name(tmp_path):
 def test_the_demo_writes_reads_back_resets_and_leaves_nothing(tmp_path):
     said = run_cli("demo", cwd=tmp_path).stdout
     before, after, again = re.findall(r"200 \d+ items: (.*)", said)
-    assert "a11y" in after
-    assert "a11y" not in before
+    assert "Lovage" in after
+    assert "Lovage" not in before
     assert again == before
-    assert "soundstage serve gitea" in said
+    assert "A hard task, verified on the real application" in said
+    assert "scores 1; one call short, it scores 0." in said
+    assert "Fidelity: agrees with the live application" in said
     assert not list(tmp_path.iterdir())

@@ -9,8 +9,6 @@ from support.cli import serving
 @pytest.mark.slow
 @pytest.mark.parametrize("work", [pytest.param(LABELS, id="draft"), pytest.param(BUCKETS, id="app")])
 def test_200_clients_see_only_their_own_episodes_and_memory_stays_flat(labels_har, work):
-    if work is BUCKETS and not KINTO.exists():
-        pytest.skip("environments/kinto is not in this checkout")
     with serving(labels_har if work is LABELS else KINTO, "--trust-code") as server:
         calls, memory = soak(server, work, rounds=8)
         assert "Traceback" not in server.output()

@@ -1,26 +1,33 @@
-"""`soundstage demo`: the main job, on a recording that ships with the package."""
+"""`soundstage demo`: a refined environment at work. One of environments/ ships in the wheel, as `soundstage_demo`."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import http.client
+import importlib.util
 import json
+import textwrap
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from soundstage import _serve
 from soundstage._api.stage import Stage, load
+from soundstage._bundle import reading, verified
 from soundstage._cli import output
 from soundstage._serve import running
 from soundstage._serve.app import Settings, environment_app
-from soundstage._wording import command_line
+from soundstage._wording import command_line, counted
 from soundstage.errors import SoundstageError
 
-_EXAMPLE = Path(_serve.__file__).with_name("example")
-_RECORDING = _EXAMPLE / "recording.har.gz"
+_LIVE = "--live http://localhost:3000 --credentials app.har --reset ./reset.sh"
+_OWN = (
+    "soundstage record http://localhost:3000 -o app.har",
+    "soundstage build app.har app",
+    f"soundstage refine app {_LIVE} --agent COMMAND",
+    "soundstage verify app",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,23 +35,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    script = json.loads((_EXAMPLE / "script.json").read_bytes())
-    with output.progress("Building") as advance:
-        advance("learning")
-        stage = load(_RECORDING)
+    bundle = _bundle()
+    script, stage = json.loads((bundle / "demo.json").read_bytes()), load(bundle, trust_code=True)
     with _serving(stage) as connection:
         steps = _play(script, connection)
-    name = script["name"]
-    following = [
-        command_line(["soundstage", "build", str(_RECORDING), "--name", name]),
-        f"soundstage serve {name}",
-        "soundstage record https://your.application -o yours.har",
-    ]
+    report = {
+        "status": "done",
+        "tool_count": len(stage.tools),
+        "steps": steps,
+        "task": _scored_task(stage, bundle),
+        "fidelity": verified.sentence_of(bundle, stage.model_id),
+        "next": [command_line(["soundstage", "serve", str(bundle), "--trust-code"]), *_OWN],
+    }
     if arguments.json:
-        output.print_json({"status": "done", "tool_count": len(stage.tools), "steps": steps, "next": following})
-    else:
-        _narrate(script, len(stage.tools), steps, following)
+        output.print_json(report)
+    for line in () if arguments.json else _story(script, report):
+        output.print_line(line)
     return 0
+
+
+def _bundle() -> Path:
+    spec = importlib.util.find_spec("soundstage_demo")
+    if spec is None or not spec.submodule_search_locations:
+        message = "This copy of Soundstage came with a bundle, and leaves the demo out."
+        raise SoundstageError(message, "Run `make demo` in a clone.", "capability_unavailable")
+    return Path(next(iter(spec.submodule_search_locations)))
 
 
 @contextlib.contextmanager
@@ -63,46 +78,62 @@ def _serving(stage: Stage) -> Iterator[http.client.HTTPConnection]:
 
 
 def _play(script: dict[str, Any], connection: http.client.HTTPConnection) -> list[dict[str, Any]]:
-    path, new, thing = script["collection"], script["create"], script["thing"]
-    before = _call(connection, f"List the {thing}s", "GET", path)
-    created = _call(connection, f"Create a {thing} that nobody recorded", "POST", path, new)
-    after = _call(connection, "Read it back", "GET", path)
+    target, thing, inside = script["list"], script["thing"], script["inside"]
+    path = target.partition("?")[0]
+    before = _call(connection, f"List the {thing}s", "GET", target)
+    created = _call(connection, f"Create a {thing} that nobody recorded", "POST", path, script["create"])
+    after = _call(connection, "Read it back", "GET", target)
+    mistake = _call(connection, "A mistake gets the application's own error", "POST", path, script["mistake"])
     reset = _call(connection, "Reset", "POST", "/_soundstage/reset")
-    again = _call(connection, "It is gone", "GET", path)
-    unknown = _call(connection, "What was never recorded is refused, not invented", "GET", "/never/recorded")
-    steps = [before, created, after, reset, again, unknown]
-    is_answered = all(step["status"] < 300 for step in steps[:-1])
-    if not (is_answered and created["body"] in after["body"] and again["body"] == before["body"] != after["body"]):
+    again = _call(connection, "It is gone", "GET", target)
+    unknown = _call(connection, "What is not known is refused, never invented", "GET", script["unknown"])
+    steps = [before, created, after, mistake, reset, again, unknown]
+    is_answered = all(step["status"] < 300 for step in (before, created, after, reset, again))
+    if not (is_answered and created["body"][inside] in after["body"][inside] and again["body"] == before["body"]):
         message = "The demo's write was not read back and undone as it should be."
         raise SoundstageError(message, "Report this as a bug.", "execution_failure", {"steps": steps})
     return steps
 
 
 def _call(connection: http.client.HTTPConnection, why: str, method: str, path: str, sent: Any = None) -> dict[str, Any]:
-    connection.request(method, path, sent and json.dumps(sent), {"content-type": "application/json"} if sent else {})
+    headers = {"authorization": "Bearer any"} | ({"content-type": "application/json"} if sent else {})
+    connection.request(method, path, sent and json.dumps(sent), headers)
     response = connection.getresponse()
     answer = {"status": response.status, "source": response.getheader("x-soundstage-source")}
     return {"step": why, "method": method, "path": path, "sent": sent, **answer, "body": json.load(response)}
 
 
-def _narrate(script: dict[str, Any], tool_count: int, steps: list[dict[str, Any]], following: list[str]) -> None:
-    output.print_line(f"Built a stand-in from a recording of {script['about']}: {tool_count} tools.")
-    output.print_line("Served it on this machine, with no network, and called it:")
-    for step in steps:
-        output.print_line()
-        output.print_line(f"{step['step']}:")
+def _scored_task(stage: Stage, bundle: Path) -> dict[str, Any]:
+    """The longest of those that a family made, scored before its solution's last call and after it."""
+    tasks = stage.load_tasks(reading.tasks_path(bundle) or "")
+    task = max((each for each in tasks if each.kind == each.family != "worklist"), key=lambda each: len(each.solution))
+    episode, rewards = task.episode(), []
+    for step in task.solution:
+        episode.call(step.tool, step.arguments)
+        rewards.append(task.score(episode, answer=task.answer).reward)
+    about = {"prompt": task.prompt, "difficulty": task.difficulty, "verified": task.verified}
+    return about | {"calls": len(rewards), "reward": rewards[-1], "reward_one_call_short": rewards[-2]}
+
+
+def _story(script: dict[str, Any], report: dict[str, Any]) -> Iterator[str]:
+    yield f"A stand-in for {script['about']}: {report['tool_count']} tools."
+    yield "A coding agent refined it from a recording. It is served on this machine, with no network."
+    for step in report["steps"]:
         sent = json.dumps(step["sent"]) if step["sent"] else ""
-        output.print_line(f"  {step['method']} {step['path']} {sent}".rstrip())
-        output.print_line(f"  {step['status']} {_gist(step['body'], script['shown'])}".rstrip())
-    output.print_line()
-    output.print_line("Next, keep it running for curl or an MCP client, or record an application of your own:")
-    for command in following:
-        output.print_line(f"  {command}")
+        yield from ("", f"{step['step']}:", f"  {step['method']} {step['path']} {sent}".rstrip())
+        yield f"  {step['status']} {_gist(step['body'], script)}".rstrip()
+    task = report["task"]
+    yield from ("", f"A {task['difficulty']} task" + ", verified on the real application" * task["verified"] + ":")
+    yield from textwrap.wrap(task["prompt"], 100, initial_indent="  ", subsequent_indent="  ")
+    solution = f"Its solution of {counted(task['calls'], 'call')} scores {task['reward']:g}"
+    yield from (f"  {solution}; one call short, it scores {task['reward_one_call_short']:g}.", "", report["fidelity"])
+    yield from ("", "To keep it running, for curl or an MCP client:", f"  {report['next'][0]}")
+    yield "On your own application, where a browser recording gives its pages too:"
+    yield from (f"  {command}" for command in report["next"][1:])
 
 
-def _gist(body: Any, shown: str) -> str:
-    if isinstance(body, list):
-        return f"{len(body)} items: {', '.join(item[shown] for item in body)}"
-    if shown in body:
-        return json.dumps(dict(list(body.items())[:2]))[:-1] + ", ...}"
-    return str(body.get("unknown", ""))
+def _gist(body: dict[str, Any], script: dict[str, Any]) -> str:
+    held = body.get(script["inside"])
+    if isinstance(held, list):
+        return f"{len(held)} items: {', '.join(item[script['shown']] for item in held)}"
+    return json.dumps(held) if held else str(body.get("unknown") or body.get("message", ""))
