@@ -81,6 +81,10 @@ class Steps:
         if passed < len(results) or errors or refused > 0.02 * calls:
             sys.exit(1)
 
+    def rollouts(self):
+        """Show the real application what the last `play` was refused."""
+        run_soundstage("refine", self.bundle, "--rollouts", self.folder / "refusals.jsonl")
+
     def _play(self, browser, trainer, task, task_id):
         episode = trainer.post("/_soundstage/episodes", json={"task": task_id}).raise_for_status().json()
         seen = self._click(browser, task, episode["start_url"], episode["now"], "stand-in")
@@ -106,7 +110,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=[each.parent.name for each in HERE.glob("*/instance.py")])
     parser.add_argument("folder", type=Path, help="for the installation, the recording and the bundle")
-    parser.add_argument("steps", nargs="+", choices=["reset", "record", "build", "install", "real", "play", "stop"])
+    parser.add_argument("steps", nargs="+", choices=[each for each in vars(Steps) if each[0] != "_"])
     parser.add_argument("--port", type=int, default=18900, help="the real application's")
     parser.add_argument("--only", action="append", default=[], metavar="TASK")
     arguments = parser.parse_args()

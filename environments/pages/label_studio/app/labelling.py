@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from .main import app, document, found, page_of, stamp, values_of
+from .main import app, document, failure, found, page_of, stamp, values_of
 from .projects import project_of
 
 REGIONS = 'Like `[{"from_name": "label", "to_name": "text", "type": "choices", "value": {"choices": ["Keep"]}}]`.'
@@ -63,6 +63,8 @@ def list_tasks(call, store):
 def read_task(call, store):
     """Read a task, with its annotations."""
     task, user = found(store, "task", call.path["id"]), document(store, "user")
+    if call.query.get("project", "") not in ("", str(task["project"])):
+        raise failure(store, 404, "No Task matches the given query.")
     author = {name: user[name] for name in ("id", "first_name", "last_name", "avatar", "email", "initials")}
     annotations = [shown_annotation(call, store, each) for each in store.find("annotation", task=task["id"])]
     drafts = [shown_draft(call, store, each) for each in store.find("draft", task=task["id"])]

@@ -143,6 +143,9 @@ def read_deletion_form(call, store):
 
 @app.get("/api/dm/views", tool=False)
 def list_views(call, store):
+    if call.query.get("project") and not store.get("project", call.query["project"]):
+        errors = {"project": ["Select a valid choice. That choice is not one of the available choices."]}
+        raise failure(store, 400, "Validation error", validation_errors=errors)
     return store.find("view", project=project_of(call, store)["id"])
 
 

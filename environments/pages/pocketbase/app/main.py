@@ -52,10 +52,13 @@ def document(call, store, path):
     return store.get("document", path)["body"]
 
 
-@app.post(SIGN_IN, tool=False, ignore=["password"])
+@app.post(SIGN_IN, tool=False)
 def sign_in(call, store):
     session = store.get("document", SIGN_IN)["body"]
-    if call.json.get("identity") != session["record"]["email"]:
+    blank = {"code": "validation_required", "message": "Cannot be blank."}
+    if problems := {name: blank for name in ("identity", "password") if not (call.json or {}).get(name)}:
+        raise failure(400, "An error occurred while validating the submitted data.", problems)
+    if call.json["identity"] != session["record"]["email"]:
         raise failure(400, "Failed to authenticate.")
     return session
 
@@ -68,7 +71,9 @@ def refresh_token(call, store):
 @app.get("/api/collections/{collection}/auth-methods", tool=False)
 def auth_methods(call, store):
     collection = find_collection(store, call.path["collection"])
-    if collection is None or collection["type"] != "auth":
+    if collection is None:
+        raise failure(404, "Missing or invalid collection context.")
+    if collection["type"] != "auth":
         raise failure(404, "Missing or invalid auth collection context.")
     if any(collection[each]["enabled"] for each in ("oauth2", "mfa", "otp")):
         call.refuse("Only sign-in by password was seen.")
