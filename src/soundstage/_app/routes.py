@@ -15,6 +15,7 @@ from soundstage._wire.calls import Style
 Function = Callable[..., Any]
 _Target = TypeVar("_Target")
 
+_MOST_KEPT, _LONGEST_KEPT = 1024, 512
 _PLACEHOLDER = re.compile(r"\{(\w+)(:path)?\}")
 
 
@@ -81,9 +82,10 @@ class Tree(Generic[_Target]):
         self._any: Tree[_Target] | None = None
         self._rest: Tree[_Target] | None = None
         self._targets: list[_Target] = []
+        self._reached: dict[str, tuple[Tree[_Target], list[str]]] = {}
 
     def add(self, template: str, target: _Target) -> None:
-        node = self
+        node, self._reached = self, {}
         for segment in _segments(template):
             node = node._child(segment)
         node._targets.append(target)
@@ -95,10 +97,18 @@ class Tree(Generic[_Target]):
 
     def likeliest(self, path: str) -> tuple[list[_Target], list[str]] | None:
         """The first of `matches`, where it needs no pattern, catch-all or step back. Nearly every call ends here."""
-        if "%" in path:
+        start, slash, word = path.rstrip("/").rpartition("/")
+        if "%" in path or not slash or not (reached := self._reached.get(start) or self._reach(start)):
             return None
+        node, values = reached
+        if word in node._words:
+            return node._words[word]._targets, [*values]
+        return (node._any._targets, [*values, word]) if node._any and not node._patterns else None
+
+    def _reach(self, start: str) -> tuple[Tree[_Target], list[str]] | None:
+        """The items of a collection share this part of their paths."""
         node, values = self, []
-        for word in path.rstrip("/").split("/")[1:]:
+        for word in start.split("/")[1:]:
             if word in node._words:
                 node = node._words[word]
             elif word and node._any and not node._patterns:
@@ -106,7 +116,11 @@ class Tree(Generic[_Target]):
                 values.append(word)
             else:
                 return None
-        return node._targets, values
+        if len(self._reached) >= _MOST_KEPT:
+            self._reached.clear()
+        if len(start) <= _LONGEST_KEPT:
+            self._reached[start] = node, values
+        return node, values
 
     def _child(self, segment: str) -> Tree[_Target]:
         if whole := _PLACEHOLDER.fullmatch(segment):

@@ -40,6 +40,8 @@ def form_of(value: Any) -> str:
 
 
 def fits_form(value: Any, form: str) -> bool:
+    if type(value) is bool:
+        return form == "boolean"
     if form[:1] == "^":
         return type(value) is str and patterns.matches(form, value)
     if form == "integer":
@@ -164,6 +166,8 @@ class Among(Expression):
 
     def evaluate(self, scope: Scope) -> Any:
         value = self.operand.evaluate(scope)
+        if type(value) is str:
+            return value in self.spellings
         return UNKNOWN if value is UNKNOWN else all(text(each) in self.spellings for each in listed(value) or [value])
 
 

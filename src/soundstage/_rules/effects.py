@@ -106,7 +106,7 @@ def create(scope: Scope, store: Store, type_name: str, rules: Assignments, rest:
     for name in entity_type.key:
         if row.get(name, UNKNOWN) in (UNKNOWN, ABSENT, None):
             raise unknown_field(type_name, None, name)
-    first = key = "/".join([text(row[name]) for name in entity_type.key])
+    first = key = "/".join(map(text, map(row.get, entity_type.key)))
     # The key may still name the row of an entity that has since been renamed.
     while (other := store.row(type_name, key)) is not None:
         if all(text(other.get(name)) == text(row[name]) for name in entity_type.key):

@@ -49,7 +49,7 @@ def run(scope: Scope, store: Store, operation: Operation, tree: dict[str, Any], 
     mark, outer = store.mark(), store.budget
     store.budget = budget = outer or store.new_budget()
     try:
-        if not operation.writes and _is_short_text(tree):
+        if _is_short_text(tree):
             scope.arguments = tree
             budget.spend(RUN + len(tree))
         else:

@@ -85,7 +85,8 @@ class DraftWorld(World):
         call = (
             self.calls_of(request, named=False)[0][0] if request.query or request.body else Call("rest", None, {}, {})
         )
-        return [(self.endpoints[plain[0].name], dict(zip(plain[1], values)), call)], False  # noqa: B905
+        path = dict(zip(plain[1], values))  # noqa: B905 (the keyword doubles its cost)
+        return [(self.endpoints[plain[0].name], path, call)], False
 
     def _routed_calls(self, request: Request, route: Route, values: list[str]) -> Routed:
         calls, batch = self.calls_of(request, named=route.named)

@@ -150,7 +150,7 @@ class Episode:
 
     def _answer(self, request: Request) -> tuple[Reply, str | None]:
         world, store = self._world, self._store
-        key = self._cache_key(request)
+        key = None if world.has_code else self._cache_key(request)
         if key and (cached := world.answers.get(key)):
             status, headers, content, source, cookies, prefix, tool = cached
             return _with_body(Reply(status, dict(headers), None, source, True, cookies, prefix), content), tool
@@ -167,9 +167,14 @@ class Episode:
         return reply, operation.name if operation else None
 
     def _cache_key(self, request: Request) -> tuple[Any, ...] | None:
-        """None when a header may change the answer."""
+        """None when a header may change the answer, and for a path that is new, since most never come again."""
         world, headers = self._world, request.headers
-        if world.has_code or world.replay or len(request.body) > _LARGEST_CACHED:
+        if (path := hash(request.path)) not in world.asked:
+            if len(world.asked) >= _MOST_CACHED:
+                world.asked.clear()
+            world.asked.add(path)
+            return None
+        if world.replay or len(request.body) > _LARGEST_CACHED:
             return None
         if headers and (not TELLING_HEADERS.isdisjoint(headers) or "+json" in headers.get("accept", "")):
             return None
@@ -179,12 +184,6 @@ class Episode:
         return request.method, request.path, request.query, sent, self.base_url, self._version, naming
 
     def _remember(self, key: Any, reply: Reply, content: bytes, tool: str) -> None:
-        # Most reads never come again, and keeping their answers would only push out what the processor has cached.
-        if (mark := hash(key)) not in (asked := self._world.asked):
-            if len(asked) >= _MOST_CACHED:
-                asked.clear()
-            asked.add(mark)
-            return
         # One small cache serves all episodes: 10,000 of them cannot each afford their own.
         answers = self._world.answers
         if len(answers) >= _MOST_CACHED:

@@ -105,7 +105,7 @@ class ToolRequests:
             words = []
             for name in self._path_properties:
                 value = arguments.get(name)
-                if not (type(value) is int or (type(value) is str and _is_unreserved(value))):
+                if not (_is_unreserved(value) if type(value) is str else type(value) is int):
                     break
                 words.append(value)
             else:

@@ -52,7 +52,7 @@ class World(abc.ABC):
     def __init__(self) -> None:
         # Answers to recent reads, each under the version of the state that it read.
         self.answers: dict[Any, Any] = {}
-        # The hashes of the keys of recent reads. An answer is kept when it is asked for a second time.
+        # The hashes of recent calls' paths.
         self.asked: set[int] = set()
         self._varied: dict[int, Rows] = {}
         self._tool_requests: dict[str, ToolRequests] = {}

@@ -37,6 +37,8 @@ _SERVER_KEY = "io.modelcontextprotocol/serverInfo"
 _HEADER_MISMATCH = -32020
 _UNSUPPORTED_VERSION = -32022
 _SURROGATE = re.compile(rb"\\ud[89a-f]")
+_BACKSLASH = ord("\\")
+_encode = msgspec.json.Encoder().encode
 _COMPLETE = {"resultType": "complete"}
 # Another environment may be on this port a moment later, so a client must not keep our tool list.
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
@@ -167,13 +169,17 @@ def _encoded(result: ToolResult, enveloped: bool) -> bytes:
     """The result of `tools/call`. The value is encoded once, and spliced in twice."""
     value, structured = jsonrpc.encode(result.value), result.structured_error or not result.is_error
     # The official clients refuse a whole message that has a lone surrogate, even escaped. Only then is any escaped.
-    structured = structured and not (value.find(b"\\ud") >= 0 and _SURROGATE.search(value.replace(b"\\\\", b"")))
-    return b'{"content":[{"type":"text","text":%b}],"isError":%b%b%b}' % (
-        msgspec.json.encode(value.decode()),
-        b"true" if result.is_error else b"false",
-        b',"structuredContent":' + value if structured else b"",
-        b',"resultType":"complete"' if enveloped else b"",
+    if _BACKSLASH in value and value.find(b"\\ud") >= 0 and _SURROGATE.search(value.replace(b"\\\\", b"")):
+        structured = False
+    parts = (
+        b'{"content":[{"type":"text","text":',
+        _encode(value.decode()),
+        b'}],"isError":true' if result.is_error else b'}],"isError":false',
+        b',"structuredContent":' if structured else b"",
+        value if structured else b"",
+        b',"resultType":"complete"}' if enveloped else b"}",
     )
+    return b"".join(parts)
 
 
 def _has_envelope(request: RpcCall, headers: Mapping[str, str] | None) -> bool:

@@ -92,6 +92,8 @@ class Store(Rows):
         # Both indexes may be stale about a changed row, so each such row is looked at.
         if spelled in index:
             keys = list(dict.fromkeys([*keys, *index[spelled]]))
+        elif not keys:
+            return keys
         return [key for key in keys if key not in changed or spelled in _spellings(changed[key], field)]
 
     def in_order(self, table: str, keys: list[str]) -> list[str]:
@@ -174,6 +176,8 @@ def index_of(rows: Iterable[tuple[str, Row | None]], field: str) -> Index:
 
 def _spellings(row: Row | None, field: str) -> list[str]:
     value = row.get(field, UNKNOWN if PARTIAL in row else None) if row else None
+    if type(value) is str:
+        return [value]
     if type(value) is not list:
         return [] if value is None or value is ABSENT else [text(value)]
     return [text(each) for each in value if each is not None and each is not ABSENT]
