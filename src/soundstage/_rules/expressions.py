@@ -108,12 +108,11 @@ def follow(rows: Rows, entity: Entity, path: tuple[str, ...]) -> Any:
 
 def at_hand(rows: Rows, type_name: str, row: Row, path: tuple[str, ...]) -> Any:
     """What `follow` would give, if the row holds it or `_unstored` has worked it out for a parent. Else UNKNOWN."""
-    value = row.get(path[0], UNKNOWN) if path else UNKNOWN
     if len(path) == 1:
-        return value
+        return row.get(path[0], UNKNOWN)
     if len(path) != 2 or type(rows) is not Store or type(start := rows.start) is not Settled:
         return UNKNOWN
-    link = rows.model.types[type_name].links.get(path[0])
+    link, value = rows.model.types[type_name].links.get(path[0]), row.get(path[0])
     if link is None or link.by is not None or link.type in rows.changed or type(value) not in (str, int) or value == "":
         return UNKNOWN
     kept = start.derived.get((link.type, str(value), path[1]))
