@@ -160,7 +160,7 @@ def test_what_the_first_pages_write_into_a_clone_is_ignored_by_git(page):
 
 
 def test_the_demo_prints_what_the_readme_shows():
-    (shown,) = [block.text for block in blocks("README", TOP) if block.language == "text"]
+    (shown,) = [block.text for block in blocks("README") if block.language == "text"]
     assert_shows(run_cli("demo").stdout, shown)
 
 

@@ -9,17 +9,17 @@ from label_studio_sdk import LabelStudio
 CORPUS = Path(__file__).parents[2] / "corpus"
 
 
-@pytest.mark.soundstage(CORPUS / "further/kinto/train.har.gz")
+@pytest.mark.soundstage(CORPUS.with_name("environments") / "kinto", trust_code=True)
 def test_kinto(stand_in):
-    jobs = kinto_http.Client(server_url=f"{stand_in.url}/v1", auth=("ann", "any"), bucket="festival", collection="jobs")
-    before = jobs.get_records()
-    job = {"title": "Sweep the pier", "venue": "library", "done": False, "priority": 1, "assignee": "rosa"}
-    made = jobs.create_record(data=job)["data"]
-    jobs.patch_record(id=made["id"], data={"done": True})
-    assert jobs.get_record(id=made["id"])["data"].items() >= (job | {"done": True}).items()
-    assert len(jobs.get_records()) == len(before) + 1
-    jobs.delete_record(id=made["id"])
-    assert jobs.get_records() == before
+    url = f"{stand_in.url}/v1"
+    plants = kinto_http.Client(server_url=url, auth=("mara", "any"), bucket="garden", collection="plants")
+    before, plant = plants.get_records(), {"name": "Lovage", "kind": "herb", "days": 90}
+    made = plants.create_record(data=plant)["data"]
+    plants.patch_record(id=made["id"], data={"days": 95})
+    assert plants.get_record(id=made["id"])["data"].items() >= (plant | {"days": 95}).items()
+    assert len(plants.get_records()) == len(before) + 1 > 25  # More than a page.
+    plants.delete_record(id=made["id"])
+    assert plants.get_records() == before
 
 
 @pytest.mark.soundstage(CORPUS / "apps/label-studio/train.har.gz")

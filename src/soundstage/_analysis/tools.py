@@ -70,7 +70,7 @@ EXPORT_INPUT = closed(
         ),
         "origins": list_of(text("The origins to join. By default, the one with the most JSON answers.", minLength=1)),
         "tasks": whole("How many checked tasks to generate into the bundle.", 1),
-        "scrub": flag("Replace the secrets in the recording that the bundle carries.", default=False),
+        "scrub": flag("Replace the secrets in the recording that the bundle carries.", default=True),
         "dry_run": flag("Report what would be written, and write nothing.", default=False),
     },
     "source",

@@ -84,7 +84,7 @@ def _learned(captures: Sequence[str], origins: Sequence[str], on_stage: _Told) -
         runs.append(Run(f"recording-{number}", "recording", each.exchanges, runs[-1].name if runs else None))
     on_stage("learning")
     inputs = Inputs.of_recordings(recordings, DEFAULT_BUILD_RULES, origins)
-    return Stage(inputs.learn(_name(inputs))), runs
+    return Stage(inputs.learn(_name(inputs)), _read_runs=lambda: runs), runs
 
 
 def _name(inputs: Inputs) -> str:
