@@ -145,6 +145,18 @@ def test_the_official_clients_get_what_the_commands_print(cli, tmp_path, labels_
         assert (tmp_path / "exported" / file["path"]).read_bytes() == (tmp_path / "built" / file["path"]).read_bytes()
 
 
+def test_an_exported_bundle_is_scrubbed(stdio, tmp_path):
+    secret, server = "9fK2mQx7Lp4Zr8Vt1Nw6Yb3C", stdio()
+    capture = write_har(tmp_path / "a.har", [call("GET", "/api/me", {"id": 1, "api_token": secret})])
+    source = {
+        "kind": "retained-evidence",
+        "evidence_id": server.call(INSPECT, capture_path=str(capture))["evidence_id"],
+    }
+    server.call(EXPORT, source=source, directory=str(tmp_path / "out"))
+    (evidence,) = tmp_path.glob("out/envs/*/evidence.json")
+    assert secret not in evidence.read_text() and str(tmp_path) not in evidence.read_text()
+
+
 @pytest.mark.slow
 def test_a_browser_scenario_is_retained_for_the_views(stdio):
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
