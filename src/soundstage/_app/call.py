@@ -187,6 +187,8 @@ class Call:
     def _unread(self) -> list[str]:
         """Which parts have been parsed shows in `vars`."""
         request = self._request
+        if not (request.query or request.body or request.headers):
+            return []
         if self._invocation.call.style != "rest":
             return list(unread_in(self.arguments)) if self._invocation.call.body else []
         names: list[str] = []

@@ -48,7 +48,10 @@ def written_key(values: Collection[Any]) -> str:
     """The key of a written table's row. The parts of a composite one are joined by slashes."""
     if len(values) == 1:
         return text(*values)
-    joined = "/".join(map(text, values))
+    try:
+        joined = "/".join(values)  # A path's parts are text already.
+    except TypeError:
+        joined = "/".join(map(text, values))
     if "%" not in joined and joined.count("/") < len(values):
         return joined
     return "/".join(text(each).replace("%", "%25").replace("/", "%2F") for each in values)

@@ -159,7 +159,10 @@ def _is_growing(argument: _Argument, alike: list[_Argument]) -> bool:
 
 
 def _ever_held(facts: Facts, entity: EntityId, field: str) -> Iterable[Any]:
-    return {text(value): value for _, value in facts[entity].get(field, ())}.values()
+    shown = [value for _, value in facts[entity].get(field, ())]
+    # Most values are shown many times, and never change.
+    is_constant = bool(shown) and shown.count(shown[0]) == len(shown) and len(set(map(type, shown))) == 1
+    return shown[-1:] if is_constant else {text(value): value for value in shown}.values()
 
 
 def _preconditions(context: causes.OperationContext) -> Iterator[Guard]:
