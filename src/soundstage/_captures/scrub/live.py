@@ -139,15 +139,16 @@ class _Recorded:
 
     def __init__(self, scrubber: Scrubber, sessions: Sessions) -> None:
         self._scrubber, self._sessions = scrubber, sessions
-        self._signed: tuple[Pairs, list[str]] = ((), [])
+        self._signed: dict[int | None, tuple[Pairs, list[str]]] = {}
 
     def survey(self, entry: Any, ordinal: int | None, *, scrubbed: bool = False) -> None:
         self._scrubber.survey(entry, ordinal, scrubbed=scrubbed)
-        self._signed = signing_headers(entry)
+        self._signed[ordinal] = signing_headers(entry)
 
     def keep(self, record: Record, caller: Caller | None = None) -> None:
+        signed = self._signed.pop(record["ordinal"])
         if isinstance(exchange := har.exchange(record), Exchange):
-            self._sessions.note(exchange, *self._signed)
+            self._sessions.note(exchange, *signed)
 
 
 def _paired(parties: list[Party], found: list[Caller], callers: list[Caller]) -> dict[Party, int]:

@@ -22,6 +22,8 @@ from soundstage._evidence.envelope import PROVIDER, Evidence, unsealed
 
 
 class Taker(Protocol):
+    """Several entries may be surveyed before the first of them is kept."""
+
     def survey(self, entry: Any, ordinal: int | None, *, scrubbed: bool = False) -> None: ...
     def keep(self, record: Record, caller: Caller | None = None) -> None: ...
 
