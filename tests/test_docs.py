@@ -216,7 +216,7 @@ def test_an_agents_command_line_reaches_it_whole_with_the_prompt(reader, monkeyp
     (reader.folder / agent).chmod(0o755)
     monkeypatch.setenv("PATH", f"{reader.folder}{os.pathsep}{os.environ['PATH']}")
     soundstage.build(reader.folder / "app.har", reader.folder / "app")
-    assert main(words[1:]) == 0
+    assert main(words[1:]) == 1  # This agent writes nothing, so the target is not met.
     assert (reader.folder / "app/arguments").read_text().split() == [*map(os.path.expanduser, words[-1].split()[1:])]
     assert "AGENTS.md" in (reader.folder / "app/prompt").read_text()
 

@@ -11,6 +11,8 @@ import pytest
 from support.paths import shared
 from support.standins import REFUSAL, Prepared, exchanges, judged, replies_in
 
+from soundstage._judge.probe import call_of
+
 NAMES = ["ghost", "gitea", "json-server", "label-studio", "mlflow", "pocketbase", "redmine", "vendure", "wordpress"]
 VERDICTS = ["agree", "near", "refused", "wrong"]
 
@@ -29,12 +31,14 @@ def places(value):
         yield from places(value[key])
 
 
-def damaged(reply, rng):
+def damaged(reply, rng, *, keep_ids):
     harm = rng.choice(["none"] * 6 + ["refuse", "status", "drop", "add", "value", "value", "renumber"])
     reply = copy.deepcopy(reply)
     found = list(places(reply.body))
     if harm in {"refuse", "status"}:
         return REFUSAL if harm == "refuse" else replace(reply, status=418)
+    if keep_ids:
+        found = [(holder, key) for holder, key in found if key not in {"id", "number"}]
     if harm == "renumber":
         for holder, key in found:
             if key in {"id", "number"} and type(holder[key]) is int:
@@ -69,7 +73,9 @@ def test_verdicts_and_requests_are_those_of_the_reference(name, reference, monke
     third = replies_in(json.loads((folder / "probe-c.har").read_text("utf-8"))["log"]["entries"])
     tasks = json.loads((folder / "about.json").read_text("utf-8"))["tasks"]
     rng = random.Random(name)
-    replies = [damaged(reply, rng) for reply in third]
+    # The reference takes a wrong id in a read by POST for a new thing's number. We take those from writes alone.
+    reads_by_post = [each.request.method == "POST" and not each.writes for each in (call_of(e, []) for e in first)]
+    replies = [damaged(reply, rng, keep_ids=reads) for reply, reads in zip(third, reads_by_post, strict=True)]
 
     stand_in = Prepared(replies)
     ours = judged(stand_in, first, second, tasks)
