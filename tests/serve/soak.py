@@ -121,7 +121,7 @@ if __name__ == "__main__":
     is_draft = sys.argv[2:] == ["draft"]
     with tempfile.TemporaryDirectory() as folder:
         source = write_har(Path(folder, "a.har"), label_calls()) if is_draft else KINTO
-        with serving(source, "--trust-code") as running:
+        with serving(source, "--trust-code", "--no-tasks") as running:
             total, kilobytes = soak(running, LABELS if is_draft else BUCKETS, int(sys.argv[1]))
     print(
         f"{total} calls, no error. Resident kB by round: {kilobytes[:: max(1, len(kilobytes) // 10)]}, {kilobytes[-1]}"
