@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import httpx
 
-from soundstage._captures.live_calls import LiveCall, Pairs, decompressed, header
+from soundstage._captures.live_calls import LiveCall, Pairs, decompressed, header, media_type
 from soundstage._limits import limit
 from soundstage._live.errors import BudgetSpentError
 from soundstage._live.target import Target
@@ -96,6 +96,9 @@ class Client:
             call.status = response.status_code
             raw = response.headers.raw
             call.response_headers = [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in raw]
+            if call.method == "GET" and media_type(call.response_headers) == "text/event-stream":
+                call.response_body = b""  # A subscription never ends.
+                return
             for chunk in response.iter_raw():
                 body += chunk
                 if len(body) > self._largest or time.monotonic() > deadline:
