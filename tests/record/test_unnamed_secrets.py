@@ -1,6 +1,7 @@
 """Credentials that only their call or their surroundings give away reach nothing that is shared."""
 
 import base64
+import html
 import json
 import random
 import string
@@ -29,6 +30,14 @@ def encoded(text):
 
 def shown(value):
     return call("GET", "/api/settings", {"config": value})
+
+
+def page(text):
+    return call("GET", "/api/page", text, answer_type="text/html")
+
+
+def linked(url):
+    return call("GET", "/api/me", {}, answer_headers={"Link": f"<{url}>; rel=next"})
 
 
 PLACES = {
@@ -73,6 +82,23 @@ PLACES = {
     "unusable URL": lambda s: call("GET", "nowhere", {"password": s}),
     "broken userinfo": lambda s: call("GET", f"https://ada:a/{s}@shop.example/x", {}),
     "base64 echo": lambda s: call("GET", "/api/me", {"state": encoded(f"v={s}"), "b": s}, headers={"X-Api-Key": s}),
+    "JSON in a string": lambda s: shown(json.dumps([{"Name": "api_key", "Value": s}])),
+    "JSON in a stream": lambda s: page(f'data: {{"credentials": {{"aws": {{"a": "{s}"}}}}}}\n\n'),
+    "JSON in an attribute": lambda s: page(f'<div data-page="{html.escape(json.dumps({"token": s}))}">'),
+    "unquoted attribute": lambda s: page(f"<input name=csrf value={s}>"),
+    "inline call": lambda s: page(f'<script>localStorage.setItem("token", "{s}")</script>'),
+    "quoted command": lambda s: shown(f'curl -H "X-Api-Key: {s}" shop.example'),
+    "link in a link": lambda s: shown(f"/in?next=%2Fa%3Ftoken%3D{s}"),
+    "old password": lambda s: shown({"password": {"old": s}}),
+    "key by stage": lambda s: shown({"api_key": {"live": s}, "api_key_prod": s[::-1]}),
+    "OAuth code": lambda s: call("POST", "/oauth", {}, sent={"grant_type": "authorization_code", "code": s}),
+    "variables as text": lambda s: call("GET", f'/graphql?query={{me(token:$t)}}&variables={{"t":"{s}"}}', {}),
+    "piece of a cookie": lambda s: call("GET", "/api/me", {"trace": s}, headers={"Cookie": f"state=u=ada&t={s}"}),
+    "media type": lambda s: call("GET", "/api/me", "a", answer_type=f"text/plain; token={s}"),
+    "Link with no scheme": lambda s: linked(f"//ada:{s}@shop.example/"),
+    "Link with an address": lambda s: linked(f"https://ada@a.example:p@{s}@shop.example/"),
+    "Link with a slash": lambda s: linked(f"https://ada:p/{s}@shop.example/"),
+    "URL with no slashes": lambda s: call("GET", f"http:ada:{s}@shop.example/", {}),
     "echoed header": lambda s: shown(
         {"Authorization": "Basic " + base64.b64encode(f"a:{s}".encode()).decode(), "b": s}
     ),
@@ -109,11 +135,22 @@ def test_their_look_alikes_stay(tmp_path):
             }
         ),
         shown({"avatar_key": f"users/{opaque}.png", "credentials": {"username": "ada", "type": "basic"}}),
+        shown({"clone": "ssh://git@shop.example/a.git", "logo": "https://shop.example:8443/logo@2x.png"}),
+        page('<script>e.type=n?"password":"text";a=1;token=e.getToken();g({csrf:"X-CSRFToken"})</script>'),
         rpc("Author.list", ["name", "ascending"], opaque),
     ]
     raw, safe = write_har(tmp_path / "raw.har", calls), tmp_path / "safe.har"
     assert main(["scrub", str(raw), "-o", str(safe)]) == 0
     assert json.loads(safe.read_text()) == json.loads(raw.read_text())
+
+
+def test_a_page_s_script_loses_its_password_and_keeps_its_code(tmp_path):
+    script = '<script>u={password:"%s"};e.type=n?"password":"text"</script>'
+    capture = write_har(tmp_path / "a.har", [page(script % "hunter22")])
+    assert main(["scrub", str(capture), "-o", str(tmp_path / "b.har")]) == 0
+    (entry,) = json.loads((tmp_path / "b.har").read_text())["log"]["entries"]
+    text = entry["response"]["content"]["text"]
+    assert text == script % text[21:29] != script % "hunter22"
 
 
 def test_an_empty_password_does_not_take_what_follows_it(tmp_path):

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from soundstage._captures.pointers import child
+from soundstage._captures.scrub.embedded import parsed
 from soundstage._captures.scrub.rules import holds_secret, is_random, is_secret_name
 
 Purpose = Literal["sign-in", "keys", "password"] | None
@@ -88,12 +89,13 @@ def in_call(document: Any, pointer: str = "") -> Iterator[Found]:
                 texts = [(at, each) for at, each in enumerate(arguments) if isinstance(each, str)]
                 if not any(isinstance(each, dict) and any(map(is_secret_name, each)) for each in arguments):
                     yield from ((child(child(pointer, name), at), each) for at, each in texts[1:][-1:] if each)
-    if isinstance(query := document.get("query"), str) and isinstance(variables := document.get("variables"), dict):
-        yield from _in_variables(pointer, query, variables)
+    if isinstance(query := document.get("query"), str):
+        yield from _in_variables(pointer, query, document.get("variables"))
 
 
-def _in_variables(pointer: str, query: str, variables: dict[str, Any]) -> Iterator[Found]:
-    for name, variable in _GRAPHQL_VARIABLE.findall(query):
+def _in_variables(pointer: str, query: str, variables: Any) -> Iterator[Found]:
+    variables = parsed(variables) if isinstance(variables, str) else variables
+    for name, variable in _GRAPHQL_VARIABLE.findall(query) if isinstance(variables, dict) else ():
         value = variables.get(variable)
         if isinstance(value, str) and not is_secret_name(variable) and holds_secret(name, value):
             yield child(child(pointer, "variables"), variable), value

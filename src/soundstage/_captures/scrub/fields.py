@@ -26,7 +26,7 @@ _LISTS: dict[str, Kind] = {
     "queryString": "query",
     "params": "form",
 }
-_STRUCTURAL = frozenset({"method", "httpVersion", "startedDateTime", "encoding", "_encoding", "mimeType", "version"})
+_STRUCTURAL = frozenset({"method", "httpVersion", "startedDateTime", "encoding", "_encoding", "version"})
 _BINARY_FRAME = 2
 
 

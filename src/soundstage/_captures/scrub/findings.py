@@ -20,12 +20,17 @@ Kind = Literal["token", "password", "cookie", "basic"]
 
 _PASSWORD_NAME = re.compile(r"(?i)pass|pw")
 _HEADER_LINE = re.compile(r"(?i)(?<![a-z-])((?:proxy-)?authorization|(?:set-)?cookie2?): ([^\r\n\0\"'\\]{1,8192})\r?\n")
-_USERINFO = re.compile(r"://([^\s/:@\"'<>\\?#]{0,256})(?::([^\s/@\"'<>\\?#]{0,256}))?@")
+# It ends at the last @. With no scheme it needs a password, since `//ada@example.test` may be a comment.
+_USERINFO = re.compile(
+    r"(?:://(?<!ssh://)|//(?<![^<=\"']//)(?=[\w.%@-]{1,256}:))"
+    r"([^\s/:,;\"'<>\\?#]{0,256})(?::([^\s/\"'<>\\?#]{0,256}))?@"
+)
 _BASIC = re.compile(r"\b[Bb]asic ([A-Za-z0-9+/]{8,}={0,2})")
 _SCHEME = re.compile(r"(?s)\s*(?:([A-Za-z][\w-]{1,30}) +)?(.*)")
 _SCHEMED = re.compile(r"(?i)(?:basic|bearer|token) \S{8,}")
-# A password with an unescaped / ? or #, in a URL that is therefore unusable.
-_BROKEN_USERINFO = re.compile(r"://[^/?#:\[]*:(?![0-9]*[/?#])([^@]+)@")
+# A password with an unescaped / ? or #, or with no // before its user, in a URL that is therefore unusable.
+_BROKEN_USERINFO = re.compile(r"(?:://|^(?!mailto:)(?:https?:/?)?)[^/?#:\[]*:(?![0-9]*[/?#])([^@]+)@")
+_URL_IN_HEADER = re.compile(r"\b[a-z]{2,16}://[^\s<>\"',;]+")
 # What a cookie holds that is the application's data: a path or a URL, an address, words, a date.
 _PLAIN_DATA = re.compile(r"^/[a-z]{2,}[\w-]*(?:[/?]|$)|://|[@\s]|^\d{4}-\d\d-\d\d")
 _ID_COOKIE = re.compile(r"(?i:user|account|tenant|org|organization|project|workspace|team|site)[_-]?(?i:id)?$")
@@ -82,14 +87,15 @@ def _direct(place: Field, text: str) -> Iterator[Finding]:
     match place.kind:
         case "header" if place.name:
             yield from _in_header(place.name, text)
+            for url in _URL_IN_HEADER.findall(text) if "@" in text else ():
+                yield from _in_broken_url(url)
         case "cookie":
             yield from _in_cookies(f"{place.name}={text}" if place.name else text, alone=bool(place.name))
         case "url":
             path, _, query = text.partition("#")[0].partition("?")
             hits = (*in_string(text), *in_path(path), *in_form(query, url=True))
             yield from (_from_hit(hit._replace(pointer="")) for hit in hits)
-            if without_userinfo(text) is None:
-                yield from (Finding(each, "password", ":") for each in _BROKEN_USERINFO.findall(text))
+            yield from _in_broken_url(text)
         case "body" if not place.binary or _is_text(place.media_type or ""):
             yield from _from_hits(
                 in_body(text, place.media_type, answered=place.side == "response", purpose=place.purpose)
@@ -149,13 +155,18 @@ def _in_cookies(text: str, *, alone: bool = False) -> Iterator[Finding]:
         context = _after(name) if equals and not alone else ""
         yield Finding(value, "cookie", context, telling=name_strength(name) != "none")
         yield from _in_pieces(value)
-        yield from map(_from_hit, in_string(value))
+        yield from map(_from_hit, (*in_string(name), *in_string(value)))
 
 
 def _in_userinfo(text: str) -> Iterator[Finding]:
     for user, password in _USERINFO.findall(text):
-        yield Finding(unquote(user), "token", "://", telling=False)
-        yield Finding(unquote(password), "password", "://[^/@:]*:")
+        yield Finding(unquote(user), "token", "//", telling=False)
+        yield Finding(unquote(password), "password", "//[^/:]*:")
+
+
+def _in_broken_url(url: str) -> Iterator[Finding]:
+    if "://" not in url or without_userinfo(url) is None:
+        yield from (Finding(each, "password", ":") for each in _BROKEN_USERINFO.findall(url))
 
 
 def is_key_as_user(user: str, password: str) -> bool:
@@ -164,8 +175,8 @@ def is_key_as_user(user: str, password: str) -> bool:
 
 
 def _in_pieces(value: str) -> Iterator[Finding]:
-    """A signed cookie is `id.signature` and a key may be `user:secret`. Either half may be echoed alone."""
-    pieces = [] if value.startswith("eyJ") else re.split(r"[.:|]|--", value)
+    """A cookie may be `id.signature`, a form or JSON, and a key `user:secret`. Any piece may be echoed alone."""
+    pieces = [] if value.startswith("eyJ") else re.split(r'[.:|&,"]|=(?=\w)|--', value)
     yield from (Finding(each, "token") for each in pieces if each != value and is_random(each) and not is_id(each))
 
 

@@ -12,8 +12,9 @@ from urllib.parse import parse_qsl
 from soundstage._captures.exchange import Exchange, Message
 from soundstage._captures.messages import body_text
 from soundstage._captures.pointers import child
+from soundstage._captures.scrub.embedded import parsed
 from soundstage._captures.scrub.rules import name_strength
-from soundstage._captures.scrub.text import is_form, parsed
+from soundstage._captures.scrub.text import is_form
 
 
 def named_places(exchange: Exchange, longest: int) -> Iterator[str]:

@@ -34,12 +34,14 @@ _ADDRESSING_KEYS = frozenset(
 # As often an entity or a setting as a credential, so the value decides.
 _POSSIBLE_WORDS = frozenset(
     {"session", "sid", "sig", "signature", "auth", "authentication", "credential", "credentials", "tokens", "pass"}
-    | {"access", "refresh", "salt", "hmac"}
+    | {"access", "refresh", "salt", "hmac", "pat", "assertion", "cookies"}
 )
+_POSSIBLE_PAIRS = frozenset({"sessionid", "authcode", "authorizationcode", "accesscode"})
 # Words after the noun that leave it the same thing: `password_confirmation`.
 _TRAILERS = frozenset(
     {"confirm", "confirmation", "confirmed", "again", "repeat", "new", "old", "current", "hash", "digest", "value"}
     | {"plain", "plaintext", "raw", "string", "base", "b", "v", "pem"}
+    | {"prod", "production", "staging", "dev", "sandbox"}
 )
 _PLACE_KEEPING_TOKEN = re.compile(
     r"(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume|resumption"
@@ -58,7 +60,7 @@ _CURSOR = re.compile(
     r'(?i)\{(?!.*(?:pass|secret|token"|key"))'
     r'(?:.*[,{])? ?"(?:offset|cursor|after|skip|page|last_?(?:object|id|row|seen))":'
 )
-_STORE = re.compile(r"(?i)(?:credentials?|secrets|passwords|tokens|api.?keys)$")
+_STORE = re.compile(r"(?i)(?:credentials?|secrets|passwords|tokens|api.?keys?)$")
 _LABEL = re.compile(
     r"(?i:user|login|mail|name|id|type|kind|ur[il]|link|href|host|port|region|domain|provider|scheme|method|mode|status"
     r"|state|scopes?|role|title|label|description|version|date|time|created|updated|expires|etag|rev|cursor)$|(?:_a|A)t$"
@@ -68,6 +70,7 @@ _MIXED = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])")
 _CLASS_CHANGE = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 _PATH_OR_FILE = re.compile(r"^/?[a-z_-]{4,}/[\w-]*(?:/|$)|://|\.[a-z]{2,4}$")
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12}")
+_RARE_IN_WORDS = re.compile("(?i)[jqxz]|[^aeiouy]{5}|[bcfghkmpvw][bdfgkmvw]|[hiuwy][uwy]")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # How a stored password starts, as crypt and LDAP spell it.
@@ -96,7 +99,7 @@ _SHAPES = tuple(
         ("}", rf"\{{{_LDAP_SCHEME}\}}(?:\d+\$)?([\w./+$]{{20,}}=*)"),
         ("hooks.slack.com", r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})"),
         ("PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s\\]{16,})"),
-        ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)"),
+        ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d|[A-Za-z]{24})[\w.~+/-]{12,}=*)"),
         ("@", r"://[^\s/:@\"'<>]{0,128}:([^\s/@\"'<>]{1,256})@"),
     )
 )
@@ -117,7 +120,8 @@ _TELLING_ENDINGS = (*_CREDENTIAL_ENDINGS, "key", "keys", "tokens", "bearer", "ba
 _TELLING_WORDS = (
     _CREDENTIAL_WORDS
     | _POSSIBLE_WORDS
-    | {"saml", "verifier", "assertion", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
+    | _POSSIBLE_PAIRS
+    | {"saml", "verifier", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
     | {"method", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
 )
 
@@ -144,7 +148,7 @@ def name_strength(name: str) -> Strength:
         return "none"
     if last.endswith(_CREDENTIAL_ENDINGS) or pair in _CREDENTIAL_ENDINGS or last in _CREDENTIAL_WORDS:
         return "certain"
-    if last in _POSSIBLE_WORDS or pair == "sessionid":
+    if last in _POSSIBLE_WORDS or pair in _POSSIBLE_PAIRS:
         return "possible"
     kind = re.fullmatch(r"(.+?)keys?", pair if last in ("key", "keys") else last)
     return "if random" if (kind and kind[1] not in _ADDRESSING_KEYS) or "appid" in (last, pair) else "none"
@@ -156,7 +160,8 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
     if strength == "none" or _NOT_A_VALUE.fullmatch(value):
         return False
     if strength == "if random":
-        return _is_key(value) and not (name.lower().endswith("id") and is_id(value))
+        # `app_id` and `appId` refer to an app. In one word, it is what some services call their key.
+        return _is_key(value) and not (name.lower().endswith("id") and name not in ("appid", "APPID") and is_id(value))
     # Sent under this very name it is a password, whatever it looks like. In an answer it is as often a result.
     if strength == "possible" and (name != "pass" or answered or len(value) < 6):
         return is_opaque(value) and not (name.lower().endswith("id") and _UUID.fullmatch(value))
@@ -165,9 +170,11 @@ def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:
 
 def holds_inner_secret(parent: str, name: str, value: str, direct: bool) -> bool:
     """A member of `"credentials": {...}` is a secret unless it is a label. In a list of them, only a random one is."""
-    if name == parent or not _is_store(parent) or _LABEL.search(name) or _NOT_A_VALUE.fullmatch(value) or is_id(value):
+    if name == parent or not is_store(parent) or _LABEL.search(name) or _NOT_A_VALUE.fullmatch(value) or is_id(value):
         return False
-    return is_random(value) or (direct and not parent.lower().endswith(("keys", "tokens")) and not _is_prose(value))
+    return is_random(value) or (
+        direct and not parent.lower().endswith(("key", "keys", "tokens")) and not _is_prose(value)
+    )
 
 
 def is_opaque(value: str) -> bool:
@@ -203,12 +210,14 @@ def is_telling_word(word: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_store(name: str) -> bool:
+def is_store(name: str) -> bool:
     return _STORE.search(name) is not None
 
 
 def _is_key(value: str) -> bool:
     """A path, a file's name or words that are joined make no key, whatever random part they have."""
+    if value.isdecimal():
+        return len(value) >= 24  # No 64-bit id is as long.
     if not is_opaque(value) or _PATH_OR_FILE.search(value):
         return False
     is_jumbled = _MIXED.match(value) and not value.islower() and len(_CLASS_CHANGE.findall(value)) >= len(value) / 5
@@ -226,7 +235,7 @@ def _has_random_letters(value: str) -> bool:
     signs = (
         (vowels < len(letters) * 0.28) + (humps >= len(letters) / 6) + (humps >= len(letters) / 4) + min(unspeakable, 2)
     )
-    return is_one_case or signs >= 2
+    return is_one_case or signs >= 2 or len(_RARE_IN_WORDS.findall(letters)) >= len(letters) / 7
 
 
 def may_have_shape(text: str) -> bool:

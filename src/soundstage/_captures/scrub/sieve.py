@@ -25,7 +25,7 @@ class Sieve:
         self._plain: set[bytes] = set()
 
     def may_hold_secret(self, text: str) -> bool:
-        if "%" in text or ("@" in text and ("://" in text or "\\/" in text)):
+        if "%" in text or ("@" in text and ("//" in text or "\\/" in text)):
             return True
         if "$" in text and CRYPT_START.search(text):
             return True

@@ -58,7 +58,7 @@ class Survey:
         return searched
 
     def _may_hold(self, field: Field) -> bool:
-        return self._sieve.may_hold_secret(f"{field.name} {field.text}")
+        return (field.kind == "url" and "@" in field.text) or self._sieve.may_hold_secret(f"{field.name} {field.text}")
 
     def _suspects(self, entry: dict[str, Any]) -> list[Field]:
         """What `fields_of` gives, less the fields that are known to be plain, and many times faster."""
@@ -82,7 +82,9 @@ class Survey:
             return False
         url, text = request["url"], sent.get("text", "")
         texts = url, text, answer.get("text", ""), response.get("redirectURL", ""), response.get("statusText", "")
-        return not (purpose_of(url.partition("?")[0], text) or self._sieve.may_hold_secret(" ".join(texts)))
+        return not (
+            "@" in url or purpose_of(url.partition("?")[0], text) or self._sieve.may_hold_secret(" ".join(texts))
+        )
 
     def _pairs(self, side: str, kind: Kind, listed: list[dict[str, Any]]) -> list[Field]:
         if type(listed) is not list:

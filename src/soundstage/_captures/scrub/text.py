@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import json
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-import msgspec
-
 from soundstage._captures.pointers import child
 from soundstage._captures.scrub.calls import Purpose, in_call, in_segments, in_xml_call, issued
+from soundstage._captures.scrub.embedded import objects_in, parsed
 from soundstage._captures.scrub.rules import (
     holds_inner_secret,
     holds_secret,
     is_id,
     is_opaque,
     is_random,
+    is_store,
     may_have_shape,
     name_strength,
     shaped_secrets,
@@ -42,20 +42,27 @@ _PAIRINGS = tuple(
         r"(?P<value>[^\n]{1,4096}?)\\?(?P=q)",
         rf"<(?:\w+:)?{_NAME}(?: [^<>]{{0,256}})?>(?P<value>[^<>]{{1,4096}})</",
         rf"""name=["']{_NAME}["'][^<>]{{0,256}}?\b(?:value|content)=["'](?P<value>[^"'<>]{{1,4096}})""",
-        rf"""\b(?:value|content)=["'](?P<value>[^"'<>]{{1,4096}})["'][^<>]{{0,256}}?\bname=["']{_NAME}""",
-        rf'; name="{_NAME}"\r?\n(?:[^\r\n]{{1,256}}\r?\n){{0,4}}\r?\n(?P<value>[^\r\n]{{1,4096}})',
+        rf"""=(?:(?<=\bvalue=)|(?<=\bcontent=))["'](?P<value>[^"'<>]{{1,4096}})["'][^<>]{{0,256}}?\bname=["']{_NAME}""",
+        rf'; name="?{_NAME}"?\r?\n(?:[^\r\n]{{1,256}}\r?\n){{0,4}}\r?\n(?P<value>[^\r\n]{{1,4096}})',
         rf"""(?m)^[ \t]{{0,16}}(?:export )?{_NAME}(?:=|: | = )(?P<value>[^\s"'&]{{4,4096}})\r?$""",
         rf"<(?:\w+:)?{_NAME}(?: [^<>]{{0,256}})?>\s{{0,64}}<!\[CDATA\[(?P<value>[^\n]{{1,4096}}?)\]\]>",
         rf"<name>{_NAME}</name>\s{{0,64}}<value>\s{{0,64}}(?:<string>)?(?P<value>[^<>]{{1,4096}})</",
         # Connection strings and path parameters, then command lines.
-        rf"""; ?{_NAME}=(?P<value>[^\s;&?#"'<>\\]{{4,4096}})""",
-        rf"""(?<![\w-])--{_NAME}(?:=| (?=[^\s\d-]{{0,64}}\d|\w{{20}}))(?P<value>[^\s"'<>\\]{{4,4096}})""",
+        rf"""(?:; ?|^| (?=pass)){_NAME}=(?P<value>[^\s;&?#"'<>\\]{{4,4096}})""",
+        rf"""--(?<![\w-]--){_NAME}(?:=| (?=[^\s\d-]{{0,64}}\d|\w{{20}}))(?P<value>[^\s"'<>\\]{{4,4096}})""",
     )
 )
+# A random value is that of the name before it, in any syntax: `setItem("token", "...")`, `-H "X-Api-Key: ..."`.
+_BESIDE = re.compile(
+    rf"""(?<![\w.%-]){_NAME}(?:[\\"'`\]> ]{{0,4}}[:=,] ?[\\"'`]{{0,6}}|["']?>|["']? value=["']?| )"""
+    r"""(?:(?i:basic|bearer|token) )?(?P<value>[\w+/~-][\w+/.~-]{18,4096}[\w+/~-]={0,2})(?![\w(])"""
+)
+_INLINE_SCRIPT = re.compile(r"(?is)(<script\b[^<>]{0,1024}>)(.*?)(?=</script|\Z)")
+_PASSWORD_LIKE = re.compile(r"(?=.*\d)[\w!@#$%^&*.-]{6,}")
 _LINK_PARAMETER = re.compile(rf"""[?&#](?:amp;)?{_NAME}=(?P<value>[^\s&#"'<>\\]{{1,4096}})""")
 # `a=1, token=...`, and another header quoted whole. A policy's `'nonce-...'` has no such pairing.
 _IN_HEADER = re.compile(
-    rf"""(?<![\w.%-]){_NAME}(?:=|: ?|(?<=[Tt]oken) (?=\S{{16}}))"""
+    rf"""(?<![\w.%-]){_NAME}(?:=|: ?|(?<=[Tt]oken|..[Kk]ey) (?=\S{{16}}))"""
     rf"""(?:(?i:basic|bearer|token) )?(?P<value>[^\s,;&"'<>]{{6,4096}})"""
 )
 # Between the quotes of two strings in a script: `'&nonce=' + nonce + '&page='`.
@@ -64,13 +71,14 @@ _MEMBER_OR_ROUTE = re.compile(r"(?:this|[A-Za-z_]{1,2})\.[A-Za-z_]\w*(?:[.=|]|$)
 # In a URL these carry API keys, OAuth codes and sign-in tickets; in a body they are mostly plain data.
 _POSSIBLE_IN_URLS = frozenset({"key", "code", "ticket"})
 # Members that hold the credential which their parent, or a sibling, names.
-_VALUE_MEMBERS = frozenset({"value", "key"})
-_LABEL_MEMBERS = ("name", "key", "field", "setting")
+_VALUE_MEMBERS = frozenset({"value", "Value", "key", "old", "new", "code"})
+_LABEL_MEMBERS = ("name", "Name", "key", "Key", "field", "setting")
 # Headers that may hold a key under any vendor's name. The other `-Key` headers address data.
 _KEY_HEADER = re.compile(r"(?i)x-(?!.*(?:idempot|cache|partition|request|routing|public|object)).*-key")
 _CREDENTIAL_LISTS = frozenset({"authentication", "x-auth", "x-authentication", "sec-websocket-protocol"})
 _SHORTEST_CARRIER = 12
 _SHORTEST_SECRET_NAME = 20
+_LONGEST_REPEATED = 16384
 
 
 def in_header(name: str, value: str) -> Iterator[Hit]:
@@ -93,12 +101,21 @@ def in_path(path: str) -> Iterator[Hit]:
 
 
 def in_form(text: str, *, url: bool = False) -> Iterator[Hit]:
-    for name, value in parse_qsl(text):
-        pointer = child("", name)
-        if holds_secret(name, value) or (url and _is_url_key(name, value)):
+    fields = parse_qsl(text, keep_blank_values=True)
+    url = url or "grant_type=" in text  # OAuth's code comes back in a form.
+    for name, value in fields:
+        pointer, (parent, _, own) = child("", name), name.removesuffix("]").rpartition("[")
+        yield from in_string(name)
+        if (
+            holds_secret(name, value)
+            or holds_inner_secret(parent, own, value, True)
+            or (url and _is_url_key(name, value))
+        ):
             yield Hit(pointer, name, value, "name")
         else:
             yield from (hit._replace(pointer=pointer) for hit in in_string(value))
+    if "variables=" in text:
+        yield from (Hit("/variables", "", value, "name") for _, value in in_call(dict(fields)))
 
 
 def in_body(text: str, media_type: str | None, *, answered: bool, purpose: Purpose = None) -> Iterator[Hit]:
@@ -139,7 +156,7 @@ def is_form(text: str, media_type: str | None) -> bool:
 def in_string(text: str, *, answered: bool = False) -> Iterator[Hit]:
     """Credentials inside a value whose own name says nothing: a link, a GraphQL query, JSON in a string."""
     if len(text) >= _SHORTEST_CARRIER:
-        yield from _in_free_text(text, answered, script=False)
+        yield from _in_free_text(text, answered)
 
 
 def _may_carry(text: str) -> bool:
@@ -162,7 +179,9 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
             if type(key) is str and len(key) >= _SHORTEST_SECRET_NAME:
                 yield from _in_name(key, parent_name, pointer)
             if kind is dict or kind is list:
-                stack.append((child(pointer, key), name, value, _members(value)))
+                # What is under {"credentials": {"aws": {...}}} is still in the store.
+                is_shelf = kind is dict and is_store(parent_name) and name_strength(name) == "none"
+                stack.append((child(pointer, key), parent_name if is_shelf else name, value, _members(value)))
                 break
             if kind is str:
                 if key in _VALUE_MEMBERS or (key == 1 and len(parent) == 2 and _is_header_pair(parent)):
@@ -171,7 +190,7 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
                 if holds_secret(name, value, answered=answered) or holds_inner_secret(parent_name, name, value, direct):
                     yield Hit(child(pointer, key), name, value, "name")
                 elif within_strings and len(value) >= _SHORTEST_CARRIER:
-                    hits = _in_free_text(value, answered, script=False)
+                    hits = (_in_repeated_text if len(value) <= _LONGEST_REPEATED else _in_free_text)(value, answered)
                     yield from (hit._replace(pointer=child(pointer, key)) for hit in hits)
             elif kind is int and value > 999 and name_strength(name) == "certain":
                 yield Hit(child(pointer, key), name, str(value), "name")
@@ -181,14 +200,18 @@ def _in_json(document: Any, answered: bool, *, within_strings: bool) -> Iterator
 
 def _in_name(key: str, parent_name: str, pointer: str) -> Iterator[Hit]:
     """A map may be keyed by its secrets: {"tokens": {"4f9a...": {...}}}. The pointer stops short of the name."""
-    yield from (Hit(pointer, "", value, "shape") for value in shaped_secrets(key))
+    yield from (hit._replace(pointer=pointer) for hit in in_string(key))
     if is_random(key) and not is_id(key) and holds_secret(parent_name, key):
         yield Hit(pointer, "", key, "name")
 
 
 def _lent_name(key: str, parent: dict[str, Any], parent_name: str) -> str:
     """The name of the value in {"name": "api_key", "value": ...} and in {"token": {"value": ...}}."""
-    labels = map(parent.get, _LABEL_MEMBERS if key == "value" else ())
+    if key == "code":
+        return "auth_code" if "grant_type" in parent else key
+    if key == "value" and parent.get("type") == "password":
+        return "password"
+    labels = map(parent.get, _LABEL_MEMBERS if key.lower() == "value" else ())
     return next((each for each in labels if isinstance(each, str) and name_strength(each) != "none"), parent_name)
 
 
@@ -198,18 +221,46 @@ def _is_header_pair(pair: list[Any]) -> bool:
     return type(name) is str and name_strength(name) == "certain" and any(map(is_opaque, value.split()))
 
 
-def _in_free_text(text: str, answered: bool, *, script: bool) -> list[Hit]:
+def _in_free_text(text: str, answered: bool, *, script: bool = False) -> list[Hit]:
     hits = {value: Hit("", "", value, "shape") for value in shaped_secrets(text)}
     if ("=" in text or '"' in text or "<" in text or ": " in text or "--" in text) and _NAME_HINT.search(text.lower()):
-        for name, value in _pairs(text):
-            # A program's source names passwords all the time, and rarely holds one.
-            if holds_secret(name, value, answered=answered) and (not script or _is_constant(name, value)):
-                hits[value] = Hit("", name, value, "name")
-        for match in _LINK_PARAMETER.finditer(text):
-            name, value = unquote(match["name"]), unquote(match["value"])
-            if (holds_secret(name, value) or _is_url_key(name, value)) and (not script or _is_constant(name, value)):
-                hits[value] = Hit("", name, value, "name")
+        named = _in_program(text, answered) if script else _in_document(text, answered)
+        hits |= {value: Hit("", name, value, "name") for name, value in named}
     return list(hits.values())
+
+
+# An entity's strings come again in each list that shows it.
+_in_repeated_text = functools.lru_cache(maxsize=1024)(_in_free_text)
+
+
+def _in_document(text: str, answered: bool) -> Iterator[tuple[str, str]]:
+    parts = _INLINE_SCRIPT.split(text)
+    scripts = parts[2::3]
+    del parts[2::3]
+    yield from _named("".join(parts), answered)
+    for script in scripts:
+        yield from _in_program(script, answered, inline=True)
+    for document in objects_in(text):
+        yield from ((hit.name, hit.value) for hit in _in_json(document, answered, within_strings=True))
+
+
+def _in_program(text: str, answered: bool, *, inline: bool = False) -> Iterator[tuple[str, str]]:
+    """A program's source names passwords all the time, and rarely holds one. A page's own script may be given one."""
+    for name, value in _named(text, answered):
+        in_strings = (opening + value for opening in ('"', "'", f"?{name}=", f"&{name}="))
+        is_given = inline and _PASSWORD_LIKE.fullmatch(value) and any(map(text.__contains__, in_strings))
+        if is_given or _is_constant(name, value):
+            yield name, value
+
+
+def _named(text: str, answered: bool) -> Iterator[tuple[str, str]]:
+    yield from (pair for pair in _pairs(text) if holds_secret(*pair, answered=answered))
+    for match in _LINK_PARAMETER.finditer(text):
+        name, value = unquote(match["name"]), unquote(match["value"])
+        if holds_secret(name, value) or _is_url_key(name, value):
+            yield name, value
+        elif value != match["value"]:
+            yield from _named(value, answered)
 
 
 def _is_constant(name: str, value: str) -> bool:
@@ -222,21 +273,13 @@ def _pairs(text: str) -> Iterator[tuple[str, str]]:
         for match in pairing.finditer(text):
             if not _CODE.fullmatch(match["value"]):
                 yield match["name"], match["value"]
+    yield from (pair for pair in _BESIDE.findall(text) if is_random(pair[1]) and not is_id(pair[1]))
 
 
 def _is_url_key(name: str, value: str) -> bool:
-    return name.lower() in _POSSIBLE_IN_URLS and len(value) >= 20 and is_opaque(value) and "/" not in value[2:]
+    is_path = "/" in value[2:] and not value.endswith("=")
+    return name.lower() in _POSSIBLE_IN_URLS and len(value) >= 20 and is_opaque(value) and not is_path
 
 
 def _members(container: Any) -> Iterator[tuple[Any, Any]]:
     return iter(container.items()) if type(container) is dict else enumerate(container)
-
-
-def parsed(text: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        try:
-            return json.loads(text.lstrip("\ufeff"))
-        except (ValueError, RecursionError):
-            return None
