@@ -74,6 +74,11 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         ("PATCH", "/api/projects/web/tickets/1", {"user_id": 1}),
         graphql("mutation { updateUser(input: {id: 2}) { id } }"),
         graphql("mutation { deleteTicket(id: 1) }"),
+        ("PATCH", "/api/user-stories/1", {"title": "x"}),
+        ("PATCH", "/api/tickets/current", {"title": "x"}),
+        ("DELETE", "/api/sessions/5"),
+        ("DELETE", "/api/account/notes/5"),
+        ("PATCH", "/api/users?id=eq.2", {"name": "x"}),
     ]
     own = [
         ("PATCH", "/api/users/1", {"name": "x"}),
@@ -90,6 +95,15 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         ("DELETE", "/api/tokens/5"),
         ("DELETE", "/api/session"),
         ("POST", "/api/logout"),
+        ("POST", "/index.php?action=logout"),
+        ("DELETE", "/api/sessions"),
+        ("POST", "/api/keys/rotate"),
+        ("DELETE", "/api/account"),
+        ("POST", "/api/account/email/change", {}),
+        ("PUT", "/api/settings", {"current_password": "x", "password": "y"}),
+        ("PATCH", "/api/user-profiles/1", {"name": "x"}),
+        ("PATCH", "/api/customers/current", {"name": "x"}),
+        ("PATCH", "/api/users?id=in.(2,1)", {"name": "x"}),
         ("POST", "/api/batch", {"requests": [{"method": "DELETE", "path": "/users/1"}]}),
         graphql("mutation($id: ID) { updateUser(input: {id: $id}) { id } }", id="1"),
         graphql('mutation { updateActiveAdministrator(input: {password: "x"}) { id } }'),
@@ -102,6 +116,12 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         assert stopped(live, own) == {}
 
 
+def test_the_current_thing_is_not_taken_for_the_account_in_use(make_desk):
+    desk = make_desk("basic", ("GET", "/api/sprints/current"), extra=lambda *_: (200, {"id": 2, "name": "May"}))
+    with desk.writing() as live:
+        assert stopped(live, [("DELETE", "/api/users/2"), ("POST", "/api/sprints/current/close")]) == {}
+
+
 def test_only_known_addresses_are_given_to_the_application(desk):
     def ticket(**members):
         return "POST", "/api/projects/web/tickets", members
@@ -111,7 +131,8 @@ def test_only_known_addresses_are_given_to_the_application(desk):
         ticket(title=f"See {HOOK}/other."),
         ticket(parent=f"{desk.app.url}/api/users/2"),
         ticket(callback="not a url", title="notes.txt", version="1.2.3.4"),
-        ticket(email="new@people.example"),
+        ticket(email="new@people.example", link="mailto:new@people.example"),
+        ticket(file="logo@2x.png", target="report.pdf"),
     ]
     new = [
         ticket(callback="https://other.example/hook"),

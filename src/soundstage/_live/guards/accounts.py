@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from soundstage._live.explore.safety import OVERRIDES
-from soundstage._live.guards.identity import CREDENTIALS, MAYBE_USERS, NAMES, SELF, USERS, Identity
+from soundstage._live.guards.identity import CREDENTIALS, MAYBE_SELF, MAYBE_USERS, NAMES, SELF, USERS, Identity
 from soundstage._live.guards.names import calls_of, is_sign_in, route_of
 from soundstage._runtime.messages import Request
 from soundstage._values import is_scalar, leaves, text
@@ -16,10 +16,14 @@ from soundstage._wire.calls import Call
 from soundstage._wire.words import ID_WORDS, folded, singular, split, words
 
 _SIGN_OUT = re.compile(r"(?:^| )(?:log ?o(?:ut|ff)|sign ?out)(?: |$)")
+# As PostgREST chooses rows: `eq.1`, `in.(1,2)`.
+_FILTER = re.compile(r"^(?:eq\.|in\.\()|(?<=\w)\)$")
 _PASSWORDS = frozenset({"password", "passwd", "pwd", "passphrase", "mfa", "totp", "fa", "otp"})
 _REPLACING = conventions.DELETE_VERBS | {"revoke", "rotate", "regenerate", "reset", "invalidate", "expire"}
 # The collections below an account that are part of it. Its projects or notes are not.
 _PARTS = CREDENTIALS | _PASSWORDS | {"email", "role", "permission", "scope", "setting", "identity"}
+_RECORDS = USERS | MAYBE_USERS | {"profile", "detail", "info", "record", "attribute", "field", "property", "flag"}
+_NEW_OR_OLD = ("newpassword", "oldpassword", "currentpassword")
 _ACCOUNT, _CREDENTIAL = "it would change the account in use", "it may change the credential in use"
 
 
@@ -36,7 +40,8 @@ class Accounts:
         overrides = [*map(request.headers.get, OVERRIDES), call.query.get("_method"), call.body.get("_method")]
         method = text(next(filter(None, overrides), request.method)).upper()
         route = route_of(request.path)
-        if _SIGN_OUT.search(" ".join(split(call.variant or " ".join(route[-2:])))):
+        action = text(call.query.get("action") or call.body.get("action") or "")
+        if _SIGN_OUT.search(" ".join(split(call.variant or " ".join([*route[-3:], action])))):
             return "it would sign the caller out"
         if call.variant:
             return self._why_not_procedure(words(call.variant), self._named_in(call))
@@ -59,9 +64,11 @@ class Accounts:
     def _why_not_route(self, method: str, route: list[str], call: Call) -> str | None:
         for at, word in enumerate(route):
             noun, rest = (_words(word) or ("",))[-1], route[at + 1 :]
-            if word.lower().lstrip("@~") in SELF or (noun in USERS | MAYBE_USERS and self._leads_to_own(noun, rest)):
-                return _ACCOUNT if _is_part(method, rest[word.lower().lstrip("@~") not in SELF :]) else None
-            if noun in self._nouns and word.lower() != "admin" and rest and not _is_verb_or_part(rest[0]):
+            is_data = word.lower() in MAYBE_SELF and at and self._identity.holds_data(route[at - 1])
+            is_self = word.lower().lstrip("@~") in SELF and not is_data
+            if is_self or (noun in USERS | MAYBE_USERS and self._leads_to_own(noun, rest)):
+                return _ACCOUNT if _is_part(method, rest[not is_self :]) else None
+            if self._is_for_users(word) and rest and not _is_verb_or_part(rest[0]):
                 return None  # Another user's account, or something of the caller's such as `/user/repos`.
         return self._why_not_unkeyed(method, route, call)
 
@@ -70,17 +77,29 @@ class Accounts:
         named, last = self._named_in(call), _words(route[-1]) if route else ()
         before = _words(route[-2]) if len(route) > 1 else ()
         is_own = any(self._is_own("user", key) for key in named)
-        if _PASSWORDS.intersection([*last, *before * _is_verb_or_part(route[-1] if route else "")]):
+        changes_password = any(path and folded(str(path[-1])) in _NEW_OR_OLD for path, _ in leaves(call.body))
+        if changes_password or _PASSWORDS.intersection([*last, *before * _is_verb_or_part(route[-1] if route else "")]):
             return _CREDENTIAL if is_own or not named else None
         if why := self._why_not_credential(method, route):
             return why
-        acts_on_user = self._nouns.intersection([*last, *before]) - {"admin"} or last == ("profile",)
+        owner = next((word for word in reversed(route) if not _is_verb_or_part(word)), "")
+        acts_on_user = any(map(self._names_users, [owner, *route[-2:]])) or last == ("profile",)
         is_new = method == "POST" and (last[-1:] != ("profile",) and not set(last) & (_PARTS - CREDENTIALS))
-        is_new = is_new and not (_REPLACING | {"update", "edit", "disable", "deactivate"}).intersection(last)
+        is_new = is_new and not (_REPLACING | {"update", "edit", "change", "disable", "deactivate"}).intersection(last)
         return _ACCOUNT if acts_on_user and not is_new and (is_own or not named) else None
 
+    def _is_for_users(self, word: str) -> bool:
+        """A lone `account` is the caller's, even where `accounts` are data."""
+        return word.lower() == "account" or (word.lower() != "admin" and (_words(word) or ("",))[-1] in self._nouns)
+
+    def _names_users(self, word: str) -> bool:
+        """`user-roles` and `delete-user` do. `user-stories` is another collection."""
+        own = _words(word)
+        is_other = own[-1:] != split(word)[-1:] and not set(own[-1:]) & (_PARTS | _RECORDS)
+        return self._is_for_users(word) or (not is_other and bool(self._nouns.intersection(own) - {"admin"}))
+
     def _why_not_credential(self, method: str, route: list[str]) -> str | None:
-        at = next((at for at, word in enumerate(route) if _is_credential(word, route[:at])), None)
+        at = next((at for at, word in enumerate(route) if _is_credential(word, route[:at], route[at + 1 :])), None)
         if at is None or (method in ("GET", "POST") and not _REPLACING.intersection(words(" ".join(route[at:])))):
             return None
         return None if route[at + 1 :] and self._identity.was_made(route[at + 1]) else _CREDENTIAL
@@ -107,10 +126,12 @@ def _words(word: str) -> tuple[str, ...]:
     return () if len(re.findall(r"\d", word)) > 1 else words(word)
 
 
-def _is_credential(word: str, above: list[str]) -> bool:
-    """A bare `key` or `session` is often data: a store's keys, a conference's sessions."""
+def _is_credential(word: str, above: list[str], below: list[str]) -> bool:
+    """One `key` or `session` is often data: a store's keys, a conference's sessions. Ending them all is not."""
     own = words(word)
     if own[-1:] in (("token",), ("apikey",)) or own[-2:] in (("api", "key"), ("access", "key")):
+        return True
+    if own in (("session",), ("key",)) and len(above) < 3 and all(_REPLACING.intersection(words(e)) for e in below):
         return True
     is_signed = not (USERS | {"auth", "account", "security"}).isdisjoint(words(" ".join(above)))
     return word.lower() in ("session", "auth", "login") or (is_signed and not CREDENTIALS.isdisjoint(own))
@@ -141,7 +162,7 @@ def _choosers(call: Call) -> Iterator[tuple[str, bool]]:
         is_name = folded(name) in NAMES | {"name"}
         if is_scalar(value) and (is_key or is_name or name == BODY or folded(name) in ("param1", "eq", "in")):
             is_listed = isinstance(path[-1], int)
-            yield from ((each, is_name and not is_listed) for each in text(value).split(","))
+            yield from ((each, is_name and not is_listed) for each in _FILTER.sub("", text(value)).split(","))
 
 
 def _batched(call: Call, outer: Request) -> Iterable[Request]:

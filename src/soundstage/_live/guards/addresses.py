@@ -21,6 +21,8 @@ from soundstage._wire.words import folded, words
 # URL parsers forgive missing and backward slashes after the schemes of the web.
 _URL = re.compile(r"(?i)(?<![a-z0-9])(?:(?:https?|wss?|ftp):[/\\]*|[a-z][a-z0-9+]{1,30}://)[^\s\"'<>]+")
 _MAIL = re.compile(r"(?<=[\w\"])@((?:[\w-]{1,63}\.)+[^\W\d]{2,}|\[[\w.:]+\])")
+# No top-level domain is called so: `logo@2x.png` and `report.pdf` are files.
+_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|txt|csv|json|ya?ml|xml|html?|css|js)$")
 _HOST = re.compile(r"(?:[/\\]{2})?(?:[^\s/@]+@)?([\w.-]+|\[[\w:.]+\])(:\d+)?(?:[/:?#]\S*)?")
 _HOST_WORDS = {"host", "hostname", "ip", "proxy", "relay", "upstream"}
 _ADDRESS_WORDS = {"url", "uri", "href", "link", "endpoint", "webhook", "hook", "callback", "server", "address", "addr"}
@@ -99,13 +101,13 @@ def _in_tree(tree: Any) -> Iterator[Address]:
 
 
 def _in_text(member: str, value: str) -> Iterator[Address]:
-    name, plain = folded(member), value.replace("\\/", "/").strip()
+    name, plain = folded(member), value.replace("\\/", "/").strip().removeprefix("mailto:")
     urls = _URL.findall(plain) if ":" in plain else []
     yield from (Address("url", host, name) for url in urls if (host := _host_of(url)))
     mails = _MAIL.findall(_URL.sub("", plain)) if "@" in plain else []
-    if not urls and (bare := _bare_host(member, plain, is_mail=bool(mails))):
+    if not urls and (bare := _bare_host(member, plain, is_mail=bool(mails))) and not _FILE.search(bare):
         yield Address("host", bare, name)
-    yield from (Address("mail", domain.lower(), "") for domain in mails)
+    yield from (Address("mail", domain.lower(), "") for domain in mails if not _FILE.search(domain))
 
 
 def _bare_host(member: str, value: str, *, is_mail: bool) -> str | None:

@@ -35,7 +35,7 @@ class Guard:
         self.reads = Reads(observed_in(model, recorded), model.dialect or Dialect(), settings.vouched)
         route_words = (word for each in model.operations for word in words(f"{each.template} {each.variant or ''}"))
         self._accounts = Accounts(Identity(_user_names(settings, model), self.history), route_words)
-        self._addresses = Addresses([model.origin, *model.other_origins], recorded, self.history)
+        self._addresses = Addresses([settings.origin, model.origin, *model.other_origins], recorded, self.history)
 
     def check(self, request: Request) -> None:
         name, settings = named(request), self._settings
@@ -51,7 +51,7 @@ class Guard:
             raise ForbiddenCallError(name, why, "Aim it at another account, or allow it with --allow-account-changes.")
         if not settings.allow_new_addresses and (host := self._addresses.new_in(request)):
             why = f"it gives the application a new address, {host[:_LONGEST_NAME]}"
-            remedy = "Use one that the recording sends, or allow it with --allow-new-addresses."
+            remedy = "Use a recorded host, or mail at example.com; or allow it with --allow-new-addresses."
             raise ForbiddenCallError(name, why, remedy)
 
 

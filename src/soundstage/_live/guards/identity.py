@@ -11,14 +11,17 @@ from soundstage._live.guards.names import is_sign_in, route_of
 from soundstage._values import is_scalar, leaves, text
 from soundstage._wire import conventions
 from soundstage._wire.bodies import answer_body, recorded_calls
-from soundstage._wire.words import ID_WORDS, folded, words
+from soundstage._wire.words import ID_WORDS, folded, split, words
 
 USERS = frozenset({"user", "administrator", "superuser", "principal"})
 # These are as often the application's data: a bank's accounts, a list's members.
 MAYBE_USERS = frozenset({"account", "member", "person", "staff", "agent", "operator", "admin"})
 CREDENTIALS = frozenset({"token", "key", "apikey", "session", "credential", "secret"})
 SELF = frozenset({"me", "self", "myself", "my", "whoami", "viewer", "current", "own"})
+# These as often name data: the current sprint, the viewer role.
+MAYBE_SELF = frozenset({"my", "viewer", "current", "own"})
 NAMES = frozenset({"username", "login", "email", "emailaddress", "identifier", "identity", "handle", "user"})
+_PERSONAL = USERS | MAYBE_USERS | CREDENTIALS | {"profile"}
 _KEYS = NAMES | ID_WORDS | {"name", "slug", "userid", "objectid", "accountid"}
 _ADMINISTRATORS = frozenset({"admin", "administrator", "root", "superadmin", "superuser"})
 
@@ -32,6 +35,8 @@ class Identity:
         self._privileged = {"1", *_ADMINISTRATORS}
         self._made: set[str] = set()
         self._is_shown = False
+        # By each word that an answer's objects were found under: whether any had a name to sign in with.
+        self._has_names: dict[str, bool] = {}
 
     def is_in_use(self, key: str) -> bool:
         """Until an answer has shown the caller's account, it may be any administrator's."""
@@ -46,6 +51,12 @@ class Identity:
         """Whether a recorded or live write made the token or account, which therefore is not the one in use."""
         self._catch_up()
         return key.lower() in self._made
+
+    def holds_data(self, collection: str) -> bool:
+        """Whether answers have shown its items, and none looked like an account."""
+        self._catch_up()
+        own = words(collection)
+        return own != split(collection) and own[-1] not in _PERSONAL and self._has_names.get(own[-1]) is False
 
     def _catch_up(self) -> None:
         for exchange in (each for each in self._unread() if (each.status or 400) < 400):
@@ -66,6 +77,7 @@ class Identity:
         for node in nodes_in(answer_body(exchange.response)):
             place = [each for each in node.place if each != "*" and folded(each) not in conventions.GENERIC - SELF]
             about = list(words(place[-1])) if place else route
+            self._has_names |= {word: self._has_names.get(word) or _has_name(node) for word in about}
             if _is_self(exchange, node, about, signs_in=signs_in):
                 self._keys |= (keys := _keys_of(node))
                 self._is_shown = self._is_shown or bool(keys)
@@ -81,11 +93,17 @@ def _is_self(exchange: Exchange, node: Node, about: list[str], *, signs_in: bool
     if "*" in node.place or not about:
         return False
     if signs_in:
-        return bool(USERS.intersection(about)) or any(folded(name) in NAMES for name in node.members)
-    is_called_so = about[-1] in SELF or ({"current", "active"} & set(about[-2:-1]) and about[-1] in USERS | MAYBE_USERS)
+        return bool(USERS.intersection(about)) or _has_name(node)
+    is_personal = not _PERSONAL.isdisjoint(about) or _has_name(node) or about == ["viewer"]
+    is_called_so = about[-1] in (SELF if is_personal else SELF - MAYBE_SELF)
+    is_called_so |= bool({"current", "active"} & set(about[-2:-1])) and about[-1] in USERS | MAYBE_USERS
     # `GET /user`, and the `user` of an API's front page.
     is_alone = route[-1:] in (["user"], ["profile"], ["account"]) or (node.place == ("user",) and len(route) < 2)
-    return bool(is_called_so) or (exchange.method == "GET" and is_alone and len(node.place) < 2 and _is_keyless(route))
+    return is_called_so or (exchange.method == "GET" and is_alone and len(node.place) < 2 and _is_keyless(route))
+
+
+def _has_name(node: Node) -> bool:
+    return any(folded(name) in NAMES for name in node.members)
 
 
 def _is_keyless(route: list[str]) -> bool:
