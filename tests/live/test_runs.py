@@ -1,6 +1,7 @@
 """Runs: what state each begins in, and that every call is kept."""
 
 import dataclasses
+import shutil
 
 import pytest
 from support.ticket_app import request
@@ -135,3 +136,13 @@ def test_an_instance_that_went_down_between_commands_is_reset_by_the_next(desk):
         live.send(READ)
     with desk.open() as live:
         assert live.send(READ).status == 200
+
+
+def test_another_bundles_calls_are_undone_before_this_one_goes_on(desk, tmp_path):
+    other = dataclasses.replace(desk, bundle=shutil.copytree(desk.bundle, tmp_path / "copy"))
+    with desk.writing() as live:
+        live.send(request("GET", "/api/me"))
+    with other.writing() as live:
+        live.send(request("PATCH", "/api/projects/web/tickets/1", {"title": "Theirs"}))
+    with desk.open() as live:
+        assert live.send(request("GET", "/api/projects/web/tickets/1")).body["title"] == "Ticket 1"

@@ -93,8 +93,10 @@ def test_settings_are_private_absolute_and_for_one_bundle(desk, make_desk, tmp_p
     with desk.open() as live:
         assert live.send(WRITE).status == 200 and desk.app.resets == 1
     assert not any(path.stat().st_mode & 0o077 for path in (tmp_path / "state").rglob("*"))
+    with desk.open("--read", "*/logout") as live:
+        assert live.is_read(request("GET", "/api/logout"))
     with desk.open("--live", desk.app.url) as live:
-        assert not live.can_write and live.send(ME).status == 200
+        assert not live.can_write and live.send(ME).status == 200 and not live.is_read(request("GET", "/api/logout"))
 
     other = make_desk(name="other")
     shutil.rmtree(desk.bundle / "envs" / "app")

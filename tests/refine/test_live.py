@@ -54,7 +54,9 @@ def live(tmp_path, monkeypatch):
 
 def test_refine_surveys_once_and_keeps_credentials_out_of_the_bundle(live, tmp_path):
     assert "It begins as the recording did." in live.said
-    assert "Surveying" not in run_here("refine", ".")
+    live.seen.clear()
+    assert "Surveying" not in run_here("refine", ".") and len(live.seen) == 1
+    assert "--budget N" in run_here("refine", ".", "--budget", "1", "--agent", "no-such-agent", status=1)
     assert "and reset" in (tmp_path / "app/AGENTS.md").read_text()
     assert f"ticket: {len(live.tickets)} rows" in run_here("digest")
     files = [path.read_bytes() for path in (tmp_path / "app").rglob("*") if path.is_file()]
@@ -75,6 +77,7 @@ def test_a_slip_in_a_script_sends_nothing(live):
     assert "is not a call" in run_here("send", "GET /api/me", "please", status=1)
     for late in ('POST /api/me {"a": 1} --as nobody', "POST /api/me a=1 -H 'If-Match: 1'"):
         assert "option after its body" in run_here("send", late, status=1)
+    assert "not a call of this application" in run_here("send", "DELETE https://other.example/api/users/2", status=1)
     assert "%20" in run_here("send", "GET /api/me?q=two words", status=1)
     assert live.seen == []
 
@@ -117,10 +120,25 @@ def test_operations_that_nobody_recorded_are_listed(live, tmp_path):
     assert "FAKE" not in (tmp_path / "app/reference/described.json").read_text()
 
 
-def test_each_round_ends_with_verify(live, tmp_path):
-    agent = shlex.join([sys.executable, "-c", "pass"])
+def test_an_author_in_a_round_cannot_lift_the_limits(live, monkeypatch):
+    monkeypatch.setenv("SOUNDSTAGE_IN_ROUND", "1")
+    said = run_here("send", "DELETE /api/users/1", "--allow-account-changes")
+    assert "the user's to set" in said and "was not sent" in said
+
+
+def test_a_recording_that_has_moved_is_named_and_not_needed_offline(live, tmp_path):
+    (tmp_path / "app.har").unlink()
+    assert "--credentials" in run_here("send", "GET /api/me", status=1)
+    assert "Ticket 1" in run_here("send", f"GET {live.tickets_path}/1", "--offline")
+
+
+def test_each_round_ends_with_verify_and_its_output_is_scrubbed(live, tmp_path):
+    script = f"import os; print({PASSWORDS['ann']!r}, 'in round', os.environ['SOUNDSTAGE_IN_ROUND'])"
+    agent = shlex.join([sys.executable, "-c", script])
     said = run_here("refine", ".", "--agent", agent, "--rounds", "1", "--rate", "5000", status=1)
     assert "short of the target" in said
+    for shown in (said, (tmp_path / "app/versions/agent.log").read_text()):
+        assert "in round 1" in shown and PASSWORDS["ann"] not in shown
     assert json.loads((tmp_path / "app/envs/app/verified.json").read_text())["agree"] < 98
 
 

@@ -28,7 +28,7 @@ plan.write_text(json.dumps(later))
 plan.with_name(f"prompt-{len(later)}").write_text(sys.stdin.read())
 pathlib.Path("envs/desk/app/main.py").write_text(source)
 print("written", flush=True)
-time.sleep(60) if ending == "hang" else sys.exit(ending)
+time.sleep(20) if ending == "hang" else sys.exit(ending)
 """
 
 
@@ -84,19 +84,39 @@ def test_an_agent_that_writes_nothing_meets_no_target(bundle):
     assert "Nothing is written yet" in run_here("refine", bundle, "--agent", "true", "--rounds", "1", status=1)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="uses a POSIX shell")
+def test_an_agent_that_starts_afresh_costs_neither_trust_nor_an_earlier_version(bundle, tmp_path):
+    (tmp_path / "best.py").write_text(BEST)
+    afresh = "rm -r versions envs/desk/app; mkdir envs/desk/app; cp ../best.py envs/desk/app/main.py"
+    assert "The target is met." in run_here("refine", bundle, "--agent", afresh)
+    assert "0 wrong" in run_here("check", bundle) and "App(draft=True)" in kept(bundle)[0]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a POSIX shell")
+def test_a_stop_while_a_round_is_judged_leaves_the_version_before(bundle):
+    run_here("refine", bundle, "--agent", "echo 'raise KeyboardInterrupt' > envs/desk/app/main.py", status=130)
+    assert "App(draft=True)" in main_of(bundle)
+
+
 def test_a_missing_agent_is_named(bundle):
     assert "correct --agent" in run_here("refine", bundle, "--agent", "no-such-agent-here", status=1)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-def test_ctrl_c_puts_the_better_version_back(bundle, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("SIGINT", 130), *(pytest.param(*each, marks=pytest.mark.slow) for each in [("SIGHUP", 143), ("SIGKILL", -9)])],
+)
+def test_a_signal_does_not_cost_the_better_version(bundle, tmp_path, name, status):
     words = command("refine", bundle, *agent(tmp_path, ("def broken(", "hang")))
     unbuffered = {**os.environ, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=unbuffered
     ) as process:
         assert any("| written" in line for line in process.stdout)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(getattr(signal, name))
         said = process.stdout.read()
-    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert (process.returncode, "Traceback" in said) == (status, False)
+    if name == "SIGKILL":
+        assert "earlier run. Set aside" in run_here("refine", bundle, "--agent", "true", "--rounds", "1", status=1)
     assert "App(draft=True)" in main_of(bundle) and "def broken(" in kept(bundle)

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 _BUDGET = 20_000
 _LOCAL_RATE, _RATE = 200.0, 10.0
-_PERMISSIONS = ("reset", "disposable", "allow_account_changes", "allow_new_addresses")
-_OPTIONS = ("live", "credentials", "header", "budget", "rate", "read", "reset_timeout", "insecure", *_PERMISSIONS)
+_SWITCHES = ("disposable", "insecure", "allow_account_changes", "allow_new_addresses")
+# By option, the setting that it gives.
+_PERMISSIONS = {"reset": "reset", "read": "vouched"} | {name: name for name in _SWITCHES}
+_OPTIONS = ("live", "credentials", "header", "budget", "rate", "reset_timeout", *_PERMISSIONS)
 
 
 def add_live_options(parser: argparse.ArgumentParser) -> None:
@@ -48,25 +50,32 @@ def open_live(
 ) -> Iterator[LiveInstance | None]:
     """Nothing is sent before the first run begins. A command without these options gets the remembered ones."""
     from soundstage._bundle import layout, reading
-    from soundstage._live.settings import Memory
+    from soundstage._live.settings import IN_ROUND, Memory, turn_at
 
     folder = reading.environment_folder(bundle_folder)
     memory = Memory(folder, hashlib.sha256((folder / layout.recording_name(0)).read_bytes()).hexdigest())
     given = {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) not in (None, False)}
-    remembered = _updated(memory, given)
-    if remembered is None:
-        if required:
-            raise SoundstageError("This needs a live instance, and none is known.", "Name one with --live URL.")
-        yield None
-        return
+    if given and os.environ.get(IN_ROUND):
+        print_note("The live options are the user's to set, so those given here are ignored.")
+        given = {}
+    earlier = memory.read() if given else None
+    # A command that is running would write its own settings over the new ones.
+    with turn_at(earlier.settings.origin, print_note) if earlier else contextlib.nullcontext():
+        remembered = _updated(memory, given)
+        live = _instance(remembered.settings, memory, model, folder) if remembered else None
+        if remembered and given:  # Only now, when they have proved usable.
+            memory.write(remembered)
+    if live is None and required:
+        raise SoundstageError("This needs a live instance, and none is known.", "Name one with --live URL.")
+    with contextlib.closing(live) if live else contextlib.nullcontext():
+        yield live
+
+
+def _instance(settings: Settings, memory: Memory, model: Model, folder: Path) -> LiveInstance:
+    from soundstage._bundle import layout, reading
     from soundstage._live.instance import LiveInstance
 
-    recordings = reading.read_recordings(folder)
-    live = LiveInstance(remembered.settings, memory, model, recordings, folder / layout.RUNS, say=print_note)
-    if given:  # Only now, when they have proved usable.
-        memory.write(remembered)
-    with contextlib.closing(live):
-        yield live
+    return LiveInstance(settings, memory, model, reading.read_recordings(folder), folder / layout.RUNS, say=print_note)
 
 
 def _updated(memory: Memory, given: dict[str, Any]) -> Remembered | None:
@@ -94,13 +103,13 @@ def _named(memory: Memory, earlier: Remembered | None, given: dict[str, Any]) ->
     from soundstage._live.target import Target, is_loopback
 
     target = Target.parse(given["live"])
+    defaults = Settings(origin=target.origin, rate=_LOCAL_RATE if is_loopback(target.host) else _RATE)
     if earlier is None or earlier.settings.origin != target.origin:
-        settings = Settings(origin=target.origin, rate=_LOCAL_RATE if is_loopback(target.host) else _RATE)
-        return Remembered(memory.bundle, settings, Progress(_BUDGET))
-    for name in _PERMISSIONS:
-        if getattr(earlier.settings, name) and name not in given:
-            print_note(f"--{name.replace('_', '-')} no longer holds, since --live was given without it.")
-            setattr(earlier.settings, name, None if name == "reset" else False)
+        return Remembered(memory.bundle, defaults, Progress(_BUDGET))
+    for option, name in _PERMISSIONS.items():
+        if getattr(earlier.settings, name) and option not in given:
+            print_note(f"--{option.replace('_', '-')} no longer holds, since --live was given without it.")
+            setattr(earlier.settings, name, getattr(defaults, name))
     return earlier
 
 
@@ -117,7 +126,7 @@ def _apply(given: dict[str, Any], settings: Settings) -> None:
         settings.reset, settings.reset_folder = given["reset"], str(Path.cwd())
     settings.vouched = given.get("read", settings.vouched)
     settings.reset_seconds = given.get("reset_timeout", settings.reset_seconds)
-    for name in given.keys() & {"rate", "insecure", "disposable", "allow_account_changes", "allow_new_addresses"}:
+    for name in given.keys() & {"rate", *_SWITCHES}:
         setattr(settings, name, given[name])
 
 

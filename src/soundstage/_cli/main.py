@@ -55,7 +55,7 @@ COMMANDS = {
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM, raised as Ctrl-C is, so that the same cleanup runs."""
+    """SIGTERM or SIGHUP, raised as Ctrl-C is, so that the same cleanup runs."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -147,15 +147,13 @@ def _termination_raised() -> Iterator[None]:
     def terminate(*_: object) -> NoReturn:
         raise _Terminated
 
-    try:
-        previous = signal.signal(signal.SIGTERM, terminate)
-    except ValueError:  # Only the main thread gets signals.
-        previous = None
-    try:
+    # A closed terminal too, unless nohup has that ignored.
+    hang_up = [signal.SIGHUP] if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL else []
+    with contextlib.ExitStack() as restoring:
+        with contextlib.suppress(ValueError):  # Only the main thread gets signals.
+            for number in (signal.SIGTERM, *hang_up):
+                restoring.callback(signal.signal, number, signal.signal(number, terminate) or signal.SIG_DFL)
         yield
-    finally:
-        if previous is not None:
-            signal.signal(signal.SIGTERM, previous)
 
 
 def _unexpected(error: Exception) -> SoundstageError:

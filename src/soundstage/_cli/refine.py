@@ -51,6 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         if live and rollouts:
             gathering.run_rollouts(folder, load(folder)._world, live, rollouts, say)
         if live:
+            live.require_usable()  # Before an author spends an hour without it.
             live.end()
         brief = preparing.write_brief(folder, live=_access(live), notes=_notes(folder))
         report: dict[str, Any] = {"status": "prepared", "brief": str(brief), "app": str(folder.absolute() / layout.APP)}
@@ -105,7 +106,7 @@ def _run_rounds(
     folder: Path, live: LiveInstance | None, arguments: argparse.Namespace, say: Callable[[str], None]
 ) -> dict[str, Any]:
     measure = functools.partial(_verified, folder, live, arguments.target) if live else None
-    rounds = Rounds(folder, arguments.agent, 60 * arguments.round_minutes, say, measure)
+    rounds = Rounds(folder, arguments.agent, 60 * arguments.round_minutes, say, live.hide if live else str, measure)
     is_met = rounds.run(arguments.rounds)
     say("The target is met." if is_met else "The rounds ran out short of the target. Run this again to go on.")
     return {"status": "met" if is_met else "short", "rounds": rounds.history}

@@ -41,13 +41,15 @@ def run(arguments: argparse.Namespace) -> int:
     folder = desk.folder_of(arguments.bundle)
     world = desk.world_of(folder, arguments)
     given = arguments.calls or ([] if sys.stdin.isatty() else [sys.stdin.buffer.read().decode("utf-8-sig", "replace")])
-    script = requests_in([line for each in given for line in each.split("\n")], [each.name for each in world.callers])
+    script = requests_in([line for each in given for line in each.split("\n")], world)
     if not script:
         raise SoundstageError(
             "There is no call to send.", "Give one, such as 'GET /api/tickets', or a script on stdin."
         )
+    if arguments.offline:
+        return _offline(world, script, arguments)
     with open_live(arguments, folder, reading.read_model(folder), required=False) as live:
-        if live is None or arguments.offline:
+        if live is None:
             return _offline(world, script, arguments)
         experiment = Experiment(world, live, reading.read_runs(folder), "experiment")
         experiment.begin(fresh=arguments.fresh)

@@ -66,7 +66,7 @@ def _bases(
 ) -> tuple[str, str | None, list[ProbeCall]]:
     if isinstance(wanted, Operation):
         return wanted.label, wanted.template, sweep_bases(wanted, runs, follows)
-    (step,) = experiment.steps(requests_in([wanted], [each.name for each in world.callers]))
+    (step,) = experiment.steps(requests_in([wanted], world))
     if step.outcome is None or step.outcome.real.failed:
         why = step.trouble or (step.outcome and digest.cut(step.outcome.real.content, 300))
         raise SoundstageError(f"The call to vary did not succeed: {why}", "Give one that does.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import time
 from collections.abc import Callable, Sequence
 
@@ -38,7 +39,11 @@ class Application:
         self._habits = Habits(recorded, reads)
         self._connection = Connection(settings, model.origin, say)
         captures = [settings.credentials] if settings.credentials else []
+        if not all(map(os.path.exists, captures)):
+            remedy = "Give --credentials with the path that it has now."
+            raise SoundstageError(f"The recording to sign in from, {settings.credentials}, is not there.", remedy)
         self._secrecy = Secrecy(captures, settings.headers, callers=model.callers)
+        self.hide = self._secrecy.hide
         signing = [self._secrecy.real_headers(number) for number in range(1, len(self._secrecy.callers) + 1)]
         credentials = _credentials(settings, model.origin, signing)
         self._sessions = Sessions(self._connection, credentials, settings.headers, self._secrecy.scrub)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from soundstage._live.instance import LiveInstance
 from soundstage._live.published import Description, Published, described
 from soundstage._rules.model import Model
 from soundstage._runtime.messages import Request
+from soundstage._runtime.requests import request_of
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage.errors import SoundstageError
 
@@ -50,7 +52,7 @@ def descriptions(
     exchanges = [each for run in runs for each in run.exchanges if each.origin == model.origin]
     found = [read_description(Path(each)) for each in files] or list(_kept(exchanges))
     if not found and live:
-        found = _fetched(live, model, exchanges)
+        found = _fetched(live, model, exchanges, _asked(runs))
     made = _made(exchanges)
     return [Coverage(each, each.unrecorded(made)) for each in found]
 
@@ -79,17 +81,29 @@ def _may_describe(body: bytes | None) -> bool:
     return bool(body and (b'"__schema"' in body[:100] or (b"paths" in body and re.search(rb"openapi|swagger", body))))
 
 
-def _fetched(live: LiveInstance, model: Model, exchanges: Sequence[Exchange]) -> list[Description]:
+def _asked(runs: Sequence[Run]) -> set[tuple[str, str]]:
+    """The places that were tried since the last survey."""
+    since = itertools.takewhile(lambda run: run.kind != "survey", reversed(runs))
+    return {(each.method, each.path) for run in since if run.kind == "description" for each in run.exchanges}
+
+
+def _fetched(
+    live: LiveInstance, model: Model, exchanges: Sequence[Exchange], asked: set[tuple[str, str]]
+) -> list[Description]:
     """The calls have a run of their own: a stand-in need not answer them."""
+    places = _places(exchanges) if any(each.style == "rest" for each in model.operations) else []
+    guesses = (request_of("GET", place) for place in places)
+    queries, reads = (
+        [each for each in requests if (each.method, each.path) not in asked and live.is_read(each)]
+        for requests in (_introspections(model), guesses)
+    )
+    if not (queries or reads):
+        return []
     live.begin("description", fresh=False)
-    queries = (_ask(live, each) for each in _introspections(model))
-    found = list(filter(None, queries))
-    if any(each.style == "rest" for each in model.operations):
-        targets = (each.partition("?") for each in _places(exchanges))
-        answers = (_ask(live, Request("GET", path, query)) for path, _, query in targets)
-        found += filter(None, [next(filter(None, answers), None)])
+    found = [_ask(live, each) for each in queries]
+    found.append(next(filter(None, (_ask(live, each) for each in reads)), None))
     live.end()
-    return found
+    return list(filter(None, found))
 
 
 def _introspections(model: Model) -> Iterator[Request]:
@@ -117,11 +131,11 @@ def _places(exchanges: Sequence[Exchange]) -> list[str]:
 
 def _ask(live: LiveInstance, request: Request) -> Description | None:
     try:
-        reply = live.send(request) if live.is_read(request) else None
+        reply = live.send(request)
     except (ForbiddenCallError, CrashError):  # This place is only a guess.
         return None
-    is_found = reply and reply.status == 200 and _may_describe(reply.content)
-    return described(reply.content.decode(errors="replace"), request.path) if reply and is_found else None
+    is_found = reply.status == 200 and _may_describe(reply.content)
+    return described(reply.content.decode(errors="replace"), request.path) if is_found else None
 
 
 def _made(exchanges: Sequence[Exchange]) -> set[tuple[str, str]]:

@@ -90,6 +90,11 @@ class LiveInstance:
         """Start a run, and give its name. Without a reset, a fresh run too follows any run that wrote."""
         return self._begin(kind, fresh=fresh, repeats=repeats).run.name
 
+    def require_usable(self) -> None:
+        """Raise unless a call could be sent now: within the budget, to an instance that is up, and signed in."""
+        self._begin(self._kind, fresh=False)
+        self._prepare(Request("GET", "/"))
+
     def forget_state(self) -> None:
         """Take it that someone else may have used the instance, so that the next run begins with a reset."""
         self._take_turn().is_known = False
@@ -98,6 +103,10 @@ class LiveInstance:
         if not self.can_reset and self._progress.is_written:
             raise SoundstageError("The instance cannot be put back in its starting state.", "Give --reset COMMAND.")
         self.begin(self._kind, fresh=True)
+
+    def hide(self, text: str) -> str:
+        """With a dummy for each known secret."""
+        return self._application.hide(text)
 
     def is_read(self, request: Request) -> bool:
         return self._guard.reads.why_not(request) is None
@@ -187,6 +196,7 @@ class LiveInstance:
             self._turn.enter_context(turn_at(self.origin, self._say))
             self._held = self._recalled()
             progress = self._held.progress
+            progress.is_known &= self._memory.claim(self.origin)
             self._application.resume(progress)
             if progress.last_run and not is_stored(self._folder, progress.last_run):
                 progress.is_known, progress.last_run = progress.is_known and not progress.is_written, None

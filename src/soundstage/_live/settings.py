@@ -14,6 +14,8 @@ import msgspec
 from soundstage.errors import SoundstageError
 
 FORMAT_VERSION = 1
+# The environment variable by which a command knows that an unattended author runs it.
+IN_ROUND = "SOUNDSTAGE_IN_ROUND"
 
 
 class Settings(msgspec.Struct, kw_only=True):
@@ -90,9 +92,18 @@ class Memory:
     def write(self, remembered: Remembered) -> None:
         """Called for every live call, so it does not wait for the disk as `write_whole` does."""
         partial = self._path.with_suffix(f".{os.getpid()}.partial")
-        with _in_state_folder(), open(partial, "wb", opener=_owner_only) as file:
+        with _in_state_folder(), open(partial, "wb", opener=owner_only) as file:
             file.write(msgspec.json.encode(remembered))
         partial.replace(self._path)
+
+    def claim(self, origin: str) -> bool:
+        """During a turn: note that this bundle uses the instance, and give whether it was also the last to."""
+        with _in_state_folder(), open(_state_folder() / f"{_digest(origin)}.last", "a+b", opener=owner_only) as file:
+            file.seek(0)
+            last = file.read()
+            file.truncate(0)
+            file.write(own := self._path.stem.encode())
+        return last == own
 
 
 @contextlib.contextmanager
@@ -100,7 +111,7 @@ def turn_at(origin: str, say: Callable[[str], None]) -> Iterator[None]:
     """One command at a time uses an instance: the calls of two would mix, and neither run could be replayed."""
     with contextlib.ExitStack() as stack:
         with _in_state_folder():
-            file = stack.enter_context(open(_state_folder() / f"{_digest(origin)}.lock", "wb", opener=_owner_only))
+            file = stack.enter_context(open(_state_folder() / f"{_digest(origin)}.lock", "wb", opener=owner_only))
         if sys.platform != "win32":
             import fcntl
 
@@ -128,7 +139,7 @@ def _state_folder() -> Path:
     return (given if given.is_absolute() else Path.home() / ".local" / "state") / "soundstage"
 
 
-def _owner_only(path: str, flags: int) -> int:
+def owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from soundstage._files import create
+from soundstage._live.settings import IN_ROUND
 from soundstage.errors import SoundstageError
 
 # What a POSIX shell and cmd.exe exit with when they find no such command, or cannot run it.
@@ -20,23 +20,25 @@ _NOT_RUNNABLE = (126, 127, 9009)
 _POLL_SECONDS, _GRACE_SECONDS = 0.2, 5
 
 
-def run_agent(command: str, root: Path, prompt: str, log: Path, *, seconds: float, show: Callable[[str], None]) -> str:
-    """How it ended. Its output is shown as it comes, and kept in `log`. Nothing that it started outlives it."""
+def run_agent(command: str, root: Path, prompt: str, *, seconds: float, show: Callable[[str], None]) -> str:
+    """How it ended. Each line of its output is shown as it comes. Nothing that it started outlives it."""
     # It must find this very Soundstage, also where that was started by its path.
-    environment = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
-    log.unlink(missing_ok=True)
-    with tempfile.TemporaryFile() as given, create(log, private=True) as written, log.open("rb") as said:
-        given.write(prompt.encode("utf-8", "replace"))
-        given.seek(0)
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    environment = {**os.environ, "PATH": path, IN_ROUND: "1"}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.ExitStack() as files:
+        asked, output = Path(scratch, "prompt"), Path(scratch, "output")
+        asked.write_bytes(prompt.encode("utf-8", "replace"))
+        given, written, said = map(files.enter_context, (asked.open("rb"), output.open("ab"), output.open("rb")))
         streams = {"stdin": given, "stdout": written, "stderr": written}
         process = subprocess.Popen(command, shell=True, cwd=root, env=environment, start_new_session=True, **streams)  # type: ignore[call-overload]
         try:
-            deadline, is_over = time.monotonic() + seconds, False
+            deadline, is_over, unended = time.monotonic() + seconds, False, b""
             while not is_over:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(_POLL_SECONDS)
                 is_over = process.returncode is not None or time.monotonic() > deadline
-                for line in said.read().decode("utf-8", "replace").splitlines():
+                lines, _, unended = (unended + said.read() + b"\n" * is_over).rpartition(b"\n")
+                for line in lines.decode("utf-8", "replace").splitlines():
                     show(line)
             status = process.returncode
         finally:

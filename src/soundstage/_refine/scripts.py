@@ -9,6 +9,7 @@ from urllib.parse import quote
 from soundstage._live.application import NOBODY
 from soundstage._runtime.messages import Request
 from soundstage._runtime.requests import request_of
+from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
 _HEAD = re.compile(r"([A-Za-z]+)\s+(\S+)\s*")
@@ -18,20 +19,21 @@ _KEPT = "%/?&=:@!$'()*+,;[]{}"
 _FORM = """Write METHOD /path?query, then any -H 'NAME: VALUE' or --as CALLER, then JSON or a=1&b=2, on one line."""
 
 
-def requests_in(lines: Iterable[str], callers: Sequence[str]) -> list[Request]:
+def requests_in(lines: Iterable[str], world: World) -> list[Request]:
     """Blank lines, and those that start with #, are left out. A slip anywhere means that nothing is sent."""
-    return [_request(line.strip(), callers) for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    return [_request(line.strip(), world) for line in lines if line.strip() and not line.lstrip().startswith("#")]
 
 
-def _request(line: str, callers: Sequence[str]) -> Request:
+def _request(line: str, world: World) -> Request:
     head = _HEAD.match(line)
-    if head is None or not head[2].startswith(("/", "http://", "https://", "{{")):
-        raise SoundstageError(f"{line[:80]!r} is not a call.", _FORM)
+    # Another host's URL would be sent to the instance as if it were its own.
+    if head is None or not f"{head[2]}/".startswith(("/", "{{", *(f"{origin}/" for origin in world.origins))):
+        raise SoundstageError(f"{line[:80]!r} is not a call of this application.", _FORM)
     headers, caller, rest = {}, None, line[head.end() :]
     while option := _OPTION.match(rest):
         value, rest = option[2] or option[3] or option[4] or "", rest[option.end() :]
         if option[1] == "--as":
-            caller = _caller(value, callers)
+            caller = _caller(value, [each.name for each in world.callers])
         elif ":" not in value:
             raise SoundstageError(f"{value[:80]!r} is not a header.", _FORM)
         else:

@@ -35,15 +35,16 @@ def save(folder: Path, version: Version, label: str) -> Path:
 
 
 def restore(folder: Path, version: Version) -> None:
-    """Only once the current version has been saved."""
-    now = current(folder)
-    _write(folder, {name: content for name, content in version.items() if now.get(name) != content})
+    """What it replaces is saved, since a person may be editing too."""
+    save(folder, now := current(folder), "edited")
     for name in now.keys() - version.keys():
         (folder / name).unlink()
+    _write(folder, {name: content for name, content in version.items() if now.get(name) != content})
 
 
 def _write(folder: Path, files: Version) -> None:
     for name, content in files.items():
+        shutil.rmtree(folder / name, ignore_errors=True)  # A folder may have taken the file's name.
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(folder / name, content)
 
