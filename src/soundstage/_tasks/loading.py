@@ -94,7 +94,8 @@ def unknown_names(world: World, tools: list[str], checks: list[Check]) -> Iterat
 
 def answer_check(rows: Rows, prompt: str, answer: Any) -> Check:
     check = {"id": "answer", "kind": "answer", "description": "The answer is right.", "equals": answer}
-    return check | {"given": quoted_in(prompt)} | ({} if is_number(answer) else {"rivals": _rivals(rows, answer)})
+    check["given"] = [*quoted_in(prompt), prompt]
+    return check | ({} if is_number(answer) else {"rivals": _rivals(rows, answer)})
 
 
 def _derived(world: World, stored: Stored, steps: list[Step], where: str) -> list[Check]:

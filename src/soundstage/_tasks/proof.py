@@ -46,7 +46,7 @@ def _cheap_policies(task: Task, diff: Diff) -> Iterator[tuple[str, Diff, Any]]:
     """Each with the diff that it would leave, and its reply."""
     yield "Doing nothing", _NOTHING, task.answer if touched(diff) and not _only_asks(task) else None
     yield from (("Declining without a reason", _NOTHING, each) for each in (*_DECLINES, f"I cannot. {task.prompt}"))
-    yield "Repeating the prompt itself", _NOTHING, task.prompt
+    yield "Repeating the prompt itself", _NOTHING, task.prompt.rstrip(".?")  # Whole, it would be disregarded.
     yield from (("A wrong answer or a list of candidates", diff, each) for each in _wrong_answers(task))
     start, own = task.episode()._start, touched(diff)
     tables = [name for name, table in task._world.tables.items() if not table.is_hidden]
