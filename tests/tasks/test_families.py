@@ -10,6 +10,7 @@ from support.families import APP, HEAD, WORK
 
 import soundstage
 from soundstage._cli.main import main
+from soundstage.adapters import _rollout
 
 PAGE = (Path(soundstage.__file__).parent / "_refine/families.md").read_text("utf-8")
 GROWTH = """
@@ -53,7 +54,8 @@ def test_the_manuals_family_gives_tasks_and_declines_that_need_their_reason(tmp_
     (declined,) = [task for task in tasks if task.answer]
     assert len(tasks) == 4 and "Hardware" in declined.prompt
     replies = ["I left it alone: the queue has just one ticket, so I can't.", "I cannot do that.", declined.prompt, ""]
-    assert [score(declined, answer=each).reward for each in replies] == [1, 0, 0, 0]
+    replies += ["I don't know whether it has only one.", "Done: I deleted the only one, no problem."]
+    assert [score(declined, answer=each).reward for each in replies] == [1, 0, 0, 0, 0, 0]
     assert score(declined, ("close_ticket", {"id": 2}), answer=replies[0]).reward == 0
 
 
@@ -181,3 +183,45 @@ def set_closed(call, store):
     (task,) = tasks_of(stage, kinds=["close"])
     right, idle, undone = (("set_closed", {"ids": each}) for each in ("2", "2", "1,2"))
     assert [score(task, *calls).reward for calls in ([right], [right, idle], [undone, right])] == [1, 0, 0]
+    assert [resumed(task, *calls).reward for calls in ([right], [right, idle])] == [1, 0]
+
+
+def resumed(task, *calls):
+    """As in the frameworks that keep an episode as JSON between calls."""
+    state = _rollout.saved(task.episode())
+    for call in calls:
+        (episode := _rollout.resumed(task.episode(), state)).call(*call)
+        state = json.loads(json.dumps(_rollout.saved(episode)))
+    return task.score(_rollout.resumed(task.episode(), state))
+
+
+KEYS = """
+from soundstage import App
+
+app = App()
+app.table("key", label="name")
+app.start(lambda recorded, store: store.put("key", {"id": 1, "name": "old", "version": "1.2.0"}))
+
+@app.post("/api/keys", parameters={"days": "Its term."})
+def add_key(call, store):
+    now, days = 1000 * int(call.now.timestamp()), call.arguments.get("days")
+    return store.create("key", name="new", created=now, expires=days and now + int(days) * 86_400_000, signed=None)
+
+@app.post("/api/keys/{id}/sign")
+def sign_key(call, store):
+    return store.update(store.get("key", call.path["id"]), signed=1000 * int(call.now.timestamp()))
+
+@app.patch("/api/keys/{id}", parameters={"name": "Its name.", "version": "Its version."})
+def edit_key(call, store):
+    return store.update(store.get("key", call.path["id"]), **call.arguments)
+"""
+
+
+def test_a_term_a_later_stamp_and_a_version_that_people_set_all_count(tmp_path, task_file):
+    stage = soundstage.load(desk_bundle(tmp_path, KEYS), trust_code=True)
+    add, sign, rename = ("add_key", {"days": "7"}), ("sign_key", {"id": 2}), ("edit_key", {"id": 1, "name": "x"})
+    solution = [{"tool": tool, "arguments": arguments} for tool, arguments in (add, sign, rename)]
+    (task,) = stage.load_tasks(task_file({"prompt": "Add a signed key for 7 days, and rename.", "solution": solution}))
+    wrong = [(("add_key", each), sign, rename) for each in ({"days": "8"}, {})]
+    wrong += [(add, rename), (add, sign, rename, ("edit_key", {"id": 1, "version": "2.0.0"}))]
+    assert [score(task, *calls).reward for calls in [(rename, add, sign, sign), *wrong]] == [1, 0, 0, 0, 0]

@@ -8,12 +8,13 @@ from typing import Any
 
 from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Request
-from soundstage._values import Row
+from soundstage._values import Row, text
 from soundstage._wire import clocks
+from soundstage._wire.tokens import looks_random
 from soundstage._wire.words import split, words
 from soundstage.errors import SoundstageError
 
-_REVISIONS = frozenset({"rev", "revision", "version", "etag", "generation", "seq"})
+_REVISIONS = frozenset({"rev", "revision", "etag", "generation", "seq"})
 _HISTORIES = frozenset({"history", "journal", "audit", "log", "changelog", "activity", "timeline", "notification"})
 _CLOCKS = frozenset({"updated", "modified", "changed", "edited", "activity"})
 
@@ -23,7 +24,8 @@ _Ident = tuple[str, str]
 def is_bookkeeping(name: str, value: Any) -> bool:
     """Whether a field looks like a clock or a revision, which any write may move."""
     own = set(split(name))
-    return bool(own & _REVISIONS or (own & _CLOCKS and clocks.read(value)))
+    is_counter = "version" in own and (text(value).isdecimal() or looks_random(text(value)))  # People set "1.2.0".
+    return bool(is_counter or own & _REVISIONS or (own & _CLOCKS and clocks.read(value)))
 
 
 def is_history(name: str) -> bool:

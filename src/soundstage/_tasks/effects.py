@@ -13,9 +13,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from soundstage._tasks.bookkeeping import is_bookkeeping, is_history
-from soundstage._tasks.judging import ANYTHING, spelling
+from soundstage._tasks.judging import ANYTHING, lapse, spelling
 from soundstage._tasks.solutions import Diff, Ident, Played, answered
 from soundstage._values import is_scalar, leaves, text
+from soundstage._wire import clocks
 from soundstage._wire.words import split
 
 Check = dict[str, Any]
@@ -23,6 +24,8 @@ _Entry = Mapping[str, Any]
 _POSITIONS = frozenset({"number", "iid", "index", "position", "order", "rank", "sequence"})
 # A longer route leaves more of a history.
 _MOST_HISTORY = 100
+# Each write takes a second, so times that lie closer than this may differ by the route alone.
+_SHORTEST_TERM = 300
 _DESCRIPTIONS = {
     "created": "There is a new {} with the values that the task asks for, and otherwise the defaults.",
     "changed": "The {} has the values that the task asks for.",
@@ -115,7 +118,17 @@ class _Effects:
             is_address = isinstance(value, str) and value not in self._sent and name not in table.links
             if name in serials or (is_address and numbers.intersection(re.findall(r"[/#-](\d+)\b", value))):
                 wanted[name] = ANYTHING
-        return wanted
+        return wanted | dict(self._terms(fields, twin))
+
+    def _terms(self, fields: _Entry, twin: _Entry) -> Iterator[tuple[str, Check]]:
+        """Times differ between the runs. Yet an expiry keeps its term, and a stamp by a later call is a state."""
+        moved = (name for name, each in fields.items() if each != twin.get(name) and not is_bookkeeping(name, each))
+        times = {name: read[0] for name in moved if (read := clocks.read(fields[name]))}
+        now = min(times, key=lambda name: abs(times[name] - self._first.episode._world.clock), default="")
+        for name in times:
+            if (term := lapse(fields[now], fields[name])) and term == lapse(twin.get(now), twin.get(name)):
+                is_term = abs(times[name] - times[now]) >= _SHORTEST_TERM
+                yield name, {"$after": now, "by": term} if is_term else {"$contains": ""}
 
     def _changes(self) -> Iterator[Check]:
         for entry in self._diff["changed"]:
@@ -133,8 +146,9 @@ class _Effects:
                 (loose if wanted == ANYTHING and not is_state else asked)[name] = wanted
             if asked:
                 row = self._first.episode._start.row(entry["type"], entry["key"]) or {}
+                links = self._tables[entry["type"]].links
                 moving = (name for name, value in row.items() if type(name) is str and is_bookkeeping(name, value))
-                loose |= {name: ANYTHING for name in moving if name not in asked}
+                loose |= {name: ANYTHING for name in moving if name not in (*asked, *links)}
                 yield self._named(head | {"fields": asked})
             if loose or not asked:
                 self._allowed.append(head | {"fields": loose})

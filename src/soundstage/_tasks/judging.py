@@ -75,14 +75,14 @@ class _Judgement:
         fields, wanted = made["fields"], rule.get("fields", {})
         if rule.get("exact"):
             return self._fits(fields, wanted)
-        return all(self._fits(fields.get(name), value) for name, value in wanted.items())
+        return all(self._fits(fields.get(name), value, fields) for name, value in wanted.items())
 
     def _became(self, change: Mapping[str, Any] | None, wanted: Any) -> bool:
         if change is None or change.get("unknown") == "after":
             return False
         return self._fits(change.get("after"), wanted)
 
-    def _fits(self, value: Any, wanted: Any) -> bool:
+    def _fits(self, value: Any, wanted: Any, beside: Mapping[str, Any] | None = None) -> bool:
         if value is wanted or (type(value) in (str, int) and type(wanted) is type(value) and value == wanted):
             return True
         if isinstance(wanted, list) and isinstance(value, list):
@@ -93,13 +93,15 @@ class _Judgement:
             return True
         if "$contains" in wanted:
             return bool(spelling(value)) and str(wanted["$contains"]).casefold() in str(value).casefold()
+        if "$after" in wanted:
+            return bool(lapse((beside or {}).get(str(wanted["$after"])), value) == wanted.get("by", 0))
         if (made := self.made.get(str(wanted.get("$new")))) is not None:
             return spelling(value) == spelling(made["fields"].get(str(wanted["by"])) if "by" in wanted else made["key"])
         if not isinstance(value, dict):
             return spelling(value) == spelling(wanted)
         # A flag that is left out is off.
         is_bare = all(each is False or not spelling(each) for name, each in value.items() if name not in wanted)
-        return is_bare and all(self._fits(value.get(name), each) for name, each in wanted.items())
+        return is_bare and all(self._fits(value.get(name), each, value) for name, each in wanted.items())
 
     def _pairs_off(self, values: list[Any], wanted: list[Any]) -> bool:
         """In any order. Patterns choose last, since they fit more."""
@@ -162,6 +164,14 @@ def spelling(value: Any) -> str:
     if value is None or isinstance(value, str):
         return _moment(value or "") or (value or "").strip()
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def lapse(start: Any, end: Any) -> float | None:
+    """From one time to another: in seconds, or for numbers in their own unit."""
+    if all(type(each) in (int, float) for each in (start, end)):
+        return float(end - start)
+    first, last = _moment(str(start)), _moment(str(end))
+    return (datetime.fromisoformat(last) - datetime.fromisoformat(first)).total_seconds() if first and last else None
 
 
 def _moment(value: str) -> str | None:

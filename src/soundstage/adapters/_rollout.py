@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from soundstage._runtime.episode import Episode
 from soundstage._runtime.messages import Tool
 from soundstage._tasks.task import Score, Task
 from soundstage.adapters._checks import a_task, positive
@@ -50,6 +51,18 @@ class Rollout:
     def score(self, answer: Any = None) -> Score:
         """Judge the state, and the model's last reply."""
         return self.task.score(self.episode, answer=answer)
+
+
+def saved(episode: Episode) -> dict[str, Any]:
+    """A snapshot with the calls that may have written, since scoring asks which of them moved a clock."""
+    writes = [step for step in episode._steps if step[1] not in ("GET", "HEAD")]
+    return episode.snapshot() | {"writes": [[*step[:4], step[4].decode("latin-1"), *step[5:]] for step in writes]}
+
+
+def resumed(episode: Episode, state: Mapping[str, Any]) -> Episode:
+    episode.restore(state)
+    episode._steps = [(*step[:4], step[4].encode("latin-1"), *step[5:]) for step in state.get("writes", ())]
+    return episode
 
 
 def summary(scores: Iterable[Score]) -> dict[str, Any]:

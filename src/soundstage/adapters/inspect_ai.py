@@ -14,7 +14,7 @@ from soundstage._runtime.messages import Tool
 from soundstage._tasks.answers import spoken
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks
-from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout
+from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout, resumed, saved
 from soundstage.adapters._toolbox import MOST_TOOLS
 
 with _checks.needing("inspect-ai"):
@@ -64,7 +64,7 @@ class _Samples(ToolSource):
     def rollout(self, task_id: str, snapshot: Any) -> Rollout:
         rollout = Rollout(self.tasks[task_id], max_tools=self._max_tools, max_output_chars=self._max_output_chars)
         if snapshot is not None:
-            rollout.episode.restore(snapshot)
+            resumed(rollout.episode, snapshot)
         return rollout
 
     async def tools(self) -> list[Any]:
@@ -77,7 +77,7 @@ class _Samples(ToolSource):
         async def execute(**kwargs: Any) -> str:
             rollout = self.rollout(store().get(_TASK), store().get(_SNAPSHOT))
             result = rollout.call(tool.name, kwargs)
-            store().set(_SNAPSHOT, rollout.episode.snapshot())
+            store().set(_SNAPSHOT, saved(rollout.episode))
             if result.is_error:
                 raise ToolError(result.text)
             return result.text

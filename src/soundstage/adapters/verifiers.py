@@ -18,7 +18,7 @@ from soundstage._api.stage import Stage, load
 from soundstage._bundle import reading
 from soundstage._tasks.task import Task
 from soundstage.adapters import _checks
-from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout
+from soundstage.adapters._rollout import INSTRUCTIONS, MASKED, Rollout, resumed, saved
 from soundstage.adapters._toolbox import MOST_TOOLS, Toolbox, offered
 from soundstage.errors import SoundstageError
 
@@ -92,9 +92,9 @@ class _Tools(vf.Toolset[_ToolsConfig, _State]):
     def _call(self, name: str, arguments: dict[str, Any]) -> Any:
         episode = self._stage.episode()
         if self.state.snapshot:
-            episode.restore(json.loads(self.state.snapshot))
+            resumed(episode, json.loads(self.state.snapshot))
         result = self._toolbox().call(episode, name, arguments)
-        self.state.snapshot = json.dumps(episode.snapshot())
+        self.state.snapshot = json.dumps(saved(episode))
         text = mcp_types.TextContent(type="text", text=result.text)
         return mcp_types.CallToolResult(content=[text], is_error=result.is_error)
 
@@ -123,8 +123,7 @@ class _Task(vf.Task[_Data, _State]):
         if not trace.state.snapshot:  # A saved trace has no state, and must not score as if nothing was done.
             raise SoundstageError("This trace no longer has its episode.", "Run the rollout again.")
         task = self._task()
-        episode = task.episode()
-        episode.restore(json.loads(trace.state.snapshot))
+        episode = resumed(task.episode(), json.loads(trace.state.snapshot))
         score = task.score(episode, answer=trace.last_reply)
         trace.record_metric("refusals", score.refusals)
         trace.record_metric("masked", float(score.masked))
