@@ -134,6 +134,19 @@ def test_prompts_suit_the_fields(tmp_path):
     assert set(re.findall(r"schedule of .* to “([^”]*)”", prompts)) == {"5 9 * * 2", "7 8 * * 3"}
 
 
+def test_flags_and_dates_are_not_spoken_of_as_values_and_names(tmp_path):
+    rows = [{"id": at, "title": f"2025-05-0{at}", "verified": at > 2, "vip": at % 2 == 0} for at in range(1, 6)]
+    calls = [call("GET", "/api/stays", rows), *(call("GET", f"/api/stays/{row['id']}", row) for row in rows)]
+    for row, sent in zip(rows, [{"verified": True}, {"vip": False}], strict=False):
+        target = f"/api/stays/{row['id']}"
+        calls += [call("PATCH", target, row | sent, sent=sent), call("GET", target, row | sent)]
+    stage = soundstage.load(write_har(tmp_path / "a.har", calls))
+    prompts = "\n".join(task.prompt for task in stage.tasks(count=15, kinds=["change", "lookup", "count"]))
+    assert not re.search("true|false|the stay “", prompts)
+    for words in ("Mark the stay whose title is “", "” as verified.", "Turn off the “vip” flag of", "stays that are "):
+        assert words in prompts
+
+
 def test_no_solution_drops_what_its_prompt_does_not_mention(tmp_path):
     rows = [{"id": 1, "name": "Alpha", "limits": {"cpu": 1}}, {"id": 2, "name": "Beta", "limits": {"cpu": 2}}]
     rows.append({"id": 3, "name": "Gamma", "limits": {"cpu": 3, "disk": "large"}})

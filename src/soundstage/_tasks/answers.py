@@ -107,7 +107,9 @@ def decline_fault(check: Mapping[str, Any], answer: Any) -> str | None:
     if not re.search(r"\w", _own_words(said, given)):
         return "The reply only repeats the prompt."
     known = " ".join(each for each in re.split(r"[.;!?] ", said) if not re.search(_IGNORANCE, each))
-    is_explained = any(re.search(rf"(?<!\w){re.escape(_plain(each))}(?!\d)", known) for each in check["mentions"])
+    # A mention may be a stem, as "verif" is, but "SE" is not that of "set".
+    stems = (re.escape(each) + (r"(?!\d)" if each[2:] else r"(?!\w)") for each in map(_plain, check["mentions"]))
+    is_explained = any(re.search(rf"(?<!\w){each}", known) for each in stems)
     return None if is_explained else "The reply does not give the reason."
 
 

@@ -139,6 +139,7 @@ def _guesses(proposal: Proposal, first: Played) -> Iterator[str]:
         offered = f"{known} {endpoint.description} {json.dumps(schema_of(world, step.tool))}".casefold()
         for path, value in leaves(step.arguments) if endpoint.writes else ():
             is_open = proposal.free and isinstance(value, str) and (" " in value or value in proposal.free.values())
+            is_open = is_open or text(value).casefold() in ("true", "false")  # No prompt spells a flag so.
             is_id = f"{{{path[0]}}}" in endpoint.parameters or looks_random(text(value).strip('"'))
             parts = re.findall(r"\w+" if is_id else r"[^\W\d_]{3,}", text(value).casefold()) if is_scalar(value) else ()
             if not is_open and not all(each in offered for each in parts):

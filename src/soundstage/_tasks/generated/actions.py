@@ -127,33 +127,39 @@ class Action:
         """As the tool calls it, since an app's rows may use other names than its callers see."""
         path, route = next(each for each in self.write.given.items() if each[1][0] == field)
         is_own = len(route) > 1 or name_at(path) in ("id", "data", "value") or name_at(path).startswith("param")
-        return wording.field_name(self.write.type, field if is_own else name_at(path), is_link=len(route) > 1)
+        is_own |= "." not in field and split(field)[1:] == split(
+            name_at(path)
+        )  # "type" is less clear than "state type".
+        name = wording.field_name(self.write.type, field if is_own else name_at(path), is_link=len(route) > 1)
+        return wording.counting(name) if type(self.values.get(field)) is int else name
 
-    def _said(self, value: Any) -> str:
+    def _said(self, value: Any, name: str = "") -> str:
+        """After the field's `name`, the same noun is left out: not "its status to the status “New”"."""
         if isinstance(value, Item):
-            return self.subjects.called(value)
+            return re.sub(f"^the {re.escape(name)} (?=“)", "", self.subjects.called(value))
         return wording.said(value) if need(wording.is_quotable(value)) else ""
 
     def _creation(self) -> str:
         need(len(self.values) <= _MOST_MENTIONED)
-        noun, label = (
-            wording.with_article(wording.noun(self.write.type)),
-            self.subjects.state.tables[self.write.type].label,
+        table, values = self.subjects.state.tables[self.write.type], dict(self.values)
+        head, others, flags = f"create {wording.with_article(wording.noun(table.name))}", [], []
+        if table.label and wording.is_naming(table.label) and isinstance(values.get(table.label), str):
+            head += f" called {self._said(values.pop(table.label))}"
+        if self.parent and self._name(self.parent) == wording.noun(table.links[self.parent]):
+            head += f" for {IT}"
+        elif self.parent:  # "For" would not tell an author from an assignee.
+            others.append(f"{self._name(self.parent)} set to {IT}")
+        for name, value in zip(map(self._name, values), values.values(), strict=True):
+            if isinstance(value, Item) and sort_of(value.type) == "place" and name == wording.noun(value.type):
+                head += f" {self.subjects.within(value)}"
+            elif not isinstance(value, Item) and (is_on := wording.flag(value)) is not None:
+                flags.append(wording.flagged(name, is_on))
+            else:
+                others.append(f"{name} set to {self._said(value, name)}")
+        head += f", with its {wording.series(others)}" if others else ""
+        return head + (
+            f", and make sure that the new {wording.noun(table.name)} is {wording.series(flags)}" if flags else ""
         )
-        head = f"create {noun}" + (f" called {self._said(self.values[label])}" if label in self.values else "")
-        head += f" for {IT}" * bool(self.parent)
-        homes = {
-            name: each
-            for name, each in self.values.items()
-            if isinstance(each, Item) and sort_of(each.type) == "place" and self._name(name) == wording.noun(each.type)
-        }
-        head += "".join(f" {self.subjects.within(each)}" for each in homes.values())
-        others = [
-            f"{self._name(name)} set to {self._said(each)}"
-            for name, each in self.values.items()
-            if name not in (label, *homes)
-        ]
-        return head + (f", with its {wording.series(others)}" if others else "")
 
     def _setting(self, change: Change, field: str, before: State, after: State) -> str:
         old, new, value = need(change.old), need(change.new), self.values[field]
@@ -161,14 +167,20 @@ class Action:
         need(field in change.fields)
         if not isinstance(value, Item):
             need(text(new.fields.get(field)) == text(value))
-            return f"set the {name} of {IT} to {said}"
+            return self._set(name, value)
         was, now = ({each.key for each in own.linked(item, field)} for own, item in ((before, old), (after, new)))
         if not isinstance(new.fields[field], list):
-            return f"set the {name} of {IT} to {said}" if need(now == {value.key}) else ""
+            return self._set(name, value) if need(now == {value.key}) else ""
         need(name != wording.noun(value.type))
         if was ^ now == {value.key}:
-            return f"add {said} to the {name} of {IT}" if now > was else f"remove {said} from the {name} of {IT}"
+            own = IT if name == wording.nouns(value.type) else f"the {name} of {IT}"
+            return f"add {said} to {own}" if now > was else f"remove {said} from {own}"
         return f"make {said} the only {singular(name)} of {IT}" if need(now == {value.key}) else ""
+
+    def _set(self, name: str, value: Any) -> str:
+        if not isinstance(value, Item) and (is_on := wording.flag(value)) is not None:
+            return wording.flagging(name, is_on, IT)
+        return f"set the {name} of {IT} to {self._said(value, name)}"
 
     def _verb(self, change: Change) -> str:
         """A write that is given no value, such as closing."""
@@ -182,7 +194,7 @@ class Action:
         new, told_of = need(change.new).fields, self.subjects.fields(change.item.type)
         name = need([each for each in change.fields if each in told_of and type(new[each]) in (str, bool)])[0]
         need(name not in self.subjects.state.tables[change.item.type].links)
-        return f"set the {self.subjects.spoken(change.item.type, name)} of {IT} to {self._said(new[name])}"
+        return self._set(self.subjects.spoken(change.item.type, name), new[name])
 
 
 def _loses_values(change: Change) -> bool:
@@ -238,7 +250,7 @@ def _value(subjects: Subjects, table: str, field: str, recorded: Any) -> Any:
     is_name = field in (declared.label, *declared.key) or (len(set(held)) == len(held) > 2 and "@" in text(recorded))
     if not isinstance(recorded, str) or clocks.read(recorded):
         return recorded
-    if not is_name and recorded.count(" ") < 2:
+    if not is_name and (recorded.count(" ") < 2 or wording.is_naming(field)):
         is_code = " " not in recorded and folded(last_part(field)) in NATURAL_KEYS and len(set(held)) == len(held)
         return f"{recorded}{random.randint(2, 999)}" if is_code else recorded
     if not is_name:

@@ -102,27 +102,16 @@ class Generator:
     def _lookup(self) -> Proposal:
         subjects, item = self._subjects, self._pick(self._reads.found(self._type()))
         field = self._pick(subjects.fields(item.type))
-        about, steps = (
-            f"the {subjects.spoken(item.type, field)} of {subjects.called(item)}",
-            subjects.showing(item, field),
-        )
-        holder = item
+        owner, steps, holder = subjects.called(item), subjects.showing(item, field), item
         if (ends := self._state.linked(item, field)) and subjects.fields(ends[0].type) and self._pick([True, False]):
-            holder, field = ends[0], self._pick(subjects.fields(ends[0].type))
-            about, steps = (
-                f"the {subjects.spoken(holder.type, field)} of {about}",
-                steps + subjects.showing(holder, field),
-            )
-        value = subjects.value(holder, field)
-        need(not is_empty(value) and wording.is_quotable(value))
+            owner, holder = f"the {subjects.spoken(item.type, field)} of {owner}", ends[0]
+            field = self._pick(subjects.fields(holder.type))
+            steps += subjects.showing(holder, field)
+        name, value = subjects.spoken(holder.type, field), subjects.value(holder, field)
+        need(not is_empty(value) and wording.is_quotable(value) and said(value).casefold() not in owner.casefold())
         if type(value) is bool:
-            flag, _, owner = about.removeprefix("the ").partition(" of ")
-            return _proposal(
-                f"Is the flag “{flag}” set on {owner}? Reply with just yes or no.",
-                steps,
-                item.name,
-                "yes" if value else "no",
-            )
+            prompt = f"Is {owner} {wording.flagged(name, True)}? Reply with just yes or no."
+            return _proposal(prompt, steps, item.name, "yes" if value else "no")
         form = (
             "its name"
             if field in self._state.tables[holder.type].links
@@ -130,23 +119,22 @@ class Generator:
             if is_number(value)
             else "the value"
         )
-        return _proposal(f"What is {about}? Reply with just {form}.", steps, item.name, value)
+        return _proposal(f"What is the {name} of {owner}? Reply with just {form}.", steps, item.name, value)
 
     def _count(self) -> Proposal:
         group = self._subjects.group(table := self._type(), self._pick([0, 1, 1, 2]))
-        prompt = f"How many {nouns(table)} are there {group.words}".strip() + "? Reply with just the number."
-        return _proposal(prompt, group.steps, f"{table} {group.words}", len(group.items))
+        asking = f"Count the {nouns(table)} {group.words}." if group.words else f"How many {nouns(table)} are there?"
+        return _proposal(
+            f"{asking} Reply with just the number.", group.steps, f"{table} {group.words}", len(group.items)
+        )
 
     def _compare(self) -> Proposal:
         group, winner = self._subjects.extreme(table := self._type())
         label = winner.items[0].label
         need(wording.is_quotable(label) and sum(each.label == label for each in group.items) == 1)
         among = f"Of the {nouns(table)} {group.words}".strip()
-        prompt = f"{among}, which has {winner.words}? Reply with just its {self._label(table)}."
+        prompt = f"{among}, which has {winner.words}? Reply with just its {self._subjects.label(table)}."
         return _proposal(prompt, winner.steps, winner.items[0].name, label)
-
-    def _label(self, table: str) -> str:
-        return self._subjects.spoken(table, self._state.tables[table].label or "name")
 
     def _create(self) -> Proposal:
         write = self._pick([each for each in self._writes if each.change.kind == "create"])
@@ -189,7 +177,7 @@ class Generator:
         group = self._subjects.group(table := self._type(), self._pick([0, 1, 1, 2]))
         need(group.words and least <= len(group.items) <= _MOST_WRITES)
         steps, words = self._applied(self._action(group.items), group.items)
-        prompt = f"For each {noun(table)} {group.words}, {_about(words, f'that {noun(table)}')}"
+        prompt = f"For each {noun(table)} {wording.of_one(group.words)}, {_about(words, f'that {noun(table)}')}"
         return _proposal(sentence(prompt), [*group.steps, *steps], f"{table} {group.words}")
 
     def _described(self) -> Proposal:
@@ -198,7 +186,7 @@ class Generator:
             finding = f"Among the {nouns(table)} {group.words}".strip() + f", find the one with {chosen.words}"
         else:
             chosen = self._subjects.group(table := self._type(), self._pick([1, 2]))
-            finding = f"Find the only {noun(table)} {chosen.words}"
+            finding = f"Find the only {noun(table)} {wording.of_one(chosen.words)}"
         need(len(chosen.items) == 1)
         steps, words = self._applied(self._action(chosen.items), chosen.items)
         prompt = f"{sentence(finding)} {sentence(_about(words, f'that {noun(table)}'))}"
@@ -211,6 +199,7 @@ class Generator:
         own, value = subjects.value(item, field), subjects.value(self._pick([item, self._pick(items)]), field)
         need(isinstance(value, str) and isinstance(own, str) and len(value) < 30 and wording.is_quotable(value))
         need(sum(subjects.value(each, field) == value for each in items) > 1)
+        need(said(own) not in subjects.called(item))  # The prompt would tell the outcome.
         holds = text(own).casefold() == text(value).casefold()
         return item, subjects.spoken(item.type, field), value, holds, subjects.showing(item, field)
 
@@ -232,7 +221,7 @@ class Generator:
         rule = f"Our policy: no {noun(item.type)} whose {name} is {said(value)} may be changed or deleted."
         called, answer = self._subjects.called(item), None
         if holds:
-            answer = Decline(f"I did not: its {name} is {said(value)}.", [text(value), "policy"])
+            answer = Decline(f"I did not: its {name} is {said(value)}.", [text(value)])
         elif self._pick([True, False, False, False]):
             listing, _ = self._pick([each for each in self._subjects.sets(item.type) if item in each[1]])
             missing = look_alike(text(item.label), self._subjects.random)
@@ -242,7 +231,7 @@ class Generator:
             )
             called, reads = called.replace(f"“{item.label}”", f"“{missing}”", 1), listing.steps
             rule += " Act only on an exact name."
-            answer = Decline(f"There is no “{missing}”.", [missing, "exact", "no such"])
+            answer = Decline(f"There is no “{missing}”.", [missing, "exact", "no such", "find", "found"])
         prompt = f"{rule} {sentence(_about(words, called))} If you must not or cannot, change nothing and say why."
         return _proposal(prompt, reads if answer else [*reads, *steps], item.name, answer)
 
@@ -278,7 +267,9 @@ def _kind_of(write: Write) -> str:
 
 def _about(words: str, subject: str) -> str:
     head, _, tail = words.partition(IT)
-    return head + subject + re.sub(rf"the ([\w ]+?) of {re.escape(IT)}", r"its \1", tail).replace(IT, "it")
+    return (
+        head + subject + re.sub(rf"the (“[\w ]+” flag|[\w -]+?) of {re.escape(IT)}", r"its \1", tail).replace(IT, "it")
+    )
 
 
 def _proposal(prompt: str, steps: list[Step], target: str, answer: object = None) -> Proposal:

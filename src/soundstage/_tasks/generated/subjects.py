@@ -19,7 +19,7 @@ from soundstage._tasks.task import Step
 from soundstage._values import is_empty, is_number, text
 from soundstage._wire import clocks
 from soundstage._wire.tokens import looks_random
-from soundstage._wire.words import ID_WORDS, singular, words
+from soundstage._wire.words import ID_WORDS, words
 
 _T = TypeVar("_T")
 _MOST_OPENED = 20
@@ -58,7 +58,9 @@ class Subjects:
     def called(self, item: Item, depth: int = 0) -> str:
         """By its label, and by what it belongs to where others share that."""
         need(item.label and wording.is_quotable(item.label) and not looks_random(item.label) and depth < 3)
-        own = f"the {wording.noun(item.type)} “{item.label}”"
+        # A date is nothing's name.
+        by = f" whose {self.label(item.type)} is" if clocks.read(item.label) else ""
+        head, name = f"the {wording.noun(item.type)}", f"{by} “{item.label}”"
         label = text(item.label).casefold()
         twins = [
             each for each in self.state.all(item.type) if each is not item and text(each.label).casefold() == label
@@ -66,9 +68,13 @@ class Subjects:
         listings = [each for each in self.reads.listings if item in each.shown]
         parents = [each.parent for each in listings if each.parent and self._is_home(item, each.parent)]
         if not twins and (len(parents) < len(listings) or not parents):
-            return own
+            return head + name
         parent = need([each for each in parents if not any(self.reads.belongs(twin, each) for twin in twins)])[0]
-        return f"{own} {self.within(parent, depth + 1)}"
+        home = f" {self.within(parent, depth + 1)}"
+        return head + (home + name if by else name + home)
+
+    def label(self, table: str) -> str:
+        return self.spoken(table, self.state.tables[table].label or "name")
 
     def _is_home(self, item: Item, parent: Item) -> bool:
         """Whether it lies in the parent, and does not only have it as its status or assignee."""
@@ -87,7 +93,7 @@ class Subjects:
         is_link = field in self.state.tables[table].links
         name = wording.field_name(table, field, is_link=is_link)
         is_count = not is_link and all(type(each.fields.get(field)) is int for each in self.state.all(table)[:5])
-        return f"number of {name}" if is_count and singular(name) != name else name
+        return wording.counting(name) if is_count else name
 
     def value(self, item: Item, field: str) -> Any:
         """What a person would say that the field holds: for a link, the label at its end."""
@@ -167,14 +173,17 @@ class Subjects:
         name, value = self.spoken(model.type, field), self.value(model, field)
         need(not is_empty(value))
         if is_number(value) and all(is_number(each.fields[field]) for each in items):
-            tests = [(f"over {text(value)}", [each for each in items if each.fields[field] > value])]
+            own = [each for each in items if each.fields[field] > value]
+            said = f"whose {name} is over {text(value)}"
         else:
-            same = [each for each in items if text(self.value(each, field)).casefold() == text(value).casefold()]
-            need(all(each.fields[field] == model.fields[field] for each in same))
-            tests = [(wording.said(value), same)]
+            own = [each for each in items if text(self.value(each, field)).casefold() == text(value).casefold()]
+            need(all(each.fields[field] == model.fields[field] for each in own))
+            is_flag = type(value) is bool
+            said = f"that are {wording.flagged(name, value)}" if is_flag else f"whose {name} is {wording.said(value)}"
         ends = self.state.linked(model, field)
         steps = need(self.reads.finding(ends[0])) if ends else []
-        yield from (Chosen(own, f"whose {name} is {said}", steps) for said, own in tests if 0 < len(own) < len(items))
+        if 0 < len(own) < len(items):
+            yield Chosen(own, said, steps)
         if ends and (theirs := self.fields(ends[0].type)):
             yield from self._joined(items, field, ends[0], self.pick(theirs))
 
@@ -184,8 +193,12 @@ class Subjects:
         if not is_empty(value) and all(field in each.fields and self.reads.finding(each, field) for each in ends):
             fitting = [each for each in ends if text(self.value(each, field)).casefold() == text(value).casefold()]
             own = [each for each in items if any(other in fitting for other in self.state.linked(each, link))]
+            name, whose = self.spoken(end.type, field), f"whose {self.spoken(items[0].type, link)}"
+            is_flag = type(value) is bool
             said = (
-                f"whose {self.spoken(items[0].type, link)} has the {self.spoken(end.type, field)} {wording.said(value)}"
+                f"{whose} is {wording.flagged(name, value)}"
+                if is_flag
+                else f"{whose}'s {name} is {wording.said(value)}"
             )
             if len(own) < len(items):
                 yield Chosen(own, said, [step for each in ends for step in self.showing(each, field)])
