@@ -27,6 +27,9 @@ def test_fresh(stand_in, round):
 def test_swallows_a_refusal(stand_in):
     stand_in.session().get("{ORIGIN}/api/users")
 
+def test_sets_up_in_vain(stand_in):
+    stand_in.episode.request("POST", "/api/teams")
+
 @pytest.mark.soundstage(allow_refusals=True)
 def test_expects_a_refusal(stand_in):
     assert stand_in.client().get("/api/users").status_code == 501
@@ -58,6 +61,7 @@ def test_every_way_in_reaches_the_same_episode(stand_in):
     assert [answer.status_code for answer in made] == [201] * 4
     assert made[2].json()["url"].startswith("https://git.example/")
     assert [each["fields"]["name"] for each in stand_in.episode.diff()["created"]] == ["sync", "async", "file", "port"]
+    assert stand_in.session().get(url, headers={"Origin": "https://git.example"}).ok
     assert stand_in.session().head(url).content == stand_in.client().head(labels).content == b""
     assert stand_in.session().delete(made[2].json()["url"]).status_code == 204
 
@@ -70,7 +74,8 @@ def test_a_users_suite(tmp_path, flags):
     (tmp_path / "test_shop.py").write_text(SUITE)
     words = [sys.executable, "-m", "pytest", "-W", "error", "--strict-markers", *flags]
     said = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE_SECONDS).stdout
-    assert "2 failed, 4 passed, 1 error" in said, said
+    assert "3 failed, 4 passed, 1 error" in said, said
+    assert "POST /api/teams\n  Sent through `episode`" in said
     assert "GET /api/users\n  The recording has no call of GET /api/users. Record one." in said
     assert f'201 POST {LABELS} {{"name":"a11y"' in said and 'created {"type": "label"' in said
     assert "absent.har" in said and "SoundstageError" not in said

@@ -46,7 +46,7 @@ def stand_in(
     try:
         options = _options(request)
         environment = _soundstage_environments(
-            request.config.rootpath / options.pop("source"), options.pop("trust_code")
+            request.config.rootpath / str(options.pop("source")), options.pop("trust_code")
         )
         made = request.node.stash[_STAND_IN] = StandIn(environment, **options)
     except SoundstageError as error:

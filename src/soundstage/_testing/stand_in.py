@@ -51,6 +51,7 @@ class StandIn:
         self.episode = self.stage.episode(seed, vary=vary, caller=caller)
         self._episodes, self._allow_refusals = Episodes(self.episode), allow_refusals
         self._refusals: list[str] = []
+        self._counted = 0
         self._lock, self._closing = threading.Lock(), contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -74,14 +75,14 @@ class StandIn:
         """For `httpx.Client` and `httpx.AsyncClient`. It answers for any host."""
         from soundstage._testing.httpx_transport import Transport
 
-        return Transport(functools.partial(self._answer, self._router("0.0.0.0")))
+        return Transport(functools.partial(self._answer_any_host, self._router("0.0.0.0")))
 
     @functools.cached_property
     def adapter(self) -> Adapter:
         """For `requests.Session.mount`. It answers for any host."""
         from soundstage._testing.requests_adapter import Adapter
 
-        return Adapter(functools.partial(self._answer, self._router("0.0.0.0")))
+        return Adapter(functools.partial(self._answer_any_host, self._router("0.0.0.0")))
 
     def client(self, **options: Any) -> httpx.Client:
         """An httpx client in process, whose base URL is the recorded origin."""
@@ -103,21 +104,39 @@ class StandIn:
         settings = Settings(host=host, control_token=secrets.token_hex(16), pages=self._pages)
         return Router(self.stage, settings, self._episodes)
 
+    def _answer_any_host(self, router: Router, request: Request) -> Response:
+        """A client may name its base URL as its Origin, for a CSRF check. The server would take it for a web page."""
+        if request.headers.get("origin", "").partition("://")[2] == request.headers["host"]:
+            request.headers = {**request.headers, "origin": self.stage.origin}
+        return self._answer(router, request)
+
     def _answer(self, router: Router, request: Request) -> Response:
         with self._lock:
-            before = self.episode.refusals
+            self._note_direct_refusals()
             try:
                 response = router.handle(request)
                 # A request that is too large, say, is turned away before the episode could count it.
-                is_refused = self.episode.refusals > before or (web.is_refusal(response) and response.status != 501)
+                is_refused = self._new_refusals() or (web.is_refusal(response) and response.status != 501)
             except Exception as error:
                 response, is_refused = web.failure(error, request), True
             if is_refused and not self._allow_refusals:
                 self._refusals.append(f"{_target(request)}\n  {_reason(response)}")
             return response
 
+    def _new_refusals(self) -> int:
+        counted, self._counted = self._counted, self.episode.refusals
+        return max(self._counted - counted, 0)
+
+    def _note_direct_refusals(self) -> None:
+        """Those of calls that the test made on `episode` itself, as it does to set up state."""
+        if (count := self._new_refusals()) and not self._allow_refusals:
+            steps = [each for each in self.episode.trajectory() if each["source"] == "refused"][-count:]
+            named = (_cut(f"{each['method']} {each['target']}") for each in steps)
+            self._refusals += [f"{each}\n  Sent through `episode`, whose answer says what to record." for each in named]
+
     def _take_refusals(self) -> str:
         with self._lock:
+            self._note_direct_refusals()
             taken, self._refusals = self._refusals, []
         return _listed(list(dict.fromkeys(taken)))
 
