@@ -207,3 +207,14 @@ def test_a_shell_that_embeds_its_user_outlasts_writes_to_rows_that_hold_a_copy_o
     assert http.get("/", headers=OPENED).status_code == 200
     http.patch("/api/notes/1", json={"author": {"id": 1, "email": "anne@shop.example"}}).raise_for_status()
     assert http.get("/", headers=OPENED).status_code == 501
+
+
+def test_a_page_gets_its_callers_cookies_and_may_fetch_another_page(serve):
+    calls = label_calls()
+    for each in calls:
+        each["request"]["headers"] = [{"name": "Cookie", "value": "sid=k3J9x0Qm7ZpL2vB8nW4cR6tY; signed_in=yes"}]
+    http, browser = serve([page("/", BARE), *calls]), {"Sec-Fetch-Site": "same-origin"}
+    given = http.get("/", headers=OPENED | browser).cookies
+    assert given["signed_in"] and given["sid"] != "k3J9x0Qm7ZpL2vB8nW4cR6tY"
+    assert not http.get("/", headers=OPENED | browser).cookies
+    assert http.get("/", headers=OPENED | browser | {"Sec-Fetch-Dest": "empty"}).text == BARE

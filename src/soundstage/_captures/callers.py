@@ -85,6 +85,11 @@ def _without_scheme(value: str) -> str:
     return key[1] if key else value.split(maxsplit=1)[-1].strip()
 
 
+def cookies_in(header: str) -> dict[str, str]:
+    pairs = (each.strip().partition("=") for each in header.split(";"))
+    return {name: value for name, _, value in pairs if name}
+
+
 def _session_cookies(text: str) -> list[str]:
     pairs = (cookie.strip().partition("=") for cookie in text.split(";"))
     cookies = [(name.lower(), value) for name, _, value in pairs if value and not _NOT_SIGNING.search(name.lower())]

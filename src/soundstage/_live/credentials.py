@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
+from soundstage._captures.callers import cookies_in
 from soundstage._captures.exchange import Exchange
 from soundstage._captures.live_calls import Pairs
 from soundstage._captures.scrub.scan import find_secrets
@@ -80,11 +81,6 @@ def _numbered(capture: Capture, signing: Sequence[dict[str, str]]) -> list[Excha
         numbers |= dict.fromkeys(sessions.parties()[:1], 1)
     pairs = zip(capture.exchanges, parties, strict=True)
     return [replace(each, caller=numbers.get(party.final, 0) if party else 0) for each, party in pairs]
-
-
-def cookies_in(header: str) -> dict[str, str]:
-    pairs = (each.strip().partition("=") for each in header.split(";"))
-    return {name: value for name, _, value in pairs if name}
 
 
 def cookies_set(headers: Pairs) -> dict[str, str]:

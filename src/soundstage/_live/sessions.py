@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, urlencode
 
+from soundstage._captures.callers import cookies_in
 from soundstage._captures.exchange import Message
 from soundstage._captures.live_calls import LiveCall, Pairs, header, media_type
 from soundstage._captures.scrub.replacing import Replacer, Swap
 from soundstage._live.connection import Connection
-from soundstage._live.credentials import Credential, Step, cookies_in, cookies_set
+from soundstage._live.credentials import Credential, Step, cookies_set
 from soundstage._live.settings import Session
 from soundstage._runtime.messages import Request
 from soundstage._wire.bodies import answer_body

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from soundstage._captures.callers import cookies_in
 from soundstage._pages.addresses import OTHER_ORIGINS, Addresses
 from soundstage._pages.lookup import Assets, Documents
 from soundstage._pages.references import joined
@@ -13,7 +14,8 @@ from soundstage._runtime.endpoints import Endpoint
 from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
-from soundstage._serve import browsers
+from soundstage._serve import browsers, cookies
+from soundstage._serve.application import safe_value
 from soundstage._serve.assets import Files
 from soundstage._serve.episodes import Held
 from soundstage._serve.web import Header, Response, Stream, json_response
@@ -49,7 +51,8 @@ class Pages:
                 return _refused("route", "Service workers are not served.", "The pages work without one.")
             return self._checked(self._files.respond(asset, request, base_url), request, base_url)
         if request.method in ("GET", "HEAD") and browsers.opens_page(request.headers):
-            return self._checked(self._open(held, request, call), request, base_url)
+            status, headers, body = self._checked(self._open(held, request, call), request, base_url)
+            return Response(status, [*self._missing_cookies(held, request), *headers], body)
         if self._is_stream(request):
             return self._stream(request, call)
         if request.headers.get("sec-fetch-dest") == "image" and self._is_a_page(request):
@@ -89,10 +92,20 @@ class Pages:
                 return Response(status, headers, body and browsers.guarded(body, request.headers))
         return _stale(held, request) if page or shell else self._for_browser(call(request), request, base_url)
 
+    def _missing_cookies(self, held: Held, request: Request) -> list[Header]:
+        """Those that signing in gave the episode's caller. A page may read one, such as a CSRF token."""
+        caller = next((each for each in self._world.callers if each.name == held.episode.caller), None)
+        if caller is None or not browsers.is_browser(request.headers):
+            return []
+        recorded, sent = (cookies_in(each.headers.get("cookie", "")) for each in (caller, request))
+        scope = cookies.Scope("", False, "sec-fetch-site" in request.headers, self._world.clock)
+        missing = (f"{name}={value}; Path=/" for name, value in recorded.items() if name not in sent)
+        return [(b"set-cookie", safe_value(cookies.fitted(each, scope))) for each in missing]
+
     def _page_or(self, call: Call, held: Held, request: Request) -> Response:
-        """A client that does not ask for HTML, such as curl, still gets a page that was recorded at this very path."""
+        """A script's fetch, or a client such as curl, still gets a page that was recorded at this very path."""
         is_page = request.method in ("GET", "HEAD") and self._documents.recorded(request.path, request.query)
-        takes_any = request.headers.get("accept", "*/*") == "*/*"
+        takes_any = request.headers.get("accept", "*/*").startswith(("*/*", "text/html"))
         return (
             self._open(held, request, call) if is_page and takes_any and not self._endpoint(request) else call(request)
         )
