@@ -98,6 +98,13 @@ def test_a_stop_while_a_round_is_judged_leaves_the_version_before(bundle):
     assert "App(draft=True)" in main_of(bundle)
 
 
+@pytest.mark.slow
+def test_a_version_whose_import_never_ends_is_set_aside(bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr("soundstage._app.loading._CALLS", 1)
+    endless = "import time\nwhile True: time.sleep(0.01)"
+    assert "import did not end" in run_here("refine", bundle, "--rounds", "1", *agent(tmp_path, (endless, 0)), status=1)
+
+
 def test_a_missing_agent_is_named(bundle):
     assert "correct --agent" in run_here("refine", bundle, "--agent", "no-such-agent-here", status=1)
 

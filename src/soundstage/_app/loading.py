@@ -15,12 +15,16 @@ from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
+from soundstage._app import deadline
 from soundstage._app.app import App
 from soundstage._app.faults import fault
 from soundstage._app.program import Program, is_for_tasks
 from soundstage._app.signals import MisuseError
+from soundstage._limits import limit
 from soundstage.errors import SoundstageError
 
+# An import gets the time of this many calls.
+_CALLS = 30
 _numbers = itertools.count(1)
 
 
@@ -66,8 +70,8 @@ class Package(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._files |= names
         try:
             with self._importable():
-                return [importlib.import_module(name) for name in names]
-        except (Exception, SystemExit) as error:
+                return deadline.within(_CALLS * limit("handler_seconds"), list, map(importlib.import_module, names))
+        except (Exception, SystemExit, deadline.OvertimeError) as error:
             raise fault("The app", self._explained(error)) from error
 
     @contextlib.contextmanager
@@ -83,6 +87,9 @@ class Package(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return ".".join([self.name, *file.removesuffix(".py").split("/")]).removesuffix(".__init__")
 
     def _explained(self, error: BaseException) -> BaseException:
+        if isinstance(error, deadline.OvertimeError):
+            misuse = MisuseError("its import did not end", "Only define the app there: Soundstage serves it.")
+            return misuse.with_traceback(error.__traceback__)
         name = error.name if isinstance(error, ModuleNotFoundError) else None
         if name is None or not (name == "app" or f"{self.name}.{name}" in self._files):
             return error
