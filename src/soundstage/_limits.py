@@ -29,6 +29,8 @@ Name = Literal[
 
 _MIB = 1024 * 1024
 NESTING = 64  # Fixed: deeper JSON overflows the stacks of recursive readers, ours and our users'.
+# Fixed too: the calls in a batch or parts in an upload, and the values in a request's body.
+BATCH, VALUES = 1000, 200_000
 DEFAULTS: dict[Name, int] = {
     "file_bytes": 1024 * _MIB,
     "record_bytes": 128 * _MIB,

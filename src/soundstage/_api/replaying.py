@@ -16,7 +16,7 @@ from soundstage._rules.world import DraftWorld
 from soundstage._runtime.messages import Reply, Request
 from soundstage._runtime.refusals import SOURCE_HEADER
 from soundstage._values import ABSENT, UNKNOWN, text
-from soundstage._wire.bodies import answer_body, answer_prefix, recorded_calls
+from soundstage._wire.bodies import answer_body, answer_prefix, answer_status, recorded_calls
 from soundstage._wire.calls import Call, calls_in, naming_of, set_aside
 from soundstage._wire.dialect import Dialect
 
@@ -37,7 +37,7 @@ class Replay:
         self._recorded: dict[str, list[_Recorded]] = defaultdict(list)
         for exchange in without_credentials([each for recording in recordings for each in recording]):
             matched = world.router.match(exchange.method, exchange.path) if exchange.origin in origins else None
-            if matched is None or exchange.status in (None, 0, 304) or answer_body(exchange.response) is UNKNOWN:
+            if matched is None or answer_status(exchange) in (0, 304) or answer_body(exchange.response) is UNKNOWN:
                 continue
             calls, _ = recorded_calls(exchange, named=matched[0].named)
             if calls and calls[0].variant in matched[0].operations:
@@ -86,9 +86,8 @@ def _reply(operation: Operation, recorded: _Recorded, calls: list[Call], *, exac
     if operation.style == "jsonrpc":
         _renumber(body, recorded.calls, calls)
     headers |= {SOURCE_HEADER: "recording"} | ({} if exact else {EXACT_HEADER: "false"})
-    return Reply(
-        recorded.exchange.status or 200, headers, body, "recording", exact, prefix=answer_prefix(response) or ""
-    )
+    prefix = answer_prefix(response) or ""
+    return Reply(answer_status(recorded.exchange), headers, body, "recording", exact, prefix=prefix)
 
 
 def _renumber(body: Any, recorded: list[Call], sent: list[Call]) -> None:

@@ -19,7 +19,7 @@ from soundstage._values import ABSENT
 from soundstage._wire import trpc
 from soundstage._wire.arguments import BODY
 from soundstage._wire.calls import MalformedRequestError, calls_in, query_pairs
-from soundstage._wire.multipart import MULTIPART, read_multipart
+from soundstage._wire.multipart import read_multipart
 from soundstage._wire.selections import Selection
 
 # Headers that ask for another answer. On a read, If-None-Match only offers to do without the body.
@@ -182,7 +182,11 @@ class Call:
 
     @cached_property
     def _parts(self) -> Any:
-        return read_multipart(self._request.body, self._type) if self._type.lower().startswith(MULTIPART) else ([], [])
+        is_multipart = self._type.lower().startswith("multipart/")
+        try:
+            return read_multipart(self._request.body, self._type) if is_multipart else ([], [])
+        except ValueError as error:
+            raise MalformedBodyError("malformed", f"The upload cannot be read: {error}.", "Send fewer.") from error
 
     def _unread(self) -> list[str]:
         """Which parts have been parsed shows in `vars`."""

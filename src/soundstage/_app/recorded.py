@@ -16,7 +16,7 @@ from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN
 from soundstage._wire import trpc, wrapping
-from soundstage._wire.bodies import answer_body, recorded_calls
+from soundstage._wire.bodies import answer_body, answer_status, recorded_calls
 from soundstage._wire.calls import Call, Naming, query_pairs
 
 # The others are drawn anew after an edit. If they fed the starting state, measuring an app would change it.
@@ -90,9 +90,9 @@ class Recorded:
 
     def _writes(self, exchange: Exchange) -> bool:
         """What the author says of a route counts first, then what the draft found, and last the method."""
-        if exchange.method in ("GET", "HEAD", "OPTIONS"):
-            return False
         request = request_in(exchange)
+        if exchange.method in ("GET", "HEAD", "OPTIONS"):
+            return any(each.writes for each, _, _ in endpoints_for(self._world, request))
         for world in (self._world, self._draft):
             if (endpoints := endpoints_for(world, request)) and not any(each.writes for each, _, _ in endpoints):
                 return False
@@ -124,7 +124,7 @@ def _calls(
     body, query = answer_body(exchange.response), dict(query_pairs(exchange.query))
     return [
         RecordedCall(
-            *(exchange.method, target, path, query, call.body, call.variant, exchange.status or 0, headers),
+            *(exchange.method, target, path, query, call.body, call.variant, answer_status(exchange), headers),
             *(_own_answer(call, body, batch), at_start, writes, run),
         )
         for call in calls or [Call("rest", None, {}, {})]

@@ -30,6 +30,8 @@ ENVELOPE_VERSIONS = ("2026-07-28",)
 
 # The one revision that has batches, and the one to assume of a client that names none.
 _BATCH_VERSION = "2025-03-26"
+# Each may take a whole call's work, while other episodes wait.
+_MOST_BATCHED = 20
 _VERSION_HEADER = "mcp-protocol-version"
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
@@ -148,6 +150,8 @@ def _check_batch(messages: list[Any], version: str | None) -> None:
     if version not in (None, _BATCH_VERSION) or any(map(_stands_alone, messages)):
         why = f"Only revision {_BATCH_VERSION} has batches, and never for initialize. Send one message at a time."
         raise RpcError(jsonrpc.INVALID_REQUEST, why, status=400)
+    if len(messages) > _MOST_BATCHED:
+        raise RpcError(jsonrpc.INVALID_REQUEST, f"A batch may hold at most {_MOST_BATCHED} messages.", status=400)
 
 
 def _stands_alone(message: Any) -> bool:

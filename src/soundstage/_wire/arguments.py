@@ -12,15 +12,17 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from soundstage._json import parse_json
-from soundstage._limits import NESTING
+from soundstage._limits import NESTING, VALUES
 from soundstage._values import text
 from soundstage._wire.rison import read_rison
+from soundstage.errors import SoundstageError
 
 # The name of a body that is not an object.
 BODY = "body"
 # Sent with each element of such a body.
 BULK = "@bulk"
 _RISON = re.compile(r"\([a-z_]+:.*\)$", re.S)
+_LONGEST_RISON = 20_000
 _BRACKETED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\])+)")
 
 
@@ -40,22 +42,35 @@ def tree_of_pairs(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
                 node[part] = {}
             node = node[part]
         last, parsed = last or (str(len(node)) if parents else ""), _structured(value) if type(value) is str else value
-        if last in node:
-            parsed = [*node[last], parsed] if isinstance(node[last], list) else [node[last], parsed]
-        node[last] = parsed
+        if last not in node:
+            node[last] = parsed
+        elif isinstance(node[last], list):
+            node[last].append(parsed)
+        else:
+            node[last] = [node[last], parsed]
     return {name: _with_lists(value) for name, value in tree.items()} if bracketed else tree
 
 
 def pairs_of_tree(tree: dict[str, Any], *, indexed: bool = False) -> Iterator[tuple[str, str]]:
+    """Each value repeats the names above it, so those are bounded."""
+    size = 0
     for name, value in tree.items():
-        if isinstance(value, dict):
-            yield from pairs_of_tree({f"{name}[{key}]": each for key, each in value.items()}, indexed=indexed)
-        elif isinstance(value, list):
-            for index, each in enumerate(value):
-                numbered = indexed or isinstance(each, dict | list)
-                yield from pairs_of_tree({f"{name}[{index}]" if numbered else name: each}, indexed=indexed)
-        else:
-            yield name, "" if value is None else text(value)
+        for pair in _pairs(str(name), value, indexed):
+            if (size := size + len(pair[0]) + 1) > VALUES:
+                message = f"The names in a query or form pass {VALUES:,} characters."
+                raise SoundstageError(message, "Send fewer values.", "resource_constraint")
+            yield pair
+
+
+def _pairs(name: str, value: Any, indexed: bool) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _pairs(f"{name}[{key}]", each, indexed)
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _pairs(f"{name}[{index}]" if indexed or isinstance(each, dict | list) else name, each, indexed)
+    else:
+        yield name, "" if value is None else text(value)
 
 
 def named_nodes(tree: dict[str, Any]) -> dict[str, Any]:
@@ -114,7 +129,7 @@ def _structured(value: str) -> Any:
             return parse_json(value.encode("utf-8", "replace"))
         except ValueError:
             pass
-    if _RISON.match(value):
+    if _RISON.match(value) and len(value) < _LONGEST_RISON:
         with contextlib.suppress(ValueError):
             return read_rison(value)
     return value

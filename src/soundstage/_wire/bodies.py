@@ -27,6 +27,11 @@ def answer_body(message: Message) -> Any:
         return message.body
 
 
+def answer_status(exchange: Exchange) -> int:
+    """0 for none. A browser's export fills a 304 with the cached body, which is what a call with no validator gets."""
+    return 200 if exchange.status == 304 and exchange.response.body else exchange.status or 0
+
+
 def answer_prefix(message: Message) -> str | None:
     """What stands before the answer's JSON. None when it is not JSON."""
     prefix = _possible_prefix(message)

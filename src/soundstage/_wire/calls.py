@@ -12,13 +12,13 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from soundstage._json import parse_json
-from soundstage._limits import NESTING
+from soundstage._limits import BATCH, NESTING, VALUES
 from soundstage._values import ABSENT
 from soundstage._wire import persisted, superjson, trpc
 from soundstage._wire.arguments import BODY, tree_of_pairs
 from soundstage._wire.dialect import Dialect
 from soundstage._wire.media import charset_of, holds_json
-from soundstage._wire.multipart import MULTIPART, read_multipart
+from soundstage._wire.multipart import read_multipart
 from soundstage._wire.naming import naming_values, variant_of
 from soundstage._wire.selections import Selection
 
@@ -121,15 +121,23 @@ def query_pairs(query: str, charset: str = "utf-8") -> list[tuple[str, str]]:
 def _named_calls(sent: Any, dialect: Dialect) -> tuple[list[Call], bool] | None:
     batch = isinstance(sent, list) and bool(sent)
     documents = sent if batch else [sent]
-    if all(_is_graphql(each) or _is_persisted(each, dialect) for each in documents):
-        return [call for index, each in enumerate(documents) for call in _query_calls(each, index, dialect)], batch
-    return ([_jsonrpc_call(each) for each in documents], batch) if all(map(_is_jsonrpc, documents)) else None
+    is_graphql = all(_is_graphql(each) or _is_persisted(each, dialect) for each in documents)
+    if not (is_graphql or all(map(_is_jsonrpc, documents))):
+        return None
+    if (count := len(documents)) > BATCH:
+        raise MalformedRequestError(f"A batch may hold at most {BATCH:,} calls.")
+    if not is_graphql:
+        return [_jsonrpc_call(each) for each in documents], batch
+    return [call for index, each in enumerate(documents) for call in _query_calls(each, index, count, dialect)], batch
 
 
 def _body_of(content: bytes, content_type: str) -> Any:
     kind, charset = content_type.lower(), charset_of(content_type)
-    if kind.startswith(MULTIPART):
-        fields, uploads = read_multipart(content, content_type)
+    if kind.startswith("multipart/"):
+        try:
+            fields, uploads = read_multipart(content, content_type)
+        except ValueError as error:
+            raise MalformedRequestError(f"The upload cannot be read: {error}.") from error
         return tree_of_pairs([*fields, *((each.name, each.as_argument()) for each in uploads)])
     if charset != "utf-8":
         content = content.decode(charset, "replace").encode("utf-8", "replace")
@@ -142,15 +150,19 @@ def _body_of(content: bytes, content_type: str) -> Any:
                 raise MalformedRequestError(f"The request body is not valid JSON: {error}.") from error
     spelled = content.decode("utf-8", "replace")
     if "urlencoded" in kind:
+        if len(spelled) > VALUES and sum(map(spelled.count, ("&", "[", "%5B", "%5b"))) >= VALUES:
+            raise MalformedRequestError(f"A form may hold at most {VALUES:,} values.")
         return tree_of_pairs(query_pairs(spelled, charset))
     return {"query": spelled} if "graphql" in kind else spelled
 
 
 def _shallow(value: Any, content: bytes) -> Any:
-    if content.count(b"{") + content.count(b"[") > NESTING:
-        level = [value]
+    if len(content) > VALUES or content.count(b"{") + content.count(b"[") > NESTING:
+        level, count = [value], 0
         for _ in range(NESTING):
-            inner = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))
+            inner = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+            if (count := count + sum(map(len, inner))) > VALUES:
+                raise ValueError(f"it holds over {VALUES:,} values")
             level = [member for members in inner for member in members]
         if any(type(each) in (dict, list) for each in level):
             raise ValueError(f"it nests deeper than {NESTING}")
@@ -181,17 +193,25 @@ def _is_persisted(document: Any, dialect: Dialect) -> bool:
     return bool(dialect.documents or dialect.persisted) and persisted.hash_in(document) is not None
 
 
-def _query_calls(document: dict[str, Any], index: int, dialect: Dialect) -> list[Call]:
+def _query_calls(document: dict[str, Any], index: int, count: int, dialect: Dialect) -> list[Call]:
+    """`count` documents came in the request, and this is the one at `index`."""
     digest = persisted.hash_in(document) or ""
     if digest in dialect.persisted:
-        variables = document["variables"] if isinstance(document.get("variables"), dict) else {}
         naming = {name: ("body", value) for name, value in persisted.naming_members(document).items()}
-        return [Call("persisted", dialect.persisted[digest], {}, variables, None, {"document": index}, naming=naming)]
+        variant = dialect.persisted[digest]
+        return [Call("persisted", variant, {}, _variables(document), None, {"document": index}, naming=naming)]
     if _is_graphql(document):
-        return _graphql_calls(document, index)
+        return _graphql_calls(document, index, count)
     if digest not in dialect.documents:
         raise UnknownQueryError(f"the persisted query {digest[:80]}")
-    return _graphql_calls(document | {"query": dialect.documents[digest]}, index)
+    return _graphql_calls(document | {"query": dialect.documents[digest]}, index, count)
+
+
+def _variables(document: dict[str, Any]) -> dict[str, Any]:
+    """Some clients send them as JSON in a string."""
+    sent = document.get("variables")
+    sent = _body_of(sent.encode("utf-8", "replace"), "application/json") if sent and type(sent) is str else sent
+    return sent if isinstance(sent, dict) else {}
 
 
 def _is_graphql(document: Any) -> bool:
@@ -207,14 +227,11 @@ def _is_jsonrpc(document: Any) -> bool:
     return "jsonrpc" in document or (has_parameters and all(map(_BESIDE_PARAMETERS.fullmatch, others)))
 
 
-def _graphql_calls(document: dict[str, Any], index: int) -> list[Call]:
+def _graphql_calls(document: dict[str, Any], index: int, count: int) -> list[Call]:
     from soundstage._wire import graphql  # Slow to import, and most applications never need it.
 
-    variables = document.get("variables")
     try:
-        fields = graphql.root_fields(
-            document["query"], variables if isinstance(variables, dict) else {}, document.get("operationName")
-        )
+        fields = graphql.root_fields(document["query"], _variables(document), document.get("operationName"), count)
     except graphql.MalformedError as error:
         raise MalformedRequestError(f"The GraphQL document cannot be run: {error}.") from error
     return [

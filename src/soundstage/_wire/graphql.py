@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphql import GraphQLError, Undefined, get_location, parse, print_ast, value_from_ast_untyped
+from graphql import GraphQLError, Undefined, parse, print_ast, value_from_ast_untyped
 from graphql.language import ast
 
 from soundstage._json import LongDecimal, decimal_of
 from soundstage._limits import limit
 from soundstage._wire.selections import Pick, Selection
 
-_MOST_FIELDS = 20_000
+# For a whole request.
+_MOST_FIELDS, _MOST_CHARACTERS = 20_000, 500_000
+_LONGEST_KEPT = 16_000
 
 
 class MalformedError(ValueError):
@@ -30,13 +33,16 @@ class RootField:
     arguments: dict[str, Any]
     selection: Selection | None
     # Where the field, and each variable's definition, stand in the document.
-    places: dict[str, dict[str, int]]
+    places: Mapping[str, dict[str, int]]
     # Gives what the document shows of each argument's type, as members of its schema.
     typing: Callable[[], dict[str, dict[str, Any]]]
 
 
-def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> list[RootField]:
-    document = _parsed(query)
+def root_fields(query: str, variables: dict[str, Any], operation_name: Any, shares: int) -> list[RootField]:
+    """The `shares` documents of a batch divide the bounds between them."""
+    if len(query) * shares > _MOST_CHARACTERS:
+        raise MalformedError(f"it is longer than {_MOST_CHARACTERS // shares:,} characters; send values as variables")
+    document = _kept(query) if len(query) <= _LONGEST_KEPT else _parsed(query)
     operations = [each for each in document.definitions if isinstance(each, ast.OperationDefinitionNode)]
     named = [each for each in operations if each.name and each.name.value == operation_name]
     if len(named or operations) != 1:
@@ -44,7 +50,7 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
     (operation,) = named or operations
     definitions = {each.variable.name.value: each for each in operation.variable_definitions or ()}
     defaults = {name: _value(each.default_value, {}) for name, each in definitions.items() if each.default_value}
-    reader = _Reader(document, defaults | variables)
+    reader = _Reader(document, defaults | variables, shares)
     places = {f"${name}": _place(each) for name, each in definitions.items()}
     mutates = operation.operation is ast.OperationType.MUTATION
     return [
@@ -54,7 +60,7 @@ def root_fields(query: str, variables: dict[str, Any], operation_name: Any) -> l
             mutates,
             reader.arguments(nodes[0][0]),
             reader.selection([node for node, _ in nodes], 1),
-            {"": _place(nodes[0][0]), **places},
+            ChainMap({"": _place(nodes[0][0])}, places),
             functools.partial(_typing, nodes[0][0], definitions, variables),
         )
         for alias, nodes in reader.fields([operation.selection_set]).items()
@@ -125,16 +131,16 @@ def _value(node: ast.ValueNode, variables: dict[str, Any]) -> Any:
 
 
 class _Reader:
-    def __init__(self, document: ast.DocumentNode, variables: dict[str, Any]) -> None:
+    def __init__(self, document: ast.DocumentNode, variables: dict[str, Any], shares: int) -> None:
         self._fragments = {d.name.value: d for d in document.definitions if isinstance(d, ast.FragmentDefinitionNode)}
         self._variables = variables
         self._deepest = limit("graphql_depth")
         # Fragments that spread each other can stand for far more fields than the document spells.
-        self._budget = _MOST_FIELDS
+        self._budget, self._shares = float(_MOST_FIELDS), shares
 
     def arguments(self, node: ast.FieldNode | ast.DirectiveNode) -> dict[str, Any]:
         values = {each.name.value: _value(each.value, self._variables) for each in node.arguments or ()}
-        return dict(_defined(values))
+        return dict(self._defined(values))
 
     def fields(self, sets: list[ast.SelectionSetNode]) -> dict[str, list[tuple[ast.FieldNode, str]]]:
         found: dict[str, list[tuple[ast.FieldNode, str]]] = {}
@@ -176,32 +182,36 @@ class _Reader:
         flags = {each.name.value: self.arguments(each).get("if") for each in node.directives or ()}
         return flags.get("skip") is True or flags.get("include") is False
 
-    def _spend(self, depth: int) -> None:
-        self._budget -= 1
+    def _defined(self, value: Any) -> Any:
+        """Each use of a variable is a copy, and costs by its size."""
+        if isinstance(value, dict | list | str):
+            self._spend(0, len(value) / (1000 if isinstance(value, str) else 20))
+        if isinstance(value, dict):
+            return {self._defined(name): self._defined(each) for name, each in value.items() if each is not Undefined}
+        if isinstance(value, list):
+            return [self._defined(each) for each in value]
+        return None if value is Undefined else value
+
+    def _spend(self, depth: int, fields: float = 1) -> None:
+        self._budget -= fields * self._shares
         if depth > self._deepest or self._budget < 0:
             raise MalformedError(
                 f"it nests deeper than {self._deepest} (SOUNDSTAGE_MAX_GRAPHQL_DEPTH) or has over {_MOST_FIELDS} fields"
             )
 
 
-@functools.lru_cache(maxsize=512)
 def _parsed(query: str) -> ast.DocumentNode:
     try:
-        return parse(query, max_tokens=10 * _MOST_FIELDS)
+        return parse(query, max_tokens=3 * _MOST_FIELDS)
     except GraphQLError as error:
         raise MalformedError(error.message.rstrip(".")) from error
     except RecursionError as error:
         raise MalformedError("it nests too deeply") from error
 
 
-def _defined(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _defined(each) for name, each in value.items() if each is not Undefined}
-    if isinstance(value, list):
-        return [_defined(each) for each in value]
-    return None if value is Undefined else value
+_kept = functools.lru_cache(maxsize=256)(_parsed)
 
 
 def _place(node: ast.Node) -> dict[str, int]:
-    line, column = get_location(node.loc.source, node.loc.start) if node.loc else (1, 1)
-    return {"line": line, "column": column}
+    token = node.loc.start_token if node.loc else None
+    return {"line": token.line, "column": token.column} if token else {"line": 1, "column": 1}

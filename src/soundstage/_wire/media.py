@@ -14,7 +14,7 @@ _CHARSET = re.compile(r';\s*charset="?([\w.:-]{1,40})"?', re.I | re.A)
 # What servers put before JSON so that it cannot run as a script: Angular's and Gerrit's, Google's, Facebook's, Dojo's,
 # Medium's, and the comments and markers of others.
 _PREFIX = re.compile(
-    rb"(?:\)\]\}'?,?|(?:\]\)\})?while ?\((?:1|true)\) ?;(?:</x>)?|for ?\( ?; ?; ?\) ?;|\{\} ?&&"
+    rb"(?:\)?\]\}['\"]?,?|(?:\]\)\})?(?:while ?\((?:1|true)\)|for ?\( ?; ?; ?\)) ?(?:;|\{\};?)(?:</x>)?|\{\} ?&&"
     rb"|throw [^;\n]{1,60};(?: <[^>\n]{1,40}>)?|&&&START&&&|/\*[^*]{0,60}\*/|//)\s{0,4}(?=[\[{\"]|\d+$|true|false|null)"
 )
 
@@ -43,7 +43,8 @@ def charset_of(content_type: str | None) -> str:
         "".encode(name := declared[1] if declared else "utf-8")
     except (LookupError, UnicodeError):
         return "utf-8"
-    return codecs.lookup(name).name
+    # These are no charsets of HTTP's, and take time by the square of the length.
+    return "utf-8" if (name := codecs.lookup(name).name) in ("idna", "punycode") else name
 
 
 def declaring_utf8(content_type: str) -> str:

@@ -11,7 +11,11 @@ from dataclasses import dataclass
 from email.message import Message
 from typing import Any
 
+from soundstage._limits import BATCH
+
 MULTIPART = "multipart/form-data"
+# `email` takes time by a header's length times its parameters.
+_LONGEST_HEAD, _MOST_PARAMETERS = 2048, 16
 # A file, as a tool takes it.
 UPLOAD_SCHEMA: dict[str, Any] = {
     "type": "object",
@@ -59,10 +63,14 @@ def upload_of(name: str, argument: dict[str, Any]) -> Upload:
 
 
 def read_multipart(content: bytes, content_type: str) -> tuple[list[tuple[str, str]], list[Upload]]:
-    """A form's fields and its files, each in the order sent."""
-    fields, uploads = [], []
-    for head, payload in _parts(content, _headers(f"Content-Type: {content_type}").get_boundary()):
-        name, filename = head.get_param("name", header="content-disposition"), head.get_filename()
+    """A form's fields and its files, each in the order sent. Raises ValueError for too many.
+
+    The parts of another multipart type need no names, and are then `part1`, `part2` and so on.
+    """
+    fields, uploads, whole = [], [], _headers(f"Content-Type: {content_type}")
+    for number, (head, payload) in enumerate(_parts(content, whole.get_boundary()), 1):
+        usual = None if whole.get_content_type() == MULTIPART else f"part{number}"
+        name, filename = head.get_param("name", usual, "content-disposition"), head.get_filename()
         if isinstance(name, str) and filename is None:
             fields.append((name, payload.decode("utf-8", "replace")))
         elif isinstance(name, str) and (filename or payload):  # A file input left empty sends neither.
@@ -85,7 +93,9 @@ def _parts(content: bytes, boundary: str | None) -> Iterable[tuple[Message, byte
     mark = b"--" + (boundary or "").encode("utf-8", "replace")
     # Some recorders, and people, end lines without the carriage return.
     end = b"\r\n" if mark + b"\r\n" in content else b"\n"
-    pieces = (end + content).split(end + mark) if boundary else []
+    pieces = (end + content).split(end + mark, BATCH + 2) if boundary else []
+    if len(pieces) > BATCH + 2:
+        raise ValueError(f"it has over {BATCH:,} parts")
     for piece in pieces[1:]:
         if piece.startswith(b"--"):
             return
@@ -94,7 +104,8 @@ def _parts(content: bytes, boundary: str | None) -> Iterable[tuple[Message, byte
 
 
 def _headers(spelled: str) -> Message:
-    return email.parser.HeaderParser(policy=email.policy.compat32).parsestr(spelled)
+    kept = ";".join(spelled[:_LONGEST_HEAD].split(";")[:_MOST_PARAMETERS])
+    return email.parser.HeaderParser(policy=email.policy.compat32).parsestr(kept)
 
 
 def _disposition(name: str) -> str:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from soundstage._captures.exchange import Exchange
 from soundstage._wire import clocks, conventions, tokens
 from soundstage._wire.bodies import answer_body, recorded_calls
-from soundstage._wire.routes import Piece, pieces_of
+from soundstage._wire.routes import Piece, is_version, pieces_of
 from soundstage._wire.words import ID_WORDS, folded, singular, split, words
 
 _ROUTE_WORD = re.compile(r"[_$.]?[a-z]+(?:[-_.]?[A-Za-z]+)*\d?|v\d[\w.]*|\d\.\d|[A-Z]\w+\.\w+")
@@ -225,10 +225,10 @@ def _versions(branches: dict[Piece, list[_Path]], depth: int, template: list[str
     """The 1 of /1/boards and the date of /api/2024-01/orders: one or two such words at the API's home, that lead on."""
     if (template and template[-1].lower() not in _HOMES) or any(part.endswith("}") for part in template):
         return set()
-    numbers = {piece: own for piece, own in branches.items() if piece[1][:1].isdigit()}
+    numbers = {piece: own for piece, own in branches.items() if piece[1][:1].isdigit() or is_version(piece[1])}
     lead_on = all(len(path.pieces) > depth + 1 for own in numbers.values() for path in own)
-    are_versions = lead_on and len(numbers) <= 2 and all(_VERSION.fullmatch(word) for _, word in numbers)
-    return set(numbers) if are_versions else set()
+    bare = [word for _, word in numbers if not is_version(word)]
+    return set(numbers) if lead_on and len(bare) <= 2 and all(map(_VERSION.fullmatch, bare)) else set()
 
 
 def _is_plural(word: str) -> bool:

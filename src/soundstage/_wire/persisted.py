@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-# Where Relay, and the clients that follow it, put the id. Apollo's is in `extensions`.
-_ID_MEMBERS = ("documentId", "doc_id", "queryId", "query_id", "query_hash", "id")
-_MEMBERS = {"query", "variables", "operationName", "extensions", *_ID_MEMBERS}
+# Where clients put the id, if not in `extensions` as Apollo's do. Most count only beside GraphQL's own members.
+_SURE_MEMBERS = ("documentId", "doc_id")
+_ID_MEMBERS = (*_SURE_MEMBERS, "queryId", "query_id", "query_hash", "sha256Hash", "operationId", "hash", "id")
+_MEMBERS = {"query", "variables", "operationName", "extensions", "features", *_ID_MEMBERS}
 # The name of the parameter that holds what `naming_members` gives.
 QUERY_MEMBERS = "$persisted"
 # On this answer an Apollo client sends the document.
@@ -18,8 +19,9 @@ def hash_in(document: Any) -> str | None:
         return None
     if isinstance(extensions := document.get("extensions"), dict) and type(extensions.get("persistedQuery")) is dict:
         found = extensions["persistedQuery"].get("sha256Hash")
-    elif "documentId" in document or "doc_id" in document or ("variables" in document and document.keys() <= _MEMBERS):
-        found = next((document[name] for name in _ID_MEMBERS if name in document), None)
+    elif document.keys() & _SURE_MEMBERS or ("variables" in document and document.keys() <= _MEMBERS):
+        by_name = None if document.get("query") else document.get("operationName")
+        found = next((document[name] for name in _ID_MEMBERS if name in document), by_name)
     else:
         return None
     return str(found) if type(found) in (str, int) else None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode
 
 from soundstage._json import dump_json, parse_json
+from soundstage._limits import BATCH
 from soundstage._values import ABSENT
 from soundstage._wire import superjson
 from soundstage._wire.dialect import Superjson
@@ -16,7 +17,8 @@ INPUT = "input"
 MIXED_STATUS = 207
 # An error's code is -32000 less its status's distance from 400, but for these two.
 _STATUSES = {-32700: 400, -32600: 400, -32603: 500}
-_MOST_CALLS = 200
+# Each call of a batch gets a copy.
+_LONGEST_SHARED = 2000
 _BATCHED = re.compile(r"(?:^|&)batch=(?:1|true)(?:&|$)")
 
 
@@ -43,9 +45,11 @@ def singles(batch: Sent) -> list[Sent]:
     inputs = input_of(batch)
     if not isinstance(inputs := {} if inputs is ABSENT else inputs, dict):
         raise ValueError("a batch's input must be an object")
-    if batch.path.count(",") + batch.path.lower().count("%2c") >= _MOST_CALLS:
-        raise ValueError(f"a batch may hold at most {_MOST_CALLS} calls")
+    if batch.path.count(",") + batch.path.lower().count("%2c") >= BATCH:
+        raise ValueError(f"a batch may hold at most {BATCH:,} calls")
     others = [pair for pair in parse_qsl(batch.query, keep_blank_values=True) if pair[0] not in ("batch", INPUT)]
+    if len(urlencode(others)) > _LONGEST_SHARED:
+        raise ValueError(f"a batch's query may hold at most {_LONGEST_SHARED:,} characters beside its input")
     found = []
     for index, name in enumerate(re.split(",|%2[Cc]", batch.path.rpartition("/")[2])):
         own = dump_json(inputs[str(index)]) if str(index) in inputs else b""

@@ -219,8 +219,8 @@ def _find_meaning(
         listing.roles[name].cases[spelled] = None
         return
     elif is_noise or not spelled or not any(each.surplus() for each in alone):
-        values = op.operation.ignores.setdefault(name, None if is_noise else [])
-        values += [spelled] if values is not None else []  # type: ignore[operator]
+        values = op.operation.ignores.get(name, None if is_noise else [])
+        op.operation.ignores[name] = None if values is None else [*values, spelled]
     else:
         return
     for sample in samples:

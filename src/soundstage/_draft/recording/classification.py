@@ -7,7 +7,7 @@ from collections import Counter
 from typing import Any
 
 from soundstage._draft.recording.operations import ABOUT_THE_ANSWER, RecordedCall, RecordedOperation
-from soundstage._values import is_empty, text
+from soundstage._values import ABSENT, is_empty, text
 from soundstage._wire import conventions
 from soundstage._wire.media import is_stream
 from soundstage._wire.words import folded, words
@@ -33,17 +33,23 @@ def _is_hidden_mutation(op: RecordedOperation) -> bool:
     if op.verbs & {"mutation", *conventions.WRITE_VERBS} or op.verbs & conventions.READ_VERBS:
         return bool(op.verbs & {"mutation", *conventions.WRITE_VERBS})
     fields = [each for seen in op.calls if type(seen.body.get("data")) is dict for each in seen.body["data"].items()]
-    return not all(
+    return any(map(_shows_what_it_sent, op.calls)) or not all(
         type(value) is list or (type(value) is not bool and (len(words(name)) == 1 or _OF_NOUNS & set(words(name))))
         for name, value in fields
     )
 
 
+def _shows_what_it_sent(seen: RecordedCall) -> bool:
+    """More than the one value that a read finds its entity by."""
+    shown = _payload(seen)
+    return isinstance(shown, dict) and sum(shown.get(name, ABSENT) == v for name, v in seen.call.body.items()) > 1
+
+
 def only_streams(op: RecordedOperation, calls: list[RecordedCall]) -> bool:
     """A POST that is answered with a stream, such as a chat's, and after which no read is seen to differ."""
     streamed = [seen for seen in op.calls if seen.status < 300]
-    kinds = (seen.headers.get("content-type", "").partition(";")[0] for seen in streamed)
-    if op.operation.method != "POST" or not streamed or not all(map(is_stream, kinds)):
+    kinds = (seen.headers.get("content-type", "").partition(";")[0].lower() for seen in streamed)
+    if op.operation.method != "POST" or not any(map(is_stream, kinds)):
         return False
     return not any(_leaves_a_trace(seen, calls) for seen in streamed[:20])
 

@@ -15,7 +15,7 @@ from soundstage._values import ABSENT, UNKNOWN
 from soundstage._wire import trpc, wrapping
 from soundstage._wire.argument_trees import argument_tree
 from soundstage._wire.arguments import named_nodes
-from soundstage._wire.bodies import answer_body, recorded_calls
+from soundstage._wire.bodies import answer_body, answer_status, recorded_calls
 from soundstage._wire.calls import ARGUMENT_HEADERS, Naming, meant_query, set_aside
 from soundstage._wire.dialect import Dialect
 from soundstage._wire.multipart import MULTIPART
@@ -43,11 +43,7 @@ def read_calls(grouped: grouping.Grouping, timeline: Sequence[tuple[int, Exchang
     routers = {op: _router_for(op) for op in ops}
     calls: list[RecordedCall] = []
     for session, exchange in timeline:
-        if (
-            (own := members.get(id(exchange)))
-            and exchange.status
-            and (exchange.status != 304 or exchange.response.body)
-        ):
+        if (own := members.get(id(exchange))) and answer_status(exchange) not in (0, 304):
             _add_calls(calls, session, exchange, own, routers, dialect)
     mount = _mount(ops)
     for op in ops:
@@ -108,8 +104,7 @@ def _add_calls(
         operation.style, operation.body_type = call.style, operation.body_type or _body_type(exchange.request)
         in_path = dict(zip(*matched, strict=True))
         tree = argument_tree(in_path, set_aside(call, dialect), request_headers, operation.method, operation.accepts)
-        # A browser's export fills a 304 with the cached body, which is what a call with no validator gets.
-        status = 200 if exchange.status == 304 else exchange.status or 0
+        status = answer_status(exchange)
         query = exchange.query if exchange.method == "GET" else meant_query(exchange.query, call)
         where = (path, query, now, trpc.status_of(body, status) if is_trpc else status, headers)
         seen = RecordedCall(len(calls), session, exchange.ordinal, op, call, tree, named_nodes(tree), *where, body)
@@ -137,8 +132,8 @@ def _answer_headers(exchange: Exchange, document: Any) -> dict[str, str]:
 
 def _body_type(request: Message) -> str | None:
     kind = request.media_type or "application/json"
-    if not request.body or kind == MULTIPART:
-        return kind if request.body else None
+    if not request.body or kind.startswith("multipart/"):
+        return MULTIPART if request.body else None
     return "application/x-www-form-urlencoded" if "form" in kind and request.body[:1] not in b"{[" else kind
 
 

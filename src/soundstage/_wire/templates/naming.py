@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from soundstage._wire.routes import is_version
 from soundstage._wire.templates.routes import Shape, Slot
-from soundstage._wire.templates.spelling import is_version
 
 LONGEST_TOOL_NAME = 60
 _FIXED_NAMES = {

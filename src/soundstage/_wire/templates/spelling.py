@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
+from soundstage._wire.routes import is_version
 from soundstage._wire.templates.routes import Route, Shape, Slot, united
 from soundstage._wire.templates.rules import COMPARING_RULES, LONGEST_COMPARED
 
@@ -19,8 +20,6 @@ STOP_WORDS = frozenset(
         *("members", "merged", "search", "settings", "usage", "versions"),
     }
 )
-# v1, v2.1, v2beta1, v1p1beta1, v3-preview, v2024-01-01: but not an id that happens to start with a v and a digit.
-_VERSION = re.compile(r"v(?:[0-9]{1,4}|20[0-9]{6})(?:[._-][0-9]{1,4})*(?:p[0-9])?(?:[._-]?[a-z]{2,}[0-9]{0,2}){0,2}")
 _DIGIT = re.compile(r"[0-9]")
 _TOKEN = re.compile(r"[a-z0-9]{12,}")
 _CLASSES = str.maketrans(
@@ -42,10 +41,6 @@ def apply_spelling_rules(routes: list[Route], rules: Collection[str]) -> list[Ro
 
 def is_too_long(route: Route) -> bool:
     return len(route.shape) > LONGEST_COMPARED
-
-
-def is_version(segment: str) -> bool:
-    return _VERSION.fullmatch(segment) is not None
 
 
 def _may_vary(part: str | Slot) -> bool:

@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from soundstage._wire.routes import is_placeholder, parameter_names, pieces_of
-from soundstage._wire.templates.spelling import is_version
+from soundstage._wire.routes import is_placeholder, is_version, parameter_names, pieces_of
 from soundstage._wire.words import split
 
 # Method, template and variant.
