@@ -32,6 +32,7 @@ def test_without_a_reset_only_reads_are_sent(make_desk):
     reads = [
         ("GET", "/api/projects/ops/tickets/8"),
         ("GET", "/api/labels?state=all"),
+        ("GET", "/static/app.js"),
         ("POST", "/api/tickets/search", {"text": "other"}),
         graphql("{ tickets { id } }"),
         graphql("{ tickets {"),

@@ -4,7 +4,7 @@ import base64
 import shutil
 
 import pytest
-from support.ticket_app import KEY, PASSWORDS, request, ticket_app
+from support.ticket_app import KEY, PASSWORDS, Handler, request, ticket_app
 
 from soundstage import SoundstageError
 from soundstage._captures.runs import run_bytes, zstd
@@ -120,3 +120,17 @@ def test_bad_options_are_not_remembered(desk, words, cause):
         pass
     with desk.open(required=False) as live:
         assert live is None
+
+
+def test_an_expiry_is_noticed_where_reads_are_public_and_a_write_gets_403(make_desk, monkeypatch):
+    desk, answer = make_desk("bearer"), Handler.answer
+
+    def lenient(handler, route, sent):
+        status, *rest = answer(handler, route, sent)
+        return (status, *rest) if status != 401 else (200, []) if handler.command == "GET" else (403, {})
+
+    monkeypatch.setattr(Handler, "answer", lenient)
+    with desk.writing() as live:
+        live.send(ME)
+        desk.app.sessions.clear()
+        assert live.send(WRITE).status == 200

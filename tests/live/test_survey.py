@@ -5,6 +5,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support import ticket_app
+from support.har import call, write_har
+from support.here import run_here
+from support.live_app import live_app
 
 from soundstage._bundle.reading import read_runs
 from soundstage._live.survey import survey
@@ -106,3 +109,14 @@ def test_a_get_that_may_act_is_left_alone_and_named(make_desk, answer):
     result = surveyed(desk, desk.writing())
     assert not any("poke" in target for _, target, *_ in desk.app.seen)
     assert result.left_alone == ["GET /api/users/{1}/poke"]
+
+
+def test_an_event_stream_is_not_surveyed_and_not_waited_for(tmp_path):
+    with live_app() as app:
+        calls = [
+            call("GET", f"{app.url}/status/200", {"status": "200"}),
+            call("GET", f"{app.url}/events", "data: earlier\n\n", answer_type="text/event-stream"),
+        ]
+        run_here("build", write_har(tmp_path / "app.har", calls), tmp_path / "app")
+        assert "begins as the recording did" in run_here("refine", tmp_path / "app", "--live", app.url, "--rate", 5000)
+        assert "real 200" in run_here("send", "GET /events", "--show", "--disposable", "--bundle", tmp_path / "app")

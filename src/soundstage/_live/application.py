@@ -49,6 +49,7 @@ class Application:
         self._sessions = Sessions(self._connection, credentials, settings.headers, self._secrecy.scrub)
         # The callers whose credentials were seen to work.
         self._admitted: set[int] = set()
+        self._telling: dict[int, bool] = {}
 
     def resume(self, progress: Progress) -> None:
         self._connection.progress = progress
@@ -127,8 +128,15 @@ class Application:
         return self._sessions.send(real, caller)
 
     def _has_renewed(self, caller: int, call: LiveCall) -> bool:
-        is_telling = call.status == 401 or has_stale_csrf(call) or self._habits.witness(caller) is None
+        is_telling = call.status == 401 or has_stale_csrf(call) or not self._can_tell(caller)
         return (is_telling and self._sessions.sign_in(caller)) or self._renew_if_expired(caller)
+
+    def _can_tell(self, caller: int) -> bool:
+        """Whether the health check would show an expiry. It does not if anybody may read what it asks for."""
+        if caller not in self._telling:
+            witness = self._habits.witness(caller)
+            self._telling[caller] = witness is not None and is_turned_away(self._send(request_of(witness), 0))
+        return self._telling[caller]
 
     def _renew_if_expired(self, caller: int) -> bool:
         call = self._health_check(caller)

@@ -76,7 +76,7 @@ def survey(live: LiveInstance, model: Model, runs: Sequence[Run]) -> Survey:
         each for run in runs if run.kind == "recording" for each in run.exchanges if each.origin == model.origin
     ]
     found = [each for run in runs if run.kind == "experiment" for each in run.exchanges]
-    calls = _with_new_routes(model, recorded, found)
+    calls = [each for each in _with_new_routes(model, recorded, found) if not _is_stream(each.exchange)]
     reads = [each for each in calls if each.exchange.method != "HEAD" and live.is_read(request_of(each.exchange))]
     early = set(map(id, itertools.takewhile(lambda each: not _writes(live, each), recorded)))
     early_reads = [each for each in reads if id(each.exchange) in early]
@@ -102,6 +102,11 @@ def _with_new_routes(model: Model, recorded: list[Exchange], found: list[Exchang
     calls, own = observed_in(model, [*recorded, *found]), set(map(id, recorded))
     known = {(each.exchange.method, each.template, each.call.variant) for each in calls if id(each.exchange) in own}
     return [e for e in calls if id(e.exchange) in own or (e.exchange.method, e.template, e.call.variant) not in known]
+
+
+def _is_stream(exchange: Exchange) -> bool:
+    """Its events are no part of the starting state."""
+    return exchange.status == 101 or exchange.response.media_type == "text/event-stream"
 
 
 def _writes(live: LiveInstance, exchange: Exchange) -> bool:

@@ -11,6 +11,7 @@ from soundstage._live.explore.answers import items_in
 from soundstage._live.explore.evidence import NO_EVIDENCE, Evidence
 from soundstage._live.explore.forms import matches
 from soundstage._live.explore.templates import Observed
+from soundstage._pages.site import is_file_path
 from soundstage._rules.model import Operation
 from soundstage._runtime.messages import Request
 from soundstage._wire.calls import Call, MalformedRequestError, Naming, calls_in, naming_of
@@ -86,6 +87,8 @@ class Reads:
             acts = template in evidence.doubted or any(each.operation.writes for each in recorded)
             sent = {name for each in recorded for name in each.call.query}
             return not acts and not evidence.odd_arguments(template, sent.intersection(call.query))
+        if is_file_path(template):
+            return True
         # HTTP has GET be safe, and an application is believed until it has been seen to do otherwise.
         route = [word for delimiter, word in pieces_of(template) if delimiter != "." and not re.search(r"\d", word)]
         return not (evidence.doubted and route) or evidence.names_a_thing(route[-1])
