@@ -16,8 +16,9 @@ from soundstage._live.instance import CrashError, ForbiddenCallError, LiveInstan
 from soundstage._runtime.world import World
 
 # Reads come first for this share of the calls, which shows how each operation does before any write can mislead it.
-_OPENING = 0.2
+_OPENING = 0.15
 _MOST_SURVEYED = 60
+_CALLS_PER_TASK = 4
 _TASKS_PER_CALL = 6  # A bound, for an application on which most tasks find nothing to send.
 
 
@@ -51,7 +52,7 @@ class Sampler:
         """A task waits from its first refused write on, so that the two states stay alike for as long as they can."""
         waiting: list[tuple[Task, Step, int]] = []
         for task, number in zip(tasks, self._numbers, strict=False):
-            if self._tally.sent[kind] + 3 * len(waiting) >= until:
+            if self._tally.sent[kind] + _CALLS_PER_TASK * len(waiting) >= until:
                 break
             if step := self._send_task(task, next(task, None), number, may_wait=True):
                 waiting.append((task, step, number))

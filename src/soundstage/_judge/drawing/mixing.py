@@ -27,9 +27,8 @@ def mixed(
     if rng.random() < 0.3:
         request = _with_one_less(operation, request, rng)
     if rng.random() < (0.35 if operation.writes else 0.55):
-        # An update may set what a create does.
-        may_borrow = operation.method in {"PUT", "PATCH"} and rng.random() < 0.4
-        donors = [call for each in relatives if may_borrow and each.creates for call in each.examples]
+        may_borrow = rng.random() < 0.4
+        donors = [call for each in relatives if may_borrow and _may_lend(each, operation) for call in each.examples]
         request = _with_one_more(request, rng.choice(donors or _alike(operation, example)).request, rng)
     if not operation.writes and rng.random() < 0.3:
         request = _by_another_field(operation, request, sources, rng)
@@ -53,6 +52,13 @@ def members_of(request: Request) -> list[Slot]:
     return [
         slot for slot in named if (isinstance(slot.steps[-1], str) if slot.place == "json" else len(slot.steps) == 1)
     ]
+
+
+def _may_lend(relative: Operation, operation: Operation) -> bool:
+    """An update may set what a create does, and a list or a count may take another's filters."""
+    if operation.writes:
+        return operation.method in {"PUT", "PATCH"} and relative.creates
+    return relative.lists and operation.lists
 
 
 def _alike(operation: Operation, example: ProbeCall) -> list[ProbeCall]:

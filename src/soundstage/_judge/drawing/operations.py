@@ -19,6 +19,8 @@ from soundstage._wire.words import words
 _DELIBERATE = {"survey", "experiment", "rollout", "task"}
 _MOST_LIVE_CALLS = 1500
 _VERBS = conventions.READ_VERBS | conventions.WRITE_VERBS | {"all", "by", "id", "many", "one", "json", "api"}
+# As in /users/name/{name}.
+_LOOK_UPS = {"name", "slug", "key", "by-name", "by-slug", "by-key"}
 _SIGNING = {"login", "logout", "signin", "signout", "authenticate"}
 
 
@@ -41,8 +43,12 @@ class Operation:
     @functools.cached_property
     def subject(self) -> str:
         """The kind of thing that it is about."""
-        literals = [segment for segment in self.template.split("/") if "{" not in segment]
+        literals = [segment for segment in self.template.split("/") if "{" not in segment and segment not in _LOOK_UPS]
         return next(filter(None, map(noun_of, [self.variant or "", *reversed(literals)])), "")
+
+    @property
+    def lists(self) -> bool:
+        return not self.writes and not self.template.endswith("}")
 
     @property
     def deletes(self) -> bool:

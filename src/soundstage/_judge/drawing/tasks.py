@@ -28,11 +28,13 @@ from soundstage._values import ABSENT, text
 
 # A survey step fills the pool with a recorded read, and is not counted.
 Kind = Literal["survey", "ordinary", "edge"]
-_MOST_READ, _ATTEMPTS = 500, 8
+_MOST_READ, _ATTEMPTS, _MOST_FOLLOWING = 500, 8, 8
 # Deleting one of a few things, such as a project, would leave the later calls nothing but 404s to agree on.
 _FEW, _MOST_LOST = 6, 30
 # The weight of an operation that only live runs show, against one recorded call.
 _UNRECORDED = 0.3
+# Shares of the tasks. The rest only look something up, which is the easiest thing to agree on.
+_MISTAKES, _WORK = 0.09, 0.65
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ class Drawer:
         self._aimer = Aimer(sources, self.pool, rng)
         self._usable = [each for each in recorded.operations if each.examples]
         self._known = {_signature(call.request) for _, call in recorded.calls}
+        self._written: set[object] = set()
         self._drawn: Counter[tuple[Operation, Kind]] = Counter()
         self._tried: set[tuple[Operation, str]] = set()
 
@@ -67,9 +70,9 @@ class Drawer:
 
     def ordinary(self, *, may_write: bool) -> Task:
         chance = self._rng.random()
-        if chance < 0.09:
+        if chance < _MISTAKES:
             return self._mistake(may_write=may_write)
-        operation = self._next_operation("ordinary", writes=may_write and chance < 0.45)
+        operation = self._next_operation("ordinary", writes=may_write and chance < _MISTAKES + _WORK)
         return self._work(operation) if operation.writes else self._look_up(operation)
 
     def edge(self, *, may_write: bool) -> Task:
@@ -150,21 +153,26 @@ class Drawer:
             yield Step(operation, more)
 
     def _work(self, operation: Operation) -> Task:
-        """A write and its read-backs, and then perhaps more writes to the same thing."""
+        """A search, as an agent needs to find what it works on; a write and its read-backs; more writes to that."""
         focus: Focus = ()
+        if lists := self._lists_of(operation.subject):
+            yield from self._look_up(self._choice(lists))
         if operation.deletes and (self._rng.random() < 0.4 or self._are_few(operation.subject)):
             makers = [each for each in self._usable if each.creates and each.subject == operation.subject]
             focus = (yield from self._write(self._choice(makers), ())) if makers else ()
             if not focus and self._are_few(operation.subject) and operation.template.endswith("}"):
                 return
         focus = yield from self._write(operation, focus)
-        while focus and not operation.deletes and self._rng.random() < 0.4:
-            operation = self._choice([each for each in self._usable if each.writes and not each.deletes])
-            focus = yield from self._write(operation, focus)
+        others = [each for each in self._usable if each.writes and not each.deletes and each is not operation]
+        for other in [] if operation.deletes else self._rng.sample(others, min(len(others), _MOST_FOLLOWING)):
+            if focus and self._rng.random() < 0.7:
+                focus = (yield from self._write(other, focus)) or focus
 
     def _write(self, operation: Operation, focus: Focus) -> Generator[Step, ProbeCall, Focus]:
-        if (request := self._draw(operation, focus)) is None:
+        request = self._draw(operation, focus)
+        if request is None or _signature(request) in self._written:  # A second time it would change nothing.
             return ()
+        self._written.add(_signature(request))
         call = yield Step(operation, (yield from self._versioned(request)))
         if call.answer.failed:
             return ()
@@ -191,11 +199,13 @@ class Drawer:
             if wanted and (not own or operation is not own.operation) and (request := self._draw(operation, focus)):
                 wanted -= 1
                 yield Step(operation, request, kind)
-        lists = [each for each in reads if each.subject == write.subject and not each.template.endswith("}")]
-        if wanted and lists:
+        if wanted and (lists := self._lists_of(write.subject)):
             operation = self._choice(lists)
             if request := self._draw(operation, focus) or self._draw(operation):
                 yield Step(operation, request, kind)
+
+    def _lists_of(self, kind: str) -> list[Operation]:
+        return [each for each in self._usable if each.lists and each.subject == kind]
 
     def _read_of(self, request: Request) -> Step | None:
         """A plain read of the same path, if the application has one."""
