@@ -1,6 +1,5 @@
 """Replaying runs, sending a script to both sides, and what an author is told."""
 
-import dataclasses
 import json
 
 import pytest
@@ -9,12 +8,10 @@ from support.standins import exchanges
 
 import soundstage
 from soundstage._captures.runs import Run
-from soundstage._judge.both import both
 from soundstage._judge.causes import cause_lines, causes_of, got_worse, grades
 from soundstage._judge.probe import api_calls
 from soundstage._judge.replay import replay
 from soundstage._judge.sweeps import sweep
-from soundstage._runtime.messages import Request
 
 NEW = {"id": 3, "name": "a11y", "color": "336699"}
 CREATE = call("POST", "/api/labels", NEW, sent={"name": "a11y", "color": "336699"}, status=201)
@@ -81,22 +78,6 @@ def test_replay_and_compare_give_one_figure(world, run, labels_har, tmp_path):
     counts = soundstage.compare(labels_har, tmp_path / "a.har")["counts"]
     verdicts = [each.verdict for each in replay(world(), [recorded])]
     assert counts == {verdict: verdicts.count(verdict) for verdict in counts}
-
-
-def test_a_script_uses_earlier_answers_and_goes_on_from_a_run(world, run, labels_har):
-    live = soundstage.load(labels_har).episode()
-    live.request("POST", "/api/labels", json={"name": "a11y", "color": "336699"})
-    body = b'{"name": "after {{1.name}}", "color": "{{1.color}}"}'
-    script = [
-        Request("GET", "/api/labels/3"),
-        Request("POST", "/api/labels", headers={"content-type": "application/json"}, body=body),
-        Request("GET", "/api/labels/{{2.id}}"),
-    ]
-    outcomes = list(both(world(), live, script, runs=[run("a", CREATE)], follows="a"))
-    assert [each.verdict for each in outcomes] == ["agree"] * 3
-    assert outcomes[2].real.body == {"id": 4, "name": "after a11y", "color": "336699"}
-    with pytest.raises(soundstage.SoundstageError, match="it has id, name, color"):
-        list(both(world(), live, [script[0], dataclasses.replace(script[0], path="/api/labels/{{1.key}}")]))
 
 
 def swept(run, recorded, template=None):

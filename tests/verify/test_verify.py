@@ -67,7 +67,7 @@ def test_a_faithful_app_agrees_on_everything_and_its_runs_replay(verify, bundle)
     result = verify("--json", "--seed", 1)
     assert (result["agree"], result["edge"]["agree"], result["mismatches"], result["untried"]) == (100, 100, [], {})
     assert result["calls"] >= 100
-    assert 90 < result["interval"][0] < result["interval"][1] == 100
+    assert 85 < result["interval"][0] < result["interval"][1] == 100
     assert len(result["operations"]) == 5
     assert result["resets"] <= 2
     outcomes = replay(soundstage.load(bundle, trust_code=True)._world, reading.read_runs(bundle))

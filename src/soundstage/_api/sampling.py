@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from soundstage._judge.both import live_call
 from soundstage._judge.drawing.tasks import Drawer, Kind, Step, Task
 from soundstage._judge.figures import Drawn, Sent
+from soundstage._judge.live_steps import live_call
 from soundstage._judge.repeating import Repeater
 from soundstage._judge.session import Session
 from soundstage._live.instance import CrashError, ForbiddenCallError, LiveInstance

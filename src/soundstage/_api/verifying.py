@@ -11,12 +11,12 @@ from typing import Any
 from soundstage._api.sampling import Sampler, Tally, repeat
 from soundstage._bundle import verified
 from soundstage._captures.runs import Run
-from soundstage._judge.both import PlaceholderError, filled, live_call
 from soundstage._judge.causes import Cause, causes_of, outcome_lines, shape_of
 from soundstage._judge.drawing.operations import Recorded, recorded_in
 from soundstage._judge.drawing.sources import Sources
 from soundstage._judge.drawing.tasks import Drawer
 from soundstage._judge.figures import Drawn, Judged, figures, judged_calls
+from soundstage._judge.live_steps import PlaceholderError, filled, live_call
 from soundstage._judge.probe import Answer
 from soundstage._judge.replay import Replayer
 from soundstage._judge.session import Session

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from soundstage._captures.runs import Run
-from soundstage._judge.both import filled, live_call
+from soundstage._judge.live_steps import filled, live_call
 from soundstage._judge.outcomes import Outcome
 from soundstage._judge.probe import Answer, ProbeCall
 from soundstage._judge.replay import Replayer

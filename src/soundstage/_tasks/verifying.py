@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any, Protocol
 
 from soundstage._captures.runs import Run
-from soundstage._judge.both import live_call
 from soundstage._judge.differences import Difference
+from soundstage._judge.live_steps import live_call
 from soundstage._judge.outcomes import Outcome
 from soundstage._judge.replay import Replayer
 from soundstage._live.errors import CrashError, ForbiddenCallError

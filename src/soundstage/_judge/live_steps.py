@@ -1,4 +1,4 @@
-"""Send requests to the live application and to an episode, step by step.
+"""One step of a script on the live application, as a call that an episode can then be judged by.
 
 Requests are written for the real application. A later one can use a value from an earlier real answer, counting steps
 from 1: `{{1.data.id}}`, `{{2.items.0.url}}`, `{{3.headers.etag}}`. The episode gets its own counterpart of that value.
@@ -9,15 +9,12 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from soundstage._captures.runs import Run
-from soundstage._judge.outcomes import Outcome
 from soundstage._judge.probe import Answer, ProbeCall
-from soundstage._judge.replay import Replayer
 from soundstage._runtime.messages import Request, Target
 from soundstage._runtime.world import World
 from soundstage._values import text
@@ -30,22 +27,6 @@ _IN_JSON = re.compile(rf'(?<!\\)"{_PLACEHOLDER.pattern}"|{_PLACEHOLDER.pattern}'
 
 class PlaceholderError(SoundstageError):
     """A placeholder names no value of an earlier answer."""
-
-
-def both(
-    world: World, live: Target, script: Iterable[Request], *, runs: Sequence[Run] = (), follows: str | None = None
-) -> Iterator[Outcome]:
-    """An outcome for each request, as soon as both sides have answered. Its ordinal is its step.
-
-    `live` is not reset. If it stands at the end of an earlier run, name that as `follows`: the episode is brought
-    there by replaying what it needs of `runs`.
-    """
-    session = Replayer(world, runs).after(follows)
-    answers: list[Answer] = []
-    for step, request in enumerate(script, 1):
-        call = live_call(world, live, filled(request, answers), step)
-        answers.append(call.answer)
-        yield session.step("script", call)
 
 
 def live_call(world: World, live: Target, request: Request, ordinal: int) -> ProbeCall:
