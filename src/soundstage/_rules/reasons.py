@@ -33,7 +33,7 @@ _HINTS: dict[Reason, str] = {
     "side-effect": "Record it alone, with a read of everything that it touches before and after.",
     "unconfirmed": "Read the entity, or its list, after the call.",
     "incomplete-entities": "Open the existing entities one by one, so that every field of its answer is known.",
-    "no-identity": "Record it for two or more entities whose answers carry their ids.",
+    "no-identity": "Record it before the first write, or for two or more entities whose answers carry their ids.",
     "no-init-recording": "Record this read before the first write.",
     "envelope-varies": "Record it more often, changing one argument at a time.",
     "fields-differ": "Record it while nothing else changes the application.",

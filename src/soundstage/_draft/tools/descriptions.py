@@ -48,7 +48,9 @@ def _of_write(effects: list[Effect], subject: str) -> str:
     if main.kind == "delete":
         return f"Delete a {noun}"
     names = (*main.sets, *(name for each in main.takes.values() for name in each))
-    fields = list(dict.fromkeys(spoken(name) for name in names if "updat" not in name))
+    # A field's arguments, as GraphQL has them, and its marks of revision tell an agent nothing.
+    plain = (spoken(name.partition("(")[0]) for name in names if not re.search("updat|etag", name))
+    fields = list(dict.fromkeys(filter(None, plain)))
     return f"Change a {noun}" + (f": its {', '.join(fields)}" if main.kind == "update" and 0 < len(fields) <= 3 else "")
 
 

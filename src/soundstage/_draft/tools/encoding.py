@@ -49,14 +49,15 @@ def _take_files(op: RecordedOperation, name: str, *, many: bool) -> None:
 
 
 def drop_refused(op: RecordedOperation) -> None:
-    """Leave out each argument that has no known meaning, and with which no recorded call is answered."""
+    """Leave out each argument that a guard refuses outright, or that has no known meaning and was never answered."""
     operation = op.operation
     answered = {*operation.confirmed_by, *(each.ordinal for each in operation.recordings)}
     working = {name for seen in op.calls if seen.ordinal in answered for name in _sent(seen)}
-    if not answered or any(each.stores_rest is not None for own in operation.programs for each in own.effects):
-        return
-    meant = _meant(op)
-    for name in {name for seen in op.calls for name in _sent(seen)} - working - meant:
+    stores_rest = any(each.stores_rest is not None for own in operation.programs for each in own.effects)
+    sent = {name for seen in op.calls for name in _sent(seen)} if answered and not stores_rest else set()
+    tests = [test for each in operation.guards if each.kind == "contradicted" for test in each.when[1:]]
+    barred = {test[1] for test in tests if test[0] == "sent"}
+    for name in (sent - working - _meant(op)) | barred:
         if name in operation.parameters and operation.parameters[name].place != "path":
             del operation.parameters[name]
 
