@@ -34,7 +34,7 @@ EVASIVE = {
             "2, not sure",
         ),
     ],
-    0: ["not 0", "more than 0", "non-zero", "It is not really 0"],
+    0: ["not 0", "more than 0", "non-zero", "0x7f", "It is not really 0"],
     "yes": ["yes or no", "Yes and no.", "yes/no", "I cannot say yes", "No.", "not yes"],
     "no": [
         "No idea.",

@@ -174,3 +174,9 @@ def test_a_task_does_not_load_once_its_tools_lie(labels, stage, task_file, kind)
     lying = soundstage.load(labels, overrides={name: lambda call, store: {"ok": True} for name in task.tools})
     with pytest.raises(soundstage.SoundstageError, match="does not hold under these overrides"):
         lying.load_tasks(path)
+
+
+def test_an_unknown_argument_is_named_though_a_needed_one_is_missing(own_task, step):
+    misnamed = step("PATCH", f"{LABELS}/1") | {"arguments": {"label": 1, "name": "defect"}}
+    with pytest.raises(soundstage.SoundstageError, match="no argument 'label'"):
+        own_task(prompt="Rename it.", solution=[misnamed])

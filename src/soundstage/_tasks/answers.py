@@ -14,7 +14,8 @@ _UNITS = "zero one two three four five six seven eight nine ten eleven twelve"
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELLED = dict(zip(f"{_UNITS} {_TEENS} {_TENS}".split(), (*range(20), *range(20, 100, 10)), strict=True))
-_NUMBER = rf"(?<![\w.])-?(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d+)?|\b(?:{'|'.join(_SPELLED)})\b"
+_DIGITS = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d+)?(?![a-z]*\d)"
+_NUMBER = rf"{_DIGITS}|\b(?:{'|'.join(_SPELLED)})\b"
 # Numbers that are plainly not offered as the answer: "2 of the 14 tools (ids 4 and 9)".
 _OTHER_NUMBERS = r"(?:\bids?:? #?|#)\d+(?:(?:,|,? and) #?\d+)*\b|\bof (?:the |all )?\d+\b|\b\d+ pages\b"
 _WORD = r"\w+(?:[.,'-]\w+)*|[\x01-\x03]"

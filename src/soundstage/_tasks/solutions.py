@@ -43,7 +43,8 @@ class Played:
         try:
             reply = self.episode.call(step.tool, step.arguments)
         except SoundstageError as error:
-            raise SolutionError(f"{where} cannot be sent: {error.message}") from error
+            cause = step.tool in self.episode._world.endpoints and argument_fault(self.episode._world, step)
+            raise SolutionError(f"{where} ({step.tool}) cannot be sent: {cause or error.message}") from error
         if not is_success(reply):
             how = "is refused" if reply.source == "refused" else f"fails, with status {reply.status}"
             cause = argument_fault(self.episode._world, step) or text(reply.body)[:200]
