@@ -72,6 +72,13 @@ def test_send_shows_only_differences_and_check_replays_its_calls(live):
     assert "GET /api/me" in run_here("check", "--only", "experiment")
 
 
+def test_refine_can_forget_the_instance(live, tmp_path):
+    live.seen.clear()
+    run_here("refine", tmp_path / "app", "--no-live")
+    assert not live.seen
+    assert "none is known" in run_here("verify", tmp_path / "app", status=1)
+
+
 def test_a_slip_in_a_script_sends_nothing(live):
     live.seen.clear()
     assert "is not a call" in run_here("send", "GET /api/me", "please", status=1)

@@ -49,12 +49,11 @@ def open_live(
     arguments: argparse.Namespace, bundle_folder: str | os.PathLike[str], model: Model, *, required: bool
 ) -> Iterator[LiveInstance | None]:
     """Nothing is sent before the first run begins. A command without these options gets the remembered ones."""
-    from soundstage._bundle import layout, reading
-    from soundstage._live.settings import IN_ROUND, Memory, turn_at
+    from soundstage._bundle import reading
+    from soundstage._live.settings import IN_ROUND, turn_at
 
     folder = reading.environment_folder(bundle_folder)
-    memory = Memory(folder, hashlib.sha256((folder / layout.recording_name(0)).read_bytes()).hexdigest())
-    given = {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) not in (None, False)}
+    memory, given = _memory_of(folder), _given(arguments)
     if given and os.environ.get(IN_ROUND):
         print_note("The live options are the user's to set, so those given here are ignored.")
         given = {}
@@ -69,6 +68,23 @@ def open_live(
         raise SoundstageError("This needs a live instance, and none is known.", "Name one with --live URL.")
     with contextlib.closing(live) if live else contextlib.nullcontext():
         yield live
+
+
+def forget_live(arguments: argparse.Namespace, folder: Path) -> None:
+    if given := _given(arguments):
+        raise SoundstageError(f"--no-live and --{next(iter(given)).replace('_', '-')} conflict.", "Give one of them.")
+    _memory_of(folder).forget()
+
+
+def _memory_of(folder: Path) -> Memory:
+    from soundstage._bundle import layout
+    from soundstage._live.settings import Memory
+
+    return Memory(folder, hashlib.sha256((folder / layout.recording_name(0)).read_bytes()).hexdigest())
+
+
+def _given(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) not in (None, False)}
 
 
 def _instance(settings: Settings, memory: Memory, model: Model, folder: Path) -> LiveInstance:

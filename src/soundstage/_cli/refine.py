@@ -13,7 +13,7 @@ from soundstage._api.stage import load
 from soundstage._api.verifying import verify
 from soundstage._bundle import layout, reading, verified
 from soundstage._cli import desk, output
-from soundstage._cli.live_options import add_live_options, open_live
+from soundstage._cli.live_options import add_live_options, forget_live, open_live
 from soundstage._live.instance import LiveInstance
 from soundstage._live.refusal_log import read_rollouts
 from soundstage._refine import described, gathering, preparing
@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rollouts", metavar="FILE", help="a log of `serve --log-refusals`, whose calls go to the author first")
     add("--describe", action="append", default=[], metavar="FILE", help="the application's OpenAPI or GraphQL schema")
     add("--survey", action="store_true", help="read the starting state again")
+    add("--no-live", action="store_true", help="forget the live instance, and work from what is recorded")
     add("--force", action="store_true", help="replace an AGENTS.md that Soundstage did not write")
     desk.add_trust_option(parser)
     add_live_options(parser)
@@ -42,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     preparing.require_own_brief(folder, force=arguments.force)
     say = output.print_note if arguments.json else _say
     model, rollouts = reading.read_model(folder), read_rollouts(arguments.rollouts) if arguments.rollouts else []
+    if arguments.no_live:
+        forget_live(arguments, folder)
     with open_live(arguments, folder, model, required=bool(arguments.rollouts or arguments.survey)) as live:
         is_new = preparing.ensure_app(folder, trust_code=arguments.trust_code)
         if live:

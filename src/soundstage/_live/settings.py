@@ -96,6 +96,9 @@ class Memory:
             file.write(msgspec.json.encode(remembered))
         partial.replace(self._path)
 
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
     def claim(self, origin: str) -> bool:
         """During a turn: note that this bundle uses the instance, and give whether it was also the last to."""
         with _in_state_folder(), open(_state_folder() / f"{_digest(origin)}.last", "a+b", opener=owner_only) as file:
