@@ -16,8 +16,10 @@ import msgspec
 
 # A double keeps any 15 digits, and 17 tell any two doubles apart.
 _SAFE_DIGITS, _DOUBLE_DIGITS = 15, 17
-_DIGITS_ALIKE = bytes.maketrans(b"123456789.", b"0000000000")
+_DIGITS_ALIKE = bytes.maketrans(b"123456789.+E", b"00000000000e")
 _LONG_RUN = b"0" * (_SAFE_DIGITS + 2)
+# `jiter` reads a number that is past a float's range as infinity.
+_HUGE = re.compile(rb"(?:^|[:,\[\s-])0+e000")
 _ANY_FLOAT = re.compile(r"\d[.e]")
 # Stands in for a long decimal while `json` writes. No output holds it, and no input can guess it.
 _MARK = os.urandom(16).hex()
@@ -77,7 +79,9 @@ def decimal_of(literal: str) -> float:
 def parse_json(content: bytes) -> Any:
     """Raises ValueError for what is not JSON, or nests deeper than 200."""
     value = jiter.from_json(content, allow_inf_nan=False)
-    return decode_json(content) if content.translate(_DIGITS_ALIKE).find(_LONG_RUN) >= 0 else value
+    alike = content.translate(_DIGITS_ALIKE)
+    is_odd = alike.find(_LONG_RUN) >= 0 or (alike.find(b"0e000") >= 0 and _HUGE.search(alike))
+    return decode_json(content) if is_odd else value
 
 
 def dump_json(value: Any) -> bytes:

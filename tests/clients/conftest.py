@@ -8,4 +8,4 @@ import soundstage
 def draft(tmp_path, monkeypatch):
     """Gives the environment that is learned from a list of calls."""
     monkeypatch.setenv("SOUNDSTAGE_DEBUG", "1")
-    return lambda calls: soundstage.load(write_har(tmp_path / "shop.har", calls))
+    return lambda calls, **options: soundstage.load(write_har(tmp_path / "shop.har", calls), **options)

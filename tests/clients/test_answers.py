@@ -30,9 +30,10 @@ def test_json_stays_behind_its_prefix(draft, prefix):
         assert http.get("/api/health").json() == {"up": True}
 
 
-def test_a_304_teaches_the_body_that_it_carries(draft):
+@pytest.mark.parametrize("replay_only", [False, True])
+def test_a_304_teaches_the_body_that_it_carries(draft, replay_only):
     cached = call("GET", "/api/settings", {"theme": "dark"}, status=304, headers={"If-None-Match": '"1"'})
-    reply = draft([cached, *rest()]).episode().request("GET", "/api/settings")
+    reply = draft([cached], replay_only=replay_only).episode().request("GET", "/api/settings")
     assert (reply.status, reply.body) == (200, {"theme": "dark"})
 
 
@@ -44,6 +45,12 @@ def test_a_finished_stream_is_replayed_for_the_same_question(draft, kind, text):
     episode = draft([call("POST", "/chat", text, sent={"ask": "What to read?"}, answer_type=kind), *rest()]).episode()
     assert episode.request("POST", "/chat", json={"ask": "What to read?"}).content == text.encode()
     assert episode.request("POST", "/chat", json={"ask": "Why?"}).source == "refused"
+
+
+def test_a_route_may_stream_only_when_it_is_asked_to(draft):
+    streamed = call("POST", "/chat", EVENTS, sent={"stream": True}, answer_type="text/event-stream")
+    episode = draft([streamed, call("POST", "/chat", {"text": "Try"}, sent={"stream": False})]).episode()
+    assert episode.request("POST", "/chat", json={"stream": True}).body == EVENTS
 
 
 def test_a_stream_that_changed_something_is_no_read(draft):

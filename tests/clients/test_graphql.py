@@ -37,6 +37,10 @@ def relay(document, variables):
     return {"doc_id": str(len(document)), "variables": variables}
 
 
+def spelled_variables(document, variables):
+    return {"hash": str(len(document)), "variables": json.dumps(variables)}
+
+
 def by_get(sent):
     return "/graphql?" + urlencode({name: v if isinstance(v, str) else json.dumps(v) for name, v in sent.items()})
 
@@ -55,7 +59,9 @@ def recording(spell, *, get, registers):
 
 
 @pytest.mark.parametrize("get", [False, True])
-@pytest.mark.parametrize(("spell", "registers"), [(apollo, True), (apollo, False), (relay, False)])
+@pytest.mark.parametrize(
+    ("spell", "registers"), [(apollo, True), (apollo, False), (relay, False), (spelled_variables, False)]
+)
 def test_a_hash_stands_for_its_query(draft, spell, registers, get):
     episode = draft(recording(spell, get=get, registers=registers)).episode()
 

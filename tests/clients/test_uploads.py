@@ -52,3 +52,17 @@ NAMES = st.text("abcé ;=", min_size=1).map("x{}x".format)
 @given(st.lists(st.tuples(NAMES, st.text())), st.lists(st.builds(Upload, NAMES, NAMES, st.just("a/b"), st.binary())))
 def test_a_form_is_read_as_it_was_written(fields, uploads):
     assert read_multipart(*write_multipart(fields, uploads)) == (fields, uploads)
+
+
+def test_parts_with_no_names_are_read_under_any_boundary(draft):
+    def related(boundary, title):
+        parts = f'--{boundary}\r\nContent-Type: application/json\r\n\r\n{{"title": "{title}"}}\r\n--{boundary}--'
+        return parts, f"multipart/related; boundary={boundary}"
+
+    calls = [call("GET", "/api/papers", [{"id": 1, "title": "Rules"}, {"id": 2, "title": "Hours"}])]
+    for key, title in ((3, "Way in"), (4, "Duties")):
+        (body, kind), made = related(f"b{key}", title), {"id": key, "title": title}
+        calls += [call("POST", "/api/papers", made, sent=body, sent_type=kind), call("GET", f"/api/papers/{key}", made)]
+    body, kind = related("mine", "Logo")
+    reply = draft(calls).episode().request("POST", "/api/papers", data=body, headers={"Content-Type": kind})
+    assert reply.body == {"id": 3, "title": "Logo"}

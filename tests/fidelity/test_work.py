@@ -4,6 +4,8 @@ import pytest
 from support.answers import answer, table
 from support.har import call
 
+from soundstage import SoundstageError
+
 AUTHORS = table("id name", ("1", "Ann"), ("2", "Bob"), ("3", "Cy"))
 BOOKS = [{"id": str(key), "title": f"Book {chr(64 + key)}"} for key in range(1, 19)]
 NOTES = table("id text", (1, "milk"), (2, "eggs"), (3, "rice"), (4, "salt"))
@@ -79,3 +81,40 @@ def test_a_pattern_does_not_backtrack(notes, pattern):
     assert answer(episode, "GET", f"/notes?text_like={pattern}") == (200, [])
     answer(episode, "PATCH", "/notes/2", {"text": "e" * 50_000 + "zz"})
     assert [each["id"] for each in answer(episode, "GET", f"/notes?text_like={pattern}")[1]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("a=1&" * 200_000, "application/x-www-form-urlencoded"),
+        ("[" + "1," * 200_000 + "1]", "application/json"),
+        ('{"text": 1e400}', "application/json"),
+        ("--b\n" * 2000, "multipart/form-data; boundary=b"),
+    ],
+    ids=["form", "json", "infinity", "upload"],
+)
+def test_a_body_that_holds_too_much_is_not_read(notes, body, kind):
+    reply = notes.episode().request("PATCH", "/notes/1", data=body, headers={"Content-Type": kind})
+    assert (reply.status, reply.source) == (400, "refused")
+
+
+def test_a_tool_cannot_repeat_a_long_name_in_its_query(notes):
+    with pytest.raises(SoundstageError, match="names in a query"):
+        notes.episode().call("get_notes", {"a" * 100_000: [1] * 100_000})
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        [{"query": "{ books { id } }"}] * 1001,
+        [{"query": "{ books { " + "id " * 50 + "} }"}] * 500,
+        {"query": "{ books { id } }" + " " * 500_000},
+        {
+            "query": "query($v: A) {" + "".join(f" a{n}: b(a: $v)" for n in range(30)) + "}",
+            "variables": {"v": "a" * 10**6},
+        },
+    ],
+)
+def test_a_graphql_request_is_bounded_as_a_whole(graph, sent):
+    reply = graph.episode().request("POST", "/graphql", json=sent)
+    assert (reply.status, reply.source) == (400, "refused")
