@@ -56,7 +56,11 @@ class Replay:
 
         exact = (each for each in self._recorded.get(tool, ()) if not distance(each)[0])
         chosen = next(exact, None) or min(self._recorded.get(tool, ()), key=distance, default=None)
-        return chosen and _reply(operation, chosen, calls, exact=not distance(chosen)[0])
+        reply = chosen and _reply(operation, chosen, calls, exact=not distance(chosen)[0])
+        extras = self._dialect.extras_of(request.method, request.path, operation.variant)
+        if reply and extras and reply.status < 400:
+            reply.cookies = tuple(extras.cookies)
+        return reply
 
 
 def _place(path: str) -> str:

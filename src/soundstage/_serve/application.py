@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import zlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from soundstage import _limits
@@ -47,7 +48,7 @@ def _answer(held: Held, request: Request, prefix: str) -> Response:
         return HttpError(501, unfit).response()
     headers = _headers_of(reply)
     if reply.cookies:
-        headers += _cookies_of(reply, held, request, prefix)
+        headers += cookie_headers(reply.cookies, held, request, prefix)
     return Response(reply.status, headers, reply.content)
 
 
@@ -76,10 +77,10 @@ def _headers_of(reply: Reply) -> list[Header]:
     ]
 
 
-def _cookies_of(reply: Reply, held: Held, request: Request, prefix: str) -> list[Header]:
+def cookie_headers(given: Iterable[str], held: Held, request: Request, prefix: str) -> list[Header]:
     is_https = request.headers.get("x-forwarded-proto") == "https"
     scope = cookies.Scope(prefix, is_https, "sec-fetch-site" in request.headers, held.episode._world.clock)
-    values = [safe_value(cookies.fitted(cookie, scope)) for cookie in reply.cookies]
+    values = [safe_value(cookies.fitted(cookie, scope)) for cookie in given]
     for value in values:
         cookies.note(held.cookies, value.decode("latin-1"))
     return [(b"set-cookie", value) for value in values]

@@ -15,7 +15,7 @@ from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._runtime.world import World
 from soundstage._serve import browsers, cookies
-from soundstage._serve.application import safe_value
+from soundstage._serve.application import cookie_headers, safe_value
 from soundstage._serve.assets import Files
 from soundstage._serve.episodes import Held
 from soundstage._serve.web import Header, Response, Stream, json_response
@@ -89,8 +89,17 @@ class Pages:
         for each in filter(None, (page, shell)):
             if documents.is_true(each, held.episode):
                 status, headers, body = self._files.respond(each, request, base_url)
+                headers += self._page_cookies(held, request)
                 return Response(status, headers, body and browsers.guarded(body, request.headers))
         return _stale(held, request) if page or shell else self._for_browser(call(request), request, base_url)
+
+    def _page_cookies(self, held: Held, request: Request) -> list[Header]:
+        """Those that the page set, for a client that opens it to get one. A browser gets its caller's."""
+        extras = self._world.dialect.extras_of("GET", request.path, None)
+        if extras is None or browsers.is_browser(request.headers):
+            return []
+        prefix = held.prefix if (held.episode.base_url or "").endswith(held.prefix) else ""
+        return cookie_headers(extras.cookies, held, request, prefix)
 
     def _missing_cookies(self, held: Held, request: Request) -> list[Header]:
         """Those that signing in gave the episode's caller. A page may read one, such as a CSRF token."""

@@ -12,7 +12,7 @@ from soundstage._wire.templates.operations import Operation, Parameter, in_order
 from soundstage._wire.templates.recurrence import regroup
 from soundstage._wire.templates.routes import segments_of
 from soundstage._wire.templates.rules import BODY_RULES, DEFAULT_BUILD_RULES, ordered_rules
-from soundstage._wire.templates.scope import Excluded, api_calls
+from soundstage._wire.templates.scope import Excluded, Scope, api_calls
 
 __all__ = ["DEFAULT_BUILD_RULES", "Grouping", "Operation", "Parameter", "group_routes"]
 
@@ -37,12 +37,17 @@ def group_routes(exchanges: Sequence[Exchange], rules: Iterable[str], origins: S
     scope = api_calls(exchanges, origins, drop_noise=reads_bodies)
     if not reads_bodies:
         return Grouping(scope.origins, operations_by_spelling(scope.exchanges, chosen), scope.excluded)
-    operations, dialect = _operations_by_body(scope.exchanges, chosen)
+    operations, dialect = _operations_by_body(scope, chosen)
     return Grouping(scope.origins, operations, scope.excluded, None if dialect == Dialect() else dialect)
 
 
-def _operations_by_body(calls: Sequence[Exchange], rules: Sequence[str]) -> tuple[list[Operation], Dialect]:
-    groups, dialect = regroup(list(calls), rules)
+def _operations_by_body(scope: Scope, rules: Sequence[str]) -> tuple[list[Operation], Dialect]:
+    pages = {
+        (each.method, each.template): each.exchanges
+        for each in scope.excluded
+        if each.reason == "ui-page-or-asset" and each.exchanges[0].response.media_type == "text/html"
+    }
+    groups, dialect = regroup(scope.exchanges, rules, pages)
     operations = in_order(
         Operation(
             group.name,

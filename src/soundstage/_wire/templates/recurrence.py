@@ -33,7 +33,8 @@ class RouteGroup:
     exchanges: list[Exchange]
 
 
-def regroup(exchanges: list[Exchange], rules: Sequence[str]) -> tuple[list[RouteGroup], Dialect]:
+def regroup(exchanges: list[Exchange], rules: Sequence[str], pages: Routes) -> tuple[list[RouteGroup], Dialect]:
+    """`pages` are no operations, but a client may open one for its cookies."""
     dialect, named = Dialect(), "named-operation" in rules
     if named:
         protocols.find_trpc(dialect, exchanges)
@@ -49,7 +50,7 @@ def regroup(exchanges: list[Exchange], rules: Sequence[str]) -> tuple[list[Route
         variants = _by_variant(members, naming) if named else {None: members}
         operations |= {(method, template, variant): own for variant, own in variants.items()}
     dialect.ignored_query = ignored.ignored_query(routes | {place[:2]: own for place, own in procedures.items()})
-    extras.find_extras(dialect, operations)
+    extras.find_extras(dialect, {(*route, None): own for route, own in pages.items()} | operations)
     names = tool_names(list(operations), [template for _, template in routes])
     return [RouteGroup(*place, names[place], own) for place, own in operations.items()], dialect
 
