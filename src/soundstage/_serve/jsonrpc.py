@@ -85,7 +85,7 @@ def call_of(message: Any) -> RpcCall:
         raise RpcError(INVALID_REQUEST, 'The "id" must be a string or a whole number.', status=400)
     params = message.get("params")
     if params is not None and not isinstance(params, dict):
-        raise RpcError(INVALID_PARAMS, 'The "params" must be an object.')
+        raise RpcError(INVALID_PARAMS, 'The "params" must be an object.', status=400 if identifier is None else 200)
     return RpcCall(identifier, message["method"], params or {})
 
 

@@ -141,7 +141,11 @@ def _request_in(message: Any) -> RpcCall | None:
     request = jsonrpc.call_of(message)
     if request.id is None and "id" in message:  # JSON-RPC allows null here, and no revision of MCP does.
         raise RpcError(jsonrpc.INVALID_REQUEST, 'The "id" must not be null. A notification has none.', status=400)
-    return None if request.id is None else request
+    if request.id is not None:
+        return request
+    if isinstance(meta := request.params.get("_meta"), dict) and _VERSION_KEY in meta:
+        _check_version(meta[_VERSION_KEY])
+    return None
 
 
 def _check_batch(messages: list[Any], version: str | None) -> None:
