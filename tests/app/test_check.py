@@ -69,6 +69,11 @@ def test_failures_are_grouped_by_cause_and_one_can_be_shown_whole(tmp_path):
             "module-state",
         ),
         ("def once(call, store, seen=[]): seen.append(1)\napp.before(lambda c, s: once(c, s))", "module-state"),
+        ("import time\ndef today(): return time.strftime('%F')", "clock"),
+        ("from random import *\ndef roll(): return randint(1, 6)", "randomness"),
+        ("LAST = {}\ndef never_recorded(call, store): LAST['path'] = call.path", "module-state"),
+        ("import random\nDICE = random.Random(1)\ndef roll(call, store): return DICE.random()", "module-state"),
+        ("def make(seen): app.before(lambda c, s: seen.append(1))\nmake([])", "module-state"),
         ("def count():\n    global N\n    N = 1", "module-state"),
     ],
 )

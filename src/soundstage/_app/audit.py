@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import random
 import re
 import types
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import jsonschema_rs
 
 from soundstage._app.app import App, Service
+from soundstage._app.faults import defined_at
 from soundstage._app.lint import Finding
 from soundstage._app.tools import Sample
 from soundstage._app.world import AppWorld
@@ -25,13 +27,19 @@ _MOST_SHOWN = 3
 
 def module_state(world: AppWorld) -> dict[tuple[str, str], str]:
     """By file and name: a spelling of each module-level value, which changes when the value does."""
-    modules = world.package.modules if world.package else {}
-    return {
-        (str(module.__file__).rpartition("/")[2], name): repr(_contents(value, modules, 0))
-        for module in modules.values()
-        for name, value in vars(module).items()
-        if not name.startswith("__")
+    assert world.package is not None
+    app, modules = world.app, world.package.modules
+    values = {
+        (file, name): value
+        for file, own in world.package.globals_by_file().items()
+        for name, value in own.items()
+        if not name.endswith("__")
     }
+    # One that was made inside another function has no name in its module.
+    handlers = [*app._before, *app._overrides.values(), *(route.function for route in app._routes)]
+    inner = [each for each in handlers if "<locals>" in getattr(each, "__qualname__", "")]
+    values |= {(defined_at(each) or "", each.__qualname__): each for each in inner}
+    return {place: repr(_contents(value, modules, 0)) for place, value in values.items()}
 
 
 def changed_module_state(world: AppWorld, before: Mapping[tuple[str, str], str]) -> Iterator[Finding]:
@@ -125,4 +133,4 @@ def _contents(value: Any, modules: Mapping[str, Any], depth: int) -> Any:
         and not hasattr(value, "cache_info")
     ):
         return _contents({name: each for name, each in vars(value).items() if name[:2] != "__"}, modules, depth + 1)
-    return repr(value)
+    return value.getstate() if type(value) is random.Random else repr(value)

@@ -1,16 +1,28 @@
-"""What `check` finds in an app's code without running a call: the real clock, randomness, and recorded ids."""
+"""What `check` finds in an app's code without running a call: shared state, the real clock, randomness, and ids."""
 
 from __future__ import annotations
 
 import ast
+import inspect
+import random
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet
 from dataclasses import dataclass
+from typing import Any
 
 from soundstage._app.program import Program, is_for_tasks
 
-_CLOCK = re.compile(r"time\.(time|monotonic|perf_counter)(_ns)?|datetime\.(datetime|date)\.(now|utcnow|today)")
-_RANDOM = re.compile(r"random\.(?!Random$).*|secrets\.(?!compare_digest).*|uuid\.uuid[1467]|os\.(urandom|getpid)")
+_CLOCK = re.compile(
+    r"time\.(time|monotonic|perf_counter|process_time|clock_gettime)(_ns)?|datetime\.(datetime|date)\.(now|utcnow|today)"
+)
+# These read the clock when they are given no more than so many arguments.
+_CLOCK_BY_DEFAULT = {f"time.{name}": 0 for name in ("gmtime", "localtime", "ctime", "asctime")}
+_CLOCK_BY_DEFAULT |= {"time.strftime": 1, "email.utils.formatdate": 0}
+_RANDOM = re.compile(
+    r"random\.(?!Random$)\w+|secrets\.(?!compare_digest)\w+|uuid\.uuid[1467]|os\.(urandom|getrandom|getpid)"
+    r"|email\.utils\.make_msgid"
+)
+_CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|pop|popitem|remove|discard|clear|(append|pop)left")
 # Long, and with a digit: no word of the application's own.
 _LIKE_AN_ID = re.compile(r"(?=.*\d)[\w-]{8,}")
 
@@ -23,33 +35,79 @@ class Finding:
     message: str
 
 
-def findings_in_code(program: Program, keys: Collection[str]) -> Iterator[Finding]:
-    """`keys` are those of the starting state's rows."""
+def findings_in_code(
+    program: Program, keys: Collection[str], modules: Mapping[str, Mapping[str, Any]]
+) -> Iterator[Finding]:
+    """`keys` are those of the starting state's rows, and `modules` has each file's global values."""
     for file, content in program.files.items():
         if file.endswith(".py") and not is_for_tasks(file):
-            tree = ast.parse(content)
-            for line, kind, message in (*_unrepeatable(tree), *_recorded_ids(tree, keys)):
+            tree, values = ast.parse(content), modules.get(file, {})
+            found = (*_unrepeatable(tree, values), *_shared(tree, values), *_recorded_ids(tree, keys))
+            for line, kind, message in found:
                 yield Finding(kind, f"line {line} of {file}", message)
 
 
-def _unrepeatable(tree: ast.Module) -> Iterator[tuple[int, str, str]]:
-    imported = _imported(tree)
+def _unrepeatable(tree: ast.Module, values: Mapping[str, Any]) -> Iterator[tuple[int, str, str]]:
+    imported = _imported(tree, values)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Global):
-            yield node.lineno, "module-state", f"`global {node.names[0]}` is shared by all episodes. Use the store."
-        elif isinstance(node, ast.Attribute | ast.Name) and (name := _dotted(node, imported)):
+        if isinstance(node, ast.Attribute | ast.Name) and (name := _dotted(node, imported)):
             if _CLOCK.fullmatch(name):
                 yield node.lineno, "clock", f"{name} reads the real clock. Use call.now."
-            elif _RANDOM.fullmatch(name) and name.count(".") == 1:
+            elif _RANDOM.fullmatch(name):
                 yield node.lineno, "randomness", f"{name} is not repeatable. Use store.uuid() or store.token()."
-        elif isinstance(node, ast.Call) and not node.args and _dotted(node.func, imported) == "random.Random":
-            yield node.lineno, "randomness", "random.Random() has no seed. Give it store.token()."
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "hash":
-            yield node.lineno, "randomness", "hash() differs from one process to the next. Use hashlib."
+        elif isinstance(node, ast.Call):
+            name = _dotted(node.func, imported) or ""
+            given = [*node.args, *(each for each in node.keywords if each.arg == "timeval")]
+            if len(given) <= _CLOCK_BY_DEFAULT.get(name, -1):
+                yield node.lineno, "clock", f"{name} reads the real clock, unless it is given a time. Use call.now."
+            elif name == "random.Random" and not given:
+                yield node.lineno, "randomness", "random.Random() has no seed. Give it store.token()."
+            elif isinstance(node.func, ast.Name) and node.func.id == "hash":
+                yield node.lineno, "randomness", "hash() differs from one process to the next. Use hashlib."
 
 
-def _imported(tree: ast.Module) -> dict[str, str]:
-    names: dict[str, str] = {}
+def _shared(tree: ast.Module, values: Mapping[str, Any]) -> Iterator[tuple[int, str, str]]:
+    """This also finds what no recorded call runs. A function that takes a call or a store is run for episodes."""
+    found = {node.lineno: node.names[0] for node in ast.walk(tree) if isinstance(node, ast.Global)}
+    for function in _handlers(tree):
+        nodes = list(ast.walk(function))
+        own = {each.id for each in nodes if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load)}
+        own |= {each.arg for each in nodes if isinstance(each, ast.arg)}
+        for node in nodes:
+            if (holder := _changed(node, values)) and holder.id in values and holder.id not in own:
+                found[holder.lineno] = holder.id
+    for line, name in found.items():
+        yield line, "module-state", f"`{name}` is shared by all episodes, and is changed here. Use the store."
+
+
+def _handlers(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.FunctionDef | ast.Lambda) and {"call", "store"} & {each.arg for each in node.args.args}:
+        yield node
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _handlers(child)
+
+
+def _changed(node: ast.AST, values: Mapping[str, Any]) -> ast.Name | None:
+    """The variable whose value this changes, if it is the module's."""
+    match node:
+        case ast.Name(name) if isinstance(values.get(name), Iterator | random.Random):
+            return node
+        case ast.Call(ast.Attribute(ast.Name(name) as holder, method)) if _CHANGES.fullmatch(method):
+            return holder if isinstance(values.get(name), MutableMapping | MutableSequence | MutableSet) else None
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+            while isinstance(node, ast.Attribute | ast.Subscript):
+                node = node.value
+            return node if isinstance(node, ast.Name) else None
+    return None
+
+
+def _imported(tree: ast.Module, values: Mapping[str, Any]) -> dict[str, str]:
+    """Each name's full one. Its value shows that also after `import *`, or by way of another module."""
+    names = {name: each.__name__ for name, each in values.items() if inspect.ismodule(each)}
+    for name, each in values.items():
+        if inspect.isclass(each) or inspect.isroutine(each):
+            names[name] = f"{getattr(each, '__module__', '')}.{getattr(each, '__name__', '')}"
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names |= {each.asname or each.name: each.name for each in node.names}

@@ -48,6 +48,9 @@ class Package(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """After `app`, whose modules they may import."""
         return self._load([name for name in self._program.files if is_for_tasks(name)])
 
+    def globals_by_file(self) -> dict[str, dict[str, Any]]:
+        return {self._files[name]: vars(module) for name, module in self.modules.items() if name in self._files}
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         is_package = any(each.startswith(f"{name}.") for each in self._files) or name == self.name
         if not (is_package or name in self._files):

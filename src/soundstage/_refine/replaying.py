@@ -63,10 +63,11 @@ def replayed(folder: Path, overrides: Mapping[str, Function] | None = None) -> R
 
 
 def _static(world: AppWorld, runs: Sequence[Run]) -> list[Finding]:
-    assert world.program is not None
+    assert world.program is not None and world.package is not None
     shown = [name for name, table in world.tables.items() if not table.is_hidden]
     keys = {part for table in shown for key, _ in world.start.items(table) for part in key.split("/")}
-    return [*lint.findings_in_code(world.program, keys), *audit.unrecorded_values(world, runs)]
+    in_code = lint.findings_in_code(world.program, keys, world.package.globals_by_file())
+    return [*in_code, *audit.unrecorded_values(world, runs)]
 
 
 def _is_from_use(outcome: Outcome) -> bool:
