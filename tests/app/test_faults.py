@@ -22,6 +22,11 @@ import soundstage
         ("app = App()\napp.table('a', links={'b': 'b'})", "line 3 of main.py, links to 'b'. Declare"),
         ("app = App()\napp.start(lambda recorded, store: store.put('a', {}))", "line 3 of main.py: there is no table"),
         ("app = App()\nimport helper", "Write `from .MODULE import NAME`"),
+        ("app = App()\napp.get('/a', when='x')", "line 3 of main.py: the option when cannot be 'x'"),
+        ("app = App()\napp.get('/a', parameters={'x': int})", "line 3 of main.py: a type is not JSON"),
+        ("app = App()\napp.rpc('/a').method(lambda c, s: 1)", "line 3 of main.py: the decorator was given no name"),
+        ("app = App()\napp.override('a')(lambda c, s: 1)\napp.override('a')", "has an override, at line 3 of main.py"),
+        ("app = App()\napp.override('a')(lambda c, s: 1)", "at line 3 of main.py, names no tool"),
         ("x = 1", "make 0 apps"),
     ],
 )
@@ -32,7 +37,7 @@ def test_a_faulty_app_is_not_loaded(tmp_path, source, said):
 
 
 SLIPS = """
-import datetime, re
+import asyncio, datetime, re, time
 from .main import app
 
 @app.post("/{slip}")
@@ -45,6 +50,8 @@ def slip(call, store):
         case "answered": return {"tags": {1}}
         case "exit": raise SystemExit
         case "pattern": return re.match("(a+)+b", "a" * 60)
+        case "cancel": raise asyncio.CancelledError
+        case "wait": time.sleep(600)
     while call.path["slip"] == "loop":
         try: sum(range(1000))
         except Exception: pass
@@ -67,6 +74,8 @@ def stage(tmp_path_factory):
         ("answered", "line 5 of slips.py: a set is not JSON"),
         ("exit", "SystemExit at line 13"),
         ("pattern", "line 14 of slips.py: it ran for over 1 s"),
+        ("cancel", "CancelledError at line 15"),
+        pytest.param("wait", "line 16 of slips.py: it ran for over 1 s", marks=pytest.mark.slow),
     ],
 )
 def test_a_slip_costs_one_call(stage, slip, said):

@@ -111,3 +111,19 @@ def test_a_route_may_not_hide_a_service(tmp_path):
     source = SOURCE + '@app.post("/graphql")\ndef anything(call, store): return {}'
     with pytest.raises(SoundstageError, match="would take every call"):
         desk_stage(tmp_path, source, schema__graphql=SCHEMA)
+
+
+def test_a_query_and_a_mutation_may_share_a_name_and_no_query_writes(tmp_path):
+    source = """
+    app = App()
+    api = app.graphql("/graphql")
+    api.query("user")(lambda call, store: "read")
+    api.mutation("user")(lambda call, store: "written")
+    api.mutation("wipe")(lambda call, store: "wiped")
+    """
+    episode = desk_stage(tmp_path, source).episode()
+    assert [ask(episode, f"{kind} {{ user }}").body["data"]["user"] for kind in ("query", "mutation")] == [
+        "read",
+        "written",
+    ]
+    assert ask(episode, "{ wipe }").source == "refused"

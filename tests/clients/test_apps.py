@@ -33,6 +33,25 @@ def size(call, store):
 @app.get("/trpc/shelf.owner")
 def owner(call, store):
     return 403, {"error": {"code": -32003}}
+
+@app.post("/api.php", when={"action": "echo"})
+def echo(call, store):
+    return 200, {"a": call.arguments["a"]}, [("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")]
+
+@app.graphql("/graphql").query("Shelf")
+def shelf(call, store):
+    return {"shelf": call.arguments["id"]}
+
+app.table("seen")
+
+@app.start
+def start(recorded, store):
+    for each in [*recorded.reads("/api/theme"), *recorded.reads("/trpc", "shelf.size")]:
+        store.create("seen", answer=each.json)
+
+@app.get("/api/theme")
+def theme(call, store):
+    return store.get("seen", 1)["answer"]
 """
 
 
@@ -42,7 +61,14 @@ def stage(tmp_path_factory):
     calls = rest(
         lambda at: f"?api_key=k9f8e7d6c5b4a392&_={1767600000000 + at}", spell=lambda body: "for(;;);" + json.dumps(body)
     )
-    calls.append(call("GET", "/trpc/shelf.size?batch=1", [{"result": {"data": 4}}]))
+    hashed = {"operationName": "Shelf", "variables": {"id": 1}, "doc_id": "17"}
+    calls = [
+        call("GET", "/api/theme", {"dark": True}, status=304, headers={"If-None-Match": '"1"'}),
+        call("GET", "/trpc/shelf.size?batch=1", [{"result": {"data": 4}}]),
+        *calls,
+        call("POST", "/api.php?action=echo", {"a": 1}, sent={"a": 1}),
+        call("POST", "/graphql", {"data": {"shelf": 1}}, sent=hashed),
+    ]
     soundstage.build(write_har(folder / "shop.har", calls), folder / "shop", name="shop")
     (folder / "shop/envs/shop/app").mkdir()
     (folder / "shop/envs/shop/app/main.py").write_text(APP)
@@ -63,3 +89,25 @@ def test_a_catch_all_keeps_its_slashes_in_a_tool_call(stage):
     episode = stage.episode()
     assert episode.call("read_file", {"box": 3, "rest": "a b/c"}).body == {"name": "a b/c"}
     assert episode.trajectory()[0]["target"] == "/api/box3.d/a%20b/c"
+
+
+def test_the_start_sees_a_cached_body_and_a_batched_procedure(stage):
+    assert [row["answer"] for row in stage.episode().state()["entities"]["seen"].values()] == [{"dark": True}, 4]
+
+
+def test_a_cached_body_is_judged_as_a_success(stage, tmp_path):
+    cached = call("GET", "/api/theme", {"dark": True}, status=304, headers={"If-None-Match": '"1"'})
+    assert soundstage.compare(stage, write_har(tmp_path / "probe.har", [cached]))["agree"] == 100
+
+
+def test_a_tool_names_its_operation_as_the_recorded_clients_did(stage):
+    episode = stage.episode()
+    assert episode.call("shelf", {"id": 2}).body == {"data": {"shelf": 2}}
+    assert episode.call("echo", {"a": 2}).cookies == ("a=1", "b=2")
+    assert [episode.trajectory()[1][name] for name in ("target", "body")] == ["/api.php?action=echo", '{"a": 2}']
+
+
+@pytest.mark.parametrize(("kind", "body"), [("json", b'{"a": "\xe9"}'), ("x-www-form-urlencoded", b"a=%E9")])
+def test_a_handler_reads_a_body_in_its_declared_charset(stage, kind, body):
+    headers = {"Content-Type": f"application/{kind}; charset=ISO-8859-1"}
+    assert stage.episode().request("POST", "/api.php?action=echo", data=body, headers=headers).body == {"a": "é"}

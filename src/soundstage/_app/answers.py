@@ -27,13 +27,19 @@ def outcome_of(returned: Any, common: Mapping[str, str]) -> Outcome:
         raise MisuseError("it must return a body, (status, body) or (status, body, headers)", "Return one of those.")
     kind = "application/octet-stream" if isinstance(parts[1], bytes) else "application/json"
     outcome = Outcome(int(parts[0]), {"content-type": kind, **common}, ABSENT if parts[1] is None else parts[1])
-    for name, value in dict(parts[2]).items() if parts[2:] else ():
-        values = tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
-        if str(name).lower() == "set-cookie":
-            outcome.cookies += values
-        else:
-            outcome.headers[str(name).lower()] = ", ".join(values)
+    if parts[2:] and parts[2]:
+        _add_headers(outcome, parts[2])
     return outcome
+
+
+def _add_headers(outcome: Outcome, headers: Any) -> None:
+    """From a dict, or from pairs that may repeat a name."""
+    own: dict[str, list[str]] = {}
+    for name, value in headers.items() if isinstance(headers, Mapping) else headers:
+        own.setdefault(str(name).lower(), []).extend(map(str, value if isinstance(value, list | tuple) else [value]))
+    outcome.cookies += tuple(own.pop("set-cookie", ()))
+    for name, values in own.items():
+        outcome.headers[name] = ", ".join(values)
 
 
 def settled(outcome: Outcome, *, is_part: bool) -> Any:

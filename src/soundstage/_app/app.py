@@ -7,15 +7,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from soundstage._app.faults import called_from
+from soundstage._app.entities import plain
+from soundstage._app.faults import called_from, defined_at
 from soundstage._app.routes import Function, Route, check_template
 from soundstage._app.signals import MisuseError
 from soundstage._store.tables import Table
+from soundstage._values import text
 from soundstage._wire.calls import Style
 
 _F = TypeVar("_F", bound=Function)
 _Names = str | Iterable[str]
-_OPTIONS = ("name", "summary", "read_only", "tool", "when", "when_header", "ignore", "parameters", "selection")
+_OPTIONS: dict[str, Any] = {
+    **dict.fromkeys(("name", "summary", "selection"), str | None),
+    **dict.fromkeys(("when", "when_header", "parameters"), Mapping),
+    **dict.fromkeys(("read_only", "tool"), bool | None),
+    "ignore": Iterable,
+}
 
 
 class App:
@@ -82,6 +89,10 @@ class App:
     def override(self, tool: str) -> Callable[[_F], _F]:
         """Answer for one of the draft's tools, which keeps its route and schema."""
 
+        _check_name(tool)
+        if twin := self._overrides.get(tool):
+            raise MisuseError(f"{tool} already has an override, at {defined_at(twin)}", "Remove one.")
+
         def register(function: _F) -> _F:
             self._overrides[tool] = checked(function)
             return function
@@ -126,9 +137,8 @@ class App:
         self, methods: list[str], template: str, style: Style, variant: str | None, options: dict[str, Any]
     ) -> Callable[[_F], _F]:
         check_template(template)
-        if unknown := [name for name in options if name not in _OPTIONS]:
-            raise MisuseError(f"a route has no option {unknown[0]!r}", f"Use: {', '.join(_OPTIONS)}.")
-        headers = {name.lower(): value for name, value in options.get("when_header", {}).items()}
+        _check_options(options)
+        headers = {name.lower(): text(value) for name, value in options.get("when_header", {}).items()}
         own: dict[str, Any] = options | {"ignore": _names(options.get("ignore", ())), "when_header": headers}
         place = called_from()
 
@@ -175,6 +185,7 @@ class Service:
         return self.method(name, **options)
 
     def method(self, name: str, /, **options: Any) -> Callable[[_F], _F]:
+        _check_name(name)
         return self.app._registering(["POST"], self.path, self.style, name, options)
 
     def invalid(self, function: _F) -> _F:
@@ -197,5 +208,24 @@ def checked(function: _F, parameters: str = "call, store") -> _F:
     return function
 
 
+def _check_options(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if name not in _OPTIONS:
+            raise MisuseError(f"a route has no option {name!r}", f"Use: {', '.join(_OPTIONS)}.")
+        if not isinstance(value, _OPTIONS[name]):
+            raise MisuseError(f"the option {name} cannot be {value!r:.60}", 'See "Routes" in AGENTS.md.')
+    plain([options.get("when"), options.get("parameters")])
+    if not all(isinstance(each, str | Mapping | None) for each in options.get("parameters", {}).values()):
+        raise MisuseError("`parameters` holds something other than text, a schema or None", "Give one of those.")
+
+
+def _check_name(name: Any) -> None:
+    if not isinstance(name, str):
+        raise MisuseError("the decorator was given no name", 'Call it with one, as in `@api.query("ticket")`.')
+
+
 def _names(given: _Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not all(isinstance(each, str) for each in names):
+        raise MisuseError(f"{given!r} is not a name or a list of names", "Write each as text.")
+    return names

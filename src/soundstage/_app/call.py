@@ -19,6 +19,7 @@ from soundstage._values import ABSENT
 from soundstage._wire import trpc
 from soundstage._wire.arguments import BODY
 from soundstage._wire.calls import MalformedRequestError, calls_in, query_pairs
+from soundstage._wire.media import charset_of
 from soundstage._wire.multipart import read_multipart
 from soundstage._wire.selections import Selection
 
@@ -86,17 +87,20 @@ class Call:
     @cached_property
     def json(self) -> Any:
         """None when there is no body. A body that is not JSON raises a ValueError."""
+        content = self._request.body
+        if ";" in self._type and (charset := charset_of(self._type)) != "utf-8":
+            content = content.decode(charset, "replace").encode("utf-8", "replace")
         try:
-            (call,), _ = calls_in("", {"content-type": "application/json"}, self._request.body, named=False)
+            (call,), _ = calls_in("", {"content-type": "application/json"}, content, named=False)
         except MalformedRequestError as error:
             raise MalformedBodyError("malformed", str(error), "Correct the request.") from error
-        is_object = self._request.body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+        is_object = content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
         return tracked(call.body if is_object else call.body.get(BODY))
 
     @cached_property
     def form(self) -> Pairs:
         if "urlencoded" in self._type.lower():
-            return Pairs(query_pairs(self._request.body.decode("utf-8", "replace")))
+            return Pairs(query_pairs(self._request.body.decode("utf-8", "replace"), charset_of(self._type)))
         return Pairs(self._parts[0])
 
     @cached_property
@@ -109,7 +113,7 @@ class Call:
         """A GraphQL field's arguments or an RPC method's parameters; otherwise the path's, query's and body's."""
         if self._invocation.call.style != "rest":
             return Arguments(tracked(self._host.arguments_of(self._invocation)))
-        sent = self.json if self._request.body and "json" in self._type else self.form
+        sent = self.json if self._request.body and "json" in self._type.lower() else self.form
         own = [dict.items(each) for each in (self.query, sent, self.files) if isinstance(each, dict)]
         merged = Arguments(pair for pairs in (*own, self.path.items()) for pair in pairs)
         merged.unread -= self.path.keys()

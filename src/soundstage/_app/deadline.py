@@ -1,7 +1,7 @@
 """Stopping a handler that runs too long, in whichever thread it is.
 
-A watching thread raises in the late one. It cannot while a regular expression holds the interpreter's lock, so the main
-thread, where servers run handlers, also has a timer on its processor time.
+A watching thread raises in the late one. The main thread, where servers run handlers, gets a signal instead, which also
+ends a wait. It has a timer on its processor time too, since a regular expression holds the interpreter's lock.
 """
 
 from __future__ import annotations
@@ -51,7 +51,9 @@ class _Watch:
             with self.lock:
                 for thread in list(self.left):
                     self.left[thread] -= 1
-                    if self.left[thread] < 0:
+                    if self.left[thread] < 0 and thread == self.timed_thread:
+                        signal.pthread_kill(thread, signal.SIGVTALRM)
+                    elif self.left[thread] < 0:
                         _raise_in(thread, ctypes.py_object(OvertimeError))
 
     def _ring(self, *_: object) -> None:

@@ -30,7 +30,7 @@ def fault(what: str, error: BaseException, function: Callable[..., Any] | None =
         cause, remedy = f"failed at {place}: {error.args[0]}", error.args[1]
     else:
         cause, remedy = f"raised {type(error).__name__} at {place}: {str(error)[:300]}", "Correct the code."
-    return SoundstageError(f"{what} {cause.rstrip('.')}.", f"{remedy} Nothing was changed.", "execution_failure")
+    return SoundstageError(f"{what} {cause.rstrip('.: ')}.", f"{remedy} Nothing was changed.", "execution_failure")
 
 
 def defined_at(function: Callable[..., Any]) -> str | None:

@@ -59,9 +59,9 @@ class WrittenHandler:
         call = Call(self, invocation, transaction)
         try:
             outcome, has_failed = deadline.within(self.seconds, self._answer, call, Store(transaction))
-        except (RefusalError, SoundstageError):
+        except (RefusalError, SoundstageError, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit, deadline.OvertimeError) as error:
+        except BaseException as error:
             raise transaction.refusal or self._fault(error) from error
         if transaction.refusal:
             raise transaction.refusal

@@ -16,7 +16,7 @@ from soundstage._runtime.messages import Request
 from soundstage._runtime.refusals import RefusalError
 from soundstage._values import ABSENT, UNKNOWN
 from soundstage._wire import trpc, wrapping
-from soundstage._wire.bodies import answer_body, answer_status, recorded_calls
+from soundstage._wire.bodies import answer_body, answer_status, recorded_calls, sent_type
 from soundstage._wire.calls import Call, Naming, query_pairs
 
 # The others are drawn anew after an edit. If they fed the starting state, measuring an app would change it.
@@ -63,11 +63,22 @@ class Recorded:
         tree.add(template, True)
         found = []
         for run, exchange, at_start, writes in self._entries:
-            matched = next(tree.matches(exchange.path), None)
-            if matched and (method.upper() if method else exchange.method) == exchange.method:
-                path = dict(zip(placeholders(template), matched[1], strict=True))
-                found += _calls(exchange, self._calls_in(exchange), path, run, at_start=at_start, writes=writes)
+            for path, procedure in self._paths_of(exchange):
+                matched = next(tree.matches(path), None)
+                if matched and (method.upper() if method else exchange.method) == exchange.method:
+                    values = dict(zip(placeholders(template), matched[1], strict=True))
+                    own = _calls(exchange, self._calls_in(exchange), values, run, at_start=at_start, writes=writes)
+                    found += [each for each in own if procedure in (None, each.name)]
+                    if procedure is None:
+                        break
         return [each for each in found if name in (None, each.name)]
+
+    def _paths_of(self, exchange: Exchange) -> list[tuple[str, str | None]]:
+        """A tRPC call is found at its service's path, and at the one that it has when it is sent alone."""
+        if (mount := trpc.mount_of(exchange.path)) not in self._world.dialect.trpc:
+            return [(exchange.path, None)]
+        names = dict.fromkeys(trpc.procedure_of(exchange.path).split(","))
+        return [(exchange.path, None), (mount, None), *((f"{mount}/{name}", name) for name in names)]
 
     def _entries_of(self, runs: Sequence[Run]) -> Iterator[tuple[str, Exchange, bool, bool]]:
         ends_at_start: dict[str | None, bool] = {None: True}
@@ -102,8 +113,8 @@ class Recorded:
 
 def request_in(exchange: Exchange) -> Request:
     headers = {name: value for name, value in exchange.request.headers if value is not None}
-    if exchange.request.media_type:
-        headers.setdefault("content-type", exchange.request.media_type)
+    if kind := sent_type(exchange.request):
+        headers["content-type"] = kind
     return Request(exchange.method, exchange.path, exchange.query, headers, exchange.request.body or b"")
 
 

@@ -56,7 +56,7 @@ class Route:
     def identity(self) -> tuple[Any, ...]:
         """Two routes that have the same would take the same requests."""
         shape = _PLACEHOLDER.sub(lambda found: f"{{{found[2] or ''}}}", self.template.rstrip("/"))
-        return self.method, shape, self.variant, self.conditions
+        return self.method, shape, self.variant, self.conditions, self.style == "graphql" and self.writes
 
 
 def placeholders(template: str) -> list[str]:

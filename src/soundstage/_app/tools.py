@@ -21,6 +21,7 @@ from soundstage._wire import wrapping
 from soundstage._wire.arguments import BODY
 from soundstage._wire.bodies import answer_body, recorded_calls
 from soundstage._wire.calls import Call, query_pairs
+from soundstage._wire.persisted import QUERY_MEMBERS
 
 # Sweeps and verification send odd input on purpose. That shows what is optional, but is not advertised.
 _ODD_KINDS = ("sweep", "verify")
@@ -74,10 +75,13 @@ def _tool(world: AppWorld, endpoint: Endpoint, samples: list[Sample]) -> ToolDat
     types = Counter(each.body_type for each in ordinary if each.body_type)
     tool = ToolData(parameters, types.most_common(1)[0][0] if types else None)
     tool.accept = _own_media_type(samples)
+    for name, value in endpoint.fixed.get("body", {}).items():
+        if ordinary and ordinary[0].arguments.get(name, ("",))[0] == "query":
+            tool.parameters[name] = Parameter("query", {"x-fixed": value})
     if ordinary and ordinary[0].call.style == "persisted":
-        naming = ordinary[0].call.naming.items()
+        naming = {name: value for name, (_, value) in ordinary[0].call.naming.items()}
         tool.style = "persisted"
-        tool.parameters |= {name: Parameter("body", {"x-fixed": value}) for name, (_, value) in naming}
+        tool.parameters[QUERY_MEMBERS] = Parameter("body", {"x-fixed": naming})
     elif endpoint.style == "graphql":
         _add_graphql(tool, endpoint, ordinary)
     return tool

@@ -15,6 +15,7 @@ import msgspec
 
 from soundstage._app import coverage, deadline
 from soundstage._app.app import App, Service
+from soundstage._app.faults import defined_at
 from soundstage._app.handler import Guarded, Override, WrittenHandler
 from soundstage._app.loading import Package
 from soundstage._app.program import Program, StartData, ToolData
@@ -87,6 +88,11 @@ class AppWorld(DraftWorld):
         for route, endpoint in self.routes.items():
             if inferred := tools.get(endpoint.name):
                 endpoint.parameters |= inferred.parameters
+                # What `when` names goes in the body, unless the recorded calls have it in the query.
+                endpoint.fixed = {
+                    place: {name: value for name, value in own.items() if name not in inferred.parameters}
+                    for place, own in endpoint.fixed.items()
+                }
                 endpoint.style = inferred.style or endpoint.style
                 endpoint.body_type = inferred.body_type or endpoint.body_type
                 endpoint.accept = inferred.accept
@@ -110,7 +116,8 @@ class AppWorld(DraftWorld):
             if name not in self.endpoints:
                 close = difflib.get_close_matches(str(name), list(self.endpoints), 1)
                 remedy = f"Did you mean {close[0]}? " if close else "Name it after one of the tools. "
-                raise SoundstageError(f"The override {name!r} names no tool.", remedy + "Start a helper's name with _.")
+                what = f"The override {name!r}" + (f", at {place}," if (place := defined_at(function)) else "")
+                raise SoundstageError(f"{what} names no tool.", remedy + "Start a helper's name with _.")
             endpoint = self.endpoints[name]
             operation = None if endpoint in self.routes.values() else self.operations[name]
             endpoint.handler = Override(self, self.app, name, function, replaced=endpoint.handler, operation=operation)
@@ -161,7 +168,7 @@ class AppWorld(DraftWorld):
     def _route_named(self, service: Service, request: Request, values: tuple[str, ...]) -> Routed:
         try:
             calls, batch = self.calls_of(request, named=Naming(self.dialect, (), service.path in self.dialect.trpc))
-            own = [self._named.get((service.path, call.variant or "")) for call in calls]
+            own = [self._handling(service, call) for call in calls]
             lacking = [] if self.app._draft else [call for call, each in zip(calls, own, strict=True) if not each]
             errors = [_fault(call) for call in lacking if call.variant or request.method == "POST"]
         except RefusalError as error:
@@ -175,6 +182,13 @@ class AppWorld(DraftWorld):
             (each, path, call) if each else self._learned(request, call) for each, call in zip(own, calls, strict=True)
         ]
         return routed, batch
+
+    def _handling(self, service: Service, call: Call) -> Endpoint | None:
+        """A GraphQL query and a mutation may share a name, and a query never reaches a handler that writes."""
+        reading = self._named.get((service.path, call.variant or "", False))
+        if call.wrapping.get("mutates", reading is None):
+            return self._named.get((service.path, call.variant or "", True)) or reading
+        return reading
 
     def _learned(self, request: Request, call: Call) -> tuple[Endpoint, dict[str, str], Call]:
         route, values = self.router.match(request.method, request.path) or (None, [])
@@ -200,7 +214,7 @@ class AppWorld(DraftWorld):
             taken.add(name)
             self.routes[route] = self._endpoint(route, name)
         self.endpoints = dict(learned) | {endpoint.name: endpoint for endpoint in self.routes.values()}
-        self._named = {(route.template, route.variant): each for route, each in self.routes.items() if route.variant}
+        self._named = {(r.template, r.variant, r.writes): each for r, each in self.routes.items() if r.variant}
 
     def _is_taken(self, endpoint: Endpoint) -> bool:
         path = filled(endpoint.template, ["{}"] * len(parameter_names(endpoint.template)))

@@ -16,6 +16,7 @@ import jiter
 from soundstage._captures.callers import Caller
 from soundstage._captures.exchange import Exchange
 from soundstage._runtime.messages import Reply, Request
+from soundstage._wire.bodies import answer_status, sent_type
 from soundstage._wire.media import prefix_of
 from soundstage._wording import counted
 from soundstage.errors import SoundstageError
@@ -206,10 +207,12 @@ def call_of(exchange: Exchange, callers: Sequence[Caller]) -> ProbeCall:
         for name, text in exchange.request.headers
         if name not in _HOP_HEADERS and name[:1] != ":"
     }
-    if exchange.request.media_type:
-        sent.setdefault("content-type", exchange.request.media_type)
+    if (status := answer_status(exchange)) != exchange.status:
+        sent = {name: text for name, text in sent.items() if name not in ("if-none-match", "if-modified-since")}
+    if kind := sent_type(exchange.request):
+        sent["content-type"] = kind
     body = exchange.request.body or b""
     request = Request(exchange.method, exchange.path, exchange.query, sent, body, caller.name if caller else None)
     received = {name: text for name, text in exchange.response.headers if text is not None}
-    answer = Answer(exchange.status or 0, received, exchange.response.body or b"")
+    answer = Answer(status, received, exchange.response.body or b"")
     return ProbeCall(exchange.ordinal, request, answer, signed, exchange.started, exchange.ended)

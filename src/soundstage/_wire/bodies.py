@@ -8,7 +8,7 @@ from soundstage._captures.exchange import Exchange, Message
 from soundstage._json import parse_json
 from soundstage._values import ABSENT, UNKNOWN
 from soundstage._wire.calls import Call, MalformedRequestError, Naming, calls_in
-from soundstage._wire.media import declaring_utf8, holds_json, is_stream, prefix_of
+from soundstage._wire.media import charset_of, declaring_utf8, holds_json, is_stream, prefix_of
 
 
 def answer_body(message: Message) -> Any:
@@ -49,6 +49,12 @@ def _possible_prefix(message: Message) -> bytes | None:
     return prefix if is_typed or (opens and (prefix or message.media_type != "text/html")) else None
 
 
+def sent_type(request: Message) -> str:
+    """A recorded body is UTF-8 already, whatever it was sent in."""
+    declared = request.header("content-type") or request.media_type or ""
+    return declared if "urlencoded" in declared or charset_of(declared) == "utf-8" else declaring_utf8(declared)
+
+
 def recorded_calls(exchange: Exchange, *, named: bool | Naming) -> tuple[list[Call], bool]:
     """No calls when the request was malformed, or its body was not kept."""
     request = exchange.request
@@ -56,9 +62,7 @@ def recorded_calls(exchange: Exchange, *, named: bool | Naming) -> tuple[list[Ca
         return [], False
     headers = dict(request.headers) if named else {}
     if request.body:
-        # A recorded body is UTF-8 already, whatever it was sent in.
-        declared = request.header("content-type") or request.media_type or ""
-        headers["content-type"] = declared if "urlencoded" in declared else declaring_utf8(declared)
+        headers["content-type"] = sent_type(request)
     try:
         return calls_in(exchange.query, headers, request.body, named=named, path=exchange.path)
     except MalformedRequestError:
