@@ -4,6 +4,7 @@ import base64
 import html
 import json
 import random
+import re
 import string
 
 import pytest
@@ -144,13 +145,18 @@ def test_their_look_alikes_stay(tmp_path):
     assert json.loads(safe.read_text()) == json.loads(raw.read_text())
 
 
-def test_a_page_s_script_loses_its_password_and_keeps_its_code(tmp_path):
-    script = '<script>u={password:"%s"};e.type=n?"password":"text"</script>'
-    capture = write_har(tmp_path / "a.har", [page(script % "hunter22")])
+@pytest.mark.parametrize(
+    ("layout", "password"),
+    [
+        ('<script>u={password:"%s"};e.type=n?"password":"text"</script>', "hunter22"),
+        ('<p data-a="{&quot;password&quot;:&quot;%s&quot;}">', r"hun\&quot;ter2"),
+    ],
+)
+def test_a_page_loses_its_password_and_nothing_else(tmp_path, layout, password):
+    capture = write_har(tmp_path / "a.har", [page(layout % password)])
     assert main(["scrub", str(capture), "-o", str(tmp_path / "b.har")]) == 0
     (entry,) = json.loads((tmp_path / "b.har").read_text())["log"]["entries"]
-    text = entry["response"]["content"]["text"]
-    assert text == script % text[21:29] != script % "hunter22"
+    assert re.fullmatch(re.escape(layout) % r"(?!hun)\w{8}", entry["response"]["content"]["text"])
 
 
 def test_an_empty_password_does_not_take_what_follows_it(tmp_path):

@@ -184,7 +184,9 @@ def _spellings(character: str) -> str:
         # What decoding made of percent-escapes that were not UTF-8.
         escapes.append("(?:%[89a-f][0-9a-f]){1,3}")
     backslashes = r"\\{0,7}" if character in "\"'/\\" else ""
-    return f"(?i:{'|'.join(escapes)})|{backslashes}{re.escape(character)}"
+    # JSON's own escape, inside an attribute or a URL.
+    outer = r"(?:\\|%5c)?" if character in '"/' else ""
+    return f"(?i:{outer}(?:{'|'.join(escapes)}))|{backslashes}{re.escape(character)}"
 
 
 def _from_base64(run: str) -> str | None:

@@ -78,6 +78,7 @@ _KEY_HEADER = re.compile(r"(?i)x-(?!.*(?:idempot|cache|partition|request|routing
 _CREDENTIAL_LISTS = frozenset({"authentication", "x-auth", "x-authentication", "sec-websocket-protocol"})
 _SHORTEST_CARRIER = 12
 _SHORTEST_SECRET_NAME = 20
+_DEEPEST_LINK = 2
 _LONGEST_REPEATED = 16384
 
 
@@ -253,14 +254,14 @@ def _in_program(text: str, answered: bool, *, inline: bool = False) -> Iterator[
             yield name, value
 
 
-def _named(text: str, answered: bool) -> Iterator[tuple[str, str]]:
+def _named(text: str, answered: bool, depth: int = _DEEPEST_LINK) -> Iterator[tuple[str, str]]:
     yield from (pair for pair in _pairs(text) if holds_secret(*pair, answered=answered))
     for match in _LINK_PARAMETER.finditer(text):
         name, value = unquote(match["name"]), unquote(match["value"])
         if holds_secret(name, value) or _is_url_key(name, value):
             yield name, value
-        elif value != match["value"]:
-            yield from _named(value, answered)
+        elif depth and value != match["value"]:
+            yield from _named(value, answered, depth - 1)
 
 
 def _is_constant(name: str, value: str) -> bool:
