@@ -330,12 +330,14 @@ def test_a_child_that_no_field_links_to_its_parent_is_asked_where_it_was_listed(
         ("/api/orders/{}/frobnicate", lambda order: {"ok": True, "errors": []}),
         ("/api/orders/{}/dispatch", lambda order: {"id": 900 + order["id"], "order_id": order["id"]}),
         ("/api/orders/{}/bump", lambda order: [order]),
+        ("/api/orders/{}/label", lambda order: order | {"label": "printed"}),
+        ("/api/orders/{}/label", lambda order: {"ok": True, "message": "Printed"}),
         ("/api/ship/{}", lambda order: order | {"shipped": True}),
         ("/api/orders/{}?expedite=1", lambda order: order | {"fast": True}),
     ],
 )
 def test_only_what_the_recording_shows_to_be_a_read_is_repeated(app, tmp_path, explore, target, answer):
-    orders = [{"id": key, "subject": f"Order {key}"} for key in range(1, 6)]
+    orders = [{"id": key, "subject": f"Order {key}", "label": "none"} for key in range(1, 6)]
     calls = [call("GET", f"{app.url}/api/orders", orders)]
     calls += [call("GET", f"{app.url}/api/orders/{each['id']}", each) for each in orders[:2]]
     calls += [call("GET", app.url + target.format(each["id"]), answer(each)) for each in orders[:2]]

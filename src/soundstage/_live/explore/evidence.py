@@ -13,8 +13,9 @@ from typing import Any
 
 from soundstage._captures.scrub.scan import is_secret_name
 from soundstage._live.explore.answers import items_in
-from soundstage._live.explore.nodes import is_key_name
+from soundstage._live.explore.nodes import Node, is_key_name
 from soundstage._live.explore.templates import Observed
+from soundstage._values import is_scalar
 from soundstage._wire import conventions
 from soundstage._wire.routes import is_placeholder, pieces_of
 from soundstage._wire.words import ID_WORDS, folded, singular, split, words
@@ -30,6 +31,7 @@ _NOUNS |= set(
 )
 _SHAPING = conventions.SWITCH | conventions.SELECT | conventions.NOISE | conventions.LIMIT | conventions.PAGE
 _SHAPING |= conventions.SORT | conventions.SEARCH | {"lang", "language", "locale", "version", "pretty", "v"}
+_RECEIPT = frozenset({"id", "status", "result", "message", "msg", "detail", "code"})
 _VERSION = re.compile(r"v?[\d.]+")
 
 
@@ -57,33 +59,40 @@ class Evidence:
         return [name for name in names if not self._only_shapes(name)]
 
     def names_a_thing(self, word: str) -> bool:
-        parts = split(word)
-        is_plural = len(parts) == 1 and singular(parts[0]) != parts[0]
-        is_asking = not conventions.READ_VERBS.isdisjoint(parts[:1]) or parts[:1] == ("by",)
-        is_known = folded(word) in self._things or all(singular(each) in _NOUNS for each in parts)
-        return is_plural or is_asking or is_known or _VERSION.fullmatch(word) is not None
+        return _is_plural(word) or _is_no_action(word) or folded(word) in self._things
 
     def _reads(self, template: str, calls: list[Observed]) -> bool:
         route = [word for delimiter, word in pieces_of(template) if word and delimiter != "."]
         literals = [word for word in route if not is_placeholder(word)]
         if any(each.exchange.status in (201, 202) for each in calls):
             return False
-        if template in self._written or not literals or self.names_a_thing(literals[-1]):
+        if template in self._written or not literals or _is_no_action(literals[-1]):
             return True
-        if is_placeholder(route[-1]):
+        is_keyed = is_placeholder(route[-1])
+        if is_keyed and _is_plural(literals[-1]):
+            return True
+        if self.names_a_thing(literals[-1]):
+            # An order has a `label`, and `/orders/7/label` may give it or make it. The answer tells which.
+            gives_item = not is_keyed and self._repeats_another(calls, _parent(template), outermost=True)
+            return not (gives_item or all(_only_acknowledges(each.answer) for each in calls))
+        if is_keyed:
             # `/customer/7` gives a customer that no other route gives. `/ship/7` gives an order, or only says "ok".
             return all(map(_gives_own_key, calls)) and not self._repeats_another(calls, template)
         return any(_is_list(each.answer) for each in calls) and not self._repeats_another(calls, _parent(template))
 
-    def _repeats_another(self, calls: list[Observed], template: str) -> bool:
+    def _repeats_another(self, calls: list[Observed], template: str, *, outermost: bool = False) -> bool:
         """Whether the answers show the very thing that the path names, which another route gives already."""
-        named = [node for each in calls if each.keys for node in each.nodes if each.keys[-1] in node.keys().values()]
+
+        def nodes(call: Observed) -> list[Node]:
+            return call.nodes[:1] if outermost else call.nodes
+
+        named = [node for each in calls if each.keys for node in nodes(each) if each.keys[-1] in node.keys().values()]
         others = (each for route, own in self._routes.items() if route != calls[0].template for each in own)
         shapes = {
             frozenset(node.members)
             for each in others
             if each.template == template or (template == calls[0].template and each.template[-1:] == "}")
-            for node in each.nodes[:2]
+            for node in nodes(each)[:2]
             if len(node.members) > 1 and node.keys()
         }
         return any(shape <= node.members.keys() for node in named for shape in shapes)
@@ -102,6 +111,23 @@ class Evidence:
         for name, value in {pair for node in call.nodes[:20] for pair in _kinds(node.members)}:
             if value or ID_WORDS & set(words(name)[1:]):
                 yield "".join(word for word in words(name) if word not in ID_WORDS)
+
+
+def _is_plural(word: str) -> bool:
+    parts = split(word)
+    return len(parts) == 1 and singular(parts[0]) != parts[0]
+
+
+def _is_no_action(word: str) -> bool:
+    parts = split(word)
+    is_asking = not conventions.READ_VERBS.isdisjoint(parts[:1]) or parts[:1] == ("by",)
+    return is_asking or all(singular(each) in _NOUNS for each in parts) or _VERSION.fullmatch(word) is not None
+
+
+def _only_acknowledges(answer: Any) -> bool:
+    if not isinstance(answer, dict) or not answer or _is_list(answer):
+        return False
+    return all(type(value) is bool or (name in _RECEIPT and is_scalar(value)) for name, value in answer.items())
 
 
 def _kinds(members: dict[str, Any]) -> Iterable[tuple[str, bool]]:
