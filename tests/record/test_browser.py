@@ -23,7 +23,8 @@ await new Promise(heard => new EventSource('/events').onmessage = heard)
 await fetch('/echo', {method: 'PUT', body: new Blob([new Uint8Array([0, 255, 1, 254])])})
 for (const path of ['/api/notes', '/large', '/moved', '/cached', '/cached']) await (await fetch(path)).blob()
 await fetch('/cut').then(answer => answer.blob()).catch(() => {})
-for (const path of ['/cut-chunks', '/chunks', '/see-other']) await fetch(path).then(got => got.blob()).catch(() => {})
+for (const path of ['/cut-chunks', '/cut-chunks/at-once', '/chunks', '/see-other'])
+  await fetch(path).then(got => got.blob()).catch(() => {})
 await new Promise(heard => new Worker('/worker.js', {type: 'module'}).onmessage = heard)
 window.open('/tab')
 </script>"""
@@ -73,6 +74,7 @@ def test_every_body_is_kept_until_ctrl_c(app, chromium, tmp_path):
     assert "text" not in calls["/see-other"][0]["response"]["content"]
     assert answer("/chunks") == "one"
     assert "text" not in calls["/cut-chunks"][0]["response"]["content"]
+    assert "text" not in calls["/cut-chunks/at-once"][0]["response"]["content"]
     assert answer("/done") == "{}"
 
 

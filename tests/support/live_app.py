@@ -84,9 +84,9 @@ class Handler(BaseHTTPRequestHandler):
             case ["cut"]:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n[1,")
                 self.close_connection = True
-            case ["cut-chunks"]:
+            case ["cut-chunks", *at_once]:
                 head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
-                self.wfile.write(head + b"3\r\none\r\n")
+                self.wfile.write(head + b"3\r\none\r\n" * (not at_once))
                 self.close_connection = True
             case ["chunks"]:
                 head = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"

@@ -85,7 +85,9 @@ class Tap:
         await self._read_answer(call, event)
         call.response_headers += self._cookies_set.pop(network_id, [])
         call.ended = time.time()
-        if call.response_body and not header(call.response_headers, "content-length"):
+        if call.response_body is not None and not (
+            _is_bodiless(call) or header(call.response_headers, "content-length")
+        ):
             if not await self._ends_well(call, key, network_id):
                 call.response_body = None
             return self._finish(key)
@@ -116,7 +118,7 @@ class Tap:
             return
         call.status = event["responseStatusCode"]
         call.response_headers = [(each["name"], each["value"]) for each in event.get("responseHeaders", ())]
-        is_empty = call.status in _BODILESS or call.method == "HEAD"
+        is_empty = _is_bodiless(call)
         if is_empty or (call.status in _REDIRECTS and header(call.response_headers, "location")):
             # The browser never reads a redirect's body.
             call.response_body = b"" if is_empty or header(call.response_headers, "content-length") == "0" else None
@@ -145,6 +147,10 @@ class Tap:
         if call := self._open.pop(key, None):
             call.ended = call.ended or time.time()
             self._ended(call)
+
+
+def _is_bodiless(call: LiveCall) -> bool:
+    return call.status in _BODILESS or call.method == "HEAD"
 
 
 def _is_whole(call: LiveCall, body: bytes) -> bool:
