@@ -68,6 +68,7 @@ def test_the_segment_after_uid_is_a_parameter_unless_it_is_a_stop_word(tools):
         ("v1alpha1beta22", False),
         ("v3k9x0a1b2c3d4", True),
         ("v30581726354a", True),
+        ("v3kxqzt12abw7", True),
         ("abcdef-ghijk1", False),
     ],
 )

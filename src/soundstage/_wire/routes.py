@@ -19,7 +19,10 @@ _SUFFIXED = re.compile(r"(.+)(\.)(json|xml|csv|txt|ya?ml|atom)|(.+)(:)([a-z][A-Z
 _MORE_THAN_SEGMENTS = re.compile(r"[%(.:]")
 _PLACEHOLDER = re.compile(r"\{[^{}/]+\}")
 # v1, v2.1, v2beta1, v1p1beta1, v3-preview, v2024-01-01: but not an id that happens to start with a v and a digit.
-_VERSION = re.compile(r"v(?:[0-9]{1,4}|20[0-9]{6})(?:[._-][0-9]{1,4})*(?:p[0-9])?(?:[._-]?[a-z]{2,}[0-9]{0,2}){0,2}")
+_VERSION = re.compile(
+    r"v(?:[0-9]{1,4}|20[0-9]{6})(?:[._-][0-9]{1,4})*(?:p[0-9])?"
+    r"(?:[a-z]{2,8}|(?:(?:[._-][a-z]{2,}|alpha|beta|rc|dev|pre|preview)[0-9]{0,2}){0,2})"
+)
 _CATCH_ALL = ":path}"
 _MOST_KEPT, _LONGEST_KEPT = 1024, 512
 # The spelling rules name a parameter after its format, which a path may hold twice.
