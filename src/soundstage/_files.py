@@ -20,6 +20,10 @@ def create(path: Path, *, private: bool = False) -> BinaryIO:
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666))
 
 
+def is_private(path: Path) -> bool:
+    return os.path.exists(path) and not path.stat().st_mode & 0o077
+
+
 def write_whole(path: Path, content: bytes | Iterable[bytes], *, private: bool = False) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old file or the whole new one."""
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"

@@ -11,6 +11,7 @@ import soundstage
 from soundstage._cli.main import main
 from soundstage._evidence.envelope import evidence_bytes, seal
 from soundstage._wording import command_line
+from soundstage.adapters import harbor
 
 WRITERS = {
     "inspect": ["inspect", "a.har"],
@@ -30,7 +31,7 @@ def capture(tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", [*WRITERS, "record"])
 def test_a_recording_or_a_file_of_another_kind_is_kept(tmp_path, capture, capsys, command):
     scenario = evidence_bytes(seal(operation="capture_browser_scenario", normalized_result={"events": {}}))
-    for content in (capture.read_bytes(), scenario, b"<!doctype html>My notes"):
+    for content in (capture.read_bytes(), scenario, b"<!doctype html>My notes on Soundstage", b"openapi: 3.1.0"):
         (tmp_path / "old").write_bytes(content)
         assert main([*WRITERS.get(command, ["record", "http://127.0.0.1:9", "--proxy"]), "-o", "old"]) == 1
         assert "--force" in capsys.readouterr().err
@@ -68,10 +69,13 @@ def test_only_what_is_scrubbed_is_readable_by_others(tmp_path):
         soundstage.build("a.har", "safe")
         soundstage.build("a.har", "raw/bundle", scrub=False)
         soundstage.inspect("a.har", evidence_output="raw/evidence.json")
+        assert main(["tasks", "raw/bundle", "-n", "1", "-o", "raw/tasks.jsonl"]) == 0
+        harbor.export(soundstage.load("a.har", scrub=False).tasks(1), "raw/harbor")
     finally:
         os.umask(before)
     for folder, mode in (("safe", 0o644), ("raw", 0o600)):
         assert {each.stat().st_mode & 0o777 for each in (tmp_path / folder).rglob("*") if each.is_file()} == {mode}
+    assert (tmp_path / "raw/bundle/envs").stat().st_mode & 0o777 == 0o700
 
 
 def test_dummies_stay_when_a_recording_is_added_or_the_capture_is_moved(tmp_path):

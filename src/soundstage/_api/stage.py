@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from soundstage._bundle import apps, reading, trust
+from soundstage._bundle import apps, layout, reading, trust
+from soundstage._files import is_private
 from soundstage._rules.model import Model
 from soundstage._rules.rows import Rows
 from soundstage._rules.world import DraftWorld
@@ -55,7 +56,7 @@ def load(
         from soundstage._bundle.inputs import learn_from
 
         model, recordings = learn_from([path, *also], origins, scrub=scrub)
-        modes["_read_runs"] = functools.partial(runs_of, recordings)
+        modes |= {"_read_runs": functools.partial(runs_of, recordings), "_holds_secrets": not scrub}
     elif also or origins:
         raise SoundstageError(
             "A bundle has already been learned, so no recording or origin can be added to it.",
@@ -65,6 +66,7 @@ def load(
         model, recordings = reading.read_model(path), reading.read_recordings(path) if replay_only else []
         folder = reading.environment_folder(path).absolute()
         modes["_read_runs"] = functools.partial(reading.read_runs, folder)
+        modes["_holds_secrets"] = is_private(folder / layout.recording_name(0))
         if not replay_only and apps.files_of(folder):
             trust.require_trust(folder, trust_code=trust_code)
             modes["_program"] = apps.read_program(folder)
@@ -84,6 +86,7 @@ class Stage:
         _recordings: Sequence[Sequence[Exchange]] = (),
         _program: Program | None = None,
         _read_runs: Callable[[], Sequence[Run]] = tuple,
+        _holds_secrets: bool = False,
     ) -> None:
         if replay_only and (fill_gaps or overrides):
             raise SoundstageError(
@@ -101,6 +104,7 @@ class Stage:
             from soundstage._api.replaying import Replay
 
             self._world.replay = Replay(model, _recordings)
+        self._world.holds_secrets = _holds_secrets
         self._world.vary = _varied_draft if _program is None else _varied_app
 
     def __repr__(self) -> str:

@@ -85,6 +85,9 @@ def _fill(folder: Path, files: Mapping[str, bytes | Spool], private: bool) -> No
             file.writelines(content if isinstance(content, Spool) else [content])
             file.flush()
             os.fsync(file.fileno())
+    # Tasks and other files that are added later may repeat a secret.
+    for inner in filter(Path.is_dir, folder.iterdir()) if private else ():
+        inner.chmod(0o700)
 
 
 def _rename(staging: Path, target: Path) -> None:

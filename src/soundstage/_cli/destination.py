@@ -12,11 +12,11 @@ from pathlib import Path
 from soundstage._files import require_replaceable
 from soundstage.errors import SoundstageError
 
-# How each kind of file starts, by the name that serves as its example.
+# How each kind of file starts, by the name that serves as its example. One from elsewhere is another kind.
 _KINDS = {
     "tasks.jsonl": re.compile(rb'\{(?!\s*"log")(?=[^\n]*"prompt":)(?=[^\n]*"checks":)'),
-    "report.html": re.compile(rb"(?s)<!doctype html>.*Soundstage"),
-    "openapi.yaml": re.compile(rb'\{\s*"openapi":|openapi:'),
+    "report.html": re.compile(rb"(?s)<!doctype html>.*Soundstage report</title>"),
+    "openapi.yaml": re.compile(rb'(?s)(?:\{\s*"openapi"|openapi):.*under `soundstage serve`'),
 }
 
 

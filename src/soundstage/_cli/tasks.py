@@ -199,7 +199,7 @@ def _write(path: Path, tasks: Sequence[Task]) -> None:
     if path.name == layout.TASKS and path.with_name(layout.INDEX).is_file():
         agentenv.store_tasks(path.parent, tasks)
     else:
-        write_whole(path, files.dump(tasks))
+        write_whole(path, files.dump(tasks), private=any(task._world.holds_secrets for task in tasks))
 
 
 def _show(

@@ -40,6 +40,8 @@ class World(abc.ABC):
     fill_gaps = False
     # Whether an author's Python answers any call. It may read any header, so its answers are never cached.
     has_code = False
+    # Whether it was learned without scrubbing. Files that are made from it are then their owner's alone.
+    holds_secrets = False
     # The tools that functions from outside the bundle answer for. The environment's id does not cover those.
     overridden: frozenset[str] = frozenset()
     # Members whose lists the author says have no order. Replays go by this, but no measure does.

@@ -117,7 +117,7 @@ def export(
             "solution/calls.json": _calls(task),
         }
         files |= {f"{_name(task)}/{path}": content for path, content in (shared | own).items()}
-    writing.write_bundle(root, files)
+    writing.write_bundle(root, files, private=any(world.holds_secrets for world in environments))
     return [root / _name(task) for task in known.values()]
 
 
