@@ -241,8 +241,9 @@ def _in_document(text: str, answered: bool) -> Iterator[tuple[str, str]]:
     yield from _named("".join(parts), answered)
     for script in scripts:
         yield from _in_program(script, answered, inline=True)
+    # A page's data is large, and its strings have just been searched as text.
     for document in objects_in(text):
-        yield from ((hit.name, hit.value) for hit in _in_json(document, answered, within_strings=True))
+        yield from ((hit.name, hit.value) for hit in _in_json(document, answered, within_strings=not scripts))
 
 
 def _in_program(text: str, answered: bool, *, inline: bool = False) -> Iterator[tuple[str, str]]:
@@ -272,9 +273,11 @@ def _is_constant(name: str, value: str) -> bool:
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
     for pairing in _PAIRINGS:
         for match in pairing.finditer(text):
-            if not _CODE.fullmatch(match["value"]):
+            if name_strength(match["name"]) != "none" and not _CODE.fullmatch(match["value"]):
                 yield match["name"], match["value"]
-    yield from (pair for pair in _BESIDE.findall(text) if is_random(pair[1]) and not is_id(pair[1]))
+    for name, value in _BESIDE.findall(text):
+        if name_strength(name) != "none" and is_random(value) and not is_id(value):
+            yield name, value
 
 
 def _is_url_key(name: str, value: str) -> bool:
