@@ -57,5 +57,5 @@ def test_a_reply_may_repeat_the_words_and_numbers_of_its_question(own_task, step
     prompt = "How many open or pending labels, not in “3”, have at least one use and a rank over 34?"
     task = own_task(prompt=prompt, solution=[step("GET", "/api/labels")], answer=3)
     right = ["3", "There are 3 open or pending labels with at least one use and a rank above 34."]
-    wrong = ["34", "3 or 34", "at least 3", "over 3", "3 open or closed", prompt]
+    wrong = ["34", "3 or 34", "3, 34", "3 to 34", "at least 3", "over 3", "3 open or closed", prompt]
     assert [each for each in right + wrong if task.score(task.episode(), answer=each).reward] == right

@@ -62,7 +62,7 @@ _BOUND = (
     r"|thousand|[mb]illion|dozen|thirds?|min(?:imum)?|max(?:imum)?|tops|(?:on|up)wards?|is too"
     r"|and (?:up|more|above|over|counting|a half|then some|others))\b)"
     r"|\b(?:at (?:a |the |the very )?(?:least|most|minimum|maximum|best|worst)|give or take|so far|first page|ballpark"
-    r"|thereabouts|(?:lower|upper) (?:bound|limit)|approx\w*|roughly)\b(?! \x02)"
+    r"|thereabouts|(?:lower|upper) (?:bound|limit)|approx\w*|roughly)\b(?! [\x02\x03])"
 )
 _NEGATION = (
     r"n't\b|~~|\b(?:not?|non|never|neither|nor|none|nothing|hardly|except|excluding|wrong|incorrect|false|mistaken?"
@@ -181,13 +181,14 @@ def _number_fault(expected: float, said: str, given: set[str]) -> str | None:
         said = bare
     elif not _numbers(said):
         said = re.sub(r"^\W*none\b(?! of)|\bthere are (?:none|no)\b", "0", said)
-    asked = _numbers(" ".join(given)) - {expected}
-    said = re.sub(_NUMBER, lambda number: _NAME if _numbers(number[0]) <= asked else number[0], said)
-    if len(numbers := _numbers(said)) > 1:
+    # The prompt's own numbers may recur, though not in a list with the value.
+    asked, gap = _numbers(" ".join(given)) - {expected}, "(?:[ ,;–-]|and|to)+"
+    said = re.sub(_NUMBER, lambda number: _RIVAL if _numbers(number[0]) <= asked else number[0], said)
+    numbers, rest = _numbers(said), re.sub(_NUMBER, _VALUE, said)
+    if len(numbers) > 1 or re.search(f"{_VALUE}{gap}{_RIVAL}|{_RIVAL}{gap}{_VALUE}", rest):
         return "The answer gives more than one number."
     if not numbers or not math.isclose(numbers.pop(), expected, rel_tol=1e-14):
         return "The answer is wrong."
-    rest = re.sub(_NUMBER, _VALUE, said)
     if re.search(_BOUND, rest):
         return "The answer gives a bound or an estimate."
     is_denied = re.search(rf"(?:{_NEGATION})[ -](?:\w+ )?{_VALUE}", rest)

@@ -123,7 +123,11 @@ class Generator:
 
     def _count(self) -> Proposal:
         group = self._subjects.group(table := self._type(), self._pick([0, 1, 1, 2]))
-        asking = f"Count the {nouns(table)} {group.words}." if group.words else f"How many {nouns(table)} are there?"
+        asking = (
+            sentence(f"count the {nouns(table)} {group.words}")
+            if group.words
+            else f"How many {nouns(table)} are there?"
+        )
         return _proposal(
             f"{asking} Reply with just the number.", group.steps, f"{table} {group.words}", len(group.items)
         )
