@@ -25,7 +25,8 @@ def id_for(kind: str, prompt: str) -> str:
 def difficulty_of(world: World, steps: Sequence[Step], *, is_inferred: bool) -> str:
     """A call counts one, each write after the first one more, and an outcome that must be worked out three."""
     writes = sum(world.endpoints[step.tool].writes for step in steps)
-    effort = len(steps) + max(writes - 1, 0) + 3 * is_inferred
+    reads = {repr(step) for step in steps if not world.endpoints[step.tool].writes}  # Nobody need repeat one.
+    effort = len(reads) + writes + max(writes - 1, 0) + 3 * is_inferred
     return "easy" if effort <= 3 else "medium" if effort <= 5 else "hard"
 
 

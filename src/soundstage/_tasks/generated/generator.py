@@ -123,6 +123,7 @@ class Generator:
 
     def _count(self) -> Proposal:
         group = self._subjects.group(table := self._type(), self._pick([0, 1, 1, 2]))
+        need(len(group.items) > 1)  # A condition that fits one is often only its name.
         asking = (
             sentence(f"count the {nouns(table)} {group.words}")
             if group.words
