@@ -1,9 +1,12 @@
 """An author's slips: each names the file, the line and the remedy, and costs no more than it must."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
-from support.apps import desk_stage
+from support.apps import desk_bundle, desk_stage
+from support.cli import serving
 
 import soundstage
 
@@ -91,3 +94,13 @@ def test_a_loop_is_stopped_in_any_thread(stage):
         assert "of slips.py: it ran for over" in str(pool.submit(episode.request, "POST", "/loop").exception())
         assert pool.submit(episode.request, "POST", "/none").result().status == 204
     assert len(episode.diff()["created"]) == 1
+
+
+@pytest.mark.slow
+def test_a_server_stops_each_late_handler_and_no_other(tmp_path):
+    bundle = desk_bundle(tmp_path, "app = App()\napp.table('note')", slips__py=SLIPS)
+    with serving(bundle, "--trust-code", env={"SOUNDSTAGE_MAX_HANDLER_SECONDS": "1"}) as server:
+        for slip in ("pattern", "wait", "loop", "pattern"):
+            assert "it ran for over 1 s" in httpx.post(f"{server.url}/{slip}", timeout=60).text
+            assert httpx.post(f"{server.url}/none").status_code == 204
+    assert server.process.returncode == 128 + signal.SIGTERM  # And not the timer's signal.

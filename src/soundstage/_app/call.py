@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NoReturn, Protocol
 
 from soundstage._app.arguments import Arguments, Headers, Pairs, tracked, unread_in
@@ -43,16 +43,17 @@ class Host(Protocol):
 class Call:
     """Each part is parsed when it is first asked for. An argument that the handler never reads refuses the call."""
 
+    _ignored: tuple[str, ...] = ()
+    _cookies: tuple[str, ...] = ()
+    # The answer is the draft's own, so a GraphQL selection has been applied to it.
+    _is_selected = False
+
     def __init__(self, host: Host, invocation: Invocation, transaction: Transaction) -> None:
         self._host, self._invocation, self._transaction = host, invocation, transaction
         self._request = invocation.request
         self.method = invocation.request.method
         # The values of the route's placeholders, as text.
-        self.path = {name[1:-1]: value for name, value in invocation.path.items()}
-        self._ignored: list[str] = []
-        self._cookies: list[str] = []
-        # The answer is the draft's own, so a GraphQL selection has been applied to it.
-        self._is_selected = False
+        self.path = dict(zip(_unbraced(*invocation.path), invocation.path.values()))  # noqa: B905 (doubles its cost)
 
     @property
     def origin(self) -> str:
@@ -139,7 +140,7 @@ class Call:
         self._ignored += names
 
     def set_cookie(self, name: str, value: str, attributes: str = "Path=/") -> None:
-        self._cookies.append(f"{name}={value}; {attributes}")
+        self._cookies += (f"{name}={value}; {attributes}",)
 
     def refuse(self, unknown: str) -> NoReturn:
         """Answer 501, and change nothing."""
@@ -221,6 +222,11 @@ class Call:
             yield "body"
         else:
             yield from unread_in(self.json)
+
+
+@cache
+def _unbraced(*placeholders: str) -> list[str]:
+    return [each[1:-1] for each in placeholders]
 
 
 def _names_in(selection: Selection | None) -> dict[str, Any]:

@@ -6,12 +6,13 @@ ends a wait. It has a timer on its processor time too, since a regular expressio
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -29,6 +30,10 @@ class _Watch:
         # By thread: the ticks that its call has left. Ticks, so that a suspended process blames no handler.
         self.left: dict[int, float] = {}
         self.timed_thread: int | None = None
+        # The ticks of processor time that the timed thread's call has left.
+        self.timer_left = 0.0
+        # The thread whose calls each set the timer: the timed one, unless the timer is kept running.
+        self.setting_thread: int | None = None
         self.is_started = False
 
     def start(self) -> None:
@@ -36,10 +41,10 @@ class _Watch:
         threading.Thread(target=self._watch, name="soundstage-deadline", daemon=True).start()
         if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGVTALRM, self._ring)
-            self.timed_thread = threading.get_ident()
+            self.timed_thread = self.setting_thread = threading.get_ident()
 
     def leave(self, thread: int) -> None:
-        if thread == self.timed_thread:
+        if thread == self.setting_thread:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         with self.lock:
             if self.left.pop(thread, 0) < 0:
@@ -58,7 +63,9 @@ class _Watch:
 
     def _ring(self, *_: object) -> None:
         if self.timed_thread in self.left:
-            raise OvertimeError
+            self.timer_left -= 1
+            if self.timer_left < 0 or self.left[self.timed_thread] < 0:
+                raise OvertimeError
 
 
 _watch = _Watch()
@@ -74,15 +81,35 @@ def within(seconds: int, work: Callable[..., _Result], *arguments: object) -> _R
         _watch.start()
     try:
         try:
-            _watch.left[thread] = seconds / _TICK_SECONDS
+            ticks = seconds / _TICK_SECONDS
             if thread == _watch.timed_thread:
-                signal.setitimer(signal.ITIMER_VIRTUAL, seconds, _TICK_SECONDS)
+                _watch.timer_left = ticks
+                if thread == _watch.setting_thread:
+                    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
+            _watch.left[thread] = ticks
             return work(*arguments)
         finally:
             _watch.leave(thread)
     except OvertimeError:
         _watch.leave(thread)  # It may have struck while leaving.
         raise
+
+
+@contextlib.contextmanager
+def running_timer() -> Iterator[None]:
+    """Saves two system calls in each call. Only for a process of our own, since the signal then comes between calls."""
+    if not _watch.is_started:
+        _watch.start()
+    if _watch.timed_thread is None:
+        yield
+        return
+    _watch.setting_thread = None
+    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        _watch.setting_thread = _watch.timed_thread
 
 
 def _raise_in(thread: int, error: object) -> None:

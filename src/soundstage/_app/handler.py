@@ -67,7 +67,7 @@ class WrittenHandler:
             raise transaction.refusal
         if has_failed:
             store.fail(mark)
-        outcome.cookies += tuple(call._cookies)
+        outcome.cookies += call._cookies
         outcome.source = "estimated" if scope.estimated else outcome.source
         return outcome
 

@@ -19,7 +19,8 @@ from soundstage._wire.routes import filled, parameter_names, percent_format
 from soundstage.errors import SoundstageError
 
 # Text that stands in a path as it is.
-_is_unreserved = re.compile(r"[\w.~@,-]+", re.A).fullmatch
+_UNRESERVED = r"[\w.~@,-]+"
+_WORD_TYPES = frozenset({str, int})
 
 
 def property_names(operation: Declared) -> dict[str, str]:
@@ -96,20 +97,17 @@ class ToolRequests:
         self._path_format = percent_format(operation.template)
         is_named = all(name in self._names for name in self._in_path)
         self._path_properties = [self._names[name] for name in self._in_path] if is_bare and is_named else None
+        self._words_format = "/%s" * len(self._in_path)
+        self._are_unreserved = re.compile(f"/{_UNRESERVED}" * len(self._in_path), re.A).fullmatch
 
     def request(self, arguments: Mapping[str, Any], inline: bool = False) -> Request:
         operation = self._operation
         if type(arguments) is not dict and not isinstance(arguments, Mapping):
             raise SoundstageError(f"The arguments of {operation.name} must be an object.", "Name each argument.")
         if self._path_properties is not None and len(arguments) == len(self._path_properties):
-            words = []
-            for name in self._path_properties:
-                value = arguments.get(name)
-                if not (_is_unreserved(value) if type(value) is str else type(value) is int):
-                    break
-                words.append(value)
-            else:
-                return Request(operation.method, self._path_format % tuple(words), "", {})
+            words = tuple(map(arguments.get, self._path_properties))
+            if _WORD_TYPES.issuperset(map(type, words)) and self._are_unreserved(self._words_format % words):
+                return Request(operation.method, self._path_format % words, "", {})
         return self._request(self._by_place(arguments), inline)
 
     def _by_place(self, arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
