@@ -83,6 +83,13 @@ def test_a_planted_fault_is_caught_and_shrunk(verify, fault):
     assert any(each["confirmed"] and len(each["script"]) <= 4 for each in result["mismatches"])
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
+def test_a_recorded_form_of_an_argument_is_never_left_to_chance(verify, seed):
+    result = verify("--json", "--seed", seed, "--calls", 16, app=APP.replace(*FAULTS["a sort is never turned"]))
+    assert any("sort=-" in each["script"][-1]["target"] for each in result["mismatches"])
+
+
 def test_a_refused_write_spoils_no_other_task(verify):
     result = verify("--json", "--seed", 2, app=APP.replace("store.delete(book_of(call, store))", 'call.refuse("No.")'))
     deletes = next(row for row in result["operations"] if row["operation"] == "delete_book")

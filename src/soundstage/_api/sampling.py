@@ -44,8 +44,10 @@ class Sampler:
         drawer, may_write = self._drawer, self._live.can_write
         self._tally.sent["survey"] = 0
         self._send_all(drawer.survey(), "survey", _MOST_SURVEYED)
+        self._send_all(drawer.recorded_forms(), "survey", self._tally.sent["survey"] + edge)
         self._send_all(_some(lambda: drawer.ordinary(may_write=False), ordinary), "ordinary", int(ordinary * _OPENING))
         self._send_all(_some(lambda: drawer.ordinary(may_write=may_write), ordinary), "ordinary", ordinary)
+        self._send_all(drawer.rare_arguments(may_write=may_write), "edge", edge // 2)
         self._send_all(_some(lambda: drawer.edge(may_write=may_write), edge), "edge", edge)
 
     def _send_all(self, tasks: Iterable[Task], kind: Kind, until: int) -> None:
@@ -67,7 +69,7 @@ class Sampler:
                 self._tally.withheld.setdefault(step.operation.name, (error.details or {})["why"])
                 return None
             self._session.step(self._drawn.run, call)
-            self._drawer.pool.note(step.operation, call)
+            self._drawer.note(step, call)
             self._drawn.calls.append(Sent(call, step.kind, number, step.operation.name))
             self._tally.sent[step.kind] += 1
             self._tally.tell(f"first run, {step.kind} call {self._tally.sent[step.kind]:,}")

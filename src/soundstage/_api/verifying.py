@@ -27,7 +27,7 @@ from soundstage._runtime.world import World
 from soundstage.errors import SoundstageError
 
 CALLS = 400
-_EDGE_SHARE = 0.35
+_EDGE_SHARE = 0.5
 _MOST_CRASHES = 3
 _MOST_MISMATCHES = {"ordinary": 20, "edge": 10}
 

@@ -17,6 +17,7 @@ from soundstage._judge.drawing.aiming import Aim, Aimer, Focus, NothingToAimAtEr
 from soundstage._judge.drawing.mixing import members_of, mixed, without_cursor
 from soundstage._judge.drawing.operations import Operation, Recorded, noun_of
 from soundstage._judge.drawing.pool import Pool, shown_by
+from soundstage._judge.drawing.rare import arguments_in, reads_of_each_form
 from soundstage._judge.drawing.sources import Sources
 from soundstage._judge.guess import ID_NAME
 from soundstage._judge.inventing import is_naming, missing_id
@@ -26,7 +27,7 @@ from soundstage._judge.sweeps import sweep
 from soundstage._runtime.messages import Request
 from soundstage._values import ABSENT, text
 
-# A survey step fills the pool with a recorded read, and is not counted.
+# A survey step is a recorded read. It fills the pool, and its miss is reported but not counted.
 Kind = Literal["survey", "ordinary", "edge"]
 _MOST_READ, _ATTEMPTS, _MOST_FOLLOWING = 500, 8, 8
 # Deleting one of a few things, such as a project, would leave the later calls nothing but 404s to agree on.
@@ -35,6 +36,8 @@ _FEW, _MOST_LOST = 6, 30
 _UNRECORDED = 0.3
 # Shares of the tasks. The rest only look something up, which is the easiest thing to agree on.
 _MISTAKES, _WORK = 0.09, 0.65
+# How often each argument should be used: one value may not show a fault, such as a search that minds case.
+_USES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +53,19 @@ Task = Generator[Step, ProbeCall, None]
 class Drawer:
     def __init__(self, recorded: Recorded, sources: Sources, rng: random.Random) -> None:
         self._recorded, self._sources, self._rng = recorded, sources, rng
-        self.pool = Pool()
-        self._aimer = Aimer(sources, self.pool, rng)
+        self._pool = Pool()
+        self._aimer = Aimer(sources, self._pool, rng)
         self._usable = [each for each in recorded.operations if each.examples]
         self._known = {_signature(call.request) for _, call in recorded.calls}
         self._written: set[object] = set()
         self._drawn: Counter[tuple[Operation, Kind]] = Counter()
         self._tried: set[tuple[Operation, str]] = set()
+        self._used: Counter[object] = Counter()
+
+    def note(self, step: Step, call: ProbeCall) -> None:
+        self._pool.note(step.operation, call)
+        if step.kind != "survey" and not call.answer.failed:
+            self._used.update(arguments_in(step.operation, call))
 
     def survey(self) -> Iterator[Task]:
         """The few recorded reads that show most."""
@@ -67,6 +76,22 @@ class Drawer:
             if len(shown - seen) > 0.4 * len(shown):
                 seen |= shown
                 yield _single(Step(operation, without_cursor(call.request), "survey"))
+
+    def recorded_forms(self) -> Iterator[Task]:
+        reads = list(reads_of_each_form(self._recorded, self._sources))
+        for operation, call in self._rng.sample(reads, len(reads)):
+            yield _single(Step(operation, without_cursor(call.request), "survey"))
+
+    def rare_arguments(self, *, may_write: bool) -> Iterator[Task]:
+        """Fresh calls for the recorded arguments that the fewest drawn ones have used with success."""
+        known = [pair for pair in self._recorded.calls if pair[0].recorded and not pair[0].deletes]
+        calls = [(each, call, arguments_in(each, call)) for each, call in known if may_write or not each.writes]
+        for wanted in range(1, _USES + 1):
+            tried: set[object] = set()
+            for operation, call, own in self._rng.sample(calls, len(calls)):
+                if any(self._used[each] < wanted for each in own - tried):
+                    tried |= own
+                    yield self._like(operation, replace(call, request=without_cursor(call.request)))
 
     def ordinary(self, *, may_write: bool) -> Task:
         chance = self._rng.random()
@@ -91,6 +116,12 @@ class Drawer:
         call = yield Step(operation, request if is_twice else trial.request, "edge")
         if operation.writes:  # Also after a failed write: some leave a trace.
             yield from self._read_back(operation, call, _focus_of(operation, call), "edge")
+
+    def _like(self, operation: Operation, example: ProbeCall) -> Task:
+        if request := self._draw(operation, (), example):
+            call = yield Step(operation, (yield from self._versioned(request, "survey")), "edge")
+            if operation.writes and not call.answer.failed:
+                yield from self._read_back(operation, call, _focus_of(operation, call), "edge")
 
     def _next_operation(self, kind: Kind, *, writes: bool) -> Operation:
         """As often as the recording calls it, but every operation once before any twice."""
@@ -127,7 +158,7 @@ class Drawer:
 
     def _makes_sense(self, operation: Operation, request: Request) -> bool:
         """Calls that find nothing are easy to agree on, so they must not be the rule."""
-        if operation.method == "DELETE" and self.pool.count_below(request.path) > _MOST_LOST:
+        if operation.method == "DELETE" and self._pool.count_below(request.path) > _MOST_LOST:
             return False
         parent = request.path.rpartition("/")[0] if operation.template.endswith("}") else request.path
         if "{" not in operation.template[: operation.template.rstrip("/").rfind("/")]:
@@ -139,7 +170,7 @@ class Drawer:
             for slot in slots
             for word in re.findall(r"[A-Za-z]+", f"{slot.name} {slot.value if slot.place == 'query' else ''}")
         }
-        fields = self.pool.fields_under(operation.subject, parent)
+        fields = self._pool.fields_under(operation.subject, parent)
         return not fields or named & set(self._sources.fields_of(operation.subject)) <= fields
 
     def _look_up(self, operation: Operation) -> Task:
@@ -246,7 +277,7 @@ class Drawer:
                 yield Step(operation, request)
 
     def _are_few(self, kind: str) -> bool:
-        return max((len(held) for column, held in self.pool.columns.items() if column[0] == kind), default=0) <= _FEW
+        return max((len(held) for column, held in self._pool.columns.items() if column[0] == kind), default=0) <= _FEW
 
 
 def _single(step: Step) -> Task:
