@@ -80,6 +80,9 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         ("DELETE", "/api/sessions/5"),
         ("DELETE", "/api/account/notes/5"),
         ("PATCH", "/api/users?id=eq.2", {"name": "x"}),
+        ("PUT", "/api/settings/email-digest", {"daily": True}),
+        ("PUT", "/api/projects/7/settings/email", {"on": True}),
+        ("PUT", "/api/admin/settings/email", {"on": True}),
     ]
     own = [
         ("PATCH", "/api/users/1", {"name": "x"}),
@@ -102,6 +105,8 @@ def test_other_accounts_may_change_but_not_the_one_in_use(desk):
         ("DELETE", "/api/account"),
         ("POST", "/api/account/email/change", {}),
         ("PUT", "/api/settings", {"current_password": "x", "password": "y"}),
+        ("PUT", "/api/v2/settings/email", {"email": "new@example.test"}),
+        ("POST", "/preferences/change-username", {"value": "x"}),
         ("PATCH", "/api/user-profiles/1", {"name": "x"}),
         ("PATCH", "/api/customers/current", {"name": "x"}),
         ("PATCH", "/api/users?id=in.(2,1)", {"name": "x"}),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shlex
 import signal
 import subprocess
@@ -21,12 +22,13 @@ app.get("/api/tickets/{id}")(ticket_of)
 """
 )
 AGENT = """
-import json, pathlib, sys, time
+import json, os, pathlib, sys, time
 plan = pathlib.Path(sys.argv[1])
 (source, ending), *later = json.loads(plan.read_text())
 plan.write_text(json.dumps(later))
 plan.with_name(f"prompt-{len(later)}").write_text(sys.stdin.read())
 pathlib.Path("envs/desk/app/main.py").write_text(source)
+lifeline = os.open(plan.with_name("lifeline"), os.O_WRONLY) if plan.with_name("lifeline").exists() else None
 print("written", flush=True)
 time.sleep(20) if ending == "hang" else sys.exit(ending)
 """
@@ -117,6 +119,8 @@ def test_a_missing_agent_is_named(bundle):
 def test_a_signal_does_not_cost_the_better_version(bundle, tmp_path, name, status):
     words = command("refine", bundle, *agent(tmp_path, ("def broken(", "hang")))
     unbuffered = {**os.environ, "PYTHONUNBUFFERED": "1"}
+    os.mkfifo(tmp_path / "lifeline")
+    lifeline = os.open(tmp_path / "lifeline", os.O_RDONLY | os.O_NONBLOCK)
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=unbuffered
     ) as process:
@@ -124,6 +128,8 @@ def test_a_signal_does_not_cost_the_better_version(bundle, tmp_path, name, statu
         process.send_signal(getattr(signal, name))
         said = process.stdout.read()
     assert (process.returncode, "Traceback" in said) == (status, False)
+    assert select.select([lifeline], [], [], 10)[0], "the agent is still running"
+    os.close(lifeline)
     if name == "SIGKILL":
         assert "earlier run. Set aside" in run_here("refine", bundle, "--agent", "true", "--rounds", "1", status=1)
     assert "App(draft=True)" in main_of(bundle) and "def broken(" in kept(bundle)

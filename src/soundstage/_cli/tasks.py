@@ -127,7 +127,7 @@ def _generate(stage: Stage, arguments: argparse.Namespace, path: Path | None) ->
     more = {"asked": count, "shortfall": note, "failures": [asdict(each) for each in failures]}
     _show(stage, tasks, arguments, path if tasks else None, more)
     if not arguments.json:
-        _show_families(drawing, tasks)
+        _show_families(drawing, tasks, arguments.kind)
     if note and not arguments.json:
         output.print_note(note)
     return 0 if tasks else 1
@@ -142,9 +142,11 @@ def _still_verified(stage: Stage, tasks: list[Task], path: Path) -> list[Task]:
     return [earlier[each.id] if earlier.get(each.id) == replace(each, verified=True) else each for each in tasks]
 
 
-def _show_families(drawing: Drawing, tasks: Sequence[Task]) -> None:
+def _show_families(drawing: Drawing, tasks: Sequence[Task], kinds: Sequence[str] | None) -> None:
     for name in drawing.written:
         own = [each for each in tasks if each.family == name]
+        if kinds and not own and name not in kinds:
+            continue
         hard = sum(each.difficulty == "hard" for each in own)
         failed = sum(each.count for each in drawing.failures.values() if each.family == name)
         output.print_line(

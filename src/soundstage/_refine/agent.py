@@ -9,7 +9,7 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from soundstage._live.settings import IN_ROUND
@@ -32,6 +32,7 @@ def run_agent(command: str, root: Path, prompt: str, *, seconds: float, show: Ca
         streams = {"stdin": given, "stdout": written, "stderr": written}
         process = subprocess.Popen(command, shell=True, cwd=root, env=environment, start_new_session=True, **streams)  # type: ignore[call-overload]
         try:
+            files.enter_context(_ended_with_us(process))
             deadline, is_over, unended = time.monotonic() + seconds, False, b""
             while not is_over:
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -47,6 +48,23 @@ def run_agent(command: str, root: Path, prompt: str, *, seconds: float, show: Ca
         message = f"The shell could not run the agent's command (status {status})."
         raise SoundstageError(message, "Install the agent, or correct --agent.", "capability_unavailable")
     return "ran out of time" if status is None else f"failed with status {status}" if status else "finished"
+
+
+@contextlib.contextmanager
+def _ended_with_us(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """If we are killed outright, a pipe closes, and the shell that was reading it ends the agent."""
+    if os.name != "posix":
+        yield
+        return
+    watch = f"read _; kill -TERM -{process.pid} && sleep {_GRACE_SECONDS} && kill -KILL -{process.pid}"
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        watch, shell=True, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -23,6 +23,9 @@ _REPLACING = conventions.DELETE_VERBS | {"revoke", "rotate", "regenerate", "rese
 # The collections below an account that are part of it. Its projects or notes are not.
 _PARTS = CREDENTIALS | _PASSWORDS | {"email", "role", "permission", "scope", "setting", "identity"}
 _RECORDS = USERS | MAYBE_USERS | {"profile", "detail", "info", "record", "attribute", "field", "property", "flag"}
+# As in /settings/email, which a site's administration would have under a word of its own.
+_OWN_PAGES = frozenset({"setting", "preference", "profile", "security"})
+_SITE_WIDE = frozenset({"admin", "system", "site", "instance", "server"})
 _NEW_OR_OLD = ("newpassword", "oldpassword", "currentpassword")
 _ACCOUNT, _CREDENTIAL = "it would change the account in use", "it may change the credential in use"
 
@@ -82,6 +85,8 @@ class Accounts:
             return _CREDENTIAL if is_own or not named else None
         if why := self._why_not_credential(method, route):
             return why
+        if _is_own_setting(route) and (is_own or not named):
+            return _ACCOUNT
         owner = next((word for word in reversed(route) if not _is_verb_or_part(word)), "")
         acts_on_user = any(map(self._names_users, [owner, *route[-2:]])) or last == ("profile",)
         is_new = method == "POST" and (last[-1:] != ("profile",) and not set(last) & (_PARTS - CREDENTIALS))
@@ -135,6 +140,15 @@ def _is_credential(word: str, above: list[str], below: list[str]) -> bool:
         return True
     is_signed = not (USERS | {"auth", "account", "security"}).isdisjoint(words(" ".join(above)))
     return word.lower() in ("session", "auth", "login") or (is_signed and not CREDENTIALS.isdisjoint(own))
+
+
+def _is_own_setting(route: list[str]) -> bool:
+    """Whether it sets a name that the caller signs in with."""
+    said = [word for each in route for word in _words(each)]
+    if _SITE_WIDE.intersection(said) or any(map(str.isdecimal, route)):
+        return False
+    after = next((said[at + 1 :] for at, word in enumerate(said) if word in _OWN_PAGES), [])
+    return "".join(word for word in after if word not in _REPLACING | {"change", "update"}) in NAMES
 
 
 def _is_part(method: str, rest: list[str]) -> bool:
