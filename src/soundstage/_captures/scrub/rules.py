@@ -21,7 +21,8 @@ _CREDENTIAL_ENDINGS = (
     *("token", "secret", "password", "passwd", "pwd", "passphrase", "passcode", "jwt", "csrf", "xsrf", "nonce"),
     *("cookie", "authorization", "apikey", "accesskey", "secretkey", "privatekey", "authkey", "sesskey"),
     *("jsessionid", "phpsessid", "samlresponse", "codeverifier", "clientassertion", "recoverycode", "recoverycodes"),
-    *("backupcodes", "connectionstring", "masterkey"),
+    *("backupcodes", "connectionstring", "masterkey", "keymaterial", "securityanswer", "totpseed", "otpseed"),
+    *("seedphrase", "recoveryphrase"),
 )
 _CREDENTIAL_WORDS = frozenset({"pw", "otp", "totp", "bearer", "sessionid", "secrets", "passwords", "cvv", "cvc"})
 # Keys that address data. Any other kind of key, with a long random value, is taken for a credential.
@@ -31,6 +32,8 @@ _ADDRESSING_KEYS = frozenset(
     | {"object", "storage", "file", "blob", "image", "asset", "upload", "s", "public", "pub", "page", "cursor"}
     | {"parent", "item", "entity", "record", "node", "issue", "project", "group", "field", "column", "request"}
 )
+# One of a pair that take turns, so that either can be replaced.
+_NUMBERED_KEY = re.compile(r"(?i)key_?[12]")
 # As often an entity or a setting as a credential, so the value decides.
 _POSSIBLE_WORDS = frozenset(
     {"session", "sid", "sig", "signature", "auth", "authentication", "credential", "credentials", "tokens", "pass"}
@@ -98,6 +101,11 @@ _SHAPES = tuple(
         ("$", CRYPT_START.pattern + r"(?:rounds=\d+\$)?([\w./=,+]{1,64}\$[\w./+$]{20,})"),
         ("}", rf"\{{{_LDAP_SCHEME}\}}(?:\d+\$)?([\w./+$]{{20,}}=*)"),
         ("hooks.slack.com", r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})"),
+        ("/api/webhooks/", r"/api/webhooks/\d{17,20}/([\w-]{30,})"),
+        ("reset", r"/(?:reset[_-]?password|password[_-]?reset)/([A-Za-z0-9]{20,}[\w-]*)"),
+        ("passcode:", r"\npasscode:([^\r\n]{4,256})"),
+        ("/bot", r"/bot\d{6,12}:([\w-]{30,})"),
+        ("curl ", r"""\bcurl [^\n]{0,256}?(?<= )(?:-u|--user) ["']?[^\s:"']{0,128}:(?![$<])([^\s"']{8,256})"""),
         ("PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s\\]{16,})"),
         ("earer ", r"\b[Bb]earer ((?=[\w.~+/-]{0,64}\d|[A-Za-z]{24})[\w.~+/-]{12,}=*)"),
         ("@", r"://[^\s/:@\"'<>]{0,128}:([^\s/@\"'<>]{1,256})@"),
@@ -107,13 +115,14 @@ _SHAPES = tuple(
 _MAY_HAVE_SHAPE = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29\."
     r"|SG\.|\$2|\$argon2|pbkdf2|hooks\.slack|PRIVATE KEY|earer |://[^/@\s]{1,400}@"
+    r"|/api/webhooks/\d{17}|/bot\d{6}|curl |passcode:|/reset[_-]?password/|/password[_-]?reset/"
     rf"|{CRYPT_START.pattern}|\{{{_LDAP_SCHEME}\}}"
 )
 
 # For `is_telling_word`: a piece of each shape, and a word of each name, that any module here takes for a credential's.
 _SHAPE_WORD = re.compile(
     r"eyJ|gh[pousr]_|github_pat_|glpat-|xox|k_live_|k_test_|whsec_|npm_|hf_|shpat_|dop_v1_|sk-|A[KS]IA|AIza|ya29"
-    r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id)"
+    r"|SG$|^2[aby]$|argon2|pbkdf2|^slack$|(?i:app[_-]?id)|/api/webhooks/\d{17}|/bot\d{6}|^curl$"
     rf"|^{_LDAP_SCHEME}$"
 )
 _TELLING_ENDINGS = (*_CREDENTIAL_ENDINGS, "key", "keys", "tokens", "bearer", "basic")
@@ -122,6 +131,7 @@ _TELLING_WORDS = (
     | _POSSIBLE_WORDS
     | _POSSIBLE_PAIRS
     | {"saml", "verifier", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
+    | {"security"}
     | {"method", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
 )
 
@@ -151,7 +161,8 @@ def name_strength(name: str) -> Strength:
     if last in _POSSIBLE_WORDS or pair in _POSSIBLE_PAIRS:
         return "possible"
     kind = re.fullmatch(r"(.+?)keys?", pair if last in ("key", "keys") else last)
-    return "if random" if (kind and kind[1] not in _ADDRESSING_KEYS) or "appid" in (last, pair) else "none"
+    is_key = (kind and kind[1] not in _ADDRESSING_KEYS) or _NUMBERED_KEY.fullmatch(name)
+    return "if random" if is_key or "appid" in (last, pair) else "none"
 
 
 def holds_secret(name: str, value: str, *, answered: bool = False) -> bool:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import csv
 import functools
+import io
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -44,6 +47,8 @@ _PAIRINGS = tuple(
         rf"""name=["']{_NAME}["'][^<>]{{0,256}}?\b(?:value|content)=["'](?P<value>[^"'<>]{{1,4096}})""",
         rf"""=(?:(?<=\bvalue=)|(?<=\bcontent=))["'](?P<value>[^"'<>]{{1,4096}})["'][^<>]{{0,256}}?\bname=["']{_NAME}""",
         rf'; name="?{_NAME}"?\r?\n(?:[^\r\n]{{1,256}}\r?\n){{0,4}}\r?\n(?P<value>[^\r\n]{{1,4096}})',
+        rf'; name="?{_NAME}"?; filename=(?:[^\r\n]{{1,256}}\r?\n){{1,5}}\r?\n(?P<value>[\w+/=.~-]{{16,4096}})\r?\n',
+        r"""type=["']?(?P<name>password)\b[^<>]{0,256}?\bvalue=["'](?P<value>[^"'<>]{1,4096})""",
         rf"""(?m)^[ \t]{{0,16}}(?:export )?{_NAME}(?:=|: | = )(?P<value>[^\s"'&]{{4,4096}})\r?$""",
         rf"<(?:\w+:)?{_NAME}(?: [^<>]{{0,256}})?>\s{{0,64}}<!\[CDATA\[(?P<value>[^\n]{{1,4096}}?)\]\]>",
         rf"<name>{_NAME}</name>\s{{0,64}}<value>\s{{0,64}}(?:<string>)?(?P<value>[^<>]{{1,4096}})</",
@@ -141,6 +146,19 @@ def _in_body(text: str, media_type: str | None, answered: bool) -> Iterator[Hit]
     else:
         yield from _in_free_text(text, answered, script=is_source(kind))
         yield from (Hit("", "", value, "name") for value in in_xml_call(text))
+        if kind.endswith(("csv", "tab-separated-values")):
+            yield from _in_table(text, answered)
+
+
+def _in_table(text: str, answered: bool) -> Iterator[Hit]:
+    """A cell goes by its column's name."""
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    with contextlib.suppress(csv.Error):  # A cell is too long to read on. The rest was searched as text.
+        named = [(at, name) for at, name in enumerate(next(rows, [])) if name_strength(name) != "none"]
+        for row in rows if named else ():
+            cells = ((name, row[at]) for at, name in named if at < len(row))
+            yield from (Hit("", *cell, "name") for cell in cells if holds_secret(*cell, answered=answered))
 
 
 def is_source(media_type: str | None) -> bool:
