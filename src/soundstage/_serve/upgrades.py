@@ -13,6 +13,7 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from soundstage._serve.gathering import GatheringTransport
+from soundstage._serve.web import FIRST_PIECE, Event
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -29,6 +30,11 @@ class HttpProtocol(HttpToolsProtocol):
         self._unset_keepalive_if_required()
         while data:
             data = self._feed(data)
+
+    def on_body(self, body: bytes) -> None:
+        """Most bodies come in one piece with their head, and need not be waited for."""
+        super().on_body(body)
+        cast("Event", self.scope).setdefault(FIRST_PIECE, body)
 
     def _feed(self, data: bytes) -> bytes:
         """Gives what is left to parse."""

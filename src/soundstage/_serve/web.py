@@ -24,6 +24,8 @@ JSON_TYPE: Header = (b"content-type", b"application/json")
 # On each of our own errors, so that none can pass for the application's.
 _REFUSED: Header = (b"x-soundstage-source", b"refused")
 _BODILESS = (204, 304)
+# In a scope, from our own server: as much of the body as came first.
+FIRST_PIECE = "soundstage.first_piece"
 
 
 class Response(NamedTuple):
@@ -68,20 +70,18 @@ def require_method(request: Request, *methods: str) -> None:
 
 
 def asgi(handle: Callable[[Request], Response], body_limit: Callable[[Request], _limits.Name]) -> App:
-    """`body_limit` names the limit for a request whose body is not read yet. Only large bodies ask for it."""
+    """`body_limit` names the limit for a request whose body is not read yet."""
     smallest = min(_limits.limit(name) for name in ("request_bytes", "state_bytes", "file_bytes"))
 
     async def app(scope: Event, receive: Receive, send: Send) -> None:
         request = _request_of(scope)
         try:
             declared = int(request.headers.get("content-length", 0))
-            if (declared or "transfer-encoding" in request.headers) and scope["type"] == "http":
-                most = smallest if 0 < declared <= smallest else _admitted(declared, body_limit(request))
-                event = await receive()
-                body = event.get("body")
-                if body is None or event.get("more_body") or len(body) > most:
-                    body = await _whole_body(event, receive, body_limit(request))
-                if body is None:
+            if 0 < declared <= smallest and len(piece := scope.get(FIRST_PIECE, b"")) == declared:
+                request.body = piece
+            elif (declared or "transfer-encoding" in request.headers) and scope["type"] == "http":
+                _admit(declared, limit := body_limit(request))
+                if (body := await _whole_body(receive, limit)) is None:
                     return  # The client left halfway, so nothing is done.
                 request.body = body
             response = handle(request)
@@ -127,22 +127,19 @@ def joined(pairs: Iterable[Header]) -> dict[str, str]:
     return {name: ("; " if name == "cookie" else ", ").join(each) for name, each in values.items()}
 
 
-async def _whole_body(event: Event, receive: Receive, limit: _limits.Name) -> bytes | None:
+async def _whole_body(receive: Receive, limit: _limits.Name) -> bytes | None:
     body = bytearray()
-    while event["type"] != "http.disconnect":
+    while (event := await receive())["type"] != "http.disconnect":
         body += event.get("body", b"")
-        _admitted(len(body), limit)
+        _admit(len(body), limit)
         if not event.get("more_body"):
             return bytes(body)
-        event = await receive()
     return None
 
 
-def _admitted(size: int, limit: _limits.Name) -> int:
-    """The most that a body may hold, if `size` is within that."""
-    if size > (most := _limits.limit(limit)):
+def _admit(size: int, limit: _limits.Name) -> None:
+    if size > _limits.limit(limit):
         raise _limits.exceeded(limit, "The request body")
-    return most
 
 
 def failure(cause: Exception, request: Request) -> Response:
