@@ -20,7 +20,7 @@ from soundstage import _limits
 from soundstage._analysis.server import Analysis
 from soundstage._captures.records import member
 from soundstage._runtime.messages import Request
-from soundstage._serve import jsonrpc, web
+from soundstage._serve import jsonrpc, streams, web
 from soundstage._serve.guard import Guard
 from soundstage._serve.mcp import agreed_version
 from soundstage.errors import SoundstageError
@@ -156,7 +156,7 @@ async def _respond(dispatcher: Dispatcher, request: Request, receive: web.Receiv
     """None when the client has hung up, which cancels its call."""
     job = dispatcher.submit(request.body, request.headers)
     if not job.reply.done():
-        hang_up = asyncio.ensure_future(receive())
+        hang_up = asyncio.ensure_future(streams.until_closed(receive))
         either: list[asyncio.Future[Any]] = [asyncio.wrap_future(job.reply), hang_up]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         hang_up.cancel()

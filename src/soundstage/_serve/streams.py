@@ -15,14 +15,14 @@ async def hold_events(headers: list[Header], first: bytes, receive: Receive, sen
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     # A comment, which clients ignore. Some report the stream as open only once a byte of it has come.
     await send({"type": "http.response.body", "body": first or b":\n\n", "more_body": True})
-    await _until_closed(receive)
+    await until_closed(receive)
 
 
 async def hold_socket(scope: Event, receive: Receive, send: Send) -> None:
     """A browser fails the connection unless one of the subprotocols that it offered is chosen."""
     await receive()
     await send({"type": "websocket.accept", "subprotocol": next(iter(scope.get("subprotocols") or ()), None)})
-    await _until_closed(receive)
+    await until_closed(receive)
 
 
 async def deny_socket(status: int, headers: list[Header], body: bytes, send: Send) -> None:
@@ -30,6 +30,6 @@ async def deny_socket(status: int, headers: list[Header], body: bytes, send: Sen
     await send({"type": "websocket.http.response.body", "body": body})
 
 
-async def _until_closed(receive: Receive) -> None:
+async def until_closed(receive: Receive) -> None:
     while not (await receive())["type"].endswith(".disconnect"):
         pass
