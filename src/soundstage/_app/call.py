@@ -62,7 +62,7 @@ class Call:
 
     @property
     def url(self) -> str:
-        return self.origin + self._request.path + (f"?{self._request.query}" if self._request.query else "")
+        return self.origin + self._request.target
 
     @cached_property
     def query(self) -> Pairs:

@@ -11,7 +11,6 @@ from soundstage._bundle import reading
 from soundstage._cli import desk, output
 from soundstage._cli.live_options import add_live_options, open_live
 from soundstage._judge.causes import outcome_lines, shape_of
-from soundstage._judge.probe import target_of
 from soundstage._judge.summary import Hider, miss_of
 from soundstage._refine import digest
 from soundstage._refine.experiments import Experiment, Step, on_stand_in
@@ -87,7 +86,7 @@ def _shown(steps: Iterable[Step], arguments: argparse.Namespace) -> list[Step]:
 
 def _lines(number: int, step: Step, arguments: argparse.Namespace) -> list[str]:
     outcome, request = step.outcome, step.request
-    head = f"{number}. {request.method} {target_of(request)} {digest.cut(request.body, 200)}".rstrip()
+    head = f"{number}. {request.method} {request.target} {digest.cut(request.body, 200)}".rstrip()
     if outcome is None:
         return [head, f"  {step.trouble}"]
     real = (
@@ -106,7 +105,7 @@ def _as_json(step: Step) -> dict[str, Any]:
     if step.outcome is None:
         return {
             "method": step.request.method,
-            "target": target_of(step.request),
+            "target": step.request.target,
             "verdict": None,
             "reason": step.trouble,
         }

@@ -146,7 +146,7 @@ class _Survey:
 def _gap(operation: Operation, arguments: dict[str, Any], kind: Kind, why: str, weight: float) -> Gap:
     # A write needs values that only its user can choose, so of its call only the path is given.
     request = _request(operation, {n: v for n, v in arguments.items() if not operation.writes or is_placeholder(n)})
-    target = operation.template if request is None else request.path + (f"?{request.query}" if request.query else "")
+    target = operation.template if request is None else request.target
     whole = None if operation.writes else request
     return Gap(operation.method, target, why, weight, whole is not None, operation.name, kind, whole)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from soundstage._judge.outcomes import VERDICTS, Outcome
-from soundstage._judge.probe import Answer, target_of
+from soundstage._judge.probe import Answer
 from soundstage._judge.summary import Hider, difference_of, quoted
 from soundstage._judge.varying import have_same_items
 from soundstage._wording import counted
@@ -71,7 +71,7 @@ def outcome_lines(outcome: Outcome, label: str = "", most: int = _DIFFERENCES_SH
     """The request as it was recorded, then only what differs. In a difference, what is expected is the real value."""
     hide, request = Hider(), outcome.call.request
     sent = _short(Answer(0, {}, request.body), hide) if request.body else ""
-    lines = [" ".join(filter(None, [label, request.method, hide(target_of(request)), sent]))]
+    lines = [" ".join(filter(None, [label, request.method, hide(request.target), sent]))]
     differences = [*outcome.differences, *outcome.header_differences]
     if outcome.words or (differences and differences[0].kind == "status"):
         ours = (

@@ -80,7 +80,7 @@ class ProbeCall:
 
     @property
     def target(self) -> str:
-        return target_of(self.request)
+        return self.request.target
 
     @property
     def writes(self) -> bool:
@@ -110,10 +110,6 @@ def decoded(content: bytes) -> Any:
         return json.loads(text[len(prefix_of(content)) :]) if text else text
     except (ValueError, RecursionError):
         return text
-
-
-def target_of(request: Request) -> str:
-    return request.path + (f"?{request.query}" if request.query else "")
 
 
 def is_graphql(body: Any) -> bool:

@@ -150,8 +150,7 @@ def script_of(calls: Sequence[ProbeCall]) -> list[Request]:
 
 def step_json(request: Request) -> dict[str, Any]:
     """A request of a script, with only the headers that tell."""
-    target = request.path + (f"?{request.query}" if request.query else "")
     headers = {name: each for name, each in request.headers.items() if name.startswith(("if-", "content-type"))}
     sent = {"headers": headers, "body": request.body.decode("utf-8", "replace")}
-    target = target.replace("%7B%7B", "{{").replace("%7D%7D", "}}")
+    target = request.target.replace("%7B%7B", "{{").replace("%7D%7D", "}}")
     return {"method": request.method, "target": target, **{name: each for name, each in sent.items() if each}}

@@ -69,7 +69,7 @@ class Client:
         time.sleep(max(self._not_before - time.monotonic(), 0))
         self.made += 1
         self._not_before = time.monotonic() + self._gap
-        url = self._target.origin + request.path + (f"?{request.query}" if request.query else "")
+        url = self._target.origin + request.target
         sent = [("host", self._target.origin.partition("://")[2]), ("accept-encoding", "gzip"), *headers]
         sent += [("content-length", str(len(request.body)))] if request.body or request.method != "GET" else []
         call = LiveCall(request.method, url, sent, request.body)

@@ -34,7 +34,7 @@ class Connection:
             self.progress.calls = client.made
         return dataclasses.replace(
             call,
-            url=self.recorded_origin + request.path + (f"?{request.query}" if request.query else ""),
+            url=self.recorded_origin + request.target,
             request_headers=headers,
             request_body=request.body,
             response_headers=self._inward.headers(call.response_headers),

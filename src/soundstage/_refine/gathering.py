@@ -63,7 +63,7 @@ def _choose_start(folder: Path, result: Survey, say: _Say) -> None:
 def fetch_assets(folder: Path, origin: str, live: LiveInstance, say: _Say, refused: Sequence[Rollout] = ()) -> None:
     """The files that the pages refer to, and those that browsers were `refused`. `origin` is the recorded one."""
     requests = (rollout.requests[at] for rollout in refused for at in rollout.refused)
-    wanted = [each.path + (f"?{each.query}" if each.query else "") for each in requests if _is_file(folder, each)]
+    wanted = [each.target for each in requests if _is_file(folder, each)]
     asked, added = set[str](), 0
     try:
         while targets := [each for each in gaps.missing_assets(folder, origin, wanted) if each not in asked]:

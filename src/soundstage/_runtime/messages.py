@@ -26,6 +26,10 @@ class Request:
     # The recorded caller that it counts as if it carries no credential.
     caller: str | None = None
 
+    @property
+    def target(self) -> str:
+        return f"{self.path}?{self.query}" if self.query else self.path
+
 
 @dataclass(slots=True)
 class Reply:

@@ -91,7 +91,7 @@ class Router:
         held = self._episodes.get(identifier, 404 if request.path.startswith(_CONTROL_PATH) else _LOST)
         if self._pages and request.method == "GET" and "upgrade-insecure-requests" in headers:
             # A page's absolute paths would leave the prefix, and so reach the default episode.
-            target = own_address(held, server_url) + request.path + (f"?{request.query}" if request.query else "")
+            target = own_address(held, server_url) + request.target
             return Response(307, [(b"location", application.safe_value(target))])
         if self._episodes.default.cookies and "cookie" in headers:
             own = cookies.own_only(headers["cookie"], held.cookies, self._episodes.default.cookies)

@@ -68,7 +68,7 @@ class Pages:
         )
 
     def _asset(self, request: Request) -> Entry | None:
-        target = f"{request.path}?{request.query}" if request.query else request.path
+        target = request.target
         if target.startswith(OTHER_ORIGINS):
             return self._assets.at(self._addresses.url_at(target))
         for origin in self._origins:
@@ -141,8 +141,7 @@ class Pages:
         return (is_unbidden or "service-worker" in request.headers) and not self._has_handler(request)
 
     def _is_a_page(self, request: Request) -> bool:
-        target = f"{request.path}?{request.query}" if request.query else request.path
-        is_own = request.headers.get("referer", "").split("/", 3)[3:] == [target[1:]]
+        is_own = request.headers.get("referer", "").split("/", 3)[3:] == [request.target[1:]]
         return (is_own or bool(self._documents.recorded(request.path, request.query))) and not self._endpoint(request)
 
     def _for_browser(self, response: Response, request: Request, base_url: str) -> Response:

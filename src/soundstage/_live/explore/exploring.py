@@ -198,7 +198,7 @@ def _differs(now: Any, then: Any) -> bool:
 
 def _described(planned: Planned) -> dict[str, Any]:
     request = planned.read.request
-    target = request.path + (f"?{request.query}" if request.query else "")
+    target = request.target
     sent = Message(media_type=request.headers.get("content-type"), body=request.body)
     exchange = replace(planned.read.example.exchange, path=request.path, query=request.query, request=sent)
     body = request.body.decode("utf-8", "replace")
