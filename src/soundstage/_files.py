@@ -17,7 +17,12 @@ _OR_FORCE = "Name another file, or replace it with --force."
 
 def create(path: Path, *, private: bool = False) -> BinaryIO:
     """A new file. A `private` one may hold a secret, so from its first byte only its owner can read it."""
-    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666))
+    return open(path, "xb", opener=owner_only if private else None)
+
+
+def owner_only(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
 
 
 def is_private(path: Path) -> bool:

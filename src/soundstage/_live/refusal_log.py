@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from soundstage._files import owner_only
 from soundstage._limits import exceeded, limit
 from soundstage._runtime.messages import Request
 from soundstage.errors import SoundstageError
@@ -63,7 +64,7 @@ class Writer:
         """Opens the file now, so that a bad path stops the server's start."""
         self._path = path
         try:
-            self._file = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+            self._file = open(path, "a+b", 0, opener=owner_only)  # noqa: SIM115
             self._file.seek(0)
             if not _START.startswith(self._file.read(len(_START))):
                 self._file.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from soundstage._files import owner_only
 from soundstage.errors import SoundstageError
 
 FORMAT_VERSION = 1
@@ -140,10 +141,6 @@ def _state_folder() -> Path:
     # The XDG specification has a relative path ignored.
     given = Path(os.environ.get("XDG_STATE_HOME", ""))
     return (given if given.is_absolute() else Path.home() / ".local" / "state") / "soundstage"
-
-
-def owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _digest(text: str) -> str:

@@ -14,9 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from soundstage._bundle import trust
-from soundstage._files import write_whole
+from soundstage._files import owner_only, write_whole
 from soundstage._judge.causes import cause_lines, causes_of, got_worse, grades
-from soundstage._live.settings import owner_only
 from soundstage._refine import versions
 from soundstage._refine.agent import run_agent
 from soundstage._refine.preparing import BRIEF, root_of
