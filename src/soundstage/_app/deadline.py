@@ -32,8 +32,8 @@ class _Watch:
         self.timed_thread: int | None = None
         # The ticks of processor time that the timed thread's call has left.
         self.timer_left = 0.0
-        # The thread whose calls each set the timer: the timed one, unless the timer is kept running.
-        self.setting_thread: int | None = None
+        # Otherwise each call of the timed thread starts and stops it.
+        self.is_timer_kept = False
         self.is_started = False
 
     def start(self) -> None:
@@ -41,10 +41,10 @@ class _Watch:
         threading.Thread(target=self._watch, name="soundstage-deadline", daemon=True).start()
         if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGVTALRM, self._ring)
-            self.timed_thread = self.setting_thread = threading.get_ident()
+            self.timed_thread = threading.get_ident()
 
     def leave(self, thread: int) -> None:
-        if thread == self.setting_thread:
+        if thread == self.timed_thread and not self.is_timer_kept:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         with self.lock:
             if self.left.pop(thread, 0) < 0:
@@ -84,7 +84,7 @@ def within(seconds: int, work: Callable[..., _Result], *arguments: object) -> _R
             ticks = seconds / _TICK_SECONDS
             if thread == _watch.timed_thread:
                 _watch.timer_left = ticks
-                if thread == _watch.setting_thread:
+                if not _watch.is_timer_kept:
                     signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
             _watch.left[thread] = ticks
             return work(*arguments)
@@ -103,13 +103,13 @@ def running_timer() -> Iterator[None]:
     if _watch.timed_thread is None:
         yield
         return
-    _watch.setting_thread = None
+    _watch.is_timer_kept = True
     signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        _watch.setting_thread = _watch.timed_thread
+        _watch.is_timer_kept = False
 
 
 def _raise_in(thread: int, error: object) -> None:

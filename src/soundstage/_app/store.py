@@ -27,7 +27,7 @@ class Store:
 
     def __init__(self, transaction: Transaction) -> None:
         self._transaction, self._rows = transaction, transaction.rows
-        self._written = WrittenTables(transaction, transaction.rows, transaction.tables)
+        self._written = WrittenTables(transaction)
 
     def get(self, table: str, /, *key: Any) -> Entity | None:
         """None if there is no such row. If there may be one that is not known, the call is refused."""

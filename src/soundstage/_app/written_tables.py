@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
-
-from msgspec import Struct
 
 from soundstage._app import coverage
 from soundstage._app.entities import Entity
 from soundstage._app.signals import MisuseError
 from soundstage._app.transaction import Transaction
 from soundstage._runtime.refusals import unknown_field
-from soundstage._store.rows import UNKNOWN_SPELLING, Store
+from soundstage._store.rows import UNKNOWN_SPELLING
 from soundstage._store.tables import Table, written_key
 from soundstage._values import ABSENT, UNKNOWN, Row, text
 
 
-class WrittenTables(Struct):
-    """Made for every call, so its constructor is msgspec's."""
-
-    _transaction: Transaction
-    _rows: Store
-    _tables: Mapping[str, Table]
+class WrittenTables:
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction, self._rows, self._tables = transaction, transaction.rows, transaction.tables
 
     def entity(self, table: str, key: str, row: Row) -> Entity:
         return Entity(self._transaction, table, key, row)

@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soundstage._app import deadline
 from soundstage._cli import output
 from soundstage._serve import running, sources
 from soundstage._serve.agentenv import CARD_PATH
@@ -73,6 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
         episodes = closing.enter_context(_episodes(stage, arguments))
         server = running.Server(environment_app(stage, settings, episodes))
         if stage._world.has_code:
+            from soundstage._app import deadline  # A draft starts sooner without it.
+
             closing.enter_context(deadline.running_timer())
         gc.freeze()  # The model lives as long as we do, so the collector need never walk it.
         with server.capture_signals():  # From before anyone can know of us, so that no signal finds us unready.

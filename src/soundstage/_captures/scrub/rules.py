@@ -130,8 +130,7 @@ _TELLING_WORDS = (
     _CREDENTIAL_WORDS
     | _POSSIBLE_WORDS
     | _POSSIBLE_PAIRS
-    | {"saml", "verifier", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol"}
-    | {"security"}
+    | {"saml", "verifier", "codes", "connection", "word", "wd", "phrase", "code", "ticket", "protocol", "security"}
     | {"method", "reset", "confirm", "verify", "activate", "invite", "magic", "magiclink"}
 )
 

@@ -126,11 +126,10 @@ class Action:
     def _name(self, field: str) -> str:
         """As the tool calls it, since an app's rows may use other names than its callers see."""
         path, route = next(each for each in self.write.given.items() if each[1][0] == field)
-        is_own = len(route) > 1 or name_at(path) in ("id", "data", "value") or name_at(path).startswith("param")
-        is_own |= "." not in field and split(field)[1:] == split(
-            name_at(path)
-        )  # "type" is less clear than "state type".
-        name = wording.field_name(self.write.type, field if is_own else name_at(path), is_link=len(route) > 1)
+        argument, is_link = name_at(path), len(route) > 1
+        is_own = is_link or argument in ("id", "data", "value") or argument.startswith("param")
+        is_own |= "." not in field and split(field)[1:] == split(argument)  # "type" is less clear than "state type".
+        name = wording.field_name(self.write.type, field if is_own else argument, is_link=is_link)
         return wording.counting(name) if type(self.values.get(field)) is int else name
 
     def _said(self, value: Any, name: str = "") -> str:
